@@ -1,0 +1,66 @@
+// The import rules of docs/architecture.md.
+
+/** A folder of service/ may import only from the rows below its own. */
+const LAYERS = [
+  ["cli"],
+  ["server"],
+  ["completion"],
+  ["scheduling"],
+  ["cache"],
+  ["residency", "models"],
+  ["engine"],
+  ["protocol"],
+];
+
+const layerRules = LAYERS.flatMap((row, depth) =>
+  row.map((folder) => ({
+    name: `${folder}-imports-downward`,
+    comment: "Move the shared part down, or pass it in.",
+    from: { path: `^service/${folder}/` },
+    to: { path: "^service/", pathNot: `^service/(${[folder, ...LAYERS.slice(depth + 1).flat()].join("|")})/` },
+  })),
+);
+
+const rules = [
+  ...layerRules,
+  { name: "no-cycles", from: {}, to: { circular: true } },
+  {
+    name: "extension-imports-only-protocol",
+    comment: "Ask the service through a message in service/protocol.",
+    from: { path: "^extension/" },
+    to: { path: "^service/", pathNot: "^service/protocol/" },
+  },
+  {
+    name: "only-extension-imports-vscode",
+    comment: "The service runs outside the editor. Put editor code in extension/.",
+    from: { path: "^service/" },
+    to: { path: "^extension/|^vscode$|/@types/vscode/|/vscode-languageclient/" },
+  },
+  {
+    name: "only-worker-loads-addon",
+    comment: "The addon may abort its process. Use the Engine interface.",
+    from: { pathNot: "^service/engine/worker(-calls)?\\.ts$" },
+    to: { path: "^service/engine/addon\\.ts$" },
+  },
+  {
+    name: "policy-does-no-io",
+    comment: "These folders are tested on a fake engine and clock. Pass the I/O in.",
+    from: { path: "^service/(scheduling|cache|completion/(filters|layouts))/" },
+    to: { dependencyTypes: ["core"] },
+  },
+  {
+    name: "product-imports-no-tooling",
+    comment: "Tests, scripts and benchmarks are not shipped.",
+    from: { path: "^(extension|service)/" },
+    to: { path: "^(test|scripts|bench)/" },
+  },
+];
+
+export default {
+  forbidden: rules.map((rule) => ({ severity: "error", ...rule })),
+  options: {
+    tsPreCompilationDeps: true,
+    doNotFollow: { path: "node_modules" },
+    enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["node", "require", "default"] },
+  },
+};

@@ -1,0 +1,34 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { LLAMA_RELEASE } from "../scripts/build/llama";
+import { run } from "../scripts/run";
+import { defaultThreads } from "../service/engine/threads";
+import { timeSuggestions } from "./latency";
+import { type BenchContext, BenchModels } from "./models";
+import { countTokens } from "./tokens";
+
+const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
+  latency: timeSuggestions,
+  tokens: countTokens,
+};
+
+run(async () => {
+  const { values, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: "boolean" } } });
+  const chosen = (positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)).map((name) => {
+    const benchmark = BENCHMARKS[name];
+    if (!benchmark)
+      throw new Error(`There is no benchmark ${name}. Choose from ${Object.keys(BENCHMARKS).join(", ")}.`);
+    return benchmark;
+  });
+
+  const folder = mkdtempSync(join(tmpdir(), "pilotlight-bench-"));
+  const context = { models: new BenchModels(folder), threads: defaultThreads(), quick: values.quick ?? false };
+  console.log(`${String(cpus()[0]?.model)}, ${context.threads} threads, llama.cpp ${LLAMA_RELEASE}`);
+  try {
+    for (const benchmark of chosen) await benchmark(context);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+});

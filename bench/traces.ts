@@ -1,0 +1,39 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { root } from "../scripts/paths";
+
+export type Patch = [position: number, deleted: number, inserted: string];
+
+export interface Trace {
+  title: string;
+  fileName: string;
+  startText: string;
+  /** One entry for each keystroke. Several patches are a multi-cursor edit or a refactoring. */
+  keys: Patch[][];
+}
+
+const TRACES = {
+  svelte: { title: "Svelte", source: "trace-sveltecomponent.json.gz", fileName: "App.svelte" },
+  prose: { title: "Prose", source: "trace-json-crdt-patch.json.gz", fileName: "specification.md" },
+};
+
+export function readTrace(name: keyof typeof TRACES): Trace {
+  const { title, source, fileName } = TRACES[name];
+  const path = join(resolve(root, process.env.PILOTLIGHT_BENCH_DATA ?? "../shared/data"), source);
+  if (!existsSync(path)) throw new Error(`${path} is missing. docs/performance.md says where to get it.`);
+  const { startContent, txns } = JSON.parse(gunzipSync(readFileSync(path)).toString()) as {
+    startContent: string;
+    txns: { patches: Patch[] }[];
+  };
+  return { title, fileName, startText: startContent, keys: txns.map(({ patches }) => patches) };
+}
+
+export function sliceOf(trace: Trace, from: number, count: number): Trace {
+  const startText = trace.keys.slice(0, from).flat().reduce(applyPatch, trace.startText);
+  return { ...trace, startText, keys: trace.keys.slice(from, from + count) };
+}
+
+export function applyPatch(text: string, [position, deleted, inserted]: Patch): string {
+  return text.slice(0, position) + inserted + text.slice(position + deleted);
+}

@@ -1,0 +1,144 @@
+import type { Socket } from "node:net";
+import type {
+  CancellationToken,
+  ConfigurationChangeEvent,
+  InlineCompletionContext,
+  InlineCompletionItem,
+  InlineCompletionList,
+  LogOutputChannel,
+  Position,
+  TextDocument,
+} from "vscode";
+import {
+  CloseAction,
+  DidChangeConfigurationNotification,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+} from "vscode-languageclient/node";
+import { connectToService } from "../service/protocol/connect";
+import { problemOf } from "../service/protocol/errors";
+import type { Home } from "../service/protocol/home";
+import {
+  type ClientOptions,
+  Complete,
+  fromResponseError,
+  GetStatus,
+  StatusChanged,
+  WriteSettings,
+} from "../service/protocol/messages";
+import { changedSharedSettings, sharedSettings, windowSettings } from "./settings";
+import type { StatusItem } from "./status-item";
+
+/** Documents that people write in. Output, diffs' old sides and the like are left alone. */
+export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
+  scheme,
+}));
+
+export interface LinkOptions {
+  home: Home;
+  distFolder: string;
+  statusItem: StatusItem;
+  output: LogOutputChannel;
+}
+
+/** This window's connection to the shared service. Once lost it stays so until needed, so that `stop` sticks. */
+export class ServiceLink {
+  private client?: Promise<LanguageClient>;
+  private socket?: Socket;
+
+  constructor(private readonly options: LinkOptions) {}
+
+  get isConnected(): boolean {
+    return this.client !== undefined;
+  }
+
+  connect(): Promise<LanguageClient> {
+    return (this.client ??= this.start().catch((error: unknown) => {
+      this.client = undefined;
+      throw error;
+    }));
+  }
+
+  /** The service treats a closed socket as a client that left; no goodbye is needed. */
+  disconnect(): void {
+    this.socket?.destroy();
+  }
+
+  /** Runs `action`, and shows its failure in the status bar. */
+  async attempt<T>(action: (client: LanguageClient) => Promise<T>): Promise<T | undefined> {
+    try {
+      return await action(await this.connect());
+    } catch (error) {
+      this.options.statusItem.update({ problem: problemOf(fromResponseError(error)) });
+      return undefined;
+    }
+  }
+
+  async applySettings(change: ConfigurationChangeEvent): Promise<void> {
+    this.options.statusItem.update({ problem: undefined, declined: undefined });
+    await this.attempt(async (client) => {
+      await client.sendNotification(DidChangeConfigurationNotification.type, { settings: windowSettings() });
+      await client.sendRequest(WriteSettings, { values: changedSharedSettings(change) });
+    });
+  }
+
+  private async start(): Promise<LanguageClient> {
+    const { home, distFolder, statusItem, output } = this.options;
+    const socket = (this.socket = await connectToService(home, distFolder));
+    socket.once("close", () => {
+      this.client = undefined;
+      statusItem.update({ status: undefined });
+    });
+
+    const initializationOptions: ClientOptions = { settings: windowSettings(), watchStatus: true };
+    const client = new LanguageClient(
+      "pilotlight",
+      "Pilotlight",
+      () => Promise.resolve({ reader: socket, writer: socket }),
+      {
+        documentSelector: EDITABLE,
+        initializationOptions,
+        outputChannel: output,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+        },
+        middleware: {
+          provideInlineCompletionItems: (document, position, context, token) =>
+            this.suggest(document, position, context, token),
+        },
+      },
+    );
+    client.onNotification(StatusChanged, (status) => statusItem.update({ status, problem: undefined }));
+    await client.start();
+
+    statusItem.update({ status: await client.sendRequest(GetStatus), problem: undefined });
+    // Not awaited: a bad setting must not cost the connection that its correction will need.
+    void this.attempt(() => client.sendRequest(WriteSettings, { values: sharedSettings(), onlyIfAbsent: true }));
+    return client;
+  }
+
+  /** Asked here, not by the language client, which would drop `declined` and raise a toast for each failed key. */
+  private suggest(
+    document: TextDocument,
+    position: Position,
+    context: InlineCompletionContext,
+    token: CancellationToken,
+  ): Promise<InlineCompletionItem[] | InlineCompletionList | undefined> {
+    const { statusItem } = this.options;
+    return this.attempt(async (client) => {
+      if (token.isCancellationRequested) return undefined;
+      const params = client.code2ProtocolConverter.asInlineCompletionParams(document, position, context);
+      const answer = await statusItem
+        .whileWorking(client.sendRequest(Complete, params, token))
+        .catch((error: unknown) => {
+          if (!token.isCancellationRequested) throw error;
+        });
+      if (!answer || (token.isCancellationRequested as boolean)) return undefined;
+      statusItem.update({ problem: undefined, declined: answer.declined });
+      return client.protocol2CodeConverter.asInlineCompletionResult(answer, token);
+    });
+  }
+}

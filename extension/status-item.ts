@@ -1,0 +1,50 @@
+import { type Disposable, StatusBarAlignment, type StatusBarItem, ThemeColor, window } from "vscode";
+import { type Situation, viewOf } from "./status-view";
+
+/** Most answers come sooner than this, and the bar should not flicker on every key. */
+const WORKING_AFTER_MS = 300;
+
+export class StatusItem implements Disposable {
+  private readonly item: StatusBarItem = window.createStatusBarItem("status", StatusBarAlignment.Right, 100);
+  private current: Situation = { working: false };
+  private slowRequests = 0;
+
+  constructor() {
+    this.item.name = "Pilotlight";
+    this.item.command = "pilotlight.showMenu";
+    this.update({});
+    this.item.show();
+  }
+
+  get situation(): Situation {
+    return this.current;
+  }
+
+  update(change: Partial<Situation>): void {
+    this.current = { ...this.current, ...change };
+    const { icon, label, tooltip, severity } = viewOf(this.current);
+    this.item.text = `$(${icon}) Pilotlight: ${label}`;
+    this.item.tooltip = tooltip;
+    this.item.backgroundColor = severity && new ThemeColor(`statusBarItem.${severity}Background`);
+  }
+
+  async whileWorking<T>(request: Promise<T>): Promise<T> {
+    let counted = 0;
+    const timer = setTimeout(() => this.countSlow((counted = 1)), WORKING_AFTER_MS);
+    try {
+      return await request;
+    } finally {
+      clearTimeout(timer);
+      if (counted) this.countSlow(-counted);
+    }
+  }
+
+  dispose(): void {
+    this.item.dispose();
+  }
+
+  private countSlow(change: number): void {
+    this.slowRequests += change;
+    this.update({ working: this.slowRequests > 0 });
+  }
+}

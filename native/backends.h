@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ggml-backend.h"
+
+namespace pilotlight {
+
+// Loads the build of the CPU back end in `folder` that suits this processor best. Returns its path.
+std::string loadCpuBackend(const std::string & folder);
+
+// Loads one GPU back end. Returns the devices that it found.
+std::vector<ggml_backend_dev_props> loadGpuBackend(const std::string & library);
+
+// False for the CPU's buffers, including pinned and repacked ones.
+bool isDeviceMemory(ggml_backend_buffer_type_t type);
+
+using ThreadPool = std::unique_ptr<ggml_threadpool, void (*)(ggml_threadpool *)>;
+ThreadPool startThreadPool(int threads);
+
+}  // namespace pilotlight

@@ -1,0 +1,64 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { findHome, type Home } from "../../service/protocol/home";
+import type { Status } from "../../service/protocol/messages";
+import { distFolder } from "../paths";
+import { LspClient } from "./lsp-client";
+
+export interface CliResult {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** A throwaway PILOTLIGHT_HOME, and so a service of its own, driven through the built command. */
+export class Sandbox implements AsyncDisposable {
+  readonly home: Home = findHome(mkdtempSync(join(tmpdir(), "pilotlight-")));
+  readonly env: NodeJS.ProcessEnv;
+  private readonly clients: LspClient[] = [];
+
+  constructor(
+    private settings: Record<string, unknown> = {},
+    env: NodeJS.ProcessEnv = {},
+  ) {
+    this.env = { ...process.env, ...env, PILOTLIGHT_HOME: this.home.folder };
+    this.configure({});
+  }
+
+  configure(changes: Record<string, unknown>): void {
+    this.settings = { ...this.settings, ...changes };
+    writeFileSync(this.home.settings, JSON.stringify(this.settings, null, 2));
+  }
+
+  writeFile(name: string, content: string | Uint8Array): string {
+    const path = join(this.home.folder, name);
+    writeFileSync(path, content);
+    return path;
+  }
+
+  cli(...args: string[]): Promise<CliResult> {
+    return new Promise((resolve) => {
+      execFile(process.execPath, [join(distFolder, "cli.js"), ...args], { env: this.env }, (error, stdout, stderr) => {
+        resolve({ code: error ? Number(error.code ?? 1) : 0, stdout, stderr });
+      });
+    });
+  }
+
+  async status(): Promise<Status> {
+    return JSON.parse((await this.cli("status", "--json")).stdout) as Status;
+  }
+
+  async connect(settings: Record<string, unknown> = {}): Promise<LspClient> {
+    const client = await LspClient.start(this.env, settings);
+    this.clients.push(client);
+    return client;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.clients.map((client) => client.close()));
+    await this.cli("stop");
+    rmSync(this.home.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,72 @@
+import { readFile } from "node:fs/promises";
+import { pathToFileURL } from "node:url";
+import {
+  DidOpenTextDocumentNotification,
+  InlineCompletionTriggerKind,
+  type Position,
+} from "vscode-languageserver-protocol";
+import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import { Complete, GetStatus } from "../protocol/messages";
+import { printJson, printWarnings } from "./output";
+import { withService } from "./service-client";
+
+export async function complete(place: string, { json }: { json?: boolean }): Promise<void> {
+  const { path, position } = parsePlace(place);
+  const text = await readText(path);
+  checkPosition(path, text, position);
+
+  const uri = pathToFileURL(path).href;
+  const { items, report, declined } = await withService(async (connection) => {
+    const textDocument = { uri, languageId: "", version: 1, text };
+    await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
+    const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
+    const answer = await connection.sendRequest(Complete, { textDocument: { uri }, position, context });
+    printWarnings((await connection.sendRequest(GetStatus)).warnings);
+    return answer;
+  });
+
+  const [item] = items;
+  const suggestion = typeof item?.insertText === "string" ? item.insertText : "";
+  const replaces = item?.range ? item.range.end.character - item.range.start.character : 0;
+  if (json) printJson({ text: suggestion, replaces, ...report, declined });
+  else if (suggestion !== "") console.log(suggestion);
+  if (declined) {
+    console.error(`pilotlight: no suggestion. ${declined.reason}`);
+    process.exitCode = 1;
+  }
+}
+
+function parsePlace(place: string): { path: string; position: Position } {
+  const [, path, line, column] = /^(.+):([1-9]\d*):([1-9]\d*)$/s.exec(place) ?? [];
+  if (path !== undefined) return { path, position: { line: Number(line) - 1, character: Number(column) - 1 } };
+  throw new PilotlightError("bad-argument", {
+    problem: `"${place}" is not FILE:LINE:COLUMN.`,
+    remedy: "Lines and columns count from 1, as in src/main.py:12:5.",
+  });
+}
+
+async function readText(path: string): Promise<string> {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+  } catch (error) {
+    throw new PilotlightError(
+      "bad-argument",
+      hasCode(error, "ERR_ENCODING_INVALID_ENCODED_DATA")
+        ? { problem: `${path} is not UTF-8 text.`, remedy: "Save it as UTF-8, or open it in an editor." }
+        : { problem: `Cannot read ${path} (${messageOf(error)}).`, remedy: "Check the path." },
+    );
+  }
+}
+
+/** LSP would move such a position to the nearest real one, and answer another question than the one asked. */
+function checkPosition(path: string, text: string, { line, character }: Position): void {
+  const lines = text.split(/\r\n|\r|\n/);
+  const length = lines[line]?.length;
+  if (length !== undefined && character <= length) return;
+  throw new PilotlightError(
+    "bad-argument",
+    length === undefined
+      ? { problem: `${path} has no line ${line + 1}.`, remedy: `Its last is ${lines.length}.` }
+      : { problem: `Line ${line + 1} of ${path} has no column ${character + 1}.`, remedy: `It ends at ${length + 1}.` },
+  );
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env node
+import { Command, Option } from "commander";
+import { problemOf } from "../protocol/errors";
+import { SLEEP_TIERS } from "../protocol/messages";
+import { VERSION } from "../protocol/version";
+import { complete } from "./complete";
+import { doctor } from "./doctor";
+import { lsp } from "./lsp";
+import { listModels, pull } from "./models";
+import { sleep } from "./sleep";
+import { status } from "./status";
+import { stop } from "./stop";
+import { wake } from "./wake";
+
+const program = new Command("pilotlight")
+  .description("Local code completion that gives the GPU back.")
+  .version(VERSION);
+
+program
+  .command("lsp")
+  .description("speak LSP 3.18 on standard input and output")
+  .addOption(new Option("--stdio", "accepted because many clients pass it").hideHelp())
+  .action(lsp);
+program
+  .command("complete")
+  .description("print the suggestion at a place in a file")
+  .argument("<FILE:LINE:COLUMN>", "lines and columns count from 1")
+  .option("--json", "add token counts and timing, as JSON")
+  .action(complete);
+program.command("status").description("report without waking").option("--json", "print JSON").action(status);
+program.command("doctor").description("check the set-up and explain the back end chosen").action(doctor);
+program
+  .command("sleep")
+  .description("give the GPU back now")
+  .addOption(new Option("--tier <TIER>", "how deeply").choices(SLEEP_TIERS).default("evicted"))
+  .action(sleep);
+program.command("wake").description("put the model on its device").action(wake);
+program.command("stop").description("end the service").action(stop);
+
+const models = program.command("models").description("list and download models");
+models.command("list").description("show the catalogue").option("--json", "print JSON").action(listModels);
+models
+  .command("pull")
+  .description("download a model and check its hash")
+  .argument("<NAME>", "a name from `models list`")
+  .option("--force", "download it even if it is installed")
+  .option("--json", "print progress as lines of JSON")
+  .action(pull);
+
+program.parseAsync().catch((error: unknown) => {
+  const { problem, remedy } = problemOf(error);
+  console.error(`pilotlight: ${problem} ${remedy}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,15 @@
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, null, 2));
+}
+
+export function printWarnings(warnings: readonly string[]): void {
+  for (const warning of warnings) console.error(`pilotlight: warning: ${warning}`);
+}
+
+export function printTable(rows: readonly (readonly string[])[]): void {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(width(column)));
+    console.log(cells.join("  ").trimEnd());
+  }
+}

@@ -1,0 +1,36 @@
+import { formatBytes, totalOf } from "../protocol/format";
+import { findHome } from "../protocol/home";
+import { GetStatus, type Status } from "../protocol/messages";
+import { Configuration } from "../server/configuration";
+import { restingStatus } from "../server/status";
+import { printJson, printTable, printWarnings } from "./output";
+import { withRunningService } from "./service-client";
+
+export async function currentStatus(): Promise<Status> {
+  const live = await withRunningService((connection) => connection.sendRequest(GetStatus));
+  return live ?? restingStatus(new Configuration(findHome()).inspect());
+}
+
+export async function status({ json }: { json?: boolean }): Promise<void> {
+  const current = await currentStatus();
+  if (json) return printJson(current);
+
+  const { servicePid, enginePid, model, problem, counters } = current;
+  printTable([
+    ["State", `${current.state} (${current.tier})`],
+    ...(problem ? [["Problem", `${problem.problem} ${problem.remedy}`]] : []),
+    ["Model", model ? `${model.name} (${model.path})` : "none"],
+    ["Service", servicePid === null ? "not running" : `process ${servicePid}`],
+    ["Engine", enginePid === null ? "not running" : `process ${enginePid} on ${String(current.device)}`],
+    ["GPU memory", describeMemory(current.deviceBytes)],
+    ["Host memory", describeMemory(current.hostBytes)],
+    ["Prompt tokens", `${counters.promptTokensComputed} computed, ${counters.promptTokensReused} reused`],
+  ]);
+  printWarnings(current.warnings);
+}
+
+function describeMemory(parts: Record<string, number>): string {
+  const held = Object.entries(parts).filter(([, bytes]) => bytes > 0);
+  const details = held.map(([name, bytes]) => `${name} ${formatBytes(bytes)}`).join(", ");
+  return formatBytes(totalOf(parts)) + (details && ` (${details})`);
+}

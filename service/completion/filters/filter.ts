@@ -1,0 +1,43 @@
+import type { Excerpt } from "../excerpt";
+
+/** Output on its way to becoming a suggestion. */
+export interface Draft {
+  text: string;
+  /** `open`: more may come. `cut-off`: a limit stopped it. `ended`: nothing further belongs to it. */
+  state: "open" | "cut-off" | "ended";
+  /** How many characters after the cursor it takes the place of. */
+  replaces: number;
+}
+
+export interface Surroundings extends Pick<Excerpt, "before" | "after" | "below" | "lineEnding"> {
+  markerTexts: readonly string[];
+  documentContains: (text: string) => boolean;
+}
+
+export type Filter = (draft: Draft, around: Surroundings) => Draft;
+
+export function endAt(draft: Draft, length: number): Draft {
+  return { ...draft, text: draft.text.slice(0, length), state: "ended" };
+}
+
+export interface Line {
+  /** The line as it would stand in the document, so the first includes the text before the cursor. */
+  text: string;
+  /** Where it starts in the draft. */
+  offset: number;
+  isWhole: boolean;
+}
+
+export function linesOf(draft: Draft, around: Surroundings): Line[] {
+  let next = 0;
+  return draft.text.split("\n").map((text, index, all) => {
+    const offset = next;
+    next += text.length + 1;
+    const isWhole = index < all.length - 1 || draft.state !== "open";
+    return { text: index === 0 ? around.before + text : text, offset, isWhole };
+  });
+}
+
+export function isBlank(text: string): boolean {
+  return text.trim() === "";
+}

@@ -1,0 +1,64 @@
+import { endAt, type Filter, isBlank, linesOf, type Surroundings } from "./filter";
+
+const REPEATS_IN_A_LOOP = 3;
+
+export const oneLineUnlessStartingBlock: Filter = (draft, around) => {
+  const lineEnd = draft.text.indexOf("\n");
+  const startsBlock = isBlank(around.after) && (isBlank(around.before) || opensBlock(around.before));
+  return lineEnd < 0 || startsBlock ? draft : endAt(draft, lineEnd);
+};
+
+/** A line indented less than the block ends it. The block's closer is kept only if the document lacks one. */
+export const endWithBlock: Filter = (draft, around) => {
+  const blockIndent = indentOf(around.before) + (opensBlock(around.before) ? 1 : 0);
+  const leaves = (text: string): boolean => !isBlank(text) && indentOf(text) < blockIndent;
+  const outside = linesOf(draft, around)
+    .slice(1)
+    .find((line) => leaves(line.text));
+  if (!outside) return draft;
+
+  const closer = /^\s*[)\]}]/.exec(outside.text)?.[0];
+  const isMissing = closer !== undefined && !around.below.split("\n").find(leaves)?.startsWith(closer);
+  if (!isMissing) return endAt(draft, outside.offset);
+  const closers = /^[\s)\]};,]*/.exec(outside.text)?.[0] ?? "";
+  return outside.isWhole ? endAt(draft, outside.offset + closers.length) : draft;
+};
+
+export const endBeforeCopy: Filter = (draft, around) => {
+  const next = nextLineOf(around);
+  const copy = linesOf(draft, around).find((line) => line.isWhole && line.text.trimEnd() === next);
+  return copy ? endAt(draft, copy.offset) : draft;
+};
+
+/** A line or a group of lines that comes three times running is kept once. */
+export const endLoop: Filter = (draft, around) => {
+  const lines = linesOf(draft, around).filter((line) => line.isWhole);
+  for (let start = 0; start < lines.length; start++) {
+    for (let size = 1; start + size * REPEATS_IN_A_LOOP <= lines.length; size++) {
+      const run = lines.slice(start, start + size * REPEATS_IN_A_LOOP);
+      const second = run[size];
+      if (second && run.every((line, index) => line.text === run[index % size]?.text)) {
+        return endAt(draft, second.offset);
+      }
+    }
+  }
+  return draft;
+};
+
+export const dropUnfinishedLine: Filter = (draft) => {
+  const lastLineStart = draft.text.lastIndexOf("\n");
+  if (draft.state !== "cut-off" || lastLineStart < 0) return draft;
+  return isBlank(draft.text.slice(0, lastLineStart)) ? draft : endAt(draft, lastLineStart);
+};
+
+function opensBlock(line: string): boolean {
+  return /[:{[(]$|=>$/.test(line.trimEnd());
+}
+
+function indentOf(line: string): number {
+  return line.length - line.trimStart().length;
+}
+
+function nextLineOf({ below }: Surroundings): string | undefined {
+  return /^.*\S/m.exec(below)?.[0];
+}

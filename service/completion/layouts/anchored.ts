@@ -1,0 +1,90 @@
+import type { Token } from "../../engine/engine";
+import { onlyClosers } from "../brackets";
+import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
+import { splitOffWord } from "../word";
+import {
+  type InfillMarkers,
+  type LayoutOptions,
+  type Prompt,
+  type PromptLayout,
+  repositoryHeader,
+  startOfText,
+} from "./prompt";
+import { StickyWindow } from "./sticky-window";
+
+/** A 1,000-character middle is already long beside those that models are trained on. */
+const TYPED_CHARACTERS_MAX = 1000;
+
+interface Anchor {
+  line: number;
+  startLine: number;
+  prefix: string;
+  suffix: string;
+  /** Everything up to and including MID. */
+  tokens: Token[];
+}
+
+/**
+ * PRE prefix SUF suffix MID typed. The prompt is frozen at the start of a line, and what was typed since
+ * follows MID as if the model had written it, so a key changes only the prompt's end.
+ */
+export class AnchoredLayout implements PromptLayout {
+  private readonly window: StickyWindow;
+  private anchor?: Anchor;
+
+  constructor(
+    private readonly options: LayoutOptions,
+    private readonly markers: InfillMarkers,
+  ) {
+    this.window = new StickyWindow(options.tokenizer, options.size.prefixTokens);
+  }
+
+  async build(excerpt: Excerpt): Promise<Prompt> {
+    const { tokenizer } = this.options;
+    const anchor = this.anchor && holds(this.anchor, excerpt) ? this.anchor : await this.anchorAt(excerpt);
+    this.anchor = anchor;
+    const typed = typedSince(anchor, excerpt);
+    const { kept, word } = splitOffWord(typed, await tokenizer.encode(typed), tokenizer.vocabulary);
+    return { tokens: anchor.tokens.concat(kept), word };
+  }
+
+  private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
+    const { tokenizer, size, name } = this.options;
+    const suffix = suffixOf(excerpt);
+    const [header, prefix, suffixTokens] = await Promise.all([
+      repositoryHeader(tokenizer, name),
+      this.window.read(excerpt, ""),
+      tokenizer.encode(suffix),
+    ]);
+    const tokens = [
+      ...startOfText(tokenizer.vocabulary),
+      ...header,
+      this.markers.prefix,
+      ...prefix.tokens,
+      this.markers.suffix,
+      ...suffixTokens.slice(0, size.suffixTokens),
+      this.markers.middle,
+    ];
+    return { line: excerpt.position.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens };
+  }
+}
+
+function holds(anchor: Anchor, excerpt: Excerpt): boolean {
+  const { line } = excerpt.position;
+  return (
+    anchor.line <= line &&
+    anchor.startLine >= firstLineOf(excerpt) &&
+    (anchor.line === line || typedSince(anchor, excerpt).length <= TYPED_CHARACTERS_MAX) &&
+    anchor.suffix === suffixOf(excerpt) &&
+    anchor.prefix === linesOf(excerpt, anchor.startLine, anchor.line)
+  );
+}
+
+function typedSince(anchor: Anchor, excerpt: Excerpt): string {
+  return linesOf(excerpt, anchor.line) + excerpt.before;
+}
+
+/** Closers are left out so that auto-closing does not disturb the suffix. The filters merge them back. */
+function suffixOf({ after, below }: Excerpt): string {
+  return onlyClosers(after) ? below : after + below;
+}

@@ -1,0 +1,49 @@
+import { type Excerpt, linesOf } from "../excerpt";
+import { splitOffWord } from "../word";
+import {
+  type InfillMarkers,
+  type LayoutOptions,
+  type Prompt,
+  type PromptLayout,
+  repositoryHeader,
+  startOfText,
+} from "./prompt";
+
+const LINES_ABOVE = 256;
+const LINES_BELOW = 64;
+/** llama-server names every repository and file so. */
+const PLACEHOLDER_NAME = { repository: "myproject", path: "filename" };
+
+/** PRE prefix typed SUF suffix MID, token for token as llama-server's /infill has it: the reference for quality. */
+export class ClassicLayout implements PromptLayout {
+  constructor(
+    private readonly options: LayoutOptions,
+    private readonly markers: InfillMarkers,
+  ) {}
+
+  async build(excerpt: Excerpt): Promise<Prompt> {
+    const { tokenizer, size } = this.options;
+    const [header, prefix, typed, suffix] = await Promise.all([
+      repositoryHeader(tokenizer, PLACEHOLDER_NAME),
+      tokenizer.encode(linesOf(excerpt, excerpt.position.line - LINES_ABOVE)),
+      tokenizer.encode(excerpt.before),
+      tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),
+    ]);
+    const { kept, word } = splitOffWord(excerpt.before, typed, tokenizer.vocabulary);
+    const tokens = [
+      ...header,
+      ...startOfText(tokenizer.vocabulary),
+      this.markers.prefix,
+      ...prefix.slice(-size.prefixTokens),
+      ...kept,
+      this.markers.suffix,
+      ...suffix.slice(0, Math.max(0, size.suffixTokens - kept.length)),
+      this.markers.middle,
+    ];
+    return { tokens, word };
+  }
+}
+
+function firstLines(text: string, count: number): string {
+  return text.split(/(?<=\n)/, count).join("");
+}

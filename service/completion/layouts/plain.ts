@@ -1,0 +1,23 @@
+import type { Excerpt } from "../excerpt";
+import { splitOffWord } from "../word";
+import { type LayoutOptions, type Prompt, type PromptLayout, startOfText } from "./prompt";
+import { StickyWindow } from "./sticky-window";
+
+/** Only the text before the cursor, for a model with no infill markers. */
+export class PlainLayout implements PromptLayout {
+  private readonly window: StickyWindow;
+
+  constructor(private readonly options: LayoutOptions) {
+    this.window = new StickyWindow(options.tokenizer, options.size.prefixTokens);
+  }
+
+  async build(excerpt: Excerpt): Promise<Prompt> {
+    const { tokenizer, name } = this.options;
+    // In one piece: many tokenizers join a line feed to the indentation after it.
+    const { text, tokens } = await this.window.read(excerpt, excerpt.before);
+    const { kept, word } = splitOffWord(text, tokens, tokenizer.vocabulary);
+    // A model needs at least one token to go on from.
+    const context = kept.length > 0 ? kept : await tokenizer.encode(`${name.path}\n`);
+    return { tokens: [...startOfText(tokenizer.vocabulary), ...context], word };
+  }
+}

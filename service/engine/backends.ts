@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { messageOf, PilotlightError } from "../protocol/errors";
+import type { Backend } from "../protocol/messages";
+import type { Device } from "./engine";
+import { EngineProcess, type WorkerProgram } from "./engine-process";
+
+export const BACKENDS_BY_PREFERENCE: readonly Backend[] = ["cuda", "vulkan", "cpu"];
+
+const TITLES: Record<Backend, string> = { cuda: "CUDA", vulkan: "Vulkan", metal: "Metal", cpu: "The CPU back end" };
+
+export interface OpenBackend {
+  process: EngineProcess;
+  /** Null on the CPU. */
+  device: Device | null;
+  description: string;
+}
+
+/** A discrete card before an integrated one, then the most free memory. */
+export function bestDevice(devices: Device[]): Device | undefined {
+  return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes)[0];
+}
+
+/** Starts an engine process on one back end. A process to each attempt means that a failed driver leaves no trace. */
+export async function openBackend(backend: Backend, program: WorkerProgram): Promise<OpenBackend> {
+  const nativeFolder = join(program.distFolder, "native");
+  if (!existsSync(join(nativeFolder, backend))) throw unavailable(backend, "this build does not include it");
+
+  const process = new EngineProcess(program);
+  try {
+    const cpuLibrary = await process.calls.loadCpuBackend(join(nativeFolder, "cpu"));
+    if (backend === "cpu") return { process, device: null, description: `CPU (${variantOf(cpuLibrary)})` };
+
+    const device = bestDevice(await process.calls.loadGpuBackend(join(nativeFolder, backend, `libggml-${backend}.so`)));
+    if (!device) throw new Error("it found no GPU");
+    return { process, device, description: device.description };
+  } catch (error) {
+    await process.stop();
+    throw unavailable(backend, error instanceof PilotlightError ? "its process ended on starting" : messageOf(error));
+  }
+}
+
+function variantOf(cpuLibrary: string): string {
+  return /ggml-cpu-(.+)\.\w+$/.exec(basename(cpuLibrary))?.[1] ?? "generic";
+}
+
+function unavailable(backend: Backend, reason: string): PilotlightError {
+  return new PilotlightError("backend-unavailable", {
+    problem: `${TITLES[backend]} is not available: ${reason}.`,
+    remedy:
+      backend === "cpu"
+        ? "See service.log in Pilotlight's folder, and install the package made for this platform."
+        : 'Check the GPU driver, or set "engine.backend" to "auto".',
+  });
+}

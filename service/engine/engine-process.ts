@@ -1,0 +1,91 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { join } from "node:path";
+import { PilotlightError } from "../protocol/errors";
+import type { WorkerCalls, WorkerReply, WorkerRequest } from "./worker-calls";
+
+const STDERR_CHARACTERS_KEPT = 4000;
+
+export interface WorkerProgram {
+  distFolder: string;
+  nodePath: string;
+  log: (line: string) => void;
+}
+
+interface PendingCall {
+  resolve: (result: unknown) => void;
+  reject: (error: Error) => void;
+}
+
+/** The service's end of an engine process. Every call settles, however the process ends. */
+export class EngineProcess {
+  readonly calls: WorkerCalls;
+  /** Resolves once the process is gone, to the error that its calls fail with. */
+  readonly ended: Promise<PilotlightError>;
+
+  private readonly child: ChildProcess;
+  private readonly pending = new Map<number, PendingCall>();
+  private nextId = 0;
+  private stderr = "";
+
+  constructor({ distFolder, nodePath, log }: WorkerProgram) {
+    this.child = fork(join(distFolder, "worker.js"), {
+      execPath: nodePath,
+      execArgv: [],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      // On an abort, ggml would otherwise attach a debugger to print a backtrace, holding the GPU meanwhile.
+      env: { ...process.env, GGML_NO_BACKTRACE: "1" },
+    });
+    this.child.on("message", (reply: WorkerReply) => this.settle(reply));
+    this.child.on("error", (error) => this.noteStderr(error.message));
+    this.child.stderr?.setEncoding("utf8").on("data", (text: string) => this.noteStderr(text));
+
+    this.ended = new Promise((resolve) => {
+      this.child.on("close", (code, signal) => {
+        const cause = signal ?? `exit code ${String(code)}`;
+        if (!this.child.killed) log(`The engine process ended (${cause}). ${this.stderr}`.trim());
+        const death = new PilotlightError("engine-died", {
+          problem: `The engine process ended unexpectedly (${cause}).`,
+          remedy: "The next request starts a new one. If this repeats, run `pilotlight doctor`.",
+        });
+        for (const call of this.pending.values()) call.reject(death);
+        this.pending.clear();
+        resolve(death);
+      });
+    });
+
+    this.calls = new Proxy({} as WorkerCalls, {
+      // Without the exception for `then`, awaiting this object would call the worker.
+      get: (_, method: keyof WorkerCalls | "then") =>
+        method === "then" ? undefined : (...args: unknown[]) => this.call(method, args),
+    });
+  }
+
+  get pid(): number | null {
+    return this.child.pid ?? null;
+  }
+
+  async stop(): Promise<void> {
+    this.child.kill("SIGKILL");
+    await this.ended;
+  }
+
+  private async call(method: keyof WorkerCalls, args: unknown[]): Promise<unknown> {
+    if (!this.child.connected) throw await this.ended;
+    const request: WorkerRequest = { id: this.nextId++, method, args };
+    return new Promise((resolve, reject) => {
+      this.pending.set(request.id, { resolve, reject });
+      this.child.send(request);
+    });
+  }
+
+  private settle(reply: WorkerReply): void {
+    const call = this.pending.get(reply.id);
+    this.pending.delete(reply.id);
+    if ("error" in reply) call?.reject(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
+    else call?.resolve(reply.result);
+  }
+
+  private noteStderr(text: string): void {
+    this.stderr = (this.stderr + text).slice(-STDERR_CHARACTERS_KEPT);
+  }
+}

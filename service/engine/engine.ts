@@ -1,0 +1,66 @@
+// What the rest of the service knows of llama.cpp. The engine executes; it holds no queue, timer or cache policy.
+import type { MemoryUse } from "../protocol/messages";
+
+export type Token = number;
+export const NO_TOKEN: Token = -1;
+
+/** Bytes as a string with one byte to a character. A token may hold part of a UTF-8 sequence. */
+export type Bytes = string;
+
+export interface VocabularyData {
+  /** Every token's bytes, joined in order. */
+  pieces: Bytes;
+  pieceLengths: number[];
+  /** Control, end-of-text and infill tokens. */
+  markers: Token[];
+  roles: Partial<Record<"start" | "prefix" | "suffix" | "middle" | "repository" | "file", Token>>;
+}
+
+export interface ModelInfo {
+  trainedTokens: number;
+  /** Whether a sequence can be cut back to any position. Recurrent state cannot. */
+  rewinds: boolean;
+  vocabulary: VocabularyData;
+}
+
+export interface ContextOptions {
+  tokens: number;
+  sequences: number;
+  stepTokens: number;
+  picksPerStep: number;
+  threads: number;
+}
+
+/** One sequence's share of a step: forget everything from `position` on, then compute `tokens` there. */
+export interface Feed {
+  sequence: number;
+  position: number;
+  tokens: Token[];
+  /** After each of the last `required.length` tokens, pick the likeliest token that agrees with these bytes. */
+  required: Bytes[];
+}
+
+export interface Engine {
+  /** Safe at any time, even during a step or while off the device. */
+  tokenize(texts: string[]): Promise<Token[][]>;
+  /** Puts the weights and an empty context on the device. On failure nothing is left there. */
+  occupy(options: ContextOptions): Promise<void>;
+  /** Takes both off the device. Saved states stay on the host. */
+  vacate(): Promise<void>;
+  /** Computes all feeds in one batch and returns each one's picks. */
+  step(feeds: Feed[]): Promise<Token[][]>;
+  /** The logits behind the last pick, for checking reuse against a cold computation. */
+  lastLogits(): Promise<number[]>;
+  saveState(sequence: number, buffer: number): Promise<void>;
+  restoreState(sequence: number, buffer: number): Promise<void>;
+  freeState(buffer: number): Promise<void>;
+  memoryUse(): Promise<MemoryUse>;
+}
+
+export interface Device {
+  name: string;
+  description: string;
+  integrated: boolean;
+  freeBytes: number;
+  totalBytes: number;
+}

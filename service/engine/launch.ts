@@ -1,0 +1,104 @@
+// From a model file and a choice of back end to an engine that has proved it can compute.
+import { hasCode, messageOf, PilotlightError, problemOf } from "../protocol/errors";
+import type { Backend } from "../protocol/messages";
+import { BACKENDS_BY_PREFERENCE, openBackend } from "./backends";
+import type { ContextOptions, Engine, ModelInfo } from "./engine";
+import type { WorkerProgram } from "./engine-process";
+import { defaultThreads } from "./threads";
+
+/** Work is cancelled only between steps, so a step must be short: a CPU needs about as long for these as a GPU. */
+const STEP_TOKENS = { cpu: 128, gpu: 512 };
+const PICKS_PER_STEP = 16;
+
+/** Everything that decides which engine runs. Two equal targets can share one. */
+export interface EngineTarget {
+  model: { name: string; path: string; /** Changes whenever the file does. */ identity: string };
+  backend: Backend | "auto";
+  /** 0 follows the CPU quota. */
+  threads: number;
+  contextTokens: number;
+}
+
+export interface RunningEngine {
+  target: EngineTarget;
+  engine: Engine;
+  info: ModelInfo;
+  context: ContextOptions;
+  backend: Backend;
+  device: string;
+  pid: number | null;
+  /** Why a GPU that is present was passed over. */
+  warnings: string[];
+  ended: Promise<PilotlightError>;
+  stop(): Promise<void>;
+}
+
+export async function launchEngine(target: EngineTarget, program: WorkerProgram): Promise<RunningEngine> {
+  if (target.backend !== "auto") return launchOn(target.backend, target, program);
+
+  const warnings: string[] = [];
+  for (const backend of BACKENDS_BY_PREFERENCE.filter((candidate) => candidate !== "cpu")) {
+    try {
+      return { ...(await launchOn(backend, target, program)), warnings };
+    } catch (error) {
+      if (isModelFault(error)) throw error;
+      const warning = `The model does not run on ${backend}. ${problemOf(error).problem}`;
+      if (!hasCode(error, "backend-unavailable")) warnings.push(warning);
+    }
+  }
+  return { ...(await launchOn("cpu", target, program)), warnings };
+}
+
+/** Trying again with the same file would fail the same way, on any back end. */
+export function isModelFault(error: unknown): boolean {
+  return hasCode(error, "model-damaged", "model-unsupported");
+}
+
+async function launchOn(backend: Backend, target: EngineTarget, program: WorkerProgram): Promise<RunningEngine> {
+  const { process, device, description } = await openBackend(backend, program);
+  const engine = process.calls;
+  try {
+    const info = await engine.loadModel(target.model.path, device?.name ?? "");
+    const context: ContextOptions = {
+      tokens: target.contextTokens,
+      sequences: 1,
+      stepTokens: device ? STEP_TOKENS.gpu : STEP_TOKENS.cpu,
+      picksPerStep: PICKS_PER_STEP,
+      threads: target.threads || defaultThreads(),
+    };
+    await engine.occupy(context);
+    // Some drivers accept every allocation and fail only when asked to compute.
+    await engine.step([{ sequence: 0, position: 0, tokens: [0], required: [""] }]);
+
+    const { pid, ended } = process;
+    const stop = (): Promise<void> => process.stop();
+    return { target, engine, info, context, backend, device: description, pid, warnings: [], ended, stop };
+  } catch (error) {
+    await process.stop();
+    throw explainEngineError(error, target);
+  }
+}
+
+/** Words the addon's coded failures for people. */
+export function explainEngineError(error: unknown, { model }: EngineTarget): unknown {
+  if (error instanceof PilotlightError) return error;
+  if (hasCode(error, "model-damaged")) {
+    return new PilotlightError("model-damaged", {
+      problem: `The model ${model.path} is cut short or damaged: ${messageOf(error)}.`,
+      remedy: 'Download it again (`pilotlight models pull --force NAME`), or set "completion.model" to another model.',
+    });
+  }
+  if (hasCode(error, "model-unsupported")) {
+    return new PilotlightError("model-unsupported", {
+      problem: `llama.cpp cannot load ${model.path} (${messageOf(error)}).`,
+      remedy: 'Set "completion.model" to a GGUF language model; `pilotlight models list` names some.',
+    });
+  }
+  if (hasCode(error, "memory-short")) {
+    return new PilotlightError("memory-short", {
+      problem: `There is not enough memory for ${model.name} (${messageOf(error)}).`,
+      remedy: 'Close another program that uses the GPU, lower "engine.contextTokens", or choose a smaller model.',
+    });
+  }
+  return error;
+}

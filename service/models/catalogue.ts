@@ -1,0 +1,82 @@
+export interface HubFile {
+  name: string;
+  bytes: number;
+  sha256: string;
+}
+
+export interface CatalogueModel {
+  name: string;
+  summary: string;
+  licence: string;
+  repository: string;
+  revision: string;
+  /** One GGUF, or the publisher's files, which are converted here. */
+  files: HubFile[];
+  format: "gguf" | "safetensors";
+}
+
+function qwenCoder(size: string, summary: string, bytes: number, sha256: string): CatalogueModel {
+  const name = `qwen2.5-coder-${size.toLowerCase()}`;
+  return {
+    name,
+    summary,
+    licence: "Apache-2.0",
+    repository: `ggml-org/Qwen2.5-Coder-${size}-Q8_0-GGUF`,
+    revision: "main",
+    files: [{ name: `${name}-q8_0.gguf`, bytes, sha256 }],
+    format: "gguf",
+  };
+}
+
+export const STARTER: CatalogueModel = {
+  name: "starter",
+  summary: "SmolLM2 135M, for a first try; it sees only the text before the cursor",
+  licence: "Apache-2.0",
+  repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
+  revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+  files: [
+    { name: "config.json", bytes: 861, sha256: "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a" },
+    {
+      name: "tokenizer_config.json",
+      bytes: 3764,
+      sha256: "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df",
+    },
+    {
+      name: "tokenizer.json",
+      bytes: 2_104_556,
+      sha256: "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c",
+    },
+    {
+      name: "model.safetensors",
+      bytes: 269_060_552,
+      sha256: "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    },
+  ],
+  format: "safetensors",
+};
+
+/** Smallest first. */
+export const CATALOGUE: readonly CatalogueModel[] = [
+  STARTER,
+  qwenCoder("0.5B", "for a CPU", 531_068_128, "d0f8cd6c49bab52a0abdbe47948518b1f4d9b1a8a2a6825099cea31cea10ac56"),
+  qwenCoder(
+    "1.5B",
+    "for a GPU with 4 to 8 GB",
+    1_646_573_056,
+    "29871c94d15727a6e243f79a37113d4ae625a6215b5e800bf41a23af2da32832",
+  ),
+  qwenCoder(
+    "7B",
+    "for a GPU with 16 GB",
+    8_098_525_600,
+    "0ef48dc94a3c551a6736ac2601de38413dc9aa9318534b16e8baee08290a4aaf",
+  ),
+];
+
+export function findInCatalogue(name: string): CatalogueModel | undefined {
+  return CATALOGUE.find((model) => model.name === name.toLowerCase());
+}
+
+export function downloadBytesOf(model: CatalogueModel): number {
+  return model.files.reduce((sum, file) => sum + file.bytes, 0);
+}

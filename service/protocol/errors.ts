@@ -1,0 +1,53 @@
+export type ErrorCode =
+  | "backend-unavailable"
+  | "bad-argument"
+  | "bad-setting"
+  | "busy"
+  | "download-failed"
+  | "engine-died"
+  | "internal"
+  | "memory-short"
+  | "model-damaged"
+  | "model-missing"
+  | "model-unsupported"
+  | "no-model"
+  | "service-unavailable"
+  | "store-unusable";
+
+/** A stable code for programs; the cause and a next step for people. */
+export interface Problem {
+  code: ErrorCode;
+  problem: string;
+  remedy: string;
+}
+
+export class PilotlightError extends Error implements Problem {
+  readonly problem: string;
+  readonly remedy: string;
+
+  constructor(
+    readonly code: ErrorCode,
+    { problem, remedy }: Omit<Problem, "code">,
+  ) {
+    super(`${problem} ${remedy}`);
+    this.problem = problem;
+    this.remedy = remedy;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof PilotlightError) return { code: error.code, problem: error.problem, remedy: error.remedy };
+  return {
+    code: "internal",
+    problem: `Pilotlight failed unexpectedly: ${messageOf(error)}.`,
+    remedy: "Try again. If it repeats, report it with the output of `pilotlight doctor`.",
+  };
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}

@@ -1,0 +1,123 @@
+// Every message beyond standard LSP. docs/protocol.md describes them for other clients.
+import {
+  type InlineCompletionList,
+  type InlineCompletionParams,
+  LSPErrorCodes,
+  NotificationType,
+  RequestType,
+  RequestType0,
+  ResponseError,
+} from "vscode-languageserver-protocol";
+import { PilotlightError, type Problem, problemOf } from "./errors";
+
+export type Backend = "cuda" | "vulkan" | "metal" | "cpu";
+export type Layout = "anchored" | "classic" | "plain";
+
+export const SLEEP_TIERS = ["evicted", "released"] as const;
+export type SleepTier = (typeof SLEEP_TIERS)[number];
+export type Tier = "resident" | SleepTier;
+
+export interface MemoryUse {
+  deviceBytes: { weights: number; kv: number; compute: number };
+  hostBytes: { state: number; weights: number };
+}
+
+export interface Counters {
+  promptTokensComputed: number;
+  promptTokensReused: number;
+  tokensGenerated: number;
+  stateBuffersAllocated: number;
+  stateBuffersRecycled: number;
+}
+
+export interface Status extends MemoryUse {
+  version: string;
+  /** Null when no service is running. */
+  servicePid: number | null;
+  enginePid: number | null;
+  state: "no-model" | "loading" | "ready" | "asleep" | "error";
+  tier: Tier;
+  backend: Backend | null;
+  device: string | null;
+  model: { name: string; path: string } | null;
+  problem: Problem | null;
+  warnings: string[];
+  blocks: { total: number; free: number };
+  counters: Counters;
+}
+
+export interface CompletionReport {
+  layout: Layout;
+  promptTokensComputed: number;
+  promptTokensReused: number;
+  tokensGenerated: number;
+  milliseconds: number;
+}
+
+export interface Declined {
+  code: "disabled" | "secret-file" | "too-large";
+  reason: string;
+}
+
+/** A standard list. It has neither `report` nor `declined` when the request was overtaken. */
+export interface CompletionAnswer extends InlineCompletionList {
+  report?: CompletionReport;
+  declined?: Declined;
+}
+
+export interface ClientOptions {
+  /** The client's own settings, keyed as in settings.json or nested at the dots. */
+  settings?: Record<string, unknown>;
+  /** Whether to send `pilotlight/statusChanged`. */
+  watchStatus?: boolean;
+}
+
+/** One entry of `pilotlight models list --json`. */
+export interface ModelListing {
+  name: string;
+  summary: string;
+  licence: string;
+  downloadBytes: number;
+  installed: boolean;
+  path: string | null;
+}
+
+/** One line of `pilotlight models pull --json`. */
+export interface PullProgress {
+  phase: "download" | "convert";
+  bytes: number;
+  totalBytes: number;
+}
+
+export const Hello = new RequestType0<{ version: string; pid: number }, Problem>("pilotlight/hello");
+export const Complete = new RequestType<InlineCompletionParams, CompletionAnswer, Problem>(
+  "textDocument/inlineCompletion",
+);
+export const GetStatus = new RequestType0<Status, Problem>("pilotlight/status");
+export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pilotlight/sleep");
+export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
+export const Stop = new RequestType0<null, Problem>("pilotlight/stop");
+export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
+
+/** Writes shared keys to settings.json. A null value removes its key. */
+export const WriteSettings = new RequestType<
+  { values: Record<string, unknown>; onlyIfAbsent?: boolean },
+  null,
+  Problem
+>("pilotlight/writeSettings");
+
+export function toResponseError(error: unknown): ResponseError<Problem> {
+  const problem = problemOf(error);
+  return new ResponseError(LSPErrorCodes.RequestFailed, `${problem.problem} ${problem.remedy}`, problem);
+}
+
+/** What a failed request means to the user, whether the service refused it or went away. */
+export function fromResponseError(error: unknown): unknown {
+  if (!(error instanceof ResponseError)) return error;
+  const problem = error.data as Problem | undefined;
+  if (problem?.remedy) return new PilotlightError(problem.code, problem);
+  return new PilotlightError("service-unavailable", {
+    problem: `The Pilotlight service did not answer (${error.message}).`,
+    remedy: "Try again; it starts by itself.",
+  });
+}

@@ -1,0 +1,80 @@
+// The one schema behind settings.json, a client's overrides and the extension manifest.
+import * as z from "zod";
+import { PilotlightError } from "./errors";
+
+const integer = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);
+const seconds = z.number().min(0).max(86_400);
+
+export const settingsSchema = z.object({
+  "completion.enabled": z.boolean().default(true).describe("Suggest code as you type."),
+  "completion.model": z
+    .string()
+    .default("")
+    .describe("A catalogue name, or the path of a GGUF file. Empty: the largest catalogue model that is downloaded."),
+  "completion.maxTokens": integer(1, 512).default(64).describe("The longest suggestion, in tokens."),
+  "completion.layout": z
+    .enum(["auto", "anchored", "classic", "plain"])
+    .default("auto")
+    .describe("How the prompt is laid out. `auto` is `anchored` for a model with infill markers, else `plain`."),
+  "engine.backend": z
+    .enum(["auto", "cuda", "vulkan", "metal", "cpu"])
+    .default("auto")
+    .describe("Where the model runs. `auto` takes the first of CUDA, Vulkan and the CPU that works."),
+  "engine.threads": integer(0, 256).default(0).describe("CPU threads for the model. 0 follows the CPU quota."),
+  "engine.contextTokens": integer(512, 262_144).default(4096).describe("The size of the KV cache, in tokens."),
+  "idle.evictSeconds": seconds
+    .default(60)
+    .describe("Idle seconds before weights and KV leave the GPU. 0 turns this off."),
+  "idle.releaseSeconds": seconds
+    .default(600)
+    .describe("Idle seconds before the engine process ends, freeing what the GPU driver holds. 0 turns this off."),
+  "privacy.secretFiles": z
+    .array(z.string().min(1))
+    .default([])
+    .describe("Glob patterns of files that the model never sees, on top of the built-in ones."),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;
+export type SettingKey = keyof Settings;
+export const settingKeys = Object.keys(settingsSchema.shape) as SettingKey[];
+
+/** Shared keys belong to settings.json alone. A client may override the rest for itself. */
+export function isShared(key: string): boolean {
+  return /\.model$|^(models|engine|idle|cache)\./.test(key);
+}
+
+export function isSettingKey(key: string): key is SettingKey {
+  return Object.hasOwn(settingsSchema.shape, key);
+}
+
+/** Fills in defaults and ignores unknown keys. `source` tells the user where to make a correction. */
+export function parseSettings(values: Record<string, unknown>, source: string): Settings {
+  const parsed = settingsSchema.safeParse(values);
+  if (parsed.success) return parsed.data;
+  const key = parsed.error.issues[0]?.path[0] as SettingKey;
+  throw new PilotlightError("bad-setting", {
+    problem: `"${key}" is ${JSON.stringify(values[key]).slice(0, 80)} in ${source}.`,
+    remedy: `Set it to ${describeAllowed(key)}, or remove it.`,
+  });
+}
+
+/** A client's own settings over the shared ones. Secret patterns add up: no client can lift another's. */
+export function withOverrides(shared: Settings, overrides: Record<string, unknown>): Settings {
+  const own = Object.entries(overrides).filter(([key]) => !isShared(key));
+  const merged = parseSettings({ ...shared, ...Object.fromEntries(own) }, "your editor's settings");
+  const secretFiles = new Set([...shared["privacy.secretFiles"], ...merged["privacy.secretFiles"]]);
+  return { ...merged, "privacy.secretFiles": [...secretFiles] };
+}
+
+export function jsonSchemaOf(key: SettingKey): z.core.JSONSchema.JSONSchema {
+  return z.toJSONSchema(settingsSchema.shape[key]);
+}
+
+function describeAllowed(key: SettingKey): string {
+  const { type, enum: choices, minimum, maximum } = jsonSchemaOf(key);
+  if (choices) return `one of ${choices.map((choice) => JSON.stringify(choice)).join(", ")}`;
+  if (type === "boolean") return "true or false";
+  if (type === "array") return "a list of non-empty strings";
+  if (type === "string") return "a string";
+  return `a ${type === "integer" ? "whole " : ""}number from ${String(minimum)} to ${String(maximum)}`;
+}

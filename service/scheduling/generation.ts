@@ -1,0 +1,25 @@
+import type { Bytes, Token } from "../engine/engine";
+
+/** What to try in one step: tokens guessed to come next, and the bytes that each pick must agree with. */
+export interface Proposal {
+  guesses: Token[];
+  /** One more than `guesses`: a pick follows the known tokens, and another follows each guess. */
+  required: Bytes[];
+}
+
+/** A request as the scheduler sees it: a growing list of tokens that says when it is done. */
+export interface Generation {
+  /** The prompt, then every accepted token. */
+  readonly tokens: readonly Token[];
+  /** How many tokens it has generated, not counting those that only spell text the user typed. */
+  readonly generated: number;
+  readonly finished: boolean;
+  propose(guessesMax: number): Proposal;
+  accept(token: Token): void;
+}
+
+export interface Usage {
+  promptTokensComputed: number;
+  promptTokensReused: number;
+  tokensGenerated: number;
+}

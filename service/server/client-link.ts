@@ -1,0 +1,143 @@
+// One client's LSP conversation. It uses a bare JSON-RPC connection: the LSP server library ends the
+// whole process when a client exits, which a shared service must survive.
+import type { Socket } from "node:net";
+import {
+  type CancellationToken,
+  DidChangeConfigurationNotification,
+  ExitNotification,
+  type InitializeParams,
+  InitializeRequest,
+  type InitializeResult,
+  type InlineCompletionParams,
+  type MessageConnection,
+  Position,
+  ShutdownRequest,
+  TextDocumentSyncKind,
+  type WorkspaceFolder,
+} from "vscode-languageserver-protocol";
+import type { TextDocument } from "vscode-languageserver-textdocument";
+import { rpcOver } from "../protocol/connect";
+import { PilotlightError } from "../protocol/errors";
+import {
+  type ClientOptions,
+  Complete,
+  type CompletionAnswer,
+  GetStatus,
+  Hello,
+  Sleep,
+  SLEEP_TIERS,
+  StatusChanged,
+  Stop,
+  toResponseError,
+  Wake,
+  WriteSettings,
+} from "../protocol/messages";
+import { VERSION } from "../protocol/version";
+import { flattenClientSettings } from "./client-settings";
+import { nameOf, syncDocuments } from "./documents";
+import type { Service } from "./service";
+
+export class ClientLink {
+  private readonly connection: MessageConnection;
+  private readonly documents: ReadonlyMap<string, TextDocument>;
+  private folders: WorkspaceFolder[] = [];
+  private overrides: Record<string, unknown> = {};
+  private watchesStatus = false;
+  private asking?: { uri: string; cancel: AbortController };
+
+  constructor(
+    socket: Socket,
+    private readonly service: Service,
+    stop: () => Promise<void>,
+  ) {
+    const connection = (this.connection = rpcOver(socket));
+    this.documents = syncDocuments(connection, (uri) => {
+      if (this.asking?.uri === uri) this.asking.cancel.abort();
+    });
+
+    connection.onRequest(InitializeRequest.type, (params) => this.initialize(params));
+    connection.onNotification(DidChangeConfigurationNotification.type, ({ settings }) => {
+      if (settings) this.overrides = flattenClientSettings(settings);
+    });
+    connection.onRequest(ShutdownRequest.method, () => null);
+    connection.onNotification(ExitNotification.type, () => void socket.end());
+
+    connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
+    connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
+    connection.onRequest(GetStatus, () => service.status());
+    connection.onRequest(Wake, () => explained(() => service.wake().then(() => service.status())));
+    connection.onRequest(Sleep, ({ tier = "evicted" }) =>
+      explained(async () => {
+        if (!SLEEP_TIERS.includes(tier)) throw badRequest(`${tier} is no tier.`, `Use ${SLEEP_TIERS.join(" or ")}.`);
+        await service.sleep(tier);
+        return service.status();
+      }),
+    );
+    connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
+      explained(() => {
+        service.writeSettings(values, onlyIfAbsent);
+        return null;
+      }),
+    );
+    connection.onRequest(Stop, () => stop().then(() => null));
+
+    const tellStatus = (): void => {
+      if (this.watchesStatus) connection.sendNotification(StatusChanged, service.status()).catch(() => undefined);
+    };
+    service.events.on("statusChanged", tellStatus);
+    connection.onDispose(() => {
+      service.events.off("statusChanged", tellStatus);
+      this.asking?.cancel.abort();
+    });
+    connection.listen();
+  }
+
+  private initialize(params: InitializeParams): InitializeResult {
+    const options = params.initializationOptions as ClientOptions | null | undefined;
+    this.folders = params.workspaceFolders ?? [];
+    this.overrides = flattenClientSettings(options?.settings);
+    this.watchesStatus = options?.watchStatus ?? false;
+    return {
+      serverInfo: { name: "pilotlight", version: VERSION },
+      capabilities: {
+        positionEncoding: "utf-16",
+        textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental },
+        inlineCompletionProvider: true,
+      },
+    };
+  }
+
+  /** A newer request, an edit or a cancellation overtakes this one, which then answers at once with nothing. */
+  private async complete(params: InlineCompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
+    const { textDocument, position } = params;
+    const { uri } = textDocument;
+    const document = this.documents.get(uri);
+    if (!document) throw badRequest(`${uri} is not open.`, "Send textDocument/didOpen first.");
+    if (!Position.is(position)) throw badRequest("The position is not valid.", "Send a line and a character from 0.");
+
+    this.asking?.cancel.abort();
+    if (token.isCancellationRequested) return { items: [] };
+    const cancel = new AbortController();
+    this.asking = { uri, cancel };
+    token.onCancellationRequested(() => cancel.abort());
+
+    const overtaken = new Promise<CompletionAnswer>((resolve) => {
+      cancel.signal.addEventListener("abort", () => resolve({ items: [] }));
+    });
+    const question = { document, position, name: nameOf(uri, this.folders), overrides: this.overrides };
+    return Promise.race([overtaken, this.service.complete(question, cancel.signal)]);
+  }
+}
+
+async function explained<T>(answer: () => T | Promise<T>): Promise<T> {
+  try {
+    return await answer();
+  } catch (error) {
+    if (!(error instanceof PilotlightError)) console.error(error);
+    throw toResponseError(error);
+  }
+}
+
+function badRequest(problem: string, remedy: string): PilotlightError {
+  return new PilotlightError("bad-argument", { problem, remedy });
+}

@@ -1,0 +1,46 @@
+import type { EngineTarget } from "../engine/launch";
+import { ModelStore } from "../models/store";
+import { type Problem, problemOf } from "../protocol/errors";
+import type { Home } from "../protocol/home";
+import type { Settings } from "../protocol/settings";
+import { SettingsFile } from "./settings-file";
+
+export interface Inspection {
+  settings?: Settings;
+  target?: EngineTarget;
+  /** What stands between the settings and a target. */
+  problem?: Problem;
+  warnings: string[];
+}
+
+/** What the user has asked for, as the disk has it now. */
+export class Configuration {
+  readonly file: SettingsFile;
+  private readonly store: ModelStore;
+
+  constructor(home: Home) {
+    this.file = new SettingsFile(home.settings);
+    this.store = new ModelStore(home);
+  }
+
+  targetOf(settings: Settings): EngineTarget {
+    return {
+      model: this.store.resolve(settings["completion.model"]),
+      backend: settings["engine.backend"],
+      threads: settings["engine.threads"],
+      contextTokens: settings["engine.contextTokens"],
+    };
+  }
+
+  /** As much as can be known, without throwing. */
+  inspect(): Inspection {
+    let found: Inspection = { warnings: [] };
+    try {
+      const reading = this.file.read();
+      found = reading;
+      return { ...reading, target: this.targetOf(reading.settings) };
+    } catch (error) {
+      return { ...found, problem: problemOf(error) };
+    }
+  }
+}

@@ -1,0 +1,77 @@
+// The service process. This is the one place that wires the real parts together.
+import { watch } from "node:fs";
+import { createServer } from "node:net";
+import { launchEngine } from "../engine/launch";
+import { findWorkerNode } from "../engine/runtime";
+import { createHome, findHome } from "../protocol/home";
+import { VERSION } from "../protocol/version";
+import { systemClock } from "../residency/clock";
+import { ClientLink } from "./client-link";
+import { Configuration } from "./configuration";
+import { claimSocket } from "./listener";
+import { Service } from "./service";
+
+/** Long enough for a window to reload, or for the next command of a script. */
+const LINGER_MS = 20_000;
+/** Editors save in several writes. */
+const SETTLE_MS = 100;
+/** Time for last answers to reach their clients. */
+const EXIT_DELAY_MS = 50;
+
+function log(line: string): void {
+  console.log(`${new Date().toISOString()} ${line}`);
+}
+
+function logChanges(service: Service): void {
+  let last = "";
+  service.events.on("statusChanged", () => {
+    const { state, tier, model, device, problem, warnings } = service.status();
+    const line = [`${state}, ${tier}`, model?.name, device, problem?.problem, ...warnings].filter(Boolean).join(" | ");
+    if (line !== last) log((last = line));
+  });
+}
+
+async function main(): Promise<void> {
+  const home = findHome();
+  createHome(home);
+  const service = new Service({
+    configuration: new Configuration(home),
+    clock: systemClock,
+    launch: async (target) => launchEngine(target, { distFolder: __dirname, nodePath: await findWorkerNode(), log }),
+  });
+
+  // The engine ends itself when this process does, so a stop need not wait for a load or a long request.
+  const stop = async (): Promise<void> => {
+    server.close();
+    await service.halt();
+    log("stopped");
+    setTimeout(() => process.exit(0), EXIT_DELAY_MS);
+  };
+
+  let clients = 0;
+  const linger = setTimeout(() => clients === 0 && void stop(), LINGER_MS);
+  const server = createServer((socket) => {
+    clients++;
+    socket.on("close", () => --clients === 0 && linger.refresh());
+    new ClientLink(socket, service, stop);
+  });
+  if (!(await claimSocket(server, home))) process.exit(0);
+
+  log(`Pilotlight ${VERSION} started as process ${process.pid}`);
+  logChanges(service);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void stop());
+
+  const settle = setTimeout(() => service.reconfigure(), SETTLE_MS);
+  for (const folder of [home.folder, home.models]) {
+    try {
+      watch(folder, (_, name) => /\.(json|gguf)$/.test(name ?? "") && settle.refresh()).on("error", () => undefined);
+    } catch (error) {
+      log(`Changes in ${folder} will be seen only on the next request: ${String(error)}`);
+    }
+  }
+}
+
+main().catch((error: unknown) => {
+  console.error(error);
+  process.exit(1);
+});
