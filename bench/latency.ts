@@ -8,6 +8,8 @@ import { baselineTypist, pilotlightTypist, replay, type Sample, SUGGESTION_TOKEN
 const FIRST_KEY = 9000;
 /** The sides take turns in runs this long, so a machine that slows down slows both. */
 const TURN_KEYS = 20;
+/** A key that costs this many prompt tokens has moved the anchor. */
+const JUMP_TOKENS = 100;
 
 type Pair = [ours: Sample, theirs: Sample];
 
@@ -34,12 +36,15 @@ export async function timeSuggestions({ models, threads, quick }: BenchContext):
       const [a, b] = [await replay(ours, keys), await replay(theirs, keys)];
       pairs.push(...a.flatMap((sample, index): Pair[] => (sample && b[index] ? [[sample, b[index]]] : [])));
     }
-    // Pilotlight stops at a line's end and reuses a suggestion that is typed through. This row credits neither.
+    // Pilotlight stops at a line's end and reuses a suggestion that is typed through. The last two rows credit neither.
     const full = pairs.filter((pair) => pair.every((sample) => sample.generated === SUGGESTION_TOKENS));
-    rows.push(
-      [trace.title, `all ${SUGGESTION_TOKENS} tokens new`, ...compare(full)],
-      [trace.title, "all", ...compare(pairs)],
-    );
+    const isJump = ([sample]: Pair): boolean => sample.computed >= JUMP_TOKENS;
+    const groups = {
+      all: pairs,
+      "8 new tokens, typing on": full.filter((pair) => !isJump(pair)),
+      "8 new tokens, after a jump": full.filter(isJump),
+    };
+    rows.push(...Object.entries(groups).map(([name, group]) => [trace.title, name, ...compare(group)]));
   }
   const header = ["Trace", "Keys", "Count", "Prompt length", "Median ms", "Ratio", "Mean ms", "Ratio"];
   printTable(`Time to an ${SUGGESTION_TOKENS}-token suggestion, Pilotlight / llama-server (starter)`, header, rows);

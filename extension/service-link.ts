@@ -136,7 +136,7 @@ export class ServiceLink {
         .catch((error: unknown) => {
           if (!token.isCancellationRequested) throw error;
         });
-      if (!answer || (token.isCancellationRequested as boolean)) return undefined;
+      if (!answer || token.isCancellationRequested) return undefined;
       statusItem.update({ problem: undefined, declined: answer.declined });
       return client.protocol2CodeConverter.asInlineCompletionResult(answer, token);
     });

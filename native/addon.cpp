@@ -89,7 +89,7 @@ Napi::Value describe(Napi::Env env, const Engine & engine) {
     const llama_model * model = engine.model();
     auto info = Napi::Object::New(env);
     info["trainedTokens"] = llama_model_n_ctx_train(model);
-    info["rewinds"] = !llama_model_is_recurrent(model) && !llama_model_is_hybrid(model);
+    info["rewinds"] = !llama_model_is_recurrent(model) && !llama_model_is_hybrid(model) && llama_model_n_swa(model) == 0;
     info["vocabulary"] = fromVocabulary(env, engine.vocabulary());
     return info;
 }

@@ -41,7 +41,7 @@ Context::Context(llama_model * model, const Vocabulary & vocabulary, const Conte
     params.n_outputs_max = options.picksPerStep;
     params.n_threads = params.n_threads_batch = options.threads;
     params.kv_unified = true;
-    params.swa_full = true;  // lets a sliding-window model rewind like a dense one
+    params.swa_full = false;
 
     const LogScope log;
     handle_.reset(llama_init_from_model(model, params));

@@ -65,11 +65,11 @@ function attentionSettings({ feedForward, heads, kvHeads }: Shape): Metadata {
 function attention({ width, heads, kvHeads }: Shape, queryRows: number = width): Layer {
   const kvRows = (width / heads) * kvHeads;
   return {
-    "attn_q.weight": matrix(width, queryRows),
+    // Sharp attention, as a trained model has, so that a few wrong tokens in the context show in the logits.
+    "attn_q.weight": { ...matrix(width, queryRows), spread: 2.5 / Math.sqrt(width) },
     "attn_k.weight": matrix(width, kvRows),
     "attn_v.weight": matrix(width, kvRows),
-    // Attention averages many values, so it needs a lift for the context to count as much as the last token.
-    "attn_output.weight": { ...matrix(width, width), spread: 8 / Math.sqrt(width) },
+    "attn_output.weight": { ...matrix(width, width), spread: 4 / Math.sqrt(width) },
   };
 }
 

@@ -20,14 +20,14 @@ export interface RandomModelOptions {
 }
 
 /** One of the vocabulary-only files in llama.cpp's source. */
-export function bundledVocabulary(name: "starcoder" | "qwen2" | "llama-spm"): Promise<Metadata> {
+export function bundledVocabulary(name: "starcoder" | "qwen2"): Promise<Metadata> {
   return readVocabulary(join(llamaSource, "models", `ggml-vocab-${name}.gguf`));
 }
 
 export async function readVocabulary(path: string): Promise<Metadata> {
   const { metadata } = await gguf(path, { allowLocalFile: true });
   const entries = Object.entries(metadata as Record<string, Metadata[string] | number[]>)
-    .filter(([key]) => key.startsWith("tokenizer.ggml.") && key !== "tokenizer.ggml.scores")
+    .filter(([key]) => key.startsWith("tokenizer.ggml."))
     .map(([key, value]) => [key, key.endsWith("token_type") ? Int32Array.from(value as number[]) : value]);
   return Object.fromEntries(entries) as Metadata;
 }

@@ -6,7 +6,7 @@ import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
 import { refine } from "./filters";
 import type { Surroundings } from "./filters/filter";
-import { HealedGeneration } from "./healed-generation";
+import { EXTRA_PICKS_MAX, HealedGeneration } from "./healed-generation";
 import { AnchoredLayout } from "./layouts/anchored";
 import { ClassicLayout } from "./layouts/classic";
 import { PlainLayout } from "./layouts/plain";
@@ -42,13 +42,12 @@ export class Completer {
   async complete(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
     if (signal.aborted) return undefined;
     const { vocabulary } = this.tokenizer;
-    const { excerpt, documentContains } = request;
+    const { excerpt, assumed, documentContains } = request;
     const layout = request.layout !== "auto" ? request.layout : infillMarkersOf(vocabulary) ? "anchored" : "plain";
     const memory = this.memoryOf(request, layout);
     const prompt = await memory.prompts.build(excerpt);
 
-    // At worst the word is spelled a byte to a token.
-    const room = this.contextTokens - prompt.tokens.length - vocabulary.spell(prompt.word).length;
+    const room = this.contextTokens - prompt.tokens.length - prompt.word.length - EXTRA_PICKS_MAX;
     if (room < 1) {
       const reason = `The text at the cursor needs more than the ${this.contextTokens} tokens of "engine.contextTokens".`;
       return { code: "too-large", reason };
@@ -67,9 +66,9 @@ export class Completer {
     if (!generation.finished) return undefined;
 
     const { text, replaces } = refine(generation.output, generation.ending === "limit" ? "cut-off" : "ended", around);
-    const start = excerpt.position;
-    const range = { start, end: { line: start.line, character: start.character + replaces } };
-    return { items: text === "" ? [] : [{ insertText: text, range }], layout, usage };
+    const { start, end } = assumed.range;
+    const range = { start, end: { line: end.line, character: end.character + replaces } };
+    return { items: text === "" ? [] : [{ insertText: assumed.text + text, range }], layout, usage };
   }
 
   private memoryOf({ uri, name }: CompletionRequest, layout: Layout): DocumentMemory {

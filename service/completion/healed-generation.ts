@@ -4,6 +4,9 @@ import type { Generation, Proposal } from "../scheduling/generation";
 import type { Prompt } from "./layouts/prompt";
 import { textOf, type Vocabulary } from "./vocabulary";
 
+/** A model that dislikes the word, such as a long run of spaces, may spell it a byte to a step. */
+export const EXTRA_PICKS_MAX = 3;
+
 export interface GenerationOptions {
   prompt: Prompt;
   vocabulary: Vocabulary;
@@ -14,19 +17,19 @@ export interface GenerationOptions {
 
 /** Greedy decoding that must first spell the user's unfinished word, in whichever tokens the model likes best. */
 export class HealedGeneration implements Generation {
-  readonly tokens: Token[];
+  tokens: Token[] = [];
   generated = 0;
   ending?: "natural" | "limit";
 
   private readonly vocabulary: Vocabulary;
-  private readonly word: Bytes;
+  private prompt: Prompt = { tokens: [], word: [] };
+  private word: Bytes = "";
   private written: Bytes = "";
   private outputTokens = 0;
 
   constructor(private readonly options: GenerationOptions) {
     this.vocabulary = options.vocabulary;
-    this.tokens = [...options.prompt.tokens];
-    this.word = this.vocabulary.spell(options.prompt.word);
+    this.startFrom(options.prompt);
   }
 
   get finished(): boolean {
@@ -44,7 +47,7 @@ export class HealedGeneration implements Generation {
 
   /** The word's usual tokens are checked in one step. Its last is not guessed, as a longer one often wins. */
   propose(guessesMax: number): Proposal {
-    const usual = this.options.prompt.word;
+    const usual = this.prompt.word;
     const next = usual.findIndex((_, index) => this.vocabulary.spell(usual.slice(index)) === this.unspelled);
     const guesses = next < 0 ? [] : usual.slice(next, -1).slice(0, guessesMax);
     const after = (count: number): Bytes => this.unspelled.slice(this.vocabulary.spell(guesses.slice(0, count)).length);
@@ -64,17 +67,31 @@ export class HealedGeneration implements Generation {
    */
   recall(earlier: HealedGeneration): void {
     const start = this.tokens.length;
-    const earlierStart = earlier.options.prompt.tokens.length;
+    const earlierStart = earlier.prompt.tokens.length;
     if (start < earlierStart || sharedPrefixLength(this.tokens, earlier.tokens) < start) return;
     const spelledSince = this.vocabulary.spell(earlier.tokens.slice(earlierStart, start));
     if (!this.word.startsWith(earlier.word.slice(spelledSince.length))) return;
 
+    const { prompt } = this;
     for (const token of earlier.tokens.slice(start)) {
       const piece = this.vocabulary.piece(token);
       const agrees = piece.startsWith(this.unspelled) || (piece !== "" && this.unspelled.startsWith(piece));
-      if (this.finished || !agrees) return;
+      if (this.finished || !agrees || this.prompt !== prompt) return;
       this.append(token);
     }
+  }
+
+  private startFrom(prompt: Prompt): void {
+    this.prompt = prompt;
+    this.tokens = [...prompt.tokens];
+    this.word = this.vocabulary.spell(prompt.word);
+    this.written = "";
+  }
+
+  private stopHealingIfSlow(): void {
+    const { tokens, word } = this.prompt;
+    const isSlow = this.tokens.length >= tokens.length + word.length + EXTRA_PICKS_MAX && this.unspelled !== "";
+    if (isSlow) this.startFrom({ tokens: [...tokens, ...word], word: [] });
   }
 
   private append(token: Token): void {
@@ -85,7 +102,7 @@ export class HealedGeneration implements Generation {
     const wasSpelling = this.unspelled !== "";
     this.tokens.push(token);
     this.written += this.vocabulary.piece(token);
-    if (wasSpelling && this.written.length <= this.word.length) return;
+    if (wasSpelling && this.written.length <= this.word.length) return this.stopHealingIfSlow();
 
     this.outputTokens++;
     if (this.options.isComplete(this.output)) this.ending = "natural";

@@ -1,4 +1,5 @@
-import type { Position, TextDocument } from "vscode-languageserver-textdocument";
+import type { Position, Range, SelectedCompletionInfo } from "vscode-languageserver-protocol";
+import type { TextDocument } from "vscode-languageserver-textdocument";
 import type { Declined } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import { type Excerpt, excerptAt } from "./excerpt";
@@ -8,10 +9,20 @@ import { secrecyOf } from "./secrets";
 const DOCUMENT_CHARACTERS_MAX = 20_000_000;
 const LINE_CHARACTERS_MAX = 2000;
 
+export interface Place {
+  document: TextDocument;
+  position: Position;
+  name: FileName;
+  /** The item selected in the editor's own completion list, while that is open. */
+  selected?: SelectedCompletionInfo;
+}
+
 export interface CompletionRequest {
   uri: string;
   name: FileName;
   excerpt: Excerpt;
+  /** An edit that the excerpt already includes, and that the suggestion must begin with. */
+  assumed: { range: Range; text: string };
   documentContains: (text: string) => boolean;
   layout: Settings["completion.layout"];
   maxTokens: number;
@@ -19,9 +30,7 @@ export interface CompletionRequest {
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(
-  document: TextDocument,
-  position: Position,
-  name: FileName,
+  { document, position, name, selected }: Place,
   settings: Settings,
 ): CompletionRequest | Declined {
   if (!settings["completion.enabled"]) return { code: "disabled", reason: '"completion.enabled" is off.' };
@@ -36,10 +45,32 @@ export function prepareRequest(
   return {
     uri: document.uri,
     name,
-    excerpt,
+    ...assume(excerpt, selected),
     documentContains: (needle) => text.includes(needle),
     layout: settings["completion.layout"],
     maxTokens: settings["completion.maxTokens"],
+  };
+}
+
+/** While its list is open, an editor shows only a suggestion that extends the selected item. */
+function assume(excerpt: Excerpt, selected?: SelectedCompletionInfo): Pick<CompletionRequest, "excerpt" | "assumed"> {
+  const { position, before, after } = excerpt;
+  if (
+    selected?.range.start.line !== position.line ||
+    selected.range.end.line !== position.line ||
+    /[\r\n]/.test(selected.text)
+  ) {
+    return { excerpt, assumed: { range: { start: position, end: position }, text: "" } };
+  }
+  const { range, text } = selected;
+  const removedBefore = position.character - range.start.character;
+  return {
+    excerpt: {
+      ...excerpt,
+      before: before.slice(0, before.length - removedBefore) + text,
+      after: after.slice(Math.max(0, range.end.character - position.character)),
+    },
+    assumed: selected,
   };
 }
 

@@ -5,6 +5,13 @@ import type { WorkerCalls, WorkerReply, WorkerRequest } from "./worker-calls";
 
 const STDERR_CHARACTERS_KEPT = 4000;
 
+const WORKER_ENVIRONMENT = {
+  // On an abort, ggml would attach a debugger to print a backtrace, holding the GPU meanwhile.
+  GGML_NO_BACKTRACE: "1",
+  // Left to adapt, glibc serves blocks of up to 32 MiB from its heap and keeps them once freed.
+  MALLOC_MMAP_THRESHOLD_: String(256 << 10),
+};
+
 export interface WorkerProgram {
   distFolder: string;
   nodePath: string;
@@ -32,8 +39,7 @@ export class EngineProcess {
       execPath: nodePath,
       execArgv: [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      // On an abort, ggml would otherwise attach a debugger to print a backtrace, holding the GPU meanwhile.
-      env: { ...process.env, GGML_NO_BACKTRACE: "1" },
+      env: { ...process.env, ...WORKER_ENVIRONMENT },
     });
     this.child.on("message", (reply: WorkerReply) => this.settle(reply));
     this.child.on("error", (error) => this.noteStderr(error.message));

@@ -18,7 +18,7 @@ export interface VocabularyData {
 
 export interface ModelInfo {
   trainedTokens: number;
-  /** Whether a sequence can be cut back to any position. Recurrent state cannot. */
+  /** Whether a sequence can be cut back to any position. Recurrent state and a sliding window cannot. */
   rewinds: boolean;
   vocabulary: VocabularyData;
 }

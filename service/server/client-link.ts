@@ -8,6 +8,7 @@ import {
   type InitializeParams,
   InitializeRequest,
   type InitializeResult,
+  type InlineCompletionContext,
   type InlineCompletionParams,
   type MessageConnection,
   Position,
@@ -124,8 +125,9 @@ export class ClientLink {
     const overtaken = new Promise<CompletionAnswer>((resolve) => {
       cancel.signal.addEventListener("abort", () => resolve({ items: [] }));
     });
-    const question = { document, position, name: nameOf(uri, this.folders), overrides: this.overrides };
-    return Promise.race([overtaken, this.service.complete(question, cancel.signal)]);
+    const selected = (params.context as InlineCompletionContext | undefined)?.selectedCompletionInfo;
+    const place = { document, position, name: nameOf(uri, this.folders), selected };
+    return Promise.race([overtaken, this.service.complete(place, this.overrides, cancel.signal)]);
   }
 }
 

@@ -1,7 +1,5 @@
 import { EventEmitter } from "node:events";
-import type { Position, TextDocument } from "vscode-languageserver-textdocument";
-import type { FileName } from "../completion/layouts/prompt";
-import { prepareRequest } from "../completion/request";
+import { type Place, prepareRequest } from "../completion/request";
 import type { EngineTarget, RunningEngine } from "../engine/launch";
 import type { CompletionAnswer, SleepTier, Status } from "../protocol/messages";
 import { parseSettings, withOverrides } from "../protocol/settings";
@@ -15,13 +13,6 @@ export interface ServiceOptions {
   configuration: Configuration;
   clock: Clock;
   launch: (target: EngineTarget) => Promise<RunningEngine>;
-}
-
-export interface Question {
-  document: TextDocument;
-  position: Position;
-  name: FileName;
-  overrides: Record<string, unknown>;
 }
 
 /** What all clients share, whatever they are connected by. */
@@ -46,10 +37,10 @@ export class Service {
     this.reconfigure();
   }
 
-  async complete({ document, position, name, overrides }: Question, signal: AbortSignal): Promise<CompletionAnswer> {
+  async complete(place: Place, overrides: Record<string, unknown>, signal: AbortSignal): Promise<CompletionAnswer> {
     const startMs = this.clock.nowMs();
     const settings = withOverrides(this.configuration.file.read().settings, overrides);
-    const request = prepareRequest(document, position, name, settings);
+    const request = prepareRequest(place, settings);
     if ("reason" in request) return { items: [], declined: request };
 
     const target = this.configuration.targetOf(settings);

@@ -1,0 +1,86 @@
+// Runs inside the extension host, under desktop VS Code or code-server alike.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import Mocha from "mocha";
+import * as vscode from "vscode";
+
+async function until(condition) {
+  for (let attempt = 0; attempt < 100; attempt++) {
+    if (await condition()) return;
+    await delay(200);
+  }
+  assert.fail(`never became true: ${condition}`);
+}
+
+/** Opens an untitled document, accepts the suggestion at ▮, and returns the text. */
+async function acceptAt(marked, language = "python") {
+  const content = marked.replace("▮", "");
+  const document = await vscode.workspace.openTextDocument({ content, language });
+  const editor = await vscode.window.showTextDocument(document);
+  const cursor = document.positionAt(marked.indexOf("▮"));
+  editor.selection = new vscode.Selection(cursor, cursor);
+  await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+  for (let attempt = 1; attempt < 150 && document.getText() === content; attempt++) {
+    await delay(200);
+    await vscode.commands.executeCommand("editor.action.inlineSuggest.commit");
+    if (attempt % 15 === 0) await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+  }
+  const text = document.getText();
+  await vscode.commands.executeCommand("workbench.action.revertAndCloseActiveEditor");
+  return text;
+}
+
+const sharedSettings = () => JSON.parse(readFileSync(join(process.env.PILOTLIGHT_HOME, "settings.json"), "utf8"));
+const setGlobally = (key, value) =>
+  vscode.workspace.getConfiguration("pilotlight").update(key, value, vscode.ConfigurationTarget.Global);
+
+const TESTS = {
+  async "registers every command of its manifest"() {
+    const extension = vscode.extensions.getExtension("pilotlight.pilotlight");
+    await extension.activate();
+    const registered = await vscode.commands.getCommands();
+    const declared = extension.packageJSON.contributes.commands.map(({ command }) => command);
+    assert.deepEqual(
+      declared.filter((command) => !registered.includes(command)),
+      [],
+    );
+  },
+
+  async "completes an untitled document"() {
+    assert.equal(await acceptAt('if __name__ == "__ma▮'), 'if __name__ == "__main__":');
+  },
+
+  async "does not double a closing bracket"() {
+    assert.match(await acceptAt("items = [1, 2, 3]\nfor item in items:\n    print(it▮)"), /print\(item\)$/);
+  },
+
+  async "replaces a closer that the suggestion runs past"() {
+    assert.match(await acceptAt("items = [1, 2, 3]\nfor i in range(len(it▮))"), /range\(len\(items\)\):$/);
+  },
+
+  async "keeps a CRLF file's line endings, and counts columns in UTF-16"() {
+    assert.match(
+      await acceptAt('name = "🙂字"\r\nprint("🙂字", na▮)\r\n'),
+      /^name.*\r\nprint\("🙂字", name[^()]*\)\r\n$/,
+    );
+  },
+
+  async "writes a shared setting through, and removes it on reset"() {
+    await setGlobally("idle.evictSeconds", 77);
+    await until(() => sharedSettings()["idle.evictSeconds"] === 77);
+    await setGlobally("idle.evictSeconds", undefined);
+    await until(() => !("idle.evictSeconds" in sharedSettings()));
+  },
+};
+
+export function run() {
+  const mocha = new Mocha({
+    timeout: 60_000,
+    reporter: "json",
+    reporterOptions: { output: process.env.PILOTLIGHT_HOST_REPORT },
+  });
+  for (const [title, body] of Object.entries(TESTS)) mocha.suite.addTest(new Mocha.Test(title, body));
+  return new Promise((resolve) => mocha.run(() => resolve()));
+}

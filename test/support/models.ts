@@ -1,0 +1,14 @@
+import { join } from "node:path";
+import { buildFolder } from "../../scripts/paths";
+
+export const modelFolder = join(buildFolder, "test-models");
+
+export const modelPath = (name) => join(modelFolder, `${name}.gguf`);
+
+/** One thread, since test files run side by side. */
+export const onCpu = (model = "dense") => ({
+  "completion.model": modelPath(model),
+  "completion.maxTokens": 8,
+  "engine.backend": "cpu",
+  "engine.threads": 1,
+});

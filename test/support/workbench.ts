@@ -1,0 +1,146 @@
+// A real VS Code workbench with no desktop: code-server in headless Chromium.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+import which from "which";
+import { buildFolder, developerCache } from "../../scripts/paths";
+import { need } from "./needs";
+
+const CODE_SERVER = process.env.PILOTLIGHT_CODE_SERVER ?? join(developerCache, "code-server");
+const CHROMIUM = process.env.PILOTLIGHT_CHROMIUM ?? which.sync("chromium", { nothrow: true });
+
+const QUIET_WORKBENCH = {
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "chat.disableAIFeatures": true,
+  "telemetry.telemetryLevel": "off",
+  "files.autoSave": "off",
+  "extensions.autoCheckUpdates": false,
+  "extensions.autoUpdate": false,
+};
+const QUIET_BROWSER = ["gpu", "quic", "background-networking", "component-update", "sync"].map(
+  (part) => `--disable-${part}`,
+);
+
+export function needWorkbench(context) {
+  need(context, existsSync(CODE_SERVER), `code-server is not in ${CODE_SERVER} (see docs/development.md)`);
+  need(context, CHROMIUM, "chromium is not on the PATH");
+}
+
+export class Workbench {
+  folder = mkdtempSync(join(tmpdir(), "pilotlight-workbench-"));
+  project = join(this.folder, "project");
+
+  static async start({ env, vsix, files = {}, settings = {} }) {
+    const workbench = new Workbench();
+    const { folder, project } = workbench;
+    mkdirSync(join(folder, "data", "User"), { recursive: true });
+    writeFileSync(join(folder, "data", "User", "settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...settings }));
+    mkdirSync(project);
+    for (const [name, text] of Object.entries(files)) {
+      mkdirSync(join(project, name, ".."), { recursive: true });
+      writeFileSync(join(project, name), text);
+    }
+
+    const node = join(CODE_SERVER, "bin", "node");
+    const base = [join(CODE_SERVER, "share/code-server/out/node/entry.js"), "--user-data-dir", join(folder, "data")];
+    base.push("--extensions-dir", join(folder, "extensions"));
+    const options = { env: { ...env, HOME: folder, TMPDIR: folder, EXTENSIONS_GALLERY: "{}" } };
+    if (vsix) execFileSync(node, [...base, "--install-extension", vsix], options);
+
+    const flags = ["telemetry", "update-check", "proxy", "workspace-trust"].map((part) => `--disable-${part}`);
+    workbench.server = spawn(node, [...base, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...flags], {
+      ...options,
+      detached: true,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    for await (const line of createInterface(workbench.server.stdout)) {
+      workbench.host = /listening on http:\/\/(127\.0\.0\.1:\d+)/.exec(line)?.[1];
+      if (workbench.host) break;
+    }
+    workbench.server.stdout.resume();
+    workbench.browserServer = await chromium.launchServer({
+      executablePath: CHROMIUM,
+      args: QUIET_BROWSER,
+      host: "127.0.0.1",
+    });
+    const browser = await chromium.connect(workbench.browserServer.wsEndpoint());
+    workbench.browser = await browser.newContext({ viewport: { width: 1100, height: 560 } });
+    return workbench;
+  }
+
+  remote(path) {
+    return `vscode-remote://${this.host}${path}`;
+  }
+
+  url(payload) {
+    return `http://${this.host}/?${new URLSearchParams({ folder: this.project, payload: JSON.stringify(payload) })}`;
+  }
+
+  async openWindow(file) {
+    const page = await this.browser.newPage();
+    page.setDefaultTimeout(60_000);
+    await page.goto(this.url([["openFile", this.remote(join(this.project, file))]]));
+    const window = new EditorWindow(page);
+    await window.statusItem.waitFor();
+    return window;
+  }
+
+  /** Ends every window with no chance to say goodbye. */
+  killWindows() {
+    return this.browserServer.kill();
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.killWindows();
+    process.kill(-this.server.pid, "SIGKILL");
+    await once(this.server, "exit");
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+export class EditorWindow {
+  constructor(page) {
+    this.page = page;
+    this.statusItem = page.locator('[id="pilotlight.pilotlight.status"]');
+  }
+
+  status = async () => (await this.statusItem.innerText()).trim();
+  statusDetails = () => this.statusItem.getAttribute("aria-label");
+  ghostText = async () =>
+    plain(
+      (await this.page.locator(".ghost-text-decoration, .ghost-text-decoration-preview").allTextContents()).join(""),
+    );
+  text = async () => plain(await this.page.locator(".editor-instance .view-lines").first().innerText());
+
+  async typeAtEnd(text) {
+    await this.page.locator(".editor-instance .view-lines").first().click();
+    await this.page.keyboard.press("Control+End");
+    await this.page.keyboard.type(text, { delay: 30 });
+  }
+
+  async runCommand(title) {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.choose(title);
+  }
+
+  async choose(text) {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
+  }
+
+  async openFile(name) {
+    await this.page.getByRole("treeitem", { name }).click();
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  async screenshot(name) {
+    await this.page.screenshot({ path: join(buildFolder, "screenshots", `${name}.png`) });
+  }
+}
+
+const plain = (text) => text.replaceAll("\u00a0", " ");

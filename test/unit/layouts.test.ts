@@ -1,0 +1,102 @@
+import { expect, test } from "vitest";
+import { TextDocument } from "vscode-languageserver-textdocument";
+import { seeded } from "../../scripts/lib/random";
+import { sharedPrefixLength } from "../../service/cache/tokens";
+import { excerptAt } from "../../service/completion/excerpt";
+import { AnchoredLayout } from "../../service/completion/layouts/anchored";
+import { PlainLayout } from "../../service/completion/layouts/plain";
+import { Tokenizer } from "../../service/completion/tokenizer";
+import { Vocabulary } from "../../service/completion/vocabulary";
+import { lastWord } from "../../service/completion/word";
+import { excerptOf } from "../support/cursor";
+import { editingRun, sampleSource } from "../support/editing";
+import { FakeEngine, spell, vocabularyData } from "../support/fake-engine";
+
+const vocabulary = new Vocabulary(vocabularyData());
+const options = {
+  tokenizer: new Tokenizer(new FakeEngine(), vocabulary),
+  size: { prefixTokens: 768, suffixTokens: 254 },
+  name: { repository: "project", path: "main.py" },
+};
+const anchored = () => new AnchoredLayout(options, vocabulary.roles);
+
+async function partsOf(layout, marked) {
+  const { tokens, word } = await layout.build(excerptOf(marked));
+  const [, prefix, suffix, typed] = spell([...tokens, ...word]).split(/<\|fim_\w+\|>/);
+  return { prefix, suffix, typed };
+}
+
+test("the anchor stays across keys, Enter and auto-closing", async () => {
+  const layout = anchored();
+  expect(await partsOf(layout, "a\nf▮\nz")).toEqual({ prefix: "a\n", suffix: "\nz", typed: "f" });
+  expect(await partsOf(layout, 'a\nf("▮");\nz')).toEqual({ prefix: "a\n", suffix: "\nz", typed: 'f("' });
+  expect(await partsOf(layout, "a\nf()\ng▮\nz")).toEqual({ prefix: "a\n", suffix: "\nz", typed: "f()\ng" });
+});
+
+test.each([
+  ["the text above it changes", "b\nf\ng▮\nz", "b\nf\n"],
+  ["the text below the cursor changes", "a\nf\ng▮\ny", "a\nf\n"],
+  ["the cursor moves above it", "a▮\nz", ""],
+  ["a great deal was typed", `a\n${"total\n".repeat(170)}g▮\nz`, `a\n${"total\n".repeat(170)}`],
+])("the anchor moves when %s", async (_, marked, prefix) => {
+  const layout = anchored();
+  await partsOf(layout, "a\nf▮\nz");
+  expect((await partsOf(layout, marked)).prefix).toBe(prefix);
+});
+
+test("whatever was typed before, the anchored prompt spells the text around the cursor", async () => {
+  const random = seeded(3);
+  const layout = anchored();
+  const run = editingRun(random, sampleSource(random, 150));
+  for (let key = 0; key < 600; key++) {
+    const marked = run.next().value;
+    const [before, after] = marked.split("▮");
+    const { prefix, suffix, typed } = await partsOf(layout, marked);
+    expect(before.endsWith(prefix + typed), marked).toBe(true);
+    expect((prefix + typed).length).toBeGreaterThanOrEqual(Math.min(before.length, 400));
+    const withoutClosers = after.replace(/^[ )\]",]*(?=\n|$)/, "");
+    expect(withoutClosers.startsWith(suffix.replace(/\uFFFD+$/, "")), marked).toBe(true);
+  }
+});
+
+test("the window's start moves rarely, and its length stays near the target", async () => {
+  const layout = new PlainLayout(options);
+  const lines = sampleSource(seeded(5), 300).split(/(?<=\n)/);
+  let previous = [];
+  let moves = 0;
+  for (let line = 100; line < 300; line++) {
+    const { tokens } = await layout.build(excerptOf(`${lines.slice(0, line).join("")}x▮`));
+    if (sharedPrefixLength(previous, tokens) < 400) moves++;
+    expect(tokens.length).toBeGreaterThan(512);
+    expect(tokens.length).toBeLessThanOrEqual(1024);
+    previous = tokens;
+  }
+  expect(moves).toBeGreaterThan(1);
+  expect(moves).toBeLessThan(20);
+});
+
+test("no unbroken run reaches the tokenizer whole", async () => {
+  const seen = [];
+  const tokenizer = new Tokenizer({ tokenize: async (texts) => (seen.push(...texts), []) }, vocabulary);
+  const text = `${"a".repeat(9000)}${"\n".repeat(5000)}${"🙂".repeat(1500)}`;
+  await tokenizer.encode(text);
+  expect(seen.join("")).toBe(text);
+  expect(seen.every((part) => part.isWellFormed() && Array.from(part).length <= 1000)).toBe(true);
+});
+
+test.each([
+  ["items.app", "app"],
+  ["x = ", " "],
+  ["x = val", " val"],
+  ["a +=", " +="],
+  ["n = 12", "2"],
+  ["if a:\n    ", "\n    "],
+  ["año = señ", " señ"],
+  ["", ""],
+])("the last word of %j is %j", (text, word) => expect(lastWord(text)).toBe(word));
+
+test("a position inside a surrogate pair or past the line's end is moved to a real one", () => {
+  const document = TextDocument.create("file:///a", "", 0, "a🙂b\r\nc");
+  expect(excerptAt(document, { line: 0, character: 2 })).toMatchObject({ before: "a", after: "🙂b" });
+  expect(excerptAt(document, { line: 0, character: 99 })).toMatchObject({ before: "a🙂b", after: "", below: "\nc" });
+});

@@ -1,0 +1,58 @@
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import { requestAt } from "../support/cursor";
+
+const codeFor = (uri, settings = {}) => requestAt("TOKEN=▮", settings, uri).code;
+
+test.each([
+  "file:///p/.env",
+  "file:///p/.ENV.local",
+  "file:///p/certs/server.PEM",
+  "file:///p/a.key",
+  "file:///p/a.p12",
+  "file:///p/id_rsa",
+  "file:///p/id_ed25519_sk",
+  "file:///p/.npmrc",
+  "file:///p/.netrc",
+  "file:///home/u/.ssh/config",
+  "file:///home/u/.aws/sso/cache.json",
+  "file:///c%3A/Users/u/my%20app/.env",
+  "vscode-remote://ssh-remote+box/srv/.env",
+  "untitled:.env",
+])("%s is secret", (uri) => expect(codeFor(uri)).toBe("secret-file"));
+
+test.each(["file:///p/environment.py", "file:///p/keys.ts", "file:///p/a.keyboard", "untitled:Untitled-1"])(
+  "%s is not secret",
+  (uri) => expect(requestAt("x▮", {}, uri)).toHaveProperty("excerpt"),
+);
+
+test("the user's patterns add to the built-in ones", () => {
+  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml"] };
+  for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", ".env"]) {
+    expect(codeFor(`file:///p/${path}`, settings), path).toBe("secret-file");
+  }
+  expect(codeFor("file:///p/config/dev.yml", settings)).toBeUndefined();
+});
+
+test("a link to a secret file is secret", () => {
+  const folder = mkdtempSync(join(tmpdir(), "pilotlight-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, ".env"), "");
+  symlinkSync(".env", join(folder, "notes.txt"));
+  expect(codeFor(pathToFileURL(join(folder, "notes.txt")).href)).toBe("secret-file");
+});
+
+test("a private key makes any file secret, however far from the cursor", () => {
+  const header = ["-----BEGIN OPENSSH", "PRIVATE KEY-----"].join(" ");
+  expect(requestAt(`${header}\n${"AAAA\n".repeat(9000)}▮`)).toMatchObject({
+    reason: expect.stringMatching(/private key/),
+  });
+});
+
+test("a huge line is declined, and so is everything when completion is off", () => {
+  expect(requestAt(`${"a;".repeat(1e6)}▮`).code).toBe("too-large");
+  expect(requestAt("x▮", { "completion.enabled": false }).code).toBe("disabled");
+});

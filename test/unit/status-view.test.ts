@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { viewOf } from "../../extension/status-view";
+import { restingStatus } from "../../service/server/status";
+
+const status = (state, more = {}) => ({ ...restingStatus({ warnings: [] }), state, ...more });
+const problem = (code) => ({ code, problem: "It broke.", remedy: "Mend it." });
+
+test.each([
+  ["asleep", {}],
+  ["asleep", { status: status("asleep") }],
+  ["loading", { status: status("loading"), working: true }],
+  ["ready", { status: status("ready") }],
+  ["working", { status: status("ready"), working: true }],
+  ["no model", { status: status("no-model", { problem: problem("no-model") }) }],
+  ["secret file", { status: status("ready"), declined: { code: "secret-file", reason: "Secret." } }],
+])("the status bar says %s", (label, situation) => expect(viewOf(situation).label).toBe(label));
+
+test("an error shows its cause and remedy", () => {
+  const view = viewOf({ status: status("ready"), problem: problem("bad-setting") });
+  expect(view).toMatchObject({ label: "error", severity: "error", tooltip: "It broke.\nMend it." });
+});

@@ -1,0 +1,23 @@
+import { defineConfig } from "vitest/config";
+
+const layer = (name: string, timeout: number, groupOrder: number) => ({
+  extends: true as const,
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.ts`],
+    globalSetup: name === "unit" ? [] : ["test/support/global-setup.ts"],
+    testTimeout: timeout,
+    hookTimeout: timeout,
+    expect: { poll: { timeout: 30_000 } },
+    sequence: { groupOrder },
+  },
+});
+
+export default defineConfig({
+  oxc: { target: "node20" },
+  test: {
+    reporters: ["verbose"],
+    maxWorkers: 2,
+    projects: [layer("unit", 20_000, 0), layer("service", 120_000, 1), layer("editor", 180_000, 2)],
+  },
+});
