@@ -129,7 +129,6 @@ export class ServiceLink {
   ): Promise<InlineCompletionItem[] | InlineCompletionList | undefined> {
     const { statusItem } = this.options;
     return this.attempt(async (client) => {
-      if (token.isCancellationRequested) return undefined;
       const params = client.code2ProtocolConverter.asInlineCompletionParams(document, position, context);
       const answer = await statusItem
         .whileWorking(client.sendRequest(Complete, params, token))

@@ -55,7 +55,6 @@ async function checkRun({ model, layout, seed, keys, lines, tolerance }) {
   expect(distances.length).toBeGreaterThan(keys / 8);
   expect(Math.max(...distances)).toBeLessThan(tolerance);
   expect(Math.min(...controls)).toBeGreaterThan(tolerance);
-  if (process.env.SHOW) console.log(model, layout, Math.max(...distances), Math.min(...controls));
   return counters;
 }
 
