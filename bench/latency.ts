@@ -1,7 +1,7 @@
 import { Sandbox } from "../scripts/lib/sandbox";
 import { LlamaServer } from "./llama-server";
 import type { BenchContext } from "./models";
-import { figure, mean, median, printTable } from "./report";
+import { figure, mean, median, printTable, ratio } from "./report";
 import { readTrace, sliceOf } from "./traces";
 import { baselineTypist, pilotlightTypist, replay, type Sample, SUGGESTION_TOKENS } from "./typists";
 
@@ -57,7 +57,7 @@ function compare(pairs: Pair[]): (string | number)[] {
   ];
   const withRatio = ([ours, theirs]: [number, number]): string[] => [
     `${figure(ours)} / ${figure(theirs)}`,
-    `${figure(theirs / ours)}×`,
+    ratio(theirs, ours),
   ];
   const lengths = both("promptTokens", mean).map(figure).join(" / ");
   return [pairs.length, lengths, ...withRatio(both("ms", median)), ...withRatio(both("ms", mean))];

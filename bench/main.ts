@@ -5,13 +5,21 @@ import { parseArgs } from "node:util";
 import { LLAMA_RELEASE } from "../scripts/build/llama";
 import { run } from "../scripts/run";
 import { defaultThreads } from "../service/engine/threads";
+import { measureContention } from "./contention";
 import { timeSuggestions } from "./latency";
 import { type BenchContext, BenchModels } from "./models";
+import { timePlanning } from "./planning";
+import { measureRecycling } from "./recycling";
+import { measureSwitching } from "./switching";
 import { countTokens } from "./tokens";
 
 const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   latency: timeSuggestions,
   tokens: countTokens,
+  recycling: measureRecycling,
+  switching: measureSwitching,
+  contention: measureContention,
+  planning: timePlanning,
 };
 
 run(async () => {

@@ -15,6 +15,10 @@ export function figure(value: number): string {
   return value.toLocaleString("en", { maximumFractionDigits: digits });
 }
 
+export function ratio(value: number, reference: number): string {
+  return `${(value / reference).toPrecision(3)}×`;
+}
+
 /** Markdown, so that a run can be pasted into the docs. */
 export function printTable(title: string, header: string[], rows: (string | number)[][]): void {
   const line = (cells: (string | number)[]): string =>

@@ -5,21 +5,31 @@ import { mean, median, percentile, printTable } from "./report";
 import { readTrace, sliceOf } from "./traces";
 import { baselineTypist, pilotlightTypist, replay, type Sample } from "./typists";
 
+const RUNS = [
+  ["svelte", "dense"],
+  ["prose", "dense"],
+  ["svelte", "hybrid"],
+] as const;
+
 /** Prompt tokens computed for each keystroke. Nothing is timed, so both sides run at once on a tiny model. */
 export async function countTokens({ models, quick }: BenchContext): Promise<void> {
-  const model = await models.random("dense");
   const rows = [];
-  for (const whole of [readTrace("svelte"), readTrace("prose")]) {
+  for (const [name, kind] of RUNS) {
+    const whole = readTrace(name);
+    const model = await models.random(kind);
     const trace = quick ? sliceOf(whole, 9000, 500) : whole;
     await using sandbox = new Sandbox({ "completion.model": model, "engine.backend": "cpu", "engine.threads": 1 });
-    await using server = await LlamaServer.start(model, 1);
+    await using server = await LlamaServer.start(model, 1, kind === "dense" ? [] : ["--checkpoint-min-step", "256"]);
     const [ours, theirs] = await Promise.all([
       replay(await pilotlightTypist(sandbox, trace), trace.keys),
       replay(baselineTypist(server, trace), trace.keys),
     ]);
-    rows.push([trace.title, "Pilotlight", ...summarise(ours)], [trace.title, "llama-server", ...summarise(theirs)]);
+    rows.push(
+      [trace.title, kind, "Pilotlight", ...summarise(ours)],
+      [trace.title, kind, "llama-server", ...summarise(theirs)],
+    );
   }
-  const header = ["Trace", "Side", "Keys", "Mean prompt length", "Median", "Mean", "95th percentile"];
+  const header = ["Trace", "Model", "Side", "Keys", "Mean prompt length", "Median", "Mean", "95th percentile"];
   printTable("Prompt tokens computed per keystroke (random weights)", header, rows);
 }
 

@@ -19,7 +19,7 @@ export function activate(context: ExtensionContext): void {
     output,
     ...registerCommands({ home, distFolder, link, statusItem }),
     workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("pilotlight")) void link.applySettings(change);
+      if (change.affectsConfiguration("pilotlight")) void link.applySettings();
     }),
     window.onDidChangeActiveTextEditor(() => statusItem.update({ declined: undefined })),
     workspace.onDidChangeTextDocument(({ document, contentChanges }) => {

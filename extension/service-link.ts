@@ -1,7 +1,6 @@
 import type { Socket } from "node:net";
 import type {
   CancellationToken,
-  ConfigurationChangeEvent,
   InlineCompletionContext,
   InlineCompletionItem,
   InlineCompletionList,
@@ -27,7 +26,7 @@ import {
   StatusChanged,
   WriteSettings,
 } from "../service/protocol/messages";
-import { changedSharedSettings, sharedSettings, windowSettings } from "./settings";
+import { SharedSettings, windowSettings } from "./settings";
 import type { StatusItem } from "./status-item";
 
 /** Documents that people write in. Output, diffs' old sides and the like are left alone. */
@@ -47,7 +46,12 @@ export class ServiceLink {
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
 
-  constructor(private readonly options: LinkOptions) {}
+  private readonly shared = new SharedSettings();
+
+  constructor(private readonly options: LinkOptions) {
+    this.shared.refresh();
+    options.statusItem.update({ settingsProblem: this.shared.problem });
+  }
 
   get isConnected(): boolean {
     return this.client !== undefined;
@@ -75,11 +79,12 @@ export class ServiceLink {
     }
   }
 
-  async applySettings(change: ConfigurationChangeEvent): Promise<void> {
-    this.options.statusItem.update({ problem: undefined, declined: undefined });
+  async applySettings(): Promise<void> {
+    const values = this.shared.refresh();
+    this.options.statusItem.update({ settingsProblem: this.shared.problem, problem: undefined, declined: undefined });
     await this.attempt(async (client) => {
       await client.sendNotification(DidChangeConfigurationNotification.type, { settings: windowSettings() });
-      await client.sendRequest(WriteSettings, { values: changedSharedSettings(change) });
+      await client.sendRequest(WriteSettings, { values });
     });
   }
 
@@ -115,8 +120,8 @@ export class ServiceLink {
     await client.start();
 
     statusItem.update({ status: await client.sendRequest(GetStatus), problem: undefined });
-    // Not awaited: a bad setting must not cost the connection that its correction will need.
-    void this.attempt(() => client.sendRequest(WriteSettings, { values: sharedSettings(), onlyIfAbsent: true }));
+    // Not awaited: a broken settings.json must not cost the connection that its correction will need.
+    void this.attempt(() => client.sendRequest(WriteSettings, { values: this.shared.values, onlyIfAbsent: true }));
     return client;
   }
 

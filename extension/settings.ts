@@ -1,5 +1,6 @@
-import { type ConfigurationChangeEvent, workspace } from "vscode";
-import { isShared, settingKeys } from "../service/protocol/settings";
+import { workspace } from "vscode";
+import { type Problem, problemOf } from "../service/protocol/errors";
+import { isShared, parseSettings, settingKeys } from "../service/protocol/settings";
 
 const SECTION = "pilotlight";
 
@@ -8,15 +9,26 @@ export function windowSettings(): Record<string, unknown> {
   return valuesOf(settingKeys.filter((key) => !isShared(key)));
 }
 
-export function sharedSettings(): Record<string, unknown> {
-  return valuesOf(settingKeys.filter(isShared));
-}
+/** Follows the user's shared settings. A mistake is reported and never passed on, so undoing it changes nothing. */
+export class SharedSettings {
+  problem?: Problem;
+  values: Record<string, unknown> = {};
 
-/** The shared keys that `change` touched, with null for those that were reset. */
-export function changedSharedSettings(change: ConfigurationChangeEvent): Record<string, unknown> {
-  const values = sharedSettings();
-  const changed = settingKeys.filter((key) => isShared(key) && change.affectsConfiguration(`${SECTION}.${key}`));
-  return Object.fromEntries(changed.map((key) => [key, values[key] ?? null]));
+  /** Reads them again. Returns the keys that changed, with null for those that were reset. */
+  refresh(): Record<string, unknown> {
+    const before = this.values;
+    const now = valuesOf(settingKeys.filter(isShared));
+    try {
+      parseSettings(now, "your editor's settings");
+    } catch (error) {
+      this.problem = problemOf(error);
+      return {};
+    }
+    this.problem = undefined;
+    this.values = now;
+    const changed = Object.keys({ ...before, ...now }).filter((key) => before[key] !== now[key]);
+    return Object.fromEntries(changed.map((key) => [key, now[key] ?? null]));
+  }
 }
 
 function valuesOf(keys: string[]): Record<string, unknown> {

@@ -8,6 +8,8 @@ export interface Situation {
   status?: Status;
   /** What went wrong for this window alone, such as a bad setting of its own. */
   problem?: Problem;
+  /** A shared setting that the user got wrong in the editor. It stands until corrected. */
+  settingsProblem?: Problem;
   declined?: Declined;
   working: boolean;
 }
@@ -19,8 +21,8 @@ export interface StatusView {
   severity?: "warning" | "error";
 }
 
-export function viewOf({ status, problem: ownProblem, declined, working }: Situation): StatusView {
-  const problem = status?.state === "loading" ? undefined : (status?.problem ?? ownProblem);
+export function viewOf({ status, problem: ownProblem, settingsProblem, declined, working }: Situation): StatusView {
+  const problem = status?.state === "loading" ? undefined : (settingsProblem ?? status?.problem ?? ownProblem);
   if (problem) {
     const tooltip = `${problem.problem}\n${problem.remedy}`;
     return problem.code === "no-model"

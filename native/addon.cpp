@@ -17,6 +17,15 @@ Feed toFeed(const Napi::Value & value) {
             toVector(feed.Get("required"), toBytes)};
 }
 
+StatePart toStatePart(const Napi::Value & value) {
+    const auto part = value.As<Napi::Object>();
+    const std::string kind = toText(part.Get("kind"));
+    const llama_seq_id sequence = toInt(part.Get("sequence"));
+    if (kind == "whole") return {StatePart::Kind::whole, sequence};
+    if (kind == "checkpoint") return {StatePart::Kind::checkpoint, sequence};
+    return {StatePart::Kind::range, sequence, toInt(part.Get("from")), toInt(part.Get("to")), toInt(part.Get("scratch"))};
+}
+
 ContextOptions toContextOptions(const Napi::Value & value) {
     const auto count = [options = value.As<Napi::Object>()](const char * name) {
         const int32_t number = toInt(options.Get(name));
@@ -85,11 +94,17 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
     return result;
 }
 
+const char * stateKindOf(const llama_model * model) {
+    if (llama_model_is_recurrent(model)) return "recurrent";
+    if (llama_model_is_hybrid(model)) return "hybrid";
+    return llama_model_n_swa(model) > 0 ? "sliding-window" : "dense";
+}
+
 Napi::Value describe(Napi::Env env, const Engine & engine) {
     const llama_model * model = engine.model();
     auto info = Napi::Object::New(env);
     info["trainedTokens"] = llama_model_n_ctx_train(model);
-    info["rewinds"] = !llama_model_is_recurrent(model) && !llama_model_is_hybrid(model) && llama_model_n_swa(model) == 0;
+    info["kind"] = stateKindOf(model);
     info["vocabulary"] = fromVocabulary(env, engine.vocabulary());
     return info;
 }
@@ -111,20 +126,10 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
         return runAsync(args.Env(), [engine, options = toContextOptions(args[0])] { engine->occupy(options); });
     });
     method("vacate", [engine](Args args) { return runAsync(args.Env(), [engine] { engine->vacate(); }); });
-    method("step", [engine](Args args) {
-        return runAsync(args.Env(), [engine, feeds = toVector(args[0], toFeed)] { return engine->step(feeds); });
-    });
-    method("lastLogits", [engine](Args args) {
-        return runAsync(args.Env(), [engine] { return engine->lastLogits(); });
-    });
-    method("saveState", [engine](Args args) {
-        return runAsync(args.Env(), [engine, sequence = toInt(args[0]), buffer = toInt(args[1])] {
-            engine->saveState(sequence, buffer);
-        });
-    });
-    method("restoreState", [engine](Args args) {
-        return runAsync(args.Env(), [engine, sequence = toInt(args[0]), buffer = toInt(args[1])] {
-            engine->restoreState(sequence, buffer);
+    method("allocateState", [engine](Args args) {
+        const auto capacity = static_cast<size_t>(args[1].As<Napi::Number>().Int64Value());
+        return runAsync(args.Env(), [engine, buffer = toInt(args[0]), capacity, zeroFilled = args[2].ToBoolean().Value()] {
+            engine->allocateState(buffer, capacity, zeroFilled);
         });
     });
     method("freeState", [engine](Args args) {
@@ -132,6 +137,44 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     });
     method("memoryUse", [engine](Args args) {
         return runAsync(args.Env(), [engine] { return engine->memoryUse(); }, fromMemoryUse);
+    });
+    method("freeDeviceBytes", [engine](Args args) {
+        return runAsync(args.Env(), [engine] { return engine->freeDeviceBytes(); });
+    });
+
+    // `prepare` reads the arguments on the event loop, and returns what to do with the context off it.
+    const auto contextMethod = [&](const char * name, auto prepare) {
+        method(name, [engine, prepare](Args args) {
+            return runAsync(args.Env(), [engine, use = prepare(args)] { return engine->withContext(use); });
+        });
+    };
+    contextMethod("step", [](Args args) {
+        return [feeds = toVector(args[0], toFeed)](Context & context, StateBuffers &) { return context.step(feeds); };
+    });
+    contextMethod("lastLogits", [](Args) {
+        return [](Context & context, StateBuffers &) { return context.lastLogits(); };
+    });
+    contextMethod("truncate", [](Args args) {
+        return [sequence = toInt(args[0]), length = toInt(args[1])](Context & context, StateBuffers &) {
+            context.truncate(sequence, length);
+        };
+    });
+    contextMethod("share", [](Args args) {
+        return [source = toInt(args[0]), target = toInt(args[1]), from = toInt(args[2]), to = toInt(args[3])](
+                   Context & context, StateBuffers &) { context.share(source, target, from, to); };
+    });
+    contextMethod("stateSize", [](Args args) {
+        return [part = toStatePart(args[0])](Context & context, StateBuffers &) { return context.sizeOf(part); };
+    });
+    contextMethod("saveState", [](Args args) {
+        return [part = toStatePart(args[0]), buffer = toInt(args[1])](Context & context, StateBuffers & buffers) {
+            context.save(part, buffers.at(buffer));
+        };
+    });
+    contextMethod("restoreState", [](Args args) {
+        return [part = toStatePart(args[0]), buffer = toInt(args[1])](Context & context, StateBuffers & buffers) {
+            context.restore(part, buffers.at(buffer));
+        };
     });
     return object;
 }

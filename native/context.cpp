@@ -30,6 +30,10 @@ private:
     std::vector<int8_t> wantsLogits_;
 };
 
+llama_state_seq_flags flagsOf(const StatePart & part) {
+    return part.kind == StatePart::Kind::checkpoint ? LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY : LLAMA_STATE_SEQ_FLAGS_NONE;
+}
+
 }  // namespace
 
 Context::Context(llama_model * model, const Vocabulary & vocabulary, const ContextOptions & options)
@@ -41,7 +45,7 @@ Context::Context(llama_model * model, const Vocabulary & vocabulary, const Conte
     params.n_outputs_max = options.picksPerStep;
     params.n_threads = params.n_threads_batch = options.threads;
     params.kv_unified = true;
-    params.swa_full = false;
+    params.swa_full = false;  // a sliding-window layer keeps its window, not the whole sequence
 
     const LogScope log;
     handle_.reset(llama_init_from_model(model, params));
@@ -54,7 +58,6 @@ std::vector<std::vector<llama_token>> Context::step(const std::vector<Feed> & fe
     check(feeds);
     Batch batch;
     for (const Feed & feed : feeds) {
-        rewind(feed.sequence, feed.position);
         for (size_t i = 0; i < feed.tokens.size(); i++) {
             const bool picksNext = i + feed.required.size() >= feed.tokens.size();
             batch.add(feed.tokens[i], feed.position + static_cast<llama_pos>(i), feed.sequence, picksNext);
@@ -84,22 +87,54 @@ std::vector<float> Context::lastLogits() {
     return {logits, logits + vocabulary_.size()};
 }
 
-std::vector<uint8_t> Context::save(llama_seq_id sequence) {
+void Context::truncate(llama_seq_id sequence, llama_pos length) {
     checkSequence(sequence);
-    std::vector<uint8_t> state(llama_state_seq_get_size(handle_.get(), sequence));
-    const LogScope log;
-    if (llama_state_seq_get_data(handle_.get(), state.data(), state.size(), sequence) != state.size()) {
-        throw std::runtime_error(log.firstError());
+    // Even at the reported length: after a checkpoint is restored, attention layers still reach beyond it.
+    if (length < 0 || !llama_memory_seq_rm(llama_get_memory(handle_.get()), sequence, length, -1)) {
+        throw std::invalid_argument("the sequence cannot be cut back to " + std::to_string(length) + " tokens");
     }
-    return state;
 }
 
-void Context::restore(llama_seq_id sequence, const std::vector<uint8_t> & state) {
-    checkSequence(sequence);
+void Context::share(llama_seq_id source, llama_seq_id target, llama_pos from, llama_pos to) {
+    checkSequence(source);
+    checkSequence(target);
+    llama_memory_seq_cp(llama_get_memory(handle_.get()), source, target, from, to);
+}
+
+// llama.cpp saves only whole sequences, so a range is lent to the scratch sequence for the time of the call.
+template <typename Read>
+size_t Context::read(const StatePart & part, Read readSequence) {
+    checkSequence(part.sequence);
+    if (part.kind != StatePart::Kind::range) return readSequence(part.sequence);
+    share(part.sequence, part.scratch, part.from, part.to);
+    const size_t bytes = readSequence(part.scratch);
+    truncate(part.scratch, 0);
+    return bytes;
+}
+
+size_t Context::sizeOf(const StatePart & part) {
+    return read(part, [&](llama_seq_id id) { return llama_state_seq_get_size_ext(handle_.get(), id, flagsOf(part)); });
+}
+
+void Context::save(const StatePart & part, StateBuffer & buffer) {
     const LogScope log;
-    if (llama_state_seq_set_data(handle_.get(), state.data(), state.size(), sequence) != state.size()) {
+    buffer.used = read(part, [&](llama_seq_id id) {
+        return llama_state_seq_get_data_ext(handle_.get(), buffer.bytes.get(), buffer.capacity, id, flagsOf(part));
+    });
+    if (buffer.used == 0) throw std::runtime_error(log.firstError());
+}
+
+void Context::restore(const StatePart & part, const StateBuffer & buffer) {
+    const bool isRange = part.kind == StatePart::Kind::range;
+    const llama_seq_id target = isRange ? part.scratch : part.sequence;
+    checkSequence(target);
+    const LogScope log;
+    if (llama_state_seq_set_data_ext(handle_.get(), buffer.bytes.get(), buffer.used, target, flagsOf(part)) == 0) {
         throw std::runtime_error(log.firstError());
     }
+    if (!isRange) return;
+    share(part.scratch, part.sequence, part.from, part.to);
+    truncate(part.scratch, 0);
 }
 
 ContextBytes Context::deviceBytes() const {
@@ -124,6 +159,7 @@ void Context::check(const std::vector<Feed> & feeds) const {
     size_t picks = 0;
     for (const Feed & feed : feeds) {
         checkSequence(feed.sequence);
+        if (feed.position != lengthOf(feed.sequence)) throw std::invalid_argument("a feed is not at its sequence's end");
         if (feed.required.size() > feed.tokens.size()) throw std::invalid_argument("a feed has more picks than tokens");
         for (const llama_token token : feed.tokens) {
             if (token < 0 || token >= vocabulary_.size()) throw std::invalid_argument("a token is not in the vocabulary");
@@ -136,14 +172,8 @@ void Context::check(const std::vector<Feed> & feeds) const {
     }
 }
 
-void Context::rewind(llama_seq_id sequence, llama_pos position) {
-    llama_memory_t memory = llama_get_memory(handle_.get());
-    const llama_pos length = llama_memory_seq_pos_max(memory, sequence) + 1;
-    if (position == length) return;
-    if (position < 0 || position > length || !llama_memory_seq_rm(memory, sequence, position, -1)) {
-        throw std::invalid_argument("a sequence of " + std::to_string(length) + " tokens cannot go on from position " +
-                                    std::to_string(position));
-    }
+llama_pos Context::lengthOf(llama_seq_id sequence) const {
+    return llama_memory_seq_pos_max(llama_get_memory(handle_.get()), sequence) + 1;
 }
 
 }  // namespace pilotlight

@@ -6,6 +6,7 @@
 
 #include "backends.h"
 #include "llama-cpp.h"
+#include "state_buffer.h"
 #include "vocabulary.h"
 
 namespace pilotlight {
@@ -18,13 +19,24 @@ struct ContextOptions {
     int threads;
 };
 
-// One sequence's share of a step: forget everything from `position` on, then compute `tokens` there.
+// One sequence's share of a step. `position` must be its length.
 struct Feed {
     llama_seq_id sequence;
     llama_pos position;
     std::vector<llama_token> tokens;
     // A token is picked after each of the last `required.size()` tokens. See Vocabulary::pick.
     std::vector<std::string> required;
+};
+
+// Part of one sequence's state.
+struct StatePart {
+    enum class Kind { whole, checkpoint, range };
+    Kind kind;
+    llama_seq_id sequence;
+    // For a range, which only a dense model has: its positions, and an empty sequence to pass it through.
+    llama_pos from = 0;
+    llama_pos to = 0;
+    llama_seq_id scratch = 0;
 };
 
 struct ContextBytes {
@@ -42,15 +54,22 @@ public:
     // The logits behind the last step's last pick.
     std::vector<float> lastLogits();
 
-    std::vector<uint8_t> save(llama_seq_id sequence);
-    void restore(llama_seq_id sequence, const std::vector<uint8_t> & state);
+    void truncate(llama_seq_id sequence, llama_pos length);
+    // Lets `target` use the cells that hold positions [from, to) of `source`. Nothing is copied.
+    void share(llama_seq_id source, llama_seq_id target, llama_pos from, llama_pos to);
+
+    size_t sizeOf(const StatePart & part);
+    void save(const StatePart & part, StateBuffer & buffer);
+    void restore(const StatePart & part, const StateBuffer & buffer);
 
     ContextBytes deviceBytes() const;
 
 private:
     void checkSequence(llama_seq_id sequence) const;
     void check(const std::vector<Feed> & feeds) const;
-    void rewind(llama_seq_id sequence, llama_pos position);
+    llama_pos lengthOf(llama_seq_id sequence) const;
+    template <typename Read>
+    size_t read(const StatePart & part, Read readSequence);
 
     const Vocabulary & vocabulary_;
     ContextOptions options_;

@@ -1,6 +1,7 @@
 #include "engine.h"
 
 #include "failure.h"
+#include "llama-ext.h"
 #include "log.h"
 
 namespace pilotlight {
@@ -51,41 +52,28 @@ void Engine::vacate() {
     weights_.release();
 }
 
-std::vector<std::vector<llama_token>> Engine::step(const std::vector<Feed> & feeds) {
+void Engine::allocateState(int32_t buffer, size_t capacity, bool zeroFilled) {
     std::lock_guard lock(mutex_);
-    return context().step(feeds);
-}
-
-std::vector<float> Engine::lastLogits() {
-    std::lock_guard lock(mutex_);
-    return context().lastLogits();
-}
-
-void Engine::saveState(llama_seq_id sequence, int32_t buffer) {
-    std::lock_guard lock(mutex_);
-    states_[buffer] = context().save(sequence);
-}
-
-void Engine::restoreState(llama_seq_id sequence, int32_t buffer) {
-    std::lock_guard lock(mutex_);
-    context().restore(sequence, states_.at(buffer));
+    buffers_.insert_or_assign(buffer, StateBuffer(capacity, zeroFilled));
 }
 
 void Engine::freeState(int32_t buffer) {
     std::lock_guard lock(mutex_);
-    states_.erase(buffer);
+    buffers_.erase(buffer);
 }
 
 MemoryUse Engine::memoryUse() {
     std::lock_guard lock(mutex_);
     MemoryUse use{weights_.deviceBytes(), context_ ? context_->deviceBytes() : ContextBytes{}, weights_.hostBytes(), 0};
-    for (const auto & [buffer, state] : states_) use.hostState += state.size();
+    for (const auto & [id, buffer] : buffers_) use.hostState += buffer.capacity;
     return use;
 }
 
-Context & Engine::context() {
-    if (!context_) throw std::logic_error("the engine is not on its device");
-    return *context_;
+size_t Engine::freeDeviceBytes() const {
+    size_t free = 0;
+    size_t total = 0;
+    if (llama_model_n_devices(model()) > 0) ggml_backend_dev_memory(llama_model_get_device(model(), 0), &free, &total);
+    return free;
 }
 
 }  // namespace pilotlight

@@ -20,6 +20,8 @@ struct MemoryUse {
     size_t hostState;
 };
 
+using StateBuffers = std::map<int32_t, StateBuffer>;
+
 // One loaded model and what it holds. Calls come from any thread and take turns.
 class Engine {
 public:
@@ -34,25 +36,30 @@ public:
     // Takes both off the device. Saved states stay on the host.
     void vacate();
 
-    std::vector<std::vector<llama_token>> step(const std::vector<Feed> & feeds);
-    std::vector<float> lastLogits();
+    // Calls `use` with the context and the state buffers, when it is this caller's turn.
+    template <typename Use>
+    auto withContext(Use use) {
+        std::lock_guard lock(mutex_);
+        if (!context_) throw std::logic_error("the engine is not on its device");
+        return use(*context_, buffers_);
+    }
 
-    void saveState(llama_seq_id sequence, int32_t buffer);
-    void restoreState(llama_seq_id sequence, int32_t buffer);
+    void allocateState(int32_t buffer, size_t capacity, bool zeroFilled);
     void freeState(int32_t buffer);
 
+    // What the driver says is free on the model's GPU.
+    size_t freeDeviceBytes() const;
     MemoryUse memoryUse();
 
 private:
     Engine(const std::string & path, const std::string & device, const TensorLocations & locations);
-    Context & context();
 
     std::mutex mutex_;
     llama_model_ptr model_;  // declared before its users so that it is destroyed after them
     Vocabulary vocabulary_;
     DeviceWeights weights_;
     std::optional<Context> context_;
-    std::map<int32_t, std::vector<uint8_t>> states_;
+    StateBuffers buffers_;
 };
 
 }  // namespace pilotlight

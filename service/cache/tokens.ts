@@ -1,8 +1,9 @@
 import type { Token } from "../engine/engine";
 
-export function sharedPrefixLength(a: readonly Token[], b: readonly Token[]): number {
+/** `knownShared` tokens are taken to match without looking. */
+export function sharedPrefixLength(a: readonly Token[], b: readonly Token[], knownShared: number = 0): number {
   const limit = Math.min(a.length, b.length);
-  let length = 0;
+  let length = Math.min(knownShared, limit);
   while (length < limit && a[length] === b[length]) length++;
   return length;
 }

@@ -6,38 +6,51 @@ export function onlyClosers(text: string): boolean {
   return /^[\s)\]}"'`;,]*$/.test(text);
 }
 
+interface Opening {
+  closer: string;
+  at: number;
+}
+
 /**
  * Offsets in `text` of what closes or separates things that `text` did not open, given the line `before` it.
- * Brackets inside strings and escaped quotes count for nothing.
+ * A bracket inside a string pairs only within that string, as in an interpolation. An escaped quote closes nothing.
  */
 export function outerClosers(before: string, text: string): number[] {
   const line = before + text;
-  const open: { closer: string; at: number }[] = [];
+  const open: Opening[] = [];
   const found: number[] = [];
+  const note = (at: number, opening?: Opening): void => {
+    if (at >= before.length && (!opening || opening.at < before.length)) found.push(at - before.length);
+  };
 
+  let string: Opening | undefined;
   for (let at = 0; at < line.length; at++) {
     const character = line.charAt(at);
-    const innermost = open.at(-1);
-    const isOuter = at >= before.length && (!innermost || innermost.at < before.length);
     const closer = CLOSER_OF[character];
-
-    if (innermost && QUOTES.includes(innermost.closer)) {
-      if (character === "\\") at++;
-      if (character !== innermost.closer) continue;
-      if (isOuter) found.push(at - before.length);
-      open.pop();
-    } else if (closer ?? opensString(line, at)) {
-      open.push({ closer: closer ?? character, at });
-    } else if (")]};,".includes(character)) {
-      if (isOuter) found.push(at - before.length);
-      if (character === innermost?.closer) open.pop();
+    if (string && character === "\\") {
+      at++;
+    } else if (character === string?.closer) {
+      note(at, string);
+      open.length = open.lastIndexOf(string);
+      string = undefined;
+    } else if (closer) {
+      open.push({ closer, at });
+    } else if (character === open.at(-1)?.closer) {
+      note(at, open.pop());
+    } else if (!string && opensString(line, at)) {
+      open.push((string = { closer: character, at }));
+    } else if (!string && ")]};,".includes(character)) {
+      note(at, open.at(-1));
     }
   }
   return found;
 }
 
 function opensString(line: string, at: number): boolean {
-  // After a word an apostrophe is prose, unless the word is a string prefix such as f or rb.
-  const isApostrophe = line[at] === "'" && /\b(?![bfru]{1,2}$)\w+$/i.test(line.slice(Math.max(0, at - 3), at));
-  return QUOTES.includes(line.charAt(at)) && !isApostrophe;
+  if (line[at] !== "'") return QUOTES.includes(line.charAt(at));
+  const lead = line.slice(Math.max(0, at - 3), at);
+  // After a word it is prose, unless the word is a string prefix such as f or rb.
+  const isApostrophe = /\b(?![bfru]{1,2}$)\w+$/i.test(lead);
+  const isLifetime = (/[<&]$/.test(lead) ? /^'\w+\b(?!')/ : /^'\w+>[(\s]/).test(line.slice(at, at + 20));
+  return !isApostrophe && !isLifetime;
 }

@@ -22,7 +22,7 @@ export interface Completion {
   usage: Usage;
 }
 
-/** Both parts check themselves against the text, so any client that names the document may share them. */
+/** Both parts check themselves against the text, so neither needs telling of an edit. */
 interface DocumentMemory {
   prompts: PromptLayout;
   lastGeneration?: HealedGeneration;
@@ -62,7 +62,7 @@ export class Completer {
     });
     if (memory.lastGeneration) generation.recall(memory.lastGeneration);
     memory.lastGeneration = generation;
-    const usage = await this.scheduler.run(generation, signal);
+    const usage = await this.scheduler.run({ generation, owner: request.owner, priority: "completion", signal });
     if (!generation.finished) return undefined;
 
     const { text, replaces } = refine(generation.output, generation.ending === "limit" ? "cut-off" : "ended", around);
@@ -71,8 +71,8 @@ export class Completer {
     return { items: text === "" ? [] : [{ insertText: assumed.text + text, range }], layout, usage };
   }
 
-  private memoryOf({ uri, name }: CompletionRequest, layout: Layout): DocumentMemory {
-    const key = JSON.stringify([uri, name, layout]);
+  private memoryOf({ owner, name }: CompletionRequest, layout: Layout): DocumentMemory {
+    const key = JSON.stringify([owner, name, layout]);
     const memory = this.documents.get(key) ?? { prompts: this.createLayout(layout, name) };
     this.documents.set(key, memory);
     return memory;

@@ -18,17 +18,25 @@ export interface GenerationOptions {
 /** Greedy decoding that must first spell the user's unfinished word, in whichever tokens the model likes best. */
 export class HealedGeneration implements Generation {
   tokens: Token[] = [];
+  readonly settledLength: number;
+  readonly lengthMax: number;
+  readonly landmarks: readonly number[];
   generated = 0;
   ending?: "natural" | "limit";
 
   private readonly vocabulary: Vocabulary;
-  private prompt: Prompt = { tokens: [], word: [] };
+  private prompt: Prompt;
   private word: Bytes = "";
   private written: Bytes = "";
   private outputTokens = 0;
 
   constructor(private readonly options: GenerationOptions) {
     this.vocabulary = options.vocabulary;
+    const { tokens, word, landmarks } = (this.prompt = options.prompt);
+    // The next key most often has this same prompt, and needs its last token computed again for the logits.
+    this.settledLength = tokens.length - 1;
+    this.landmarks = [...landmarks, this.settledLength];
+    this.lengthMax = tokens.length + word.length + EXTRA_PICKS_MAX + options.maxTokens;
     this.startFrom(options.prompt);
   }
 
@@ -49,7 +57,8 @@ export class HealedGeneration implements Generation {
   propose(guessesMax: number): Proposal {
     const usual = this.prompt.word;
     const next = usual.findIndex((_, index) => this.vocabulary.spell(usual.slice(index)) === this.unspelled);
-    const guesses = next < 0 ? [] : usual.slice(next, -1).slice(0, guessesMax);
+    const guesses =
+      next < 0 ? [] : usual.slice(next, -1).slice(0, Math.min(guessesMax, this.lengthMax - this.tokens.length));
     const after = (count: number): Bytes => this.unspelled.slice(this.vocabulary.spell(guesses.slice(0, count)).length);
     return { guesses, required: Array.from({ length: guesses.length + 1 }, (_, count) => after(count)) };
   }
@@ -91,7 +100,7 @@ export class HealedGeneration implements Generation {
   private stopHealingIfSlow(): void {
     const { tokens, word } = this.prompt;
     const isSlow = this.tokens.length >= tokens.length + word.length + EXTRA_PICKS_MAX && this.unspelled !== "";
-    if (isSlow) this.startFrom({ tokens: [...tokens, ...word], word: [] });
+    if (isSlow) this.startFrom({ ...this.prompt, tokens: [...tokens, ...word], word: [] });
   }
 
   private append(token: Token): void {

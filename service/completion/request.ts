@@ -10,6 +10,7 @@ const DOCUMENT_CHARACTERS_MAX = 20_000_000;
 const LINE_CHARACTERS_MAX = 2000;
 
 export interface Place {
+  client: number;
   document: TextDocument;
   position: Position;
   name: FileName;
@@ -18,7 +19,8 @@ export interface Place {
 }
 
 export interface CompletionRequest {
-  uri: string;
+  /** One document in one window. Each keeps its own prompt and state. */
+  owner: string;
   name: FileName;
   excerpt: Excerpt;
   /** An edit that the excerpt already includes, and that the suggestion must begin with. */
@@ -30,7 +32,7 @@ export interface CompletionRequest {
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(
-  { document, position, name, selected }: Place,
+  { client, document, position, name, selected }: Place,
   settings: Settings,
 ): CompletionRequest | Declined {
   if (!settings["completion.enabled"]) return { code: "disabled", reason: '"completion.enabled" is off.' };
@@ -43,7 +45,7 @@ export function prepareRequest(
   if (excerpt.before.length + excerpt.after.length > LINE_CHARACTERS_MAX) return tooLarge("line", LINE_CHARACTERS_MAX);
 
   return {
-    uri: document.uri,
+    owner: `${client} ${document.uri}`,
     name,
     ...assume(excerpt, selected),
     documentContains: (needle) => text.includes(needle),

@@ -1,9 +1,10 @@
 import { realpathSync } from "node:fs";
+import { posix } from "node:path";
 import picomatch from "picomatch";
 import { URI } from "vscode-uri";
 
 const SECRET_FILES = [
-  ...[".env", ".env.*", ".envrc", ".npmrc", ".netrc", "_netrc", ".pypirc", ".git-credentials"],
+  ...[".env", ".env.*", "*.env", ".envrc", ".pgpass", ".npmrc", ".netrc", "_netrc", ".pypirc", ".git-credentials"],
   ...["*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "id_{rsa,dsa,ecdsa,ed25519}*"],
   ...[".ssh", ".aws", ".gnupg"],
 ];
@@ -34,8 +35,11 @@ function matcherOf(pattern: string): (path: string) => boolean {
   let matcher = matchers.get(pattern);
   if (!matcher) {
     const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
-    const isMatch = picomatch([`**/${bare}`, `**/${bare}/**`], { dot: true, nocase: true });
-    matcher = (path) => isMatch(path);
+    // To a glob, parentheses are a group. In a folder's name they are just characters.
+    const readings = [bare, bare.replace(/[()]/g, "\\$&")];
+    const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
+    const isMatch = picomatch(globs, { dot: true, flags: "is" });
+    matcher = (path) => isMatch(posix.normalize(path));
     matchers.set(pattern, matcher);
   }
   return matcher;

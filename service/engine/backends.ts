@@ -50,6 +50,6 @@ function unavailable(backend: Backend, reason: string): PilotlightError {
     remedy:
       backend === "cpu"
         ? "See service.log in Pilotlight's folder, and install the package made for this platform."
-        : 'Check the GPU driver, or set "engine.backend" to "auto".',
+        : 'Set "engine.backend" to "auto"; `pilotlight doctor` shows what works here.',
   });
 }

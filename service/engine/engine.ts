@@ -16,10 +16,12 @@ export interface VocabularyData {
   roles: Partial<Record<"start" | "prefix" | "suffix" | "middle" | "repository" | "file", Token>>;
 }
 
+/** Only dense state can be cut back to any position. The other kinds go back by checkpoint. */
+export type StateKind = "dense" | "sliding-window" | "hybrid" | "recurrent";
+
 export interface ModelInfo {
   trainedTokens: number;
-  /** Whether a sequence can be cut back to any position. Recurrent state and a sliding window cannot. */
-  rewinds: boolean;
+  kind: StateKind;
   vocabulary: VocabularyData;
 }
 
@@ -31,7 +33,7 @@ export interface ContextOptions {
   threads: number;
 }
 
-/** One sequence's share of a step: forget everything from `position` on, then compute `tokens` there. */
+/** One sequence's share of a step. `position` must be its length. */
 export interface Feed {
   sequence: number;
   position: number;
@@ -39,6 +41,12 @@ export interface Feed {
   /** After each of the last `required.length` tokens, pick the likeliest token that agrees with these bytes. */
   required: Bytes[];
 }
+
+export type StatePart =
+  /** A checkpoint is only the state that cannot be cut back. */
+  | { kind: "whole" | "checkpoint"; sequence: number }
+  /** Dense models only. It passes through `scratch`, an empty sequence. */
+  | { kind: "range"; sequence: number; from: number; to: number; scratch: number };
 
 export interface Engine {
   /** Safe at any time, even during a step or while off the device. */
@@ -51,9 +59,19 @@ export interface Engine {
   step(feeds: Feed[]): Promise<Token[][]>;
   /** The logits behind the last pick, for checking reuse against a cold computation. */
   lastLogits(): Promise<number[]>;
-  saveState(sequence: number, buffer: number): Promise<void>;
-  restoreState(sequence: number, buffer: number): Promise<void>;
+  /** For state that is not dense, `length` must be 0 or that of a checkpoint just restored. */
+  truncate(sequence: number, length: number): Promise<void>;
+  /** Lets `target` use the cells that hold positions [from, to) of `source`. Dense models only. */
+  share(source: number, target: number, from: number, to: number): Promise<void>;
+
+  stateSize(part: StatePart): Promise<number>;
+  allocateState(buffer: number, capacity: number, zeroFilled: boolean): Promise<void>;
+  saveState(part: StatePart, buffer: number): Promise<void>;
+  restoreState(part: StatePart, buffer: number): Promise<void>;
   freeState(buffer: number): Promise<void>;
+
+  /** What the driver says is free on the model's GPU; 0 on the CPU. */
+  freeDeviceBytes(): Promise<number>;
   memoryUse(): Promise<MemoryUse>;
 }
 

@@ -59,6 +59,13 @@ export async function connectToService(home: Home, distFolder: string): Promise<
   });
 }
 
+/** Whether a service answers. One that is being killed may still accept a connection. */
+export async function isServing(home: Home): Promise<boolean> {
+  const socket = await joinService(home);
+  socket?.destroy();
+  return socket !== null;
+}
+
 /** The handshake has a socket of its own, so the caller's is untouched and can carry any LSP client's bytes. */
 async function joinService(home: Home): Promise<Socket | null> {
   const greeting = await dial(home);

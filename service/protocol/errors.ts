@@ -11,6 +11,7 @@ export type ErrorCode =
   | "model-missing"
   | "model-unsupported"
   | "no-model"
+  | "request-too-large"
   | "service-unavailable"
   | "store-unusable";
 

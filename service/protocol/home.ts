@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { lstatSync, mkdirSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, PilotlightError } from "./errors";
@@ -51,8 +51,8 @@ export function createHome(home: Home): void {
 
 /** Whoever can enter the socket's folder can pose as the service and read the user's code. */
 export function checkRunFolder(home: Home): void {
-  const folder = lstatSync(home.runFolder, { throwIfNoEntry: false });
-  if (!folder || process.platform === "win32") return;
+  if (process.platform === "win32" || !existsSync(home.runFolder)) return;
+  const folder = lstatSync(home.runFolder);
   if (folder.isDirectory() && folder.uid === userInfo().uid && (folder.mode & 0o077) === 0) return;
   throw new PilotlightError("service-unavailable", {
     problem: `${home.runFolder} is not a folder that only you can open.`,

@@ -28,6 +28,16 @@ export const settingsSchema = z.object({
   "idle.releaseSeconds": seconds
     .default(600)
     .describe("Idle seconds before the engine process ends, freeing what the GPU driver holds. 0 turns this off."),
+  "cache.hostMiB": integer(0, 1_048_576)
+    .default(8192)
+    .describe(
+      "Host memory for spilled KV, checkpoints and spare buffers. If unset, at most a quarter of the machine's.",
+    ),
+  "cache.checkpointStepTokens": integer(16, 65_536)
+    .default(256)
+    .describe("Tokens between a prompt's routine checkpoints, for models whose state cannot be cut back."),
+  "cache.checkpointsMax": integer(0, 32).default(32).describe("The most checkpoints that one sequence keeps."),
+  "cache.spareBuffers": integer(0, 1024).default(4).describe("Retired state buffers that are kept through sleep."),
   "privacy.secretFiles": z
     .array(z.string().min(1))
     .default([])

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
 import { type EngineTarget, explainEngineError, isModelFault, type RunningEngine } from "../engine/launch";
-import { hasCode } from "../protocol/errors";
+import { hasCode, PilotlightError } from "../protocol/errors";
 import type { MemoryUse, SleepTier } from "../protocol/messages";
 import type { Clock } from "./clock";
 import { type IdleSettings, nextSleep } from "./idle-policy";
 
 /** What is built on one engine and lives as long as it does. */
 export interface Occupant {
+  /** Saves its state before eviction. It brings back what it needs, when it needs it. */
   moveToHost(): Promise<void>;
-  moveToDevice(): Promise<void>;
 }
 
 export interface Loaded<T> {
@@ -22,16 +22,16 @@ export interface Loaded<T> {
 
 export type ResidencyState<T> = { tier: "released" } | Loaded<T>;
 
-export interface ResidencyOptions<T> {
+export interface ResidencyOptions<T, Target> {
   clock: Clock;
   idle: IdleSettings;
   launch: (target: EngineTarget) => Promise<RunningEngine>;
-  moveIn: (running: RunningEngine) => T;
+  moveIn: (running: RunningEngine, target: Target) => T;
   onChange: () => void;
 }
 
 /** Owns the engine and its tier. Changes of tier take turns, and wait for work in flight. */
-export class Residency<T extends Occupant> {
+export class Residency<T extends Occupant, Target extends EngineTarget = EngineTarget> {
   private current: ResidencyState<T> = { tier: "released" };
   private waking = false;
   private failure?: { target: EngineTarget; error: unknown };
@@ -42,7 +42,7 @@ export class Residency<T extends Occupant> {
   private idleTimer?: Disposable;
   private idle: IdleSettings;
 
-  constructor(private readonly options: ResidencyOptions<T>) {
+  constructor(private readonly options: ResidencyOptions<T, Target>) {
     this.idle = options.idle;
   }
 
@@ -60,13 +60,14 @@ export class Residency<T extends Occupant> {
   }
 
   /** Runs `job` with `target` resident, and keeps it so until the job ends. */
-  async use<R>(target: EngineTarget, job: (occupant: T) => Promise<R>): Promise<R> {
+  async use<R>(target: Target, job: (occupant: T) => Promise<R>): Promise<R> {
     const failureBefore = this.failure;
     const { result } = await this.transitions.runExclusive(async () => {
       // Requests that waited on a failed load share its error rather than each loading again.
       const error = this.failureOf(target);
       if (error instanceof Error && (this.failure !== failureBefore || isModelFault(error))) throw error;
-      return { result: this.track(job(await this.reachResident(target))) };
+      const { running, occupant } = await this.reachResident(target);
+      return { result: this.track(job(occupant).catch((error: unknown) => this.distrust(running, error))) };
     });
     return result;
   }
@@ -91,10 +92,10 @@ export class Residency<T extends Occupant> {
     this.armIdleTimer();
   }
 
-  private async reachResident(target: EngineTarget): Promise<T> {
+  private async reachResident(target: Target): Promise<Loaded<T>> {
     await this.releaseUnless(target);
     const from = this.current;
-    if (from.tier === "resident") return from.occupant;
+    if (from.tier === "resident") return from;
 
     this.waking = true;
     this.options.onChange();
@@ -102,7 +103,7 @@ export class Residency<T extends Occupant> {
       const resident = from.tier === "released" ? await this.load(target) : await this.restore(from);
       this.failure = undefined;
       this.current = resident;
-      return resident.occupant;
+      return resident;
     } catch (cause) {
       const error = explainEngineError(cause, target);
       this.failure = { target, error };
@@ -113,28 +114,35 @@ export class Residency<T extends Occupant> {
     }
   }
 
-  private async load(target: EngineTarget): Promise<Loaded<T>> {
+  private async load(target: Target): Promise<Loaded<T>> {
     const running = await this.options.launch(target);
-    void running.ended.then((error) => {
-      if (this.current.tier === "released" || this.current.running !== running) return;
-      this.failure = { target, error };
-      this.enter({ tier: "released" });
-    });
+    void running.ended.then((error) => this.abandon(running, error));
     const memory = await running.engine.memoryUse();
-    return { tier: "resident", running, occupant: this.options.moveIn(running), memory };
+    return { tier: "resident", running, occupant: this.options.moveIn(running, target), memory };
   }
 
   private async restore(from: Loaded<T>): Promise<Loaded<T>> {
     const { engine, context } = from.running;
     try {
       await engine.occupy(context);
-      await from.occupant.moveToDevice();
       return { ...from, tier: "resident", memory: await engine.memoryUse() };
     } catch (error) {
       // A full card leaves the engine evicted and whole. After anything else it cannot be trusted.
       if (!hasCode(error, "memory-short")) await this.release();
       throw error;
     }
+  }
+
+  /** After an error that nobody foresaw, what the engine holds is unknown. The next request gets a new one. */
+  private async distrust(running: RunningEngine, error: unknown): Promise<never> {
+    if (!(error instanceof PilotlightError)) await this.abandon(running, error);
+    throw error;
+  }
+
+  private async abandon(running: RunningEngine, error: unknown): Promise<void> {
+    if (this.current.tier === "released" || this.current.running !== running) return;
+    this.failure = { target: running.target, error };
+    await this.release();
   }
 
   private async descend(tier: SleepTier): Promise<void> {

@@ -1,3 +1,4 @@
+import type { Intent } from "../cache/sequence";
 import type { Bytes, Token } from "../engine/engine";
 
 /** What to try in one step: tokens guessed to come next, and the bytes that each pick must agree with. */
@@ -8,9 +9,7 @@ export interface Proposal {
 }
 
 /** A request as the scheduler sees it: a growing list of tokens that says when it is done. */
-export interface Generation {
-  /** The prompt, then every accepted token. */
-  readonly tokens: readonly Token[];
+export interface Generation extends Intent {
   /** How many tokens it has generated, not counting those that only spell text the user typed. */
   readonly generated: number;
   readonly finished: boolean;

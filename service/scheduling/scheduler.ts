@@ -1,73 +1,155 @@
-import { Mutex } from "async-mutex";
-import { type PrefixCache, SEQUENCE } from "../cache/prefix-cache";
-import type { Feed } from "../engine/engine";
+import type { Sequence } from "../cache/sequence";
+import type { SequenceCache } from "../cache/sequence-cache";
+import type { Engine, Token } from "../engine/engine";
 import { PilotlightError } from "../protocol/errors";
 import type { Counters } from "../protocol/messages";
-import type { Generation, Usage } from "./generation";
+import type { Clock } from "../residency/clock";
+import { admitWaiting } from "./admission";
+import type { Usage } from "./generation";
+import { inOrder, type Job, rankOf, type Submission } from "./job";
+import { Pacer } from "./pacer";
+import { type Grant, isQuick, planStep, type Runner, type StepBudget } from "./plan";
 
-const WAITING_MAX = 256;
-
-export interface StepLimits {
-  stepTokens: number;
-  guessesMax: number;
+export interface SchedulerOptions {
+  engine: Pick<Engine, "step">;
+  cache: SequenceCache;
+  clock: Pick<Clock, "nowMs">;
+  counters: Counters;
+  budget: Omit<StepBudget, "prefillTokens">;
+  /** Waiting and running together. */
+  jobsMax: number;
 }
 
-/** Runs generations in turn, a step at a time, so that a cancelled one stops within a step. */
+interface RunningJob extends Runner {
+  job: Job;
+  state: Sequence;
+}
+
+/** Runs every request on one engine, a batch at a time: admit, plan, execute, commit. */
 export class Scheduler {
-  private readonly turn = new Mutex();
-  private waiting = 0;
+  /** In order of arrival. */
+  private jobs: Job[] = [];
+  private readonly pacer = new Pacer();
+  private isLooping = false;
+  private fault?: { error: unknown };
 
-  constructor(
-    private readonly cache: PrefixCache,
-    private readonly limits: StepLimits,
-    private readonly counters: Counters,
-  ) {}
+  constructor(private readonly options: SchedulerOptions) {}
 
-  /** Resolves when the generation has finished or `signal` has cancelled it. What was computed stays cached. */
-  async run(generation: Generation, signal: AbortSignal): Promise<Usage> {
-    if (this.waiting >= WAITING_MAX) {
-      throw new PilotlightError("busy", { problem: `${WAITING_MAX} requests are waiting.`, remedy: "Try again." });
+  /** Settles once: when the generation has finished, or within a step of its cancellation. Its state stays cached. */
+  async run(submission: Submission): Promise<Usage> {
+    const { clock, cache, jobsMax } = this.options;
+    const { generation, priority } = submission;
+    const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
+    if (this.fault) throw this.fault.error;
+    if (priority === "completion") this.pacer.noteKey(clock.nowMs());
+    if (generation.finished) {
+      this.count(usage, "promptTokensReused", generation.tokens.length);
+      return usage;
     }
-    this.waiting++;
-    return this.turn.runExclusive(() => {
-      this.waiting--;
-      return this.drive(generation, signal);
+
+    if (generation.lengthMax > cache.capacityTokens) {
+      throw new PilotlightError("request-too-large", {
+        problem: `The request needs ${generation.lengthMax} tokens of KV cache, and there are ${cache.capacityTokens}.`,
+        remedy: 'Shorten it, or raise "engine.contextTokens".',
+      });
+    }
+    if (this.jobs.length >= jobsMax) {
+      throw new PilotlightError("busy", { problem: `${jobsMax} requests are already waiting.`, remedy: "Try again." });
+    }
+    return new Promise((resolve, reject) => {
+      this.jobs.push({ ...submission, usage, hasStarted: false, lastProgressMs: clock.nowMs(), resolve, reject });
+      if (!this.isLooping) void this.loop();
     });
   }
 
-  private async drive(generation: Generation, signal: AbortSignal): Promise<Usage> {
-    const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
-    const count = (counter: keyof Usage, tokens: number): void => {
-      usage[counter] += tokens;
-      this.counters[counter] += tokens;
-    };
-    if (signal.aborted) return usage;
-
-    const { tokens, finished } = generation;
-    count("promptTokensReused", finished ? tokens.length : this.cache.resumePosition(tokens));
-    while (!generation.finished && !(signal.aborted as boolean)) {
-      const feed = planStep(generation, this.cache.resumePosition(generation.tokens), this.limits);
-      const picks = await this.cache.compute(feed);
-
-      const generatedBefore = generation.generated;
-      if (generatedBefore === 0) count("promptTokensComputed", feed.tokens.length);
-      const guesses = feed.tokens.slice(feed.tokens.length - picks.length + 1);
-      for (const [index, pick] of picks.entries()) {
-        generation.accept(pick);
-        if (pick !== guesses[index]) break;
+  private async loop(): Promise<void> {
+    const { cache, clock } = this.options;
+    this.isLooping = true;
+    try {
+      while (this.retireEnded() > 0) {
+        const nowMs = clock.nowMs();
+        const queue = inOrder(this.jobs, nowMs);
+        await admitWaiting(queue, cache, nowMs);
+        await this.step(queue, nowMs);
       }
-      count("tokensGenerated", generation.generated - generatedBefore);
+    } catch (error) {
+      // What the engine holds is no longer known, so nothing more may be built on it.
+      this.fault = { error };
+      for (const job of this.jobs.splice(0)) job.reject(error);
     }
-    return usage;
+    this.isLooping = false;
   }
-}
 
-/** The next slice of the prompt, or, once the rest of it fits in a step, that rest with the guesses and picks. */
-function planStep(generation: Generation, position: number, limits: StepLimits): Feed {
-  const known = generation.tokens.slice(position, position + limits.stepTokens);
-  if (position + known.length < generation.tokens.length) {
-    return { sequence: SEQUENCE, position, tokens: known, required: [] };
+  /** Answers finished and cancelled jobs. Returns how many are left. */
+  private retireEnded(): number {
+    this.jobs = this.jobs.filter((job) => {
+      if (!job.generation.finished && !job.signal.aborted) return true;
+      if (job.entry) this.options.cache.release(job.entry);
+      job.resolve(job.usage);
+      return false;
+    });
+    return this.jobs.length;
   }
-  const { guesses, required } = generation.propose(Math.min(limits.guessesMax, limits.stepTokens - known.length));
-  return { sequence: SEQUENCE, position, tokens: [...known, ...guesses], required };
+
+  private async step(queue: readonly Job[], nowMs: number): Promise<void> {
+    const { engine, clock, budget } = this.options;
+    const runners: RunningJob[] = [];
+    for (const job of queue) {
+      if (job.entry?.use !== "running") continue;
+      const { generation } = job;
+      const state = job.entry.sequence;
+      const position = state.resumePosition(generation.tokens, generation.settledLength);
+      if (position < state.tokens.length) await state.rewind(position); // past a wrong guess
+      runners.push({
+        job,
+        state,
+        generation,
+        sequence: state.id,
+        position,
+        stopAt: state.checkpointDue(generation.landmarks),
+      });
+    }
+
+    const grants = planStep(runners, { ...budget, prefillTokens: this.prefillBudget(runners, nowMs) });
+    const startMs = clock.nowMs();
+    const picks = await engine.step(grants.map(({ feed }) => feed));
+    const endMs = clock.nowMs();
+    const prefilled = grants.reduce((sum, { feed, isPrefill }) => sum + (isPrefill ? feed.tokens.length : 0), 0);
+    this.pacer.noteStep(prefilled, endMs - startMs);
+
+    for (const [index, grant] of grants.entries()) this.commit(grant, picks[index] ?? [], endMs);
+    for (const { runner } of grants) {
+      if (runner.state.tokens.length === runner.stopAt) await runner.state.takeCheckpoint(runner.generation.landmarks);
+    }
+  }
+
+  private prefillBudget(runners: readonly RunningJob[], nowMs: number): number {
+    const first = runners.find((runner) => !isQuick(runner))?.job;
+    if (!first) return 0;
+    const ridesAlong = runners.some((runner) => isQuick(runner) && rankOf(runner.job, nowMs) <= rankOf(first, nowMs));
+    return this.pacer.prefillTokens({ isAwaited: first.priority === "completion", ridesAlong, nowMs });
+  }
+
+  private commit({ runner: { job, state, generation }, feed }: Grant<RunningJob>, picks: Token[], nowMs: number): void {
+    state.append(feed.tokens);
+    if (!job.hasStarted) this.count(job.usage, "promptTokensReused", feed.position);
+    job.hasStarted = true;
+    job.lastProgressMs = nowMs;
+
+    const generatedBefore = generation.generated;
+    if (generatedBefore === 0) this.count(job.usage, "promptTokensComputed", feed.tokens.length);
+    const guesses = feed.tokens.slice(feed.tokens.length - picks.length + 1);
+    for (const [index, pick] of picks.entries()) {
+      const lengthBefore = generation.tokens.length;
+      generation.accept(pick);
+      // A later pick stands only if the generation went on exactly as guessed.
+      if (pick !== guesses[index] || generation.tokens.length !== lengthBefore + 1 || generation.finished) break;
+    }
+    this.count(job.usage, "tokensGenerated", generation.generated - generatedBefore);
+  }
+
+  private count(usage: Usage, counter: keyof Usage, tokens: number): void {
+    usage[counter] += tokens;
+    this.options.counters[counter] += tokens;
+  }
 }

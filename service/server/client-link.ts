@@ -27,6 +27,7 @@ import {
   Hello,
   Sleep,
   SLEEP_TIERS,
+  type SleepTier,
   StatusChanged,
   Stop,
   toResponseError,
@@ -44,6 +45,7 @@ export class ClientLink {
   private folders: WorkspaceFolder[] = [];
   private overrides: Record<string, unknown> = {};
   private watchesStatus = false;
+  private seat?: ReturnType<Service["takeSeat"]>;
   private asking?: { uri: string; cancel: AbortController };
 
   constructor(
@@ -67,8 +69,10 @@ export class ClientLink {
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, () => service.status());
     connection.onRequest(Wake, () => explained(() => service.wake().then(() => service.status())));
-    connection.onRequest(Sleep, ({ tier = "evicted" }) =>
+    // By name, because a typed handler refuses a request that leaves its optional parameters out.
+    connection.onRequest(Sleep.method, (params?: { tier?: SleepTier }) =>
       explained(async () => {
+        const tier = params?.tier ?? "evicted";
         if (!SLEEP_TIERS.includes(tier)) throw badRequest(`${tier} is no tier.`, `Use ${SLEEP_TIERS.join(" or ")}.`);
         await service.sleep(tier);
         return service.status();
@@ -89,6 +93,7 @@ export class ClientLink {
     connection.onDispose(() => {
       service.events.off("statusChanged", tellStatus);
       this.asking?.cancel.abort();
+      this.seat?.[Symbol.dispose]();
     });
     connection.listen();
   }
@@ -126,7 +131,8 @@ export class ClientLink {
       cancel.signal.addEventListener("abort", () => resolve({ items: [] }));
     });
     const selected = (params.context as InlineCompletionContext | undefined)?.selectedCompletionInfo;
-    const place = { document, position, name: nameOf(uri, this.folders), selected };
+    this.seat ??= this.service.takeSeat();
+    const place = { client: this.seat.number, document, position, name: nameOf(uri, this.folders), selected };
     return Promise.race([overtaken, this.service.complete(place, this.overrides, cancel.signal)]);
   }
 }

@@ -1,13 +1,13 @@
-import type { EngineTarget } from "../engine/launch";
 import { ModelStore } from "../models/store";
 import { type Problem, problemOf } from "../protocol/errors";
 import type { Home } from "../protocol/home";
 import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "./settings-file";
+import type { WorkloadTarget } from "./workload";
 
 export interface Inspection {
   settings?: Settings;
-  target?: EngineTarget;
+  target?: WorkloadTarget;
   /** What stands between the settings and a target. */
   problem?: Problem;
   warnings: string[];
@@ -23,12 +23,17 @@ export class Configuration {
     this.store = new ModelStore(home);
   }
 
-  targetOf(settings: Settings): EngineTarget {
+  targetOf(settings: Settings): WorkloadTarget {
     return {
       model: this.store.resolve(settings["completion.model"]),
       backend: settings["engine.backend"],
       threads: settings["engine.threads"],
       contextTokens: settings["engine.contextTokens"],
+      cache: {
+        hostBytes: settings["cache.hostMiB"] * 2 ** 20,
+        spareBuffers: settings["cache.spareBuffers"],
+        checkpoints: { stepTokens: settings["cache.checkpointStepTokens"], countMax: settings["cache.checkpointsMax"] },
+      },
     };
   }
 

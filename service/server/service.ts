@@ -7,7 +7,7 @@ import type { Clock } from "../residency/clock";
 import { Residency } from "../residency/residency";
 import type { Configuration } from "./configuration";
 import { liveStatus, zeroCounters } from "./status";
-import { createWorkload, type Workload } from "./workload";
+import { createWorkload, type Workload, type WorkloadTarget } from "./workload";
 
 export interface ServiceOptions {
   configuration: Configuration;
@@ -20,9 +20,10 @@ export class Service {
   readonly events = new EventEmitter<{ statusChanged: [] }>().setMaxListeners(0);
 
   private readonly counters = zeroCounters();
+  private readonly seats = new Set<number>();
   private readonly configuration: Configuration;
   private readonly clock: Clock;
-  private readonly residency: Residency<Workload>;
+  private readonly residency: Residency<Workload, WorkloadTarget>;
 
   constructor({ configuration, clock, launch }: ServiceOptions) {
     this.configuration = configuration;
@@ -31,10 +32,18 @@ export class Service {
       clock,
       launch,
       idle: parseSettings({}, "the defaults"),
-      moveIn: (running) => createWorkload(running, this.counters),
+      moveIn: (running, target) => createWorkload(running, target.cache, this.counters, clock),
       onChange: () => this.events.emit("statusChanged"),
     });
     this.reconfigure();
+  }
+
+  /** The lowest number that no client has. One that reconnects gets its number back, and so its cached prompts. */
+  takeSeat(): Disposable & { number: number } {
+    let number = 0;
+    while (this.seats.has(number)) number++;
+    this.seats.add(number);
+    return { number, [Symbol.dispose]: () => this.seats.delete(number) };
   }
 
   async complete(place: Place, overrides: Record<string, unknown>, signal: AbortSignal): Promise<CompletionAnswer> {

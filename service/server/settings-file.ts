@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { totalmem } from "node:os";
 import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
@@ -10,6 +11,11 @@ export interface SettingsReading {
   settings: Settings;
   /** Keys that this release does not know. They are kept, since a later release may. */
   warnings: string[];
+}
+
+function machineDefaults(): Partial<Settings> {
+  const memoryMiB = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20;
+  return { "cache.hostMiB": Math.min(parseSettings({}, "the defaults")["cache.hostMiB"], Math.floor(memoryMiB / 4)) };
 }
 
 /** settings.json: flat keys, with comments and trailing commas allowed as in VS Code's own. */
@@ -26,7 +32,10 @@ export class SettingsFile {
       const warnings = Object.keys(values)
         .filter((key) => key !== "version" && !isSettingKey(key))
         .map((key) => `"${key}" in ${this.path} is not a setting, and is ignored. Keys look like "completion.model".`);
-      this.last = { text, reading: { settings: parseSettings(values, this.path), warnings } };
+      this.last = {
+        text,
+        reading: { settings: parseSettings({ ...machineDefaults(), ...values }, this.path), warnings },
+      };
     }
     return this.last.reading;
   }

@@ -3,7 +3,7 @@ import type { Counters, Status } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
 import type { Residency } from "../residency/residency";
 import type { Inspection } from "./configuration";
-import type { Workload } from "./workload";
+import type { Workload, WorkloadTarget } from "./workload";
 
 export function zeroCounters(): Counters {
   return {
@@ -36,13 +36,19 @@ export function restingStatus({ target, problem, warnings }: Inspection): Status
 }
 
 /** Never asks the engine, so polling neither wakes it nor waits for it. */
-export function liveStatus(inspection: Inspection, residency: Residency<Workload>, counters: Counters): Status {
+export function liveStatus(
+  inspection: Inspection,
+  residency: Residency<Workload, WorkloadTarget>,
+  counters: Counters,
+): Status {
   const status = { ...restingStatus(inspection), servicePid: process.pid, counters: { ...counters } };
   const { state } = residency;
   if (state.tier !== "released") {
     const { pid, backend, device, warnings } = state.running;
     Object.assign(status, state.memory, { enginePid: pid, tier: state.tier, backend, device });
-    status.blocks = state.occupant.blocks();
+    const { allocator, host } = state.occupant.cache;
+    status.blocks = { total: allocator.totalBlocks, free: allocator.freeBlocks };
+    status.hostBytes = { ...status.hostBytes, state: host.bytes };
     status.warnings = [...status.warnings, ...warnings];
   }
   if (!inspection.target) return status;

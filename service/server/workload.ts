@@ -1,31 +1,54 @@
-import { PrefixCache } from "../cache/prefix-cache";
+import { type CacheOptions, SequenceCache } from "../cache/sequence-cache";
 import { Completer } from "../completion/completer";
 import { Tokenizer } from "../completion/tokenizer";
 import { Vocabulary } from "../completion/vocabulary";
-import type { RunningEngine } from "../engine/launch";
-import type { Counters, Status } from "../protocol/messages";
+import { type EngineTarget, type RunningEngine, SEQUENCE_SLOTS } from "../engine/launch";
+import type { Counters } from "../protocol/messages";
+import type { Clock } from "../residency/clock";
 import type { Occupant } from "../residency/residency";
 import { Scheduler } from "../scheduling/scheduler";
 
-const BLOCK_TOKENS = 32;
+/** A block is copied a layer at a time, so smaller ones would make a spill mostly overhead. */
+const BLOCK_TOKENS = 128;
+const GUESSES_MAX = 15;
+/** A client has one completion in flight, and one more that is being cancelled. */
+const JOBS_MAX = 256;
+
+export type CacheSettings = Pick<CacheOptions, "hostBytes" | "spareBuffers" | "checkpoints">;
+
+/** The cache is built with its engine, so a change to either starts both afresh. */
+export interface WorkloadTarget extends EngineTarget {
+  cache: CacheSettings;
+}
 
 /** Everything that is built on one engine. */
 export interface Workload extends Occupant {
+  cache: SequenceCache;
+  scheduler: Scheduler;
   completer: Completer;
-  blocks(): Status["blocks"];
 }
 
-export function createWorkload({ engine, info, context }: RunningEngine, counters: Counters): Workload {
-  const cache = new PrefixCache(engine, info.rewinds, counters);
-  // A wrong guess must be taken back, which recurrent state does not allow.
-  const guessesMax = info.rewinds ? context.picksPerStep - 1 : 0;
-  const scheduler = new Scheduler(cache, { stepTokens: context.stepTokens, guessesMax }, counters);
+export function createWorkload(
+  { engine, info, context, backend }: RunningEngine,
+  settings: CacheSettings,
+  counters: Counters,
+  clock: Clock,
+): Workload {
+  const cache = new SequenceCache({
+    ...settings,
+    engine,
+    counters,
+    kind: info.kind,
+    blockTokens: BLOCK_TOKENS,
+    blocks: Math.floor(context.tokens / BLOCK_TOKENS),
+    slots: SEQUENCE_SLOTS,
+    spillsEarly: backend === "vulkan",
+  });
+  // A wrong guess must be taken back, which only dense state does for free.
+  const guessesPerJob = info.kind === "dense" ? GUESSES_MAX : 0;
+  const budget = { totalTokens: context.stepTokens, picks: context.picksPerStep, guessesPerJob };
+  const scheduler = new Scheduler({ engine, cache, clock, counters, budget, jobsMax: JOBS_MAX });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));
-  const total = Math.ceil(context.tokens / BLOCK_TOKENS);
-  return {
-    completer: new Completer(tokenizer, scheduler, Math.min(context.tokens, info.trainedTokens)),
-    blocks: () => ({ total, free: total - Math.ceil(cache.length / BLOCK_TOKENS) }),
-    moveToHost: () => cache.moveToHost(),
-    moveToDevice: () => cache.moveToDevice(),
-  };
+  const completer = new Completer(tokenizer, scheduler, Math.min(cache.capacityTokens, info.trainedTokens));
+  return { cache, scheduler, completer, moveToHost: () => cache.spillAll() };
 }

@@ -73,6 +73,14 @@ const TESTS = {
     await setGlobally("idle.evictSeconds", undefined);
     await until(() => !("idle.evictSeconds" in sharedSettings()));
   },
+
+  async "undoing a bad shared setting leaves the file's own value"() {
+    await setGlobally("engine.threads", "many");
+    await setGlobally("engine.threads", undefined);
+    await setGlobally("idle.evictSeconds", 78);
+    await until(() => sharedSettings()["idle.evictSeconds"] === 78);
+    assert.equal(sharedSettings()["engine.threads"], 1);
+  },
 };
 
 export function run() {

@@ -27,8 +27,10 @@ test("bad calls are errors, not aborts", async () => {
       "engine-died",
     );
   }
-  await expect(engine.restoreState(0, 123)).rejects.toThrow();
+  await expect(engine.restoreState({ kind: "whole", sequence: 0 }, 123)).rejects.toThrow();
   expect(await engine.step([feed])).toEqual([[expect.any(Number)]]);
+  await engine.allocateState(1, 8, true);
+  await expect(engine.saveState({ kind: "whole", sequence: 0 }, 1)).rejects.toThrow(/end of buffer/);
   await engine.vacate();
   await expect(engine.step([feed])).rejects.toThrow(/not on its device/);
 });
@@ -37,6 +39,7 @@ test("a pick is the likeliest token that agrees with the required bytes", async 
   const { engine, info } = await startEngine(modelPath("dense"));
   const vocabulary = new Vocabulary(info.vocabulary);
   for (const required of [" ret", "<|end", "\xf0\x9f", "\n    "]) {
+    await engine.truncate(0, 0);
     const [[pick]] = await engine.step([{ ...feed, required: [required] }]);
     const logits = await engine.lastLogits();
     const agreeing = [...logits.keys()].filter((token) => {

@@ -28,8 +28,9 @@ test.concurrent("nothing is left 30 s after the last client is killed", async ({
 
 test.concurrent("a killed service takes its engine along, and racing clients replace it once", async ({ expect }) => {
   await using sandbox = new Sandbox(onCpu());
-  const { pids } = await awake(sandbox);
+  const { client, pids } = await awake(sandbox);
   process.kill(pids[0], "SIGKILL");
+  await expect.poll(() => client.bridge.exitCode).toBe(1);
   await expect.poll(() => pids.map(isAlive)).toEqual([false, false]);
 
   const clients = await Promise.all(Array.from({ length: 5 }, () => sandbox.connect()));

@@ -8,7 +8,8 @@ import { totalOf } from "../../service/protocol/format";
 import { sampleSource } from "../support/editing";
 import { modelFolder, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
-import { isAlive, residentBytes } from "../support/processes";
+import { residentBytes } from "../../scripts/lib/machine";
+import { isAlive } from "../support/processes";
 
 const source = `${sampleSource(seeded(1), 3)}total = item`;
 

@@ -16,7 +16,7 @@ export function excerptOf(marked) {
 
 export function requestAt(marked, settings = {}, uri = undefined, selected = undefined) {
   const name = { repository: "project", path: "main.py" };
-  return prepareRequest({ ...documentAt(marked, uri), name, selected }, parseSettings(settings, "a test"));
+  return prepareRequest({ client: 0, ...documentAt(marked, uri), name, selected }, parseSettings(settings, "a test"));
 }
 
 /** The document after accepting the first item, or null if there is none. */

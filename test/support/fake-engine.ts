@@ -1,89 +1,58 @@
+import assert from "node:assert/strict";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload } from "../../service/server/workload";
+import { erraticModel, pickBest, tokenize, vocabularyData } from "./fake-model";
+import { ManualClock } from "./manual-clock";
 
-const MARKERS = ["<|endoftext|>", "<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|file_sep|>"];
-const MERGES = [
-  "items",
-  " items",
-  "app",
-  "append",
-  "end",
-  " re",
-  " return",
-  " result",
-  "total",
-  " 5",
-  "    ",
-  "()",
-  "us",
-  "user",
-];
-const PIECES = [...MARKERS, ...Array.from({ length: 256 }, (_, byte) => String.fromCharCode(byte)), ...MERGES];
-const END_OF_TEXT = 0;
+const CHECKPOINT_BYTES = 100;
+const CELL_BYTES = 10;
 
-const bytesOf = (text) => Buffer.from(text).toString("latin1");
-export const spell = (tokens) => Buffer.from(tokens.map((token) => PIECES[token]).join(""), "latin1").toString();
-
-export const vocabularyData = (withMarkers = true) => ({
-  pieces: PIECES.join(""),
-  pieceLengths: PIECES.map((piece) => piece.length),
-  markers: MARKERS.map((_, token) => token),
-  roles: withMarkers ? { prefix: 1, suffix: 2, middle: 3 } : {},
-});
-
-const LONGEST_FIRST = PIECES.map((piece, token) => ({ piece, token }))
-  .filter(({ piece }) => piece.length > 1)
-  .sort((a, b) => b.piece.length - a.piece.length);
-
-/** Longest match first. It matches markers in text, as llama.cpp does for those that a file fails to flag. */
-export function tokenize(text) {
-  const bytes = bytesOf(text);
-  const tokens = [];
-  for (let at = 0; at < bytes.length; at += PIECES[tokens.at(-1)].length) {
-    tokens.push(
-      LONGEST_FIRST.find(({ piece }) => bytes.startsWith(piece, at))?.token ?? MARKERS.length + bytes.charCodeAt(at),
-    );
-  }
-  return tokens;
-}
-
-export function hashOf(tokens, seed = 17) {
-  return tokens.reduce((hash, token) => {
-    const mixed = Math.imul(hash ^ token, 0x9e3779b1);
-    return (mixed ^ (mixed >>> 15)) >>> 0;
-  }, seed);
-}
-
-/** A model whose every choice depends on its whole context, and which likes long printable tokens. */
-export function erraticModel(context) {
-  const hash = hashOf(context);
-  return (token) =>
-    (hashOf([token], hash) / 2 ** 32) *
-    (/^[ -~]+$/.test(PIECES[token]) ? 2 + Math.min(2, PIECES[token].length) / 50 : 1);
-}
-
-/** A model that wants to write `wanted`, text or bytes, from wherever it is first asked, and then to end. */
-export function scriptedModel(wanted) {
-  const bytes = Buffer.from(wanted).toString("latin1");
-  let start;
-  return (context) => {
-    start ??= context.length;
-    const rest = bytes.slice(context.slice(start).reduce((length, token) => length + PIECES[token].length, 0));
-    return (token) => (rest.startsWith(PIECES[token]) ? 1 + PIECES[token].length : token === END_OF_TEXT ? 1 : 0);
-  };
-}
-
-/** Keeps tokens where the real one keeps KV, and refuses what the real one refuses. */
+/**
+ * Keeps tokens where llama.cpp keeps state, and fails where llama.cpp would fail or be silently wrong.
+ * `cells` stands for attention KV, and `seen` for state that cannot be cut back.
+ */
 export class FakeEngine {
   sequences = new Map();
   buffers = new Map();
   steps = [];
+  saves = [];
   onDevice = true;
   beforeStep = async () => {};
 
-  constructor(model = erraticModel, rewinds = true) {
-    this.model = model;
-    this.rewinds = rewinds;
+  constructor(model = erraticModel, { kind = "dense", cellsMax = Infinity, hostBytesMax = Infinity } = {}) {
+    Object.assign(this, { kind, cellsMax, hostBytesMax });
+    this.pick = (context, required) => pickBest(model(context), required);
+  }
+
+  get cellsUsed() {
+    return new Set([...this.sequences.values()].flatMap(({ cells }) => cells)).size;
+  }
+
+  get hostBytes() {
+    return [...this.buffers.values()].reduce((sum, { capacity }) => sum + capacity, 0);
+  }
+
+  sequence(id) {
+    assert(this.onDevice, "the engine is not on its device");
+    if (!this.sequences.has(id)) this.sequences.set(id, { cells: [], seen: [] });
+    return this.sequences.get(id);
+  }
+
+  contextOf(id) {
+    const { cells, seen } = this.sequence(id);
+    if (this.kind === "recurrent") return seen;
+    assert(
+      cells.every((cell, index) => cell.position === index),
+      "cells have gaps or doubles",
+    );
+    const tokens = cells.map((cell) => cell.token);
+    if (this.kind !== "dense") assert.equal(seen.join(), tokens.join(), "the two kinds of state disagree");
+    return tokens;
+  }
+
+  addCells(id, cells) {
+    this.sequence(id).cells.push(...cells);
+    assert(this.cellsMax === Infinity || this.cellsUsed <= this.cellsMax, "the KV cache is full");
   }
 
   async tokenize(texts) {
@@ -100,41 +69,74 @@ export class FakeEngine {
   }
 
   async step(feeds) {
-    await this.beforeStep();
-    if (!this.onDevice) throw new Error("a step while off the device");
+    await this.beforeStep(feeds);
+    assert(feeds.length > 0 && new Set(feeds.map((feed) => feed.sequence)).size === feeds.length, "a malformed step");
     this.steps.push(feeds);
     return feeds.map(({ sequence, position, tokens, required }) => {
-      const held = this.sequences.get(sequence) ?? [];
-      if (position > held.length || (!this.rewinds && position > 0 && position < held.length)) {
-        throw new Error(`a sequence of ${held.length} cannot go on from ${position}`);
-      }
-      const all = [...held.slice(0, position), ...tokens];
-      this.sequences.set(sequence, all);
+      const held = this.contextOf(sequence);
+      assert.equal(position, held.length, "a feed is not at its sequence's end");
+      const all = [...held, ...tokens];
+      this.sequence(sequence).seen = all;
+      if (this.kind !== "recurrent")
+        this.addCells(
+          sequence,
+          tokens.map((token, index) => ({ token, position: position + index })),
+        );
       return required.map((bytes, index) => this.pick(all.slice(0, all.length - required.length + index + 1), bytes));
     });
   }
 
-  pick(context, required) {
-    const score = this.model(context);
-    let best = -1;
-    let bestScore = -Infinity;
-    PIECES.forEach((piece, token) => {
-      const agrees = token >= MARKERS.length && (piece.startsWith(required) || required.startsWith(piece));
-      if ((required === "" || agrees) && score(token) > bestScore) [best, bestScore] = [token, score(token)];
-    });
-    return best;
+  async truncate(id, length) {
+    const state = this.sequence(id);
+    assert(this.kind === "dense" || length === 0 || length >= state.seen.length, "this state cannot be cut back");
+    state.cells = state.cells.filter((cell) => cell.position < length);
+    if (length === 0) state.seen = [];
   }
 
-  async saveState(sequence, buffer) {
-    this.buffers.set(buffer, this.sequences.get(sequence));
+  async share(source, target, from, to) {
+    assert.equal(this.kind, "dense");
+    this.addCells(target, this.read({ kind: "range", sequence: source, from, to }).cells);
   }
 
-  async restoreState(sequence, buffer) {
-    this.sequences.set(sequence, this.buffers.get(buffer));
+  read({ kind, sequence, from = 0, to = Infinity }) {
+    assert(kind !== "range" || this.kind === "dense", "a range would carry the wrong state");
+    const { cells, seen } = this.sequence(sequence);
+    return {
+      seen,
+      cells: kind === "checkpoint" ? [] : cells.filter(({ position }) => position >= from && position < to),
+    };
   }
 
-  async freeState(buffer) {
-    this.buffers.delete(buffer);
+  async stateSize(part) {
+    return CHECKPOINT_BYTES + CELL_BYTES * this.read(part).cells.length;
+  }
+
+  async allocateState(id, capacity, zeroFilled) {
+    assert(zeroFilled && !this.buffers.has(id));
+    this.buffers.set(id, { capacity });
+    assert(this.hostBytes <= this.hostBytesMax, "the host budget was passed");
+  }
+
+  async saveState(part, id) {
+    assert((await this.stateSize(part)) <= this.buffers.get(id).capacity, "the buffer is too small");
+    this.buffers.get(id).content = { ...this.read(part), kind: part.kind };
+    this.saves.push(part);
+  }
+
+  async restoreState({ kind, sequence }, id) {
+    const { content } = this.buffers.get(id);
+    assert.equal(content.kind, kind);
+    const state = this.sequence(sequence);
+    if (kind === "whole") state.cells = [];
+    state.seen = content.seen;
+    this.addCells(
+      sequence,
+      content.cells.map((cell) => ({ ...cell })),
+    );
+  }
+
+  async freeState(id) {
+    assert(this.buffers.delete(id), "a buffer was freed twice");
   }
 
   async memoryUse() {
@@ -142,10 +144,12 @@ export class FakeEngine {
   }
 }
 
+export const CACHE_SETTINGS = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
+
 export function fakeWorkload(engine = new FakeEngine(), { withMarkers = true, tokens = 4096 } = {}) {
-  const info = { trainedTokens: 32_768, rewinds: engine.rewinds, vocabulary: vocabularyData(withMarkers) };
-  const context = { tokens, sequences: 1, stepTokens: 128, picksPerStep: 16, threads: 1 };
-  return createWorkload({ engine, info, context }, zeroCounters());
+  const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
+  const context = { tokens, stepTokens: 128, picksPerStep: 16 };
+  return createWorkload({ engine, info, context }, CACHE_SETTINGS, zeroCounters(), new ManualClock());
 }
 
 export const never = new AbortController().signal;

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { softwareVulkan } from "../../scripts/lib/machine";
 import { modelPath } from "./models";
 
 /** Skips with the reason, or fails where skipping is not allowed. */
@@ -12,12 +13,7 @@ export function needStarter(context) {
   need(context, existsSync(modelPath("starter")), "the starter model could not be downloaded");
 }
 
-const SOFTWARE_DRIVER = ["x86_64.json", "json"]
-  .map((ending) => `/usr/share/vulkan/icd.d/lvp_icd.${ending}`)
-  .find((path) => existsSync(path));
-
-/** The environment in which Mesa's software device is the only GPU. */
 export function needSoftwareVulkan(context) {
-  need(context, SOFTWARE_DRIVER && process.arch === "x64", "needs x64, mesa-vulkan-drivers and libvulkan1");
-  return { VK_ICD_FILENAMES: SOFTWARE_DRIVER, GGML_VK_VISIBLE_DEVICES: "0" };
+  need(context, softwareVulkan(), "needs x64, mesa-vulkan-drivers and libvulkan1");
+  return softwareVulkan();
 }

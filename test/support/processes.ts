@@ -8,7 +8,3 @@ export function isAlive(pid) {
     return false;
   }
 }
-
-export function residentBytes(pid, field = "VmRSS") {
-  return 1024 * Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
-}

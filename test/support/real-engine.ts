@@ -1,22 +1,15 @@
 import { onTestFinished } from "vitest";
-import { distFolder } from "../../scripts/paths";
-import { launchEngine } from "../../service/engine/launch";
+import { startBareEngine } from "../../scripts/lib/bare-engine";
 
 /** A real engine process, stopped when the test ends. */
 export async function startEngine(path, options = {}) {
-  const target = {
-    model: { name: "test", path, identity: "" },
-    backend: "cpu",
-    threads: 1,
-    contextTokens: 4096,
-    ...options,
-  };
-  const running = await launchEngine(target, { distFolder, nodePath: process.execPath, log: () => {} });
+  const running = await startBareEngine(path, options);
   onTestFinished(() => running.stop());
   return running;
 }
 
 export async function coldLogits({ engine, context }, tokens) {
+  await engine.truncate(0, 0);
   for (let position = 0; position < tokens.length; position += context.stepTokens) {
     const slice = tokens.slice(position, position + context.stepTokens);
     await engine.step([{ sequence: 0, position, tokens: slice, required: [""] }]);

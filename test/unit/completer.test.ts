@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { accept, requestAt } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
-import { FakeEngine, fakeWorkload, never, scriptedModel, spell } from "../support/fake-engine";
+import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
+import { scriptedModel, spell } from "../support/fake-model";
 
 /** `wanted` starts where the prompt ends, so it includes the healed word. */
 async function ask(marked, wanted, settings = {}) {
@@ -117,7 +118,9 @@ test("a cancelled request stops within a step, and the next goes on from there",
   engine.beforeStep = async () => engine.steps.length === 1 && cancel.abort();
   expect(await completer.complete(request, cancel.signal)).toBeUndefined();
   expect(engine.steps).toHaveLength(2);
-  expect((await completer.complete(request, never)).usage.promptTokensReused).toBe(256);
+  expect((await completer.complete(request, never)).usage.promptTokensReused).toBe(
+    engine.steps[1][0].position + engine.steps[1][0].tokens.length,
+  );
 });
 
 test("typing along with a suggestion generates only what is new", async () => {
@@ -128,12 +131,12 @@ test("typing along with a suggestion generates only what is new", async () => {
   expect(usage).toMatchObject({ promptTokensComputed: 0, tokensGenerated: 0 });
 });
 
-test.each([true, false])("caching and recall never change a suggestion (rewinds: %s)", async (rewinds) => {
+test.each(["dense", "hybrid"])("caching and recall never change a suggestion on a %s model", async (kind) => {
   // The classic layout has no memory of its own, so a new workload is a fair reference.
   const settings = { "completion.layout": "classic", "completion.maxTokens": 4 };
   const plain = { ...settings, "completion.layout": "plain" };
   const random = seeded(7);
-  const { completer } = fakeWorkload(new FakeEngine(undefined, rewinds));
+  const { completer } = fakeWorkload(new FakeEngine(undefined, { kind }));
   const run = editingRun(random, sampleSource(random, 4));
   for (let key = 0; key < 300; key++) {
     const marked = run.next().value;

@@ -27,6 +27,13 @@ const CASES = {
     ['s = "▮"', 'say \\"hi\\""', 's = "say \\"hi\\""'],
     ['print("▮")', `it's ok")`, `print("it's ok")`],
     ["print(f'▮')", "{x}')", "print(f'{x}')"],
+    ['print(f"Hello {▮}")', 'name}!")', 'print(f"Hello {name}!")'],
+    ["log(`Hi ${▮}`)", "name}`);", "log(`Hi ${name}`);"],
+    ['print("a (see ▮)")', 'below)");', 'print("a (see below)");'],
+    ['print("a (see ▮)")', 'below");', 'print("a (see below)")'],
+    ["print('▮')", "1) one')", "print('1) one')"],
+    ["fn f<'a>(▮) {", "a, b)", "fn f<'a>(a, b) {"],
+    ["fn f<'a, 'b>(x: &'a str, ▮) {", "y: &'b str) -> bool {", "fn f<'a, 'b>(x: &'a str, y: &'b str) {"],
     ["if (ready(▮))", "job)) {", "if (ready(job)) {"],
     ["if (ready(▮))", "job) && ok", "if (ready(job) && ok)"],
     ["get(▮);", "url).then(show);", "get(url).then(show);"],
@@ -36,6 +43,10 @@ const CASES = {
   ],
   "code after the cursor is not repeated": [
     ["total = ▮ * rate;", "hours * rate;", "total = hours * rate;"],
+    ["ret▮urn a + b  # sum", "urn a + b", null],
+    ["import os\n▮import sys", "import os", null],
+    ["import numpy as n▮p", "umpy", null],
+    ["x = ▮total + 1", "self.total * 2", "x = self.total + 1"],
     ["sum(▮) / n", "xs) / len(xs)", "sum(xs) / n"],
   ],
   "copying the following lines ends it": [
@@ -97,6 +108,7 @@ describe.each(Object.entries(CASES))("%s", (_, cases) => {
 
 test("a limit drops an unfinished last line or half a marker, but keeps an only line", () => {
   expect(accepted("▮", "open()\nwrite(hea", "cut-off")).toBe("open()");
+  expect(accepted("x = ▮", "[1, 1, 1, 1, 1, 1, 1,", "cut-off")).toBeNull();
   expect(accepted("x = ▮", "n<|file_", "cut-off")).toBe("x = n");
   expect(accepted("x = ▮", "compute(a", "cut-off")).toBe("x = compute(a");
 });

@@ -10,7 +10,8 @@ import { Vocabulary } from "../../service/completion/vocabulary";
 import { lastWord } from "../../service/completion/word";
 import { excerptOf } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
-import { FakeEngine, spell, vocabularyData } from "../support/fake-engine";
+import { FakeEngine } from "../support/fake-engine";
+import { spell, vocabularyData } from "../support/fake-model";
 
 const vocabulary = new Vocabulary(vocabularyData());
 const options = {

@@ -11,6 +11,8 @@ test.each([
   "file:///p/.env",
   "file:///p/.ENV.local",
   "file:///p/certs/server.PEM",
+  "file:///p/x/../prod.env",
+  "file:///p/a%0Ab/.env",
   "file:///p/a.key",
   "file:///p/a.p12",
   "file:///p/id_rsa",
@@ -30,8 +32,8 @@ test.each(["file:///p/environment.py", "file:///p/keys.ts", "file:///p/a.keyboar
 );
 
 test("the user's patterns add to the built-in ones", () => {
-  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml"] };
-  for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", ".env"]) {
+  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml", "app/(admin)"] };
+  for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", "app/(admin)/a.ts", ".env"]) {
     expect(codeFor(`file:///p/${path}`, settings), path).toBe("secret-file");
   }
   expect(codeFor("file:///p/config/dev.yml", settings)).toBeUndefined();

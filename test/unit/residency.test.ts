@@ -19,7 +19,7 @@ function createWorld(idle = { "idle.evictSeconds": 60, "idle.releaseSeconds": 60
     clock: world.clock,
     idle,
     onChange: () => {},
-    moveIn: () => ({ moveToHost: async () => {}, moveToDevice: async () => {} }),
+    moveIn: () => ({ moveToHost: async () => {} }),
     async launch(target) {
       world.launches++;
       await world.beforeLaunch();
@@ -113,6 +113,13 @@ test("if eviction fails, the card still comes back", async () => {
   engines[0].engine.vacate = () => Promise.reject(new Error("device lost"));
   await residency.sleep("evicted");
   expect([tier(), engines[0].alive]).toEqual(["released", false]);
+});
+
+test("after an unforeseen error the engine is replaced", async () => {
+  const { use, engines } = createWorld();
+  await expect(use(() => Promise.reject(new Error("decode failed")))).rejects.toThrow("decode failed");
+  await use();
+  expect(engines.map((running) => running.alive)).toEqual([false, true]);
 });
 
 test("a changed model file gets a new engine, never the old state", async () => {

@@ -8,7 +8,7 @@ import {
 } from "./characters";
 import type { Draft, Filter, Surroundings } from "./filter";
 import { dropUnfinishedLine, endBeforeCopy, endLoop, endWithBlock, oneLineUnlessStartingBlock } from "./length";
-import { endBeforeRestOfLine, mergeClosers, stayInsideBrackets } from "./rest-of-line";
+import { endBeforeRestOfLine, leadIntoWord, mergeClosers, stayInsideBrackets } from "./rest-of-line";
 
 const FILTERS: readonly Filter[] = [
   useLineFeeds,
@@ -16,6 +16,7 @@ const FILTERS: readonly Filter[] = [
   removeCursorMarker,
   endAtSpelledMarker,
   oneLineUnlessStartingBlock,
+  leadIntoWord,
   endBeforeRestOfLine,
   stayInsideBrackets,
   endWithBlock,

@@ -1,6 +1,7 @@
 import { endAt, type Filter, isBlank, linesOf, type Surroundings } from "./filter";
 
 const REPEATS_IN_A_LOOP = 3;
+const RUNAWAY = /(\S.{1,23}?)\1{4,}.{0,23}$/;
 
 export const oneLineUnlessStartingBlock: Filter = (draft, around) => {
   const lineEnd = draft.text.indexOf("\n");
@@ -45,10 +46,12 @@ export const endLoop: Filter = (draft, around) => {
   return draft;
 };
 
+/** An only line is kept though unfinished, unless it is running away. */
 export const dropUnfinishedLine: Filter = (draft) => {
-  const lastLineStart = draft.text.lastIndexOf("\n");
-  if (draft.state !== "cut-off" || lastLineStart < 0) return draft;
-  return isBlank(draft.text.slice(0, lastLineStart)) ? draft : endAt(draft, lastLineStart);
+  if (draft.state !== "cut-off") return draft;
+  const lastLineStart = Math.max(0, draft.text.lastIndexOf("\n"));
+  const isOnlyLine = isBlank(draft.text.slice(0, lastLineStart));
+  return isOnlyLine && !RUNAWAY.test(draft.text) ? draft : endAt(draft, lastLineStart);
 };
 
 function opensBlock(line: string): boolean {

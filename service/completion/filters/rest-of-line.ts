@@ -12,8 +12,16 @@ export const stayInsideBrackets: Filter = (draft, { before, after }) => {
   return leaving === undefined ? draft : endAt(draft, leaving);
 };
 
+/** With a word right after the cursor, only output that leads up to that word fits. */
+export const leadIntoWord: Filter = (draft, { after }) => {
+  const word = /^\w+/.exec(after)?.[0];
+  if (word === undefined) return draft;
+  const arrival = draft.text.search(new RegExp(`${word}${draft.state === "open" ? "\\W" : "\\b"}`));
+  return arrival < 0 && draft.state === "open" ? draft : endAt(draft, Math.max(0, arrival));
+};
+
 export const endBeforeRestOfLine: Filter = (draft, { after }) => {
-  if (onlyClosers(after)) return draft;
+  if (onlyClosers(after) || /^\w/.test(after)) return draft;
   const repeat = draft.text.indexOf(after.trimEnd());
   return repeat < 0 ? draft : endAt(draft, repeat);
 };
@@ -26,16 +34,21 @@ export const mergeClosers: Filter = (draft, { before, after }) => {
   if (isBlank(after) || !onlyClosers(after)) return draft;
 
   let replaces = 0;
-  for (const offset of outerClosers(before, draft.text)) {
+  let text = draft.text;
+  for (const offset of outerClosers(before, text)) {
     const rest = after.slice(replaces);
-    const closer = draft.text.charAt(offset);
+    const closer = text.charAt(offset);
     // A comma with more after it separates the output's own items.
-    if (closer === "," && offset < draft.text.length - 1) continue;
-    if (rest.trimStart().startsWith(closer)) replaces += rest.indexOf(closer) + 1;
+    if (closer === "," && offset < text.length - 1) continue;
+    if (rest.trimStart().startsWith(closer)) {
+      replaces += rest.indexOf(closer) + 1;
+    } else if (rest.includes(closer) && !";,".includes(closer)) {
+      text = text.slice(0, offset); // it skips one of the document's closers, so the two cannot be merged
+      break;
+    }
   }
   const repeated = after.slice(0, replaces);
-  const kept = draft.text.length - repeated.length;
-  const isAtEnd =
-    draft.text.endsWith(repeated) && outerClosers(before, draft.text).includes(kept + repeated.search(/\S/));
-  return isAtEnd ? { ...draft, text: draft.text.slice(0, kept) } : { ...draft, replaces };
+  const kept = text.length - repeated.length;
+  const isAtEnd = text.endsWith(repeated) && outerClosers(before, text).includes(kept + repeated.search(/\S/));
+  return isAtEnd ? { ...draft, text: text.slice(0, kept) } : { ...draft, text, replaces };
 };

@@ -22,6 +22,8 @@ interface Anchor {
   suffix: string;
   /** Everything up to and including MID. */
   tokens: Token[];
+  /** The end of the prefix, which the next anchor down shares, and just before MID. */
+  landmarks: number[];
 }
 
 /**
@@ -45,7 +47,7 @@ export class AnchoredLayout implements PromptLayout {
     this.anchor = anchor;
     const typed = typedSince(anchor, excerpt);
     const { kept, word } = splitOffWord(typed, await tokenizer.encode(typed), tokenizer.vocabulary);
-    return { tokens: anchor.tokens.concat(kept), word };
+    return { tokens: anchor.tokens.concat(kept), word, landmarks: anchor.landmarks };
   }
 
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
@@ -56,16 +58,10 @@ export class AnchoredLayout implements PromptLayout {
       this.window.read(excerpt, ""),
       tokenizer.encode(suffix),
     ]);
-    const tokens = [
-      ...startOfText(tokenizer.vocabulary),
-      ...header,
-      this.markers.prefix,
-      ...prefix.tokens,
-      this.markers.suffix,
-      ...suffixTokens.slice(0, size.suffixTokens),
-      this.markers.middle,
-    ];
-    return { line: excerpt.position.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens };
+    const above = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...prefix.tokens];
+    const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
+    const landmarks = [above.length, tokens.length - 1];
+    return { line: excerpt.position.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens, landmarks };
   }
 }
 

@@ -30,17 +30,20 @@ export class ClassicLayout implements PromptLayout {
       tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),
     ]);
     const { kept, word } = splitOffWord(excerpt.before, typed, tokenizer.vocabulary);
-    const tokens = [
+    const above = [
       ...header,
       ...startOfText(tokenizer.vocabulary),
       this.markers.prefix,
       ...prefix.slice(-size.prefixTokens),
+    ];
+    const tokens = [
+      ...above,
       ...kept,
       this.markers.suffix,
       ...suffix.slice(0, Math.max(0, size.suffixTokens - kept.length)),
       this.markers.middle,
     ];
-    return { tokens, word };
+    return { tokens, word, landmarks: [above.length] };
   }
 }
 

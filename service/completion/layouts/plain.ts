@@ -18,6 +18,6 @@ export class PlainLayout implements PromptLayout {
     const { kept, word } = splitOffWord(text, tokens, tokenizer.vocabulary);
     // A model needs at least one token to go on from.
     const context = kept.length > 0 ? kept : await tokenizer.encode(`${name.path}\n`);
-    return { tokens: [...startOfText(tokenizer.vocabulary), ...context], word };
+    return { tokens: [...startOfText(tokenizer.vocabulary), ...context], word, landmarks: [] };
   }
 }

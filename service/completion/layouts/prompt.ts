@@ -7,6 +7,8 @@ export interface Prompt {
   tokens: Token[];
   /** The unfinished word, taken off the prompt. Output must begin with its bytes. */
   word: Token[];
+  /** Ascending positions, short of the end, where the next prompt is likely to part from this one. */
+  landmarks: number[];
 }
 
 /** Builds one document's prompts. It may remember its last, to keep the next alike. */

@@ -1,0 +1,13 @@
+import { type EngineTarget, launchEngine, type RunningEngine } from "../../service/engine/launch";
+import { distFolder } from "../paths";
+
+/** A real engine process with no service around it. */
+export async function startBareEngine(
+  path: string,
+  options: Partial<EngineTarget> = {},
+): Promise<RunningEngine & AsyncDisposable> {
+  const model = { name: "the model", path, identity: "" };
+  const target: EngineTarget = { model, backend: "cpu", threads: 1, contextTokens: 4096, ...options };
+  const running = await launchEngine(target, { distFolder, nodePath: process.execPath, log: console.error });
+  return { ...running, [Symbol.asyncDispose]: () => running.stop() };
+}

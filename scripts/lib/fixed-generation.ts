@@ -1,0 +1,34 @@
+import type { Token } from "../../service/engine/engine";
+import type { Generation, Proposal } from "../../service/scheduling/generation";
+
+/** Continues a prompt by a fixed number of tokens, whatever they are. */
+export class FixedGeneration implements Generation {
+  readonly tokens: Token[];
+  readonly settledLength: number;
+  readonly lengthMax: number;
+  readonly landmarks: number[];
+  generated = 0;
+
+  constructor(
+    prompt: readonly Token[],
+    private readonly count: number,
+  ) {
+    this.tokens = [...prompt];
+    this.settledLength = prompt.length - 1;
+    this.lengthMax = prompt.length + count;
+    this.landmarks = [this.settledLength];
+  }
+
+  get finished(): boolean {
+    return this.generated >= this.count;
+  }
+
+  propose(_guessesMax: number): Proposal {
+    return { guesses: [], required: [""] };
+  }
+
+  accept(token: Token): void {
+    this.tokens.push(token);
+    this.generated++;
+  }
+}

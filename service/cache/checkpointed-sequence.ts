@@ -1,0 +1,111 @@
+import type { Token } from "../engine/engine";
+import type { Checkpoints } from "./checkpoints";
+import type { SavedState } from "./host-memory";
+import { type Intent, Sequence, type SequenceParts } from "./sequence";
+
+/**
+ * A sequence with recurrent or sliding-window state. It goes back only to a checkpoint, and moves only whole:
+ * llama.cpp would copy a range with the current recurrent state, and never reclaims a shared window's cells.
+ */
+export class CheckpointedSequence extends Sequence {
+  private saved?: SavedState;
+
+  constructor(
+    parts: SequenceParts,
+    readonly checkpoints: Checkpoints,
+    /** Blocks count full-attention cells. Recurrent state and a window have a fixed size, and come with the slot. */
+    private readonly usesBlocks: boolean,
+  ) {
+    super(parts);
+  }
+
+  blocksToEnter(intent: Intent): number {
+    return this.blocksWanted(intent) - this.blocks.length;
+  }
+
+  async enter(intent: Intent): Promise<void> {
+    const length = this.resumePosition(intent.tokens);
+    this.reserveBlocks(this.blocksWanted(intent));
+    if (!this.isOnDevice) {
+      this.slot = this.parts.allocator.takeSlot();
+      const whole = { kind: "whole", sequence: this.id } as const;
+      if (this.saved && length > 0) await this.parts.engine.restoreState(whole, this.saved.value.id);
+    }
+    if (length < this.tokens.length) await this.rewind(length);
+  }
+
+  async rewind(length: number): Promise<void> {
+    const { engine } = this.parts;
+    const checkpoint = this.checkpoints.latestUpTo(length);
+    if (checkpoint) await engine.restoreState({ kind: "checkpoint", sequence: this.id }, checkpoint.states[0].value.id);
+    await engine.truncate(this.id, length);
+    this.cut(length);
+  }
+
+  override append(tokens: readonly Token[]): void {
+    this.dropCopy();
+    super.append(tokens);
+  }
+
+  checkpointDue(landmarks: readonly number[]): number {
+    // One that was due here and found no room is not waited for.
+    return this.checkpoints.nextDue(this.tokens.length + 1, landmarks);
+  }
+
+  async takeCheckpoint(landmarks: readonly number[]): Promise<void> {
+    this.checkpoints.makeRoom(landmarks);
+    const state = await this.parts.save({ kind: "checkpoint", sequence: this.id }, this);
+    if (state) this.checkpoints.add({ position: this.tokens.length, states: [state] });
+  }
+
+  async saveToHost(): Promise<boolean> {
+    if (this.tokens.length === 0) return true;
+    this.saved ??= await this.parts.save({ kind: "whole", sequence: this.id }, this);
+    return this.saved !== undefined;
+  }
+
+  fork(): CheckpointedSequence {
+    const fork = new CheckpointedSequence(this.parts, this.checkpoints.share(), this.usesBlocks);
+    fork.tokens = [...this.tokens];
+    fork.saved = this.saved?.share();
+    fork.keepOnlySaved();
+    return fork;
+  }
+
+  *sacrifices(): Generator<void> {
+    this.dropCopy();
+    yield;
+    while (this.checkpoints.positions.length > 0) {
+      this.checkpoints.dropOne();
+      yield;
+    }
+  }
+
+  forget(): void {
+    this.cut(0);
+  }
+
+  protected reachable(limit: number): number {
+    return limit === this.tokens.length ? limit : (this.checkpoints.latestUpTo(limit)?.position ?? 0);
+  }
+
+  protected keepOnlySaved(): void {
+    if (!this.saved) this.cut(0);
+  }
+
+  /** The whole state comes to the device before any of it is cut off. */
+  private blocksWanted({ lengthMax }: Intent): number {
+    return this.usesBlocks ? this.parts.allocator.blocksFor(Math.max(lengthMax, this.tokens.length)) : 0;
+  }
+
+  private cut(length: number): void {
+    this.tokens.length = length;
+    this.checkpoints.dropBeyond(length);
+    this.dropCopy();
+  }
+
+  private dropCopy(): void {
+    this.saved?.[Symbol.dispose]();
+    this.saved = undefined;
+  }
+}

@@ -1,0 +1,87 @@
+import type { SavedState } from "./host-memory";
+import { disposeAll } from "./shared";
+
+/** Enough to delete a few words, or to step back to the last anchor. */
+const RECENT_KEPT = 6;
+
+export interface CheckpointPolicy {
+  /** The least distance between checkpoints that are neither recent nor at a landmark. */
+  stepTokens: number;
+  countMax: number;
+}
+
+export interface Checkpoint {
+  /** How many tokens the state has seen. */
+  position: number;
+  /** The target model's state first. A draft model's goes beside it, and shares its life. */
+  states: [SavedState, ...SavedState[]];
+}
+
+/** One sequence's checkpoints, in order of position, which is also their order of age. */
+export class Checkpoints implements Disposable {
+  constructor(
+    private readonly policy: CheckpointPolicy,
+    private list: Checkpoint[] = [],
+  ) {}
+
+  get positions(): number[] {
+    return this.list.map(({ position }) => position);
+  }
+
+  latestUpTo(position: number): Checkpoint | undefined {
+    return this.list.findLast((checkpoint) => checkpoint.position <= position);
+  }
+
+  /** Where the next one is due: at a landmark, where prompts are known to part, or else a step on. */
+  nextDue(length: number, landmarks: readonly number[]): number {
+    if (this.policy.countMax === 0) return Infinity;
+    const last = this.list.at(-1)?.position ?? 0;
+    const steps = Math.max(1, Math.ceil((length - last) / this.policy.stepTokens));
+    const landmark = landmarks.find((position) => position > last && position >= length) ?? Infinity;
+    return Math.min(last + steps * this.policy.stepTokens, landmark);
+  }
+
+  /** Called before a new state is saved, so that it can have a retired one's buffer. */
+  makeRoom(landmarks: readonly number[]): void {
+    let lastSpaced = 0;
+    this.keep((checkpoint, index) => {
+      const isSpaced = checkpoint.position - lastSpaced >= this.policy.stepTokens;
+      if (isSpaced) lastSpaced = checkpoint.position;
+      return isSpaced || landmarks.includes(checkpoint.position) || index > this.list.length - RECENT_KEPT;
+    });
+    if (this.list.length >= this.policy.countMax) this.dropOne(landmarks);
+  }
+
+  /** Drops the oldest that is not at a landmark, or else the oldest. */
+  dropOne(landmarks: readonly number[] = []): void {
+    const victim = this.list.find(({ position }) => !landmarks.includes(position)) ?? this.list[0];
+    this.keep((checkpoint) => checkpoint !== victim);
+  }
+
+  add(checkpoint: Checkpoint): void {
+    this.list.push(checkpoint);
+  }
+
+  dropBeyond(position: number): void {
+    this.keep((checkpoint) => checkpoint.position <= position);
+  }
+
+  share(): Checkpoints {
+    const copies = this.list.map(({ position, states: [target, ...others] }): Checkpoint => {
+      return { position, states: [target.share(), ...others.map((state) => state.share())] };
+    });
+    return new Checkpoints(this.policy, copies);
+  }
+
+  [Symbol.dispose](): void {
+    this.keep(() => false);
+  }
+
+  private keep(isKept: (checkpoint: Checkpoint, index: number) => boolean): void {
+    this.list = this.list.filter((checkpoint, index) => {
+      if (isKept(checkpoint, index)) return true;
+      disposeAll(checkpoint.states);
+      return false;
+    });
+  }
+}

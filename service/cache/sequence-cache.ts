@@ -1,0 +1,146 @@
+import type { Engine, StateKind } from "../engine/engine";
+import type { Counters } from "../protocol/messages";
+import { Allocator } from "./allocator";
+import { BlockSequence } from "./block-sequence";
+import { CheckpointedSequence } from "./checkpointed-sequence";
+import { type CheckpointPolicy, Checkpoints } from "./checkpoints";
+import { HostMemory } from "./host-memory";
+import { type Entry, PrefixIndex } from "./prefix-index";
+import type { Intent, Sequence, SequenceParts } from "./sequence";
+
+/** Bounds the index when states are so small that the host budget would not. */
+const SEQUENCES_MAX = 1024;
+/** Taking over another sequence's state costs a copy of it, which a few tokens do not repay. */
+const FORK_GAIN_TOKENS_MIN = 32;
+
+export interface CacheOptions {
+  engine: Engine;
+  kind: StateKind;
+  counters: Counters;
+  blockTokens: number;
+  blocks: number;
+  /** The engine's sequence after these is the scratch sequence. */
+  slots: number;
+  /** Where attention spans every cell up to the highest in use, idle sequences slow the busy ones. */
+  spillsEarly: boolean;
+  hostBytes: number;
+  spareBuffers: number;
+  checkpoints: CheckpointPolicy;
+}
+
+/** Decides which state is on the device, which on the host, and which is forgotten. One call at a time. */
+export class SequenceCache {
+  readonly allocator: Allocator;
+  readonly host: HostMemory;
+  private readonly index = new PrefixIndex();
+  private readonly parts: SequenceParts;
+
+  constructor(private readonly options: CacheOptions) {
+    const { engine, counters } = options;
+    this.allocator = new Allocator(options.blockTokens, options.blocks, options.slots);
+    this.host = new HostMemory({ engine, counters, budgetBytes: options.hostBytes });
+    this.parts = {
+      engine,
+      allocator: this.allocator,
+      save: (part, saver) => this.host.save(part, this.sacrifices(saver)),
+    };
+  }
+
+  /** The longest sequence that fits on an otherwise empty device. */
+  get capacityTokens(): number {
+    return this.allocator.totalBlocks * this.allocator.blockTokens;
+  }
+
+  /** The owner's sequence, holding the best state that any sequence has for `intent`. Undefined while it is in use. */
+  async claim(owner: string, intent: Intent): Promise<Entry | undefined> {
+    const entry = this.index.get(owner) ?? { owner, sequence: this.createSequence(), use: "idle" };
+    if (entry.use !== "idle") return undefined;
+    entry.use = "claimed";
+    this.index.touch(entry);
+
+    const worthForking = entry.sequence.resumePosition(intent.tokens) + FORK_GAIN_TOKENS_MIN;
+    const best = worthForking < intent.tokens.length ? this.index.bestFor(intent.tokens) : undefined;
+    if (best && best.position >= worthForking && (await best.entry.sequence.saveToHost())) {
+      const previous = entry.sequence;
+      entry.sequence = best.entry.sequence.fork();
+      await previous.leaveDevice();
+      previous.forget();
+    }
+
+    const surplus = this.index.size > SEQUENCES_MAX ? this.index.leastRecentFirst().find(isParked) : undefined;
+    if (surplus) this.forget(surplus);
+    return entry;
+  }
+
+  /** Puts a claimed sequence in the batch, spilling idle ones to make room. False if running ones leave too little. */
+  async admit(entry: Entry, intent: Intent): Promise<boolean> {
+    const { sequence } = entry;
+    const fits = (): boolean =>
+      (sequence.isOnDevice || this.allocator.freeSlots > 0) &&
+      sequence.blocksToEnter(intent) <= this.allocator.freeBlocks;
+
+    if (this.options.spillsEarly || !fits()) {
+      for (const other of this.index.leastRecentFirst()) {
+        if (other === entry || other.use === "running" || !other.sequence.isOnDevice) continue;
+        if (fits() && !this.options.spillsEarly) break;
+        if ((await other.sequence.saveToHost()) || !fits()) await other.sequence.leaveDevice();
+      }
+    }
+    if (!fits()) return false;
+    await sequence.enter(intent);
+    entry.use = "running";
+    return true;
+  }
+
+  /** Takes a running sequence out of the batch and off the device, unless that would lose its work. */
+  async suspend(entry: Entry): Promise<boolean> {
+    if (!(await entry.sequence.saveToHost())) return false;
+    await entry.sequence.leaveDevice();
+    entry.use = "claimed";
+    return true;
+  }
+
+  /** Its state stays where it is, for the owner's next request or for anyone's with the same prefix. */
+  release(entry: Entry): void {
+    entry.sequence.releaseSpareBlocks();
+    entry.use = "idle";
+    this.index.touch(entry);
+  }
+
+  /** Empties the device, for sleep. Nothing may be running. */
+  async spillAll(): Promise<void> {
+    for (const { sequence } of this.index.leastRecentFirst()) {
+      if (!sequence.isOnDevice) continue;
+      await sequence.saveToHost();
+      await sequence.leaveDevice();
+    }
+    await this.host.trim(this.options.spareBuffers);
+  }
+
+  /** What to give up when the host is full, least valuable first: other sequences by age, then the saver's own past. */
+  private *sacrifices(saver: Sequence): Generator<void> {
+    for (const entry of this.index.leastRecentFirst()) {
+      if (entry.sequence === saver) continue;
+      if (entry.sequence.isOnDevice) yield* entry.sequence.sacrifices();
+      if (!isParked(entry)) continue;
+      this.forget(entry);
+      yield;
+    }
+    if (saver instanceof CheckpointedSequence) yield* saver.sacrifices();
+  }
+
+  private forget(entry: Entry): void {
+    entry.sequence.forget();
+    this.index.remove(entry);
+  }
+
+  private createSequence(): Sequence {
+    const { kind, slots, checkpoints } = this.options;
+    if (kind === "dense") return new BlockSequence(this.parts, slots);
+    return new CheckpointedSequence(this.parts, new Checkpoints(checkpoints), kind !== "recurrent");
+  }
+}
+
+function isParked({ use, sequence }: Entry): boolean {
+  return use === "idle" && !sequence.isOnDevice;
+}

@@ -1,0 +1,36 @@
+import type { ContextOptions, Engine, StateKind } from "./engine";
+
+const FREE_MEMORY_SHARE = 0.95;
+/** The smallest useful pool. llama.cpp rounds a pool up to a multiple of `TOKEN_GRANULE`. */
+const PROBE_TOKENS = 512;
+const TOKEN_GRANULE = 256;
+/** The attention mask has an entry for each cell and each token of a step. */
+const MASK_ENTRY_BYTES = 4;
+
+/**
+ * Gives the engine the wanted context, or the largest that fits. Drivers allocate lazily and some fail only when
+ * asked to compute, so free memory is read after a warm-up step on a small context.
+ */
+export async function occupyLargestContext(
+  engine: Engine,
+  kind: StateKind,
+  wanted: ContextOptions,
+  freeBytes: () => Promise<number>,
+): Promise<ContextOptions> {
+  await engine.occupy({ ...wanted, tokens: PROBE_TOKENS });
+  const sizes = [];
+  for (const position of [0, 1]) {
+    await engine.step([{ sequence: 0, position, tokens: [0], required: [""] }]);
+    const whole = await engine.stateSize({ kind: "whole", sequence: 0 });
+    // What a checkpoint holds is capped for each slot, and does not grow with the pool.
+    sizes.push(whole - (kind === "dense" ? 0 : await engine.stateSize({ kind: "checkpoint", sequence: 0 })));
+  }
+  const [ofOne = 0, ofTwo = 0] = sizes;
+  const bytesPerToken = ofTwo - ofOne + wanted.stepTokens * MASK_ENTRY_BYTES;
+
+  const affordable = PROBE_TOKENS + (FREE_MEMORY_SHARE * (await freeBytes())) / bytesPerToken;
+  const tokens = Math.min(wanted.tokens, Math.floor(affordable / TOKEN_GRANULE) * TOKEN_GRANULE);
+  const context = { ...wanted, tokens };
+  await engine.occupy(context);
+  return context;
+}

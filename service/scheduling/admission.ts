@@ -1,0 +1,28 @@
+import type { Entry } from "../cache/prefix-index";
+import type { SequenceCache } from "../cache/sequence-cache";
+import { type Job, rankOf } from "./job";
+
+/**
+ * Gives waiting jobs a slot and every block that they could need, so that the engine never meets a full cache.
+ * It stops at the first that does not fit, or small jobs could keep a large one out for ever.
+ */
+export async function admitWaiting(queue: readonly Job[], cache: SequenceCache, nowMs: number): Promise<void> {
+  for (const job of queue) {
+    if (job.entry?.use === "running") continue;
+    job.entry ??= await cache.claim(job.owner, job.generation);
+    if (!job.entry) continue; // its owner's previous request has not ended
+
+    const lessUrgent = (): Job[] => queue.filter((other) => rankOf(other, nowMs) > rankOf(job, nowMs));
+    if (!(await admitOver(lessUrgent, job.entry, job, cache))) return;
+  }
+}
+
+/** Suspends running jobs, the least urgent first, until there is room. */
+async function admitOver(lessUrgent: () => Job[], entry: Entry, job: Job, cache: SequenceCache): Promise<boolean> {
+  if (await cache.admit(entry, job.generation)) return true;
+  for (const other of lessUrgent().reverse()) {
+    if (other.entry?.use !== "running" || !(await cache.suspend(other.entry))) continue;
+    if (await cache.admit(entry, job.generation)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,81 @@
+const MARKERS = ["<|endoftext|>", "<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|file_sep|>"];
+const MERGES = [
+  "items",
+  " items",
+  "app",
+  "append",
+  "end",
+  " re",
+  " return",
+  " result",
+  "total",
+  " 5",
+  "    ",
+  "()",
+  "us",
+  "user",
+];
+const PIECES = [...MARKERS, ...Array.from({ length: 256 }, (_, byte) => String.fromCharCode(byte)), ...MERGES];
+const END_OF_TEXT = 0;
+
+const bytesOf = (text) => Buffer.from(text).toString("latin1");
+export const spell = (tokens) => Buffer.from(tokens.map((token) => PIECES[token]).join(""), "latin1").toString();
+
+export const vocabularyData = (withMarkers = true) => ({
+  pieces: PIECES.join(""),
+  pieceLengths: PIECES.map((piece) => piece.length),
+  markers: MARKERS.map((_, token) => token),
+  roles: withMarkers ? { prefix: 1, suffix: 2, middle: 3 } : {},
+});
+
+const LONGEST_FIRST = PIECES.map((piece, token) => ({ piece, token }))
+  .filter(({ piece }) => piece.length > 1)
+  .sort((a, b) => b.piece.length - a.piece.length);
+
+/** Longest match first. It matches markers in text, as llama.cpp does for those that a file fails to flag. */
+export function tokenize(text) {
+  const bytes = bytesOf(text);
+  const tokens = [];
+  for (let at = 0; at < bytes.length; at += PIECES[tokens.at(-1)].length) {
+    tokens.push(
+      LONGEST_FIRST.find(({ piece }) => bytes.startsWith(piece, at))?.token ?? MARKERS.length + bytes.charCodeAt(at),
+    );
+  }
+  return tokens;
+}
+
+export function hashOf(tokens, seed = 17) {
+  return tokens.reduce((hash, token) => {
+    const mixed = Math.imul(hash ^ token, 0x9e3779b1);
+    return (mixed ^ (mixed >>> 15)) >>> 0;
+  }, seed);
+}
+
+/** A model whose every choice depends on its whole context, and which likes long printable tokens. */
+export function erraticModel(context) {
+  const hash = hashOf(context);
+  return (token) =>
+    (hashOf([token], hash) / 2 ** 32) *
+    (/^[ -~]+$/.test(PIECES[token]) ? 2 + Math.min(2, PIECES[token].length) / 50 : 1);
+}
+
+/** A model that wants to write `wanted`, text or bytes, from wherever it is first asked, and then to end. */
+export function scriptedModel(wanted) {
+  const bytes = Buffer.from(wanted).toString("latin1");
+  let start;
+  return (context) => {
+    start ??= context.length;
+    const rest = bytes.slice(context.slice(start).reduce((length, token) => length + PIECES[token].length, 0));
+    return (token) => (rest.startsWith(PIECES[token]) ? 1 + PIECES[token].length : token === END_OF_TEXT ? 1 : 0);
+  };
+}
+
+export function pickBest(score, required) {
+  let best = -1;
+  let bestScore = -Infinity;
+  PIECES.forEach((piece, token) => {
+    const agrees = token >= MARKERS.length && (piece.startsWith(required) || required.startsWith(piece));
+    if ((required === "" || agrees) && score(token) > bestScore) [best, bestScore] = [token, score(token)];
+  });
+  return best;
+}

@@ -1,0 +1,68 @@
+import { expect, test } from "vitest";
+import { createWorld } from "../support/world";
+
+const prompt = (first, length) => Array.from({ length }, (_, index) => first * 1000 + index);
+const feedsOf = (step, first) => step.filter((feed) => Math.floor(feed.tokens[0] / 1000) === first);
+
+test("several sequences share a step", async () => {
+  const { ask, engine } = createWorld();
+  await Promise.all([1, 2, 3].map((first) => ask(`o${first}`, prompt(first, 5), { count: 6 })));
+  expect(Math.max(...engine.steps.map((step) => step.length))).toBe(3);
+  expect(engine.steps.length).toBeLessThan(9);
+});
+
+test("requests that each fit alone are all served, in turn", async () => {
+  const { ask } = createWorld({ blocks: 10 });
+  const order = [];
+  await Promise.all([1, 2, 3, 4].map((first) => ask(`o${first}`, prompt(first, 70)).then(() => order.push(first))));
+  expect(order).toEqual([1, 2, 3, 4]);
+});
+
+test("one that can never fit is refused at once with the numbers, and so is one too many", async () => {
+  const { ask, engine } = createWorld({ blocks: 10, jobsMax: 1 });
+  await expect(ask("a", prompt(1, 79))).rejects.toThrow(/needs 81 tokens of KV cache, and there are 80/);
+  expect(engine.steps).toEqual([]);
+  const first = ask("a", prompt(1, 78));
+  await expect(ask("b", prompt(2, 5))).rejects.toMatchObject({ code: "busy" });
+  await first;
+});
+
+test.each([
+  ["both fit", 300],
+  ["they do not fit together", 251],
+])("when %s, a key waits one step at most, and a long prompt ends under constant typing", async (_, blocks) => {
+  const world = createWorld({ blocks, totalTokens: 128 });
+  await world.ask("editor", prompt(1, 20));
+  let longIsDone = false;
+  const long = world.ask("chat", prompt(3, 1990), { priority: "chat" }).finally(() => (longIsDone = true));
+
+  const waits = [];
+  for (let key = 1; !longIsDone && key < 50_000; key++) {
+    const stepsBefore = world.engine.steps.length;
+    await world.ask("editor", [...prompt(1, 20), 1500 + (key % 100)], { count: 4 });
+    waits.push(world.engine.steps.slice(stepsBefore).findIndex((step) => feedsOf(step, 1).length > 0));
+  }
+  expect(longIsDone).toBe(true);
+  expect((await long).promptTokensComputed).toBe(1990);
+  // With no room for both, a starved request gets one step of its own.
+  expect(Math.max(...waits)).toBeLessThanOrEqual(blocks === 300 ? 1 : 2);
+});
+
+test("background steps are long when nobody types, and about as short as a key's when someone does", async () => {
+  const { ask, engine, clock } = createWorld({ blocks: 300, totalTokens: 512 });
+  const usualStep = async (first) => {
+    await ask("chat", prompt(first, 900), { priority: "chat" });
+    return engine.steps.at(-5)[0].tokens.length;
+  };
+  await ask("editor", prompt(1, 5), { count: 8 });
+  expect(await usualStep(2)).toBeLessThan(10);
+  clock.now += 60_000;
+  expect(await usualStep(3)).toBeGreaterThan(100);
+});
+
+test("an engine error answers every request, running or waiting", async () => {
+  const world = createWorld({ slots: 1 });
+  world.onStep = () => Promise.reject(new Error("device lost"));
+  const answers = await Promise.allSettled([world.ask("a", prompt(1, 5)), world.ask("b", prompt(2, 5))]);
+  expect(answers.map(({ reason }) => reason.message)).toEqual(["device lost", "device lost"]);
+});

@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { seeded } from "../../scripts/lib/random";
+import { assertInvariants, createWorld } from "../support/world";
+
+const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
+const SEEDS = 10;
+const STEPS = 2500; // 100,000 in all
+
+/** Small pools, so that sharing, spilling, suspending and forgetting all happen often. */
+function randomWorld(kind, random) {
+  return createWorld({
+    kind,
+    blocks: random.pick([12, 20, 40]),
+    slots: random.pick([1, 2, 4]),
+    hostBytes: random.pick([0, 700, 2500, 8000, 1e6]),
+    spillsEarly: random.chance(0.25),
+    guessesPerJob: kind === "dense" ? 2 : 0,
+    checkpoints: { stepTokens: 16, countMax: random.pick([0, 1, 3, 32]) },
+    jobsMax: 8,
+    msPerToken: random.pick([1, 30]),
+  });
+}
+
+async function simulate(kind, seed) {
+  const random = seeded(seed);
+  const world = randomWorld(kind, random);
+  const tokens = (count) => Array.from({ length: count }, () => random.int(0, 50));
+  const prompts = Array.from({ length: 7 }, () => tokens(random.int(1, 80)));
+  const pending = new Map();
+  const outcomes = { asked: 0, served: 0, cancelled: 0, refused: 0 };
+  let steps = 0;
+  let failure;
+
+  function ask() {
+    const owner = random.int(0, prompts.length - 1);
+    const source = prompts[random.chance(0.2) ? random.int(0, prompts.length - 1) : owner];
+    const kept = random.chance(0.25) ? random.int(1, source.length) : Math.max(1, source.length - random.int(0, 2));
+    const prompt = [...source.slice(0, kept), ...tokens(random.pick([0, 1, 1, 2, 30]))].slice(0, 100);
+    prompts[owner] = prompt;
+
+    const cancel = new AbortController();
+    const priority = random.pick(["completion", "completion", "chat", "prefetch"]);
+    outcomes.asked++;
+    const answer = world.ask(String(owner), prompt, { count: random.int(1, 10), priority, signal: cancel.signal }).then(
+      () => outcomes[cancel.signal.aborted ? "cancelled" : "served"]++,
+      (error) => (["busy", "request-too-large"].includes(error.code) ? outcomes.refused++ : (failure ??= error)),
+    );
+    pending.set(
+      cancel,
+      answer.finally(() => pending.delete(cancel)),
+    );
+  }
+
+  world.onStep = () => {
+    steps++;
+    world.engine.steps.length = 0;
+    assertInvariants(world);
+    if (steps < STEPS && random.chance(0.14)) ask();
+    if (pending.size > 0 && random.chance(0.03)) random.pick([...pending.keys()]).abort();
+  };
+  while (steps < STEPS && !failure) {
+    ask();
+    while (pending.size > 0) await Promise.all(pending.values());
+    if (!failure && random.chance(0.15)) {
+      await world.cache.spillAll();
+      expect(world.cache.allocator.freeBlocks).toBe(world.options.blocks);
+      await world.engine.vacate();
+      await world.engine.occupy();
+    }
+  }
+  if (failure) throw new Error(`seed ${seed}, step ${steps}: ${failure.message}`, { cause: failure });
+  assertInvariants(world);
+  expect(outcomes.served + outcomes.cancelled + outcomes.refused).toBe(outcomes.asked);
+  expect(Math.min(outcomes.served, outcomes.cancelled)).toBeGreaterThan(0);
+}
+
+test.each(KINDS)("a seeded simulation keeps the invariants on a %s model", { timeout: 120_000 }, async (kind) => {
+  for (let seed = 1; seed <= Number(process.env.PILOTLIGHT_SEEDS ?? SEEDS); seed++) await simulate(kind, seed);
+});
