@@ -27,13 +27,14 @@ StatePart toStatePart(const Napi::Value & value) {
 }
 
 ContextOptions toContextOptions(const Napi::Value & value) {
-    const auto count = [options = value.As<Napi::Object>()](const char * name) {
+    const auto options = value.As<Napi::Object>();
+    const auto count = [&](const char * name) {
         const int32_t number = toInt(options.Get(name));
         if (number < 1) throw std::invalid_argument(std::string(name) + " must be at least 1");
         return static_cast<uint32_t>(number);
     };
     return {count("tokens"), count("sequences"), count("stepTokens"), count("picksPerStep"),
-            static_cast<int>(count("threads"))};
+            static_cast<int>(count("threads")), options.Get("flashAttention").ToBoolean()};
 }
 
 Napi::Value fromDevices(Napi::Env env, const std::vector<ggml_backend_dev_props> & devices) {

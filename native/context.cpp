@@ -44,6 +44,7 @@ Context::Context(llama_model * model, const Vocabulary & vocabulary, const Conte
     params.n_batch = params.n_ubatch = options.stepTokens;
     params.n_outputs_max = options.picksPerStep;
     params.n_threads = params.n_threads_batch = options.threads;
+    params.flash_attn_type = options.flashAttention ? LLAMA_FLASH_ATTN_TYPE_AUTO : LLAMA_FLASH_ATTN_TYPE_DISABLED;
     params.kv_unified = true;
     params.swa_full = false;  // a sliding-window layer keeps its window, not the whole sequence
 

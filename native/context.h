@@ -17,6 +17,7 @@ struct ContextOptions {
     uint32_t stepTokens;
     uint32_t picksPerStep;
     int threads;
+    bool flashAttention;
 };
 
 // One sequence's share of a step. `position` must be its length.

@@ -31,6 +31,8 @@ export interface ContextOptions {
   stepTokens: number;
   picksPerStep: number;
   threads: number;
+  /** It decides how KV is laid out, so state moves only between contexts that agree on it. */
+  flashAttention: boolean;
 }
 
 /** One sequence's share of a step. `position` must be its length. */

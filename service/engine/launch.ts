@@ -75,6 +75,8 @@ async function launchOn(
       stepTokens: device ? STEP_TOKENS.gpu : STEP_TOKENS.cpu,
       picksPerStep: PICKS_PER_STEP,
       threads: target.threads || defaultThreads(),
+      // Flash attention regrows a scratch buffer, and Mesa 22's software device then follows stale pointers to it.
+      flashAttention: !description.startsWith("llvmpipe"),
     };
     const freeBytes = (): Promise<number> => (device ? engine.freeDeviceBytes() : Promise.resolve(availableMemory()));
     const context = await occupyLargestContext(engine, info.kind, wanted, freeBytes);

@@ -48,6 +48,18 @@ test.each([
   expect(Math.max(...waits)).toBeLessThanOrEqual(blocks === 300 ? 1 : 2);
 });
 
+test("a chat is served even though a completion is always waiting for the only slot", async () => {
+  const { ask } = createWorld({ slots: 1 });
+  let chatIsDone = false;
+  const type = async (first) => {
+    for (let key = 0; !chatIsDone && key < 500; key++) await ask(`o${first}`, [...prompt(first, 5), key]);
+    return chatIsDone;
+  };
+  const typists = [type(1), type(2), type(3)];
+  void ask("chat", prompt(4, 20), { priority: "chat" }).then(() => (chatIsDone = true));
+  expect(await Promise.all(typists)).toEqual([true, true, true]);
+});
+
 test("background steps are long when nobody types, and about as short as a key's when someone does", async () => {
   const { ask, engine, clock } = createWorld({ blocks: 300, totalTokens: 512 });
   const usualStep = async (first) => {
