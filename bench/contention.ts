@@ -3,7 +3,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { startBareEngine } from "../scripts/lib/bare-engine";
 import { FixedGeneration } from "../scripts/lib/fixed-generation";
 import { seeded } from "../scripts/lib/random";
-import type { Engine, Feed, Token } from "../service/engine/engine";
+import type { EngineControl, Feed, Token } from "../service/engine/engine";
+import { LastingEngine } from "../service/engine/lasting-engine";
 import { systemClock } from "../service/residency/clock";
 import { zeroCounters } from "../service/server/status";
 import { createWorkload } from "../service/server/workload";
@@ -27,9 +28,9 @@ export async function measureContention({ models, threads, quick }: BenchContext
   let onStepEnd: (feeds: Feed[]) => void = () => undefined;
   const engine = Object.create(running.engine, {
     step: { value: (feeds: Feed[]) => running.engine.step(feeds).finally(() => onStepEnd(feeds)) },
-  }) as Engine;
+  }) as EngineControl;
   const cache = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
-  const { scheduler } = createWorkload({ ...running, engine }, cache, zeroCounters(), systemClock);
+  const { scheduler } = createWorkload(new LastingEngine({ ...running, engine }), cache, zeroCounters(), systemClock);
 
   const random = seeded(1);
   const tokens = (count: number): Token[] => Array.from({ length: count }, () => random.int(1000, 40_000));

@@ -89,6 +89,13 @@ export class LlamaServer implements AsyncDisposable {
     });
   }
 
+  /** Resolves once it has put itself to sleep. Asking does not keep it awake. */
+  async untilAsleep(): Promise<void> {
+    const props = async (): Promise<unknown> => (await fetch(`${this.url}/props`)).json();
+    while (!((await props()) as { is_sleeping: boolean }).is_sleeping) await delay(100);
+    await delay(500); // it says so before it has freed the model
+  }
+
   async post<T>(path: string, body: object): Promise<T> {
     const response = await fetch(this.url + path, { method: "POST", body: JSON.stringify(body) });
     if (!response.ok) throw new Error(`llama-server answered ${path} with ${await response.text()}`);

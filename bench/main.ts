@@ -12,10 +12,12 @@ import { timePlanning } from "./planning";
 import { measureRecycling } from "./recycling";
 import { measureSwitching } from "./switching";
 import { countTokens } from "./tokens";
+import { timeWaking } from "./waking";
 
 const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   latency: timeSuggestions,
   tokens: countTokens,
+  waking: timeWaking,
   recycling: measureRecycling,
   switching: measureSwitching,
   contention: measureContention,

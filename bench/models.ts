@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { type Architecture, type Shape, TINY } from "../scripts/lib/architectures";
-import { readVocabulary, writeRandomModel } from "../scripts/lib/random-model";
+import { type Architecture, HALF_BILLION, type Shape, TINY } from "../scripts/lib/architectures";
+import { bundledVocabulary, readVocabulary, withCoderMarkers, writeRandomModel } from "../scripts/lib/random-model";
 import { writeStarter } from "../scripts/lib/starter";
 
-/** The benchmarks' models, each written on first use. All have the starter's vocabulary, with infill markers. */
+/** The benchmarks' models, each written on first use. All have infill markers. */
 export class BenchModels {
   private starterPath?: Promise<string>;
   private count = 0;
@@ -12,6 +12,16 @@ export class BenchModels {
 
   starter(): Promise<string> {
     return (this.starterPath ??= writeStarter(join(this.folder, "starter.gguf"), { withMarkers: true }));
+  }
+
+  /** With its own vocabulary, whose size is much of the cost of loading it. */
+  async halfBillion(): Promise<string> {
+    const vocabulary = withCoderMarkers(await bundledVocabulary("qwen2"));
+    return writeRandomModel(join(this.folder, "half-billion.gguf"), {
+      architecture: "dense",
+      shape: HALF_BILLION,
+      vocabulary,
+    });
   }
 
   async random(architecture: Architecture, shape: Shape = TINY): Promise<string> {

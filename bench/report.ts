@@ -20,8 +20,12 @@ export function ratio(value: number, reference: number): string {
 }
 
 /** Markdown, so that a run can be pasted into the docs. */
-export function printTable(title: string, header: string[], rows: (string | number)[][]): void {
+export function tableOf(header: string[], rows: (string | number)[][]): string {
   const line = (cells: (string | number)[]): string =>
     `| ${cells.map((cell) => (typeof cell === "number" ? figure(cell) : cell)).join(" | ")} |`;
-  console.log([`\n### ${title}\n`, line(header), line(header.map(() => "---")), ...rows.map(line)].join("\n"));
+  return [line(header), line(header.map(() => "---")), ...rows.map(line)].join("\n");
+}
+
+export function printTable(title: string, header: string[], rows: (string | number)[][]): void {
+  console.log(`\n### ${title}\n\n${tableOf(header, rows)}`);
 }

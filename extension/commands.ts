@@ -1,35 +1,55 @@
-import { commands, type Disposable, Uri, window } from "vscode";
+import { commands, Disposable, type ExtensionContext, Uri, window } from "vscode";
 import type { Home } from "../service/protocol/home";
-import { Sleep, Wake } from "../service/protocol/messages";
+import { LendUntilResumed, Resume, Sleep, Wake } from "../service/protocol/messages";
 import { downloadModel } from "./download-model";
 import type { ServiceLink } from "./service-link";
+import { installShellCommand } from "./shell-command";
+import { Snooze } from "./snooze";
 import type { StatusItem } from "./status-item";
-import { viewOf } from "./status-view";
+import { type Situation, viewOf } from "./status-view";
 
 export interface CommandParts {
+  context: ExtensionContext;
   home: Home;
-  distFolder: string;
   link: ServiceLink;
   statusItem: StatusItem;
 }
 
-const MENU = [
-  { label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" },
-  { label: "$(debug-pause) Free GPU Now", command: "pilotlight.sleep" },
-  { label: "$(flame) Wake", command: "pilotlight.wake" },
-  { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:pilotlight.pilotlight" },
-  { label: "$(output) Show Service Log", command: "pilotlight.showLog" },
-];
+function menuFor({ status, isSnoozed }: Situation): { label: string; command: string; argument?: string }[] {
+  const canResume = isSnoozed === true || Boolean(status?.leases.length) || Boolean(status?.cardProblem);
+  return [
+    ...(canResume ? [{ label: "$(debug-continue) Resume", command: "pilotlight.resume" }] : []),
+    { label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" },
+    { label: "$(debug-pause) Free GPU Now", command: "pilotlight.sleep" },
+    { label: "$(export) Lend GPU Until Resumed", command: "pilotlight.lend" },
+    { label: "$(flame) Wake", command: "pilotlight.wake" },
+    { label: "$(bell-slash) Snooze Suggestions", command: "pilotlight.snooze" },
+    { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:pilotlight.pilotlight" },
+    { label: "$(output) Show Service Log", command: "pilotlight.showLog" },
+  ];
+}
 
-export function registerCommands({ home, distFolder, link, statusItem }: CommandParts): Disposable[] {
-  return Object.entries({
-    "pilotlight.downloadModel": () => downloadModel(distFolder),
-    "pilotlight.sleep": () => link.attempt((client) => client.sendRequest(Sleep, {})),
+export function registerCommands({ context, home, link, statusItem }: CommandParts): Disposable {
+  const snooze = new Snooze((isSnoozed) => void link.setSnoozed(isSnoozed));
+  const registered = Object.entries({
+    "pilotlight.downloadModel": () => downloadModel(context.asAbsolutePath("dist")),
+    "pilotlight.sleep": () => link.attempt((client) => client.sendRequest(Sleep, { tier: "released" })),
     "pilotlight.wake": () => link.attempt((client) => client.sendRequest(Wake)),
+    "pilotlight.lend": () => link.attempt((client) => client.sendRequest(LendUntilResumed)),
+    "pilotlight.resume": () => {
+      snooze.end();
+      return link.attempt((client) => client.sendRequest(Resume));
+    },
+    "pilotlight.snooze": () => snooze.ask(),
+    "pilotlight.installShellCommand": () => installShellCommand(context),
     "pilotlight.showLog": () => window.showTextDocument(Uri.file(home.log)),
     "pilotlight.showMenu": async () => {
-      const choice = await window.showQuickPick(MENU, { title: viewOf(statusItem.situation).tooltip });
+      const { situation } = statusItem;
+      const choice = await window.showQuickPick(menuFor(situation), {
+        title: viewOf(situation).tooltip.split("\n")[0],
+      });
       if (choice) await commands.executeCommand(choice.command, choice.argument);
     },
   }).map(([name, run]) => commands.registerCommand(name, run));
+  return Disposable.from(snooze, ...registered);
 }

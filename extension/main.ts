@@ -1,11 +1,14 @@
 import { commands, env, type ExtensionContext, ExtensionKind, languages, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
 import { registerCommands } from "./commands";
+import { lendToRunningWork } from "./lending";
+import { reportPresence } from "./presence";
 import { EDITABLE, ServiceLink } from "./service-link";
+import { refreshShellCommand } from "./shell-command";
 import { StatusItem } from "./status-item";
 import { watchWindow } from "./window-watchdog";
 
-/** Returns at once: the service is joined in the background, and no model loads until a key asks for one. */
+/** Returns at once: the service is joined in the background, and no model loads until the user starts editing. */
 export function activate(context: ExtensionContext): void {
   const home = findHome();
   const distFolder = context.asAbsolutePath("dist");
@@ -17,7 +20,8 @@ export function activate(context: ExtensionContext): void {
     { dispose: () => link.disconnect() },
     statusItem,
     output,
-    ...registerCommands({ home, distFolder, link, statusItem }),
+    registerCommands({ context, home, link, statusItem }),
+    reportPresence(link),
     workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();
     }),
@@ -29,8 +33,12 @@ export function activate(context: ExtensionContext): void {
       void link.attempt(async () => commands.executeCommand("editor.action.inlineSuggest.trigger"));
     }),
   );
-  if (env.remoteName && context.extension.extensionKind === ExtensionKind.Workspace) {
-    context.subscriptions.push(watchWindow(() => link.disconnect()));
-  }
+  const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
+  if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));
+  // Work on another machine does not need this one's card.
+  if (runsOnRemote || !env.remoteName) context.subscriptions.push(lendToRunningWork(link));
+  refreshShellCommand(context).catch((error: unknown) =>
+    output.warn(`The shell command is out of date: ${String(error)}`),
+  );
   void link.attempt(() => Promise.resolve());
 }

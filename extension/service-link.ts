@@ -1,12 +1,13 @@
 import type { Socket } from "node:net";
-import type {
-  CancellationToken,
-  InlineCompletionContext,
-  InlineCompletionItem,
-  InlineCompletionList,
-  LogOutputChannel,
-  Position,
-  TextDocument,
+import {
+  type CancellationToken,
+  EventEmitter,
+  type InlineCompletionContext,
+  type InlineCompletionItem,
+  type InlineCompletionList,
+  type LogOutputChannel,
+  type Position,
+  type TextDocument,
 } from "vscode";
 import {
   CloseAction,
@@ -45,8 +46,12 @@ export interface LinkOptions {
 export class ServiceLink {
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
+  private isSnoozed = false;
 
   private readonly shared = new SharedSettings();
+  private readonly connected = new EventEmitter<void>();
+  /** A new service knows nothing of this window. */
+  readonly onDidConnect = this.connected.event;
 
   constructor(private readonly options: LinkOptions) {
     this.shared.refresh();
@@ -79,13 +84,28 @@ export class ServiceLink {
     }
   }
 
+  /** For news that is not worth starting a service for, or showing a failure of. */
+  ifConnected(send: (client: LanguageClient) => Promise<unknown>): void {
+    this.client?.then(send).catch(() => undefined);
+  }
+
+  setSnoozed(isSnoozed: boolean): Promise<void> {
+    this.isSnoozed = isSnoozed;
+    this.options.statusItem.update({ isSnoozed });
+    return this.applySettings();
+  }
+
   async applySettings(): Promise<void> {
     const values = this.shared.refresh();
     this.options.statusItem.update({ settingsProblem: this.shared.problem, problem: undefined, declined: undefined });
     await this.attempt(async (client) => {
-      await client.sendNotification(DidChangeConfigurationNotification.type, { settings: windowSettings() });
+      await client.sendNotification(DidChangeConfigurationNotification.type, { settings: this.ownSettings() });
       await client.sendRequest(WriteSettings, { values });
     });
+  }
+
+  private ownSettings(): Record<string, unknown> {
+    return { ...windowSettings(), ...(this.isSnoozed && { "completion.enabled": false }) };
   }
 
   private async start(): Promise<LanguageClient> {
@@ -96,7 +116,7 @@ export class ServiceLink {
       statusItem.update({ status: undefined });
     });
 
-    const initializationOptions: ClientOptions = { settings: windowSettings(), watchStatus: true };
+    const initializationOptions: ClientOptions = { settings: this.ownSettings(), watchStatus: true };
     const client = new LanguageClient(
       "pilotlight",
       "Pilotlight",
@@ -118,6 +138,7 @@ export class ServiceLink {
     );
     client.onNotification(StatusChanged, (status) => statusItem.update({ status, problem: undefined }));
     await client.start();
+    this.connected.fire();
 
     statusItem.update({ status: await client.sendRequest(GetStatus), problem: undefined });
     // Not awaited: a broken settings.json must not cost the connection that its correction will need.

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { workspace } from "vscode";
 import { type Problem, problemOf } from "../service/protocol/errors";
 import { isShared, parseSettings, settingKeys } from "../service/protocol/settings";
@@ -26,7 +27,7 @@ export class SharedSettings {
     }
     this.problem = undefined;
     this.values = now;
-    const changed = Object.keys({ ...before, ...now }).filter((key) => before[key] !== now[key]);
+    const changed = Object.keys({ ...before, ...now }).filter((key) => !isDeepStrictEqual(before[key], now[key]));
     return Object.fromEntries(changed.map((key) => [key, now[key] ?? null]));
   }
 }

@@ -21,6 +21,10 @@ export class StatusItem implements Disposable {
   }
 
   update(change: Partial<Situation>): void {
+    const cardProblem = this.current.status && !this.current.status.cardProblem && change.status?.cardProblem;
+    // Every window hears of it, and the one in use says it.
+    if (cardProblem && window.state.focused)
+      void window.showWarningMessage(`${cardProblem.problem} ${cardProblem.remedy}`);
     this.current = { ...this.current, ...change };
     const { icon, label, tooltip, severity } = viewOf(this.current);
     this.item.text = `$(${icon}) Pilotlight: ${label}`;

@@ -1,6 +1,6 @@
 // What the status bar says, as plain data.
 import type { Problem } from "../service/protocol/errors";
-import { formatBytes, totalOf } from "../service/protocol/format";
+import { describeHolders, formatBytes, totalOf } from "../service/protocol/format";
 import type { Declined, Status } from "../service/protocol/messages";
 
 export interface Situation {
@@ -11,6 +11,7 @@ export interface Situation {
   /** A shared setting that the user got wrong in the editor. It stands until corrected. */
   settingsProblem?: Problem;
   declined?: Declined;
+  isSnoozed?: boolean;
   working: boolean;
 }
 
@@ -21,7 +22,14 @@ export interface StatusView {
   severity?: "warning" | "error";
 }
 
-export function viewOf({ status, problem: ownProblem, settingsProblem, declined, working }: Situation): StatusView {
+export function viewOf({
+  status,
+  problem: ownProblem,
+  settingsProblem,
+  declined,
+  isSnoozed,
+  working,
+}: Situation): StatusView {
   const problem = status?.state === "loading" ? undefined : (settingsProblem ?? status?.problem ?? ownProblem);
   if (problem) {
     const tooltip = `${problem.problem}\n${problem.remedy}`;
@@ -29,18 +37,32 @@ export function viewOf({ status, problem: ownProblem, settingsProblem, declined,
       ? { icon: "cloud-download", label: "no model", tooltip, severity: "warning" }
       : { icon: "error", label: "error", tooltip, severity: "error" };
   }
-  if (declined) {
+  if (isSnoozed)
+    return { icon: "bell-slash", label: "snoozed", tooltip: 'Suggestions are snoozed. "Resume" ends that.' };
+  // The status says who has the card, and says so when that changes.
+  if (declined && declined.code !== "lent") {
     const label = declined.code === "secret-file" ? "secret file" : "off";
     return { icon: declined.code === "secret-file" ? "lock" : "circle-slash", label, tooltip: declined.reason };
   }
   if (!status) return { icon: "circle-outline", label: "asleep", tooltip: "The service starts when you type." };
 
+  return viewOfStatus(status, working);
+}
+
+function viewOfStatus(status: Status, working: boolean): StatusView {
+  const { state, tier, leases, cardProblem, deviceBytes, hostBytes } = status;
   const model = status.model?.name ?? "The model";
-  if (status.state === "loading") return { icon: "loading~spin", label: "loading", tooltip: `Loading ${model}.` };
-  if (status.state === "asleep") {
-    return { icon: "circle-outline", label: "asleep", tooltip: `${model} is off the GPU. It wakes when you type.` };
-  }
-  const memory = status.backend === "cpu" ? "" : `, holding ${formatBytes(totalOf(status.deviceBytes))}`;
-  const tooltip = [`${model} on ${String(status.device)}${memory}.`, ...status.warnings].join("\n");
-  return working ? { icon: "loading~spin", label: "working", tooltip } : { icon: "flame", label: "ready", tooltip };
+  if (state === "loading") return { icon: "loading~spin", label: "loading", tooltip: `Loading ${model}.` };
+
+  const tooltip = [
+    ...(leases.length > 0 ? [`The GPU is lent ${describeHolders(leases)}.`] : []),
+    state === "ready" ? `${model} on ${String(status.device)}.` : `${model} is asleep.`,
+    `Tier: ${tier}. Holding ${formatBytes(totalOf(deviceBytes))} on the GPU and ${formatBytes(totalOf(hostBytes))} on the host.`,
+    ...(cardProblem ? [cardProblem.problem] : []),
+    ...status.warnings,
+  ].join("\n");
+  if (leases.length > 0) return { icon: "export", label: `lent ${describeHolders(leases.slice(0, 1))}`, tooltip };
+  if (state === "asleep") return { icon: "circle-outline", label: `asleep (${tier})`, tooltip };
+  if (working) return { icon: "loading~spin", label: "working", tooltip };
+  return { icon: "flame", label: cardProblem ? "ready (CPU)" : "ready", tooltip };
 }

@@ -15,6 +15,7 @@ add_library(pilotlight MODULE
   context.cpp
   device_weights.cpp
   engine.cpp
+  host_copy.cpp
   log.cpp
   tensor_files.cpp
   vocabulary.cpp

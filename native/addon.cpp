@@ -34,7 +34,12 @@ ContextOptions toContextOptions(const Napi::Value & value) {
         return static_cast<uint32_t>(number);
     };
     return {count("tokens"), count("sequences"), count("stepTokens"), count("picksPerStep"),
-            static_cast<int>(count("threads")), options.Get("flashAttention").ToBoolean()};
+            static_cast<int>(count("threads")), toBool(options.Get("flashAttention"))};
+}
+
+Offload toOffload(const Napi::Value & value) {
+    const auto offload = value.As<Napi::Object>();
+    return {toVector(offload.Get("devices"), toText), toInt(offload.Get("layers"))};
 }
 
 Napi::Value fromDevices(Napi::Env env, const std::vector<ggml_backend_dev_props> & devices) {
@@ -43,6 +48,7 @@ Napi::Value fromDevices(Napi::Env env, const std::vector<ggml_backend_dev_props>
         auto entry = Napi::Object::New(env);
         entry["name"] = device.name;
         entry["description"] = device.description;
+        entry["busId"] = device.device_id ? device.device_id : "";
         entry["integrated"] = device.type == GGML_BACKEND_DEVICE_TYPE_IGPU;
         entry["freeBytes"] = device.memory_free;
         entry["totalBytes"] = device.memory_total;
@@ -126,10 +132,18 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     method("occupy", [engine](Args args) {
         return runAsync(args.Env(), [engine, options = toContextOptions(args[0])] { engine->occupy(options); });
     });
-    method("vacate", [engine](Args args) { return runAsync(args.Env(), [engine] { engine->vacate(); }); });
+    method("vacate", [engine](Args args) {
+        return runAsync(args.Env(), [engine, keepHostCopy = toBool(args[0])] { engine->vacate(keepHostCopy); });
+    });
+    method("evictWeights", [engine](Args args) {
+        return runAsync(args.Env(), [engine, keepHostCopy = toBool(args[0])] { engine->evictWeights(keepHostCopy); });
+    });
+    method("restoreWeights", [engine](Args args) { return runAsync(args.Env(), [engine] { engine->restoreWeights(); }); });
+    method("step", [engine](Args args) {
+        return runAsync(args.Env(), [engine, feeds = toVector(args[0], toFeed)] { return engine->step(feeds); });
+    });
     method("allocateState", [engine](Args args) {
-        const auto capacity = static_cast<size_t>(args[1].As<Napi::Number>().Int64Value());
-        return runAsync(args.Env(), [engine, buffer = toInt(args[0]), capacity, zeroFilled = args[2].ToBoolean().Value()] {
+        return runAsync(args.Env(), [engine, buffer = toInt(args[0]), capacity = toSize(args[1]), zeroFilled = toBool(args[2])] {
             engine->allocateState(buffer, capacity, zeroFilled);
         });
     });
@@ -139,8 +153,19 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     method("memoryUse", [engine](Args args) {
         return runAsync(args.Env(), [engine] { return engine->memoryUse(); }, fromMemoryUse);
     });
-    method("freeDeviceBytes", [engine](Args args) {
-        return runAsync(args.Env(), [engine] { return engine->freeDeviceBytes(); });
+    method("devices", [engine](Args args) {
+        return runAsync(args.Env(), [engine] { return engine->devices(); }, fromDevices);
+    });
+
+    // These copy one small chunk, between steps, so they can stay on the event loop and use its memory.
+    method("stateLength", [engine](Args args) { return toJs(args.Env(), engine->stateLength(toInt(args[0]))); });
+    method("readState", [engine](Args args) {
+        auto chunk = args[2].As<Napi::Uint8Array>();
+        engine->readState(toInt(args[0]), toSize(args[1]), chunk.Data(), chunk.ByteLength());
+    });
+    method("writeState", [engine](Args args) {
+        const auto chunk = args[2].As<Napi::Uint8Array>();
+        engine->writeState(toInt(args[0]), toSize(args[1]), chunk.Data(), chunk.ByteLength());
     });
 
     // `prepare` reads the arguments on the event loop, and returns what to do with the context off it.
@@ -149,9 +174,6 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
             return runAsync(args.Env(), [engine, use = prepare(args)] { return engine->withContext(use); });
         });
     };
-    contextMethod("step", [](Args args) {
-        return [feeds = toVector(args[0], toFeed)](Context & context, StateBuffers &) { return context.step(feeds); };
-    });
     contextMethod("lastLogits", [](Args) {
         return [](Context & context, StateBuffers &) { return context.lastLogits(); };
     });
@@ -189,8 +211,8 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
         return runAsync(args.Env(), [library = toText(args[0])] { return loadGpuBackend(library); }, fromDevices);
     });
     exports["loadModel"] = Napi::Function::New(env, [](Args args) {
-        const auto load = [path = toText(args[0]), device = toText(args[1])] {
-            return std::make_shared<Engine>(path, device);
+        const auto load = [path = toText(args[0]), offload = toOffload(args[1])] {
+            return std::make_shared<Engine>(path, offload);
         };
         return runAsync(args.Env(), load, fromEngine);
     });

@@ -138,6 +138,12 @@ void Context::restore(const StatePart & part, const StateBuffer & buffer) {
     truncate(part.scratch, 0);
 }
 
+void Context::dropGraphs() {
+    // llama.cpp has no call for this, but rebuilds its graphs after a change of attention.
+    llama_set_causal_attn(handle_.get(), false);
+    llama_set_causal_attn(handle_.get(), true);
+}
+
 ContextBytes Context::deviceBytes() const {
     ContextBytes bytes;
     for (const auto & [type, held] : llama_get_memory_breakdown(handle_.get())) {

@@ -63,6 +63,9 @@ public:
     void save(const StatePart & part, StateBuffer & buffer);
     void restore(const StatePart & part, const StateBuffer & buffer);
 
+    // Call when the weights have moved: a graph that is kept for reuse holds their old addresses.
+    void dropGraphs();
+
     ContextBytes deviceBytes() const;
 
 private:

@@ -19,8 +19,6 @@ const std::vector<std::pair<std::string, ggml_tensor *>> & llama_internal_get_te
 namespace pilotlight {
 namespace {
 
-constexpr size_t kStagingBytes = 8 << 20;
-
 // A buffer without a destructor owns nothing, so the model can be freed at any time.
 bool ownsMemory(ggml_backend_buffer_t buffer) { return buffer->iface.free_buffer != nullptr; }
 
@@ -32,13 +30,27 @@ DeviceWeights::DeviceWeights(const llama_model * model, const TensorLocations & 
     for (const auto & [name, tensor] : llama_internal_get_tensor_map(model)) {
         if (!tensor->buffer) continue;
         if (!isDeviceMemory(tensor->buffer->buft)) {
-            hostBytes_ += ggml_nbytes(tensor);
+            hostLayerBytes_ += ggml_nbytes(tensor);
             continue;
         }
         const auto source = locations.find(name);
         if (source == locations.end()) throw std::runtime_error("tensor " + name + " cannot be reloaded from the file");
         const size_t offset = static_cast<char *>(tensor->data) - baseOf(tensor->buffer);
         buffers_[tensor->buffer].push_back({tensor, offset, source->second});
+    }
+}
+
+void DeviceWeights::keepHostCopy(bool keep) {
+    if (!keep) hostCopy_.reset();
+    if (!keep || hostCopy_ || !isResident()) return;
+    std::vector<ggml_tensor *> tensors;
+    for (const auto & [buffer, placements] : buffers_) {
+        for (const Placement & placement : placements) tensors.push_back(placement.tensor);
+    }
+    try {
+        hostCopy_.emplace(tensors);
+    } catch (const std::bad_alloc &) {
+        // The file is still there to wake from.
     }
 }
 
@@ -49,17 +61,19 @@ void DeviceWeights::release() {
 }
 
 void DeviceWeights::restore() {
+    if (isResident()) return;
     try {
-        for (const auto & [buffer, placements] : buffers_) {
-            if (ownsMemory(buffer)) continue;
-            allocate(buffer, placements);
-            upload(placements);
-        }
+        // A card that is too full says so before anything is sent.
+        for (const auto & [buffer, placements] : buffers_) allocate(buffer, placements);
+        if (hostCopy_) return hostCopy_->upload();
+        for (const auto & [buffer, placements] : buffers_) uploadFromFile(placements);
     } catch (...) {
         release();
         throw;
     }
 }
+
+bool DeviceWeights::isResident() const { return buffers_.empty() || ownsMemory(buffers_.begin()->first); }
 
 size_t DeviceWeights::deviceBytes() const {
     size_t bytes = 0;
@@ -82,8 +96,8 @@ void DeviceWeights::allocate(ggml_backend_buffer_t buffer, const std::vector<Pla
     }
 }
 
-void DeviceWeights::upload(const std::vector<Placement> & placements) {
-    std::vector<char> staging(kStagingBytes);
+void DeviceWeights::uploadFromFile(const std::vector<Placement> & placements) {
+    std::vector<char> staging(kChunkBytes);
     for (const Placement & placement : placements) {
         std::ifstream file(placement.source.file, std::ios::binary);
         file.seekg(static_cast<std::streamoff>(placement.source.offset));

@@ -20,13 +20,20 @@ struct MemoryUse {
     size_t hostState;
 };
 
+struct Offload {
+    // By name. With none, the model runs on the CPU.
+    std::vector<std::string> devices;
+    // How many layers go to them; negative for all.
+    int32_t layers;
+};
+
 using StateBuffers = std::map<int32_t, StateBuffer>;
 
 // One loaded model and what it holds. Calls come from any thread and take turns.
 class Engine {
 public:
-    // An empty `device` means the CPU. The engine has no context until `occupy`.
-    Engine(const std::string & path, const std::string & device);
+    // The engine has no context until `occupy`.
+    Engine(const std::string & path, const Offload & offload);
 
     const llama_model * model() const { return model_.get(); }
     const Vocabulary & vocabulary() const { return vocabulary_; }
@@ -34,7 +41,12 @@ public:
     // Puts the weights and an empty context on the device. On failure nothing is left there.
     void occupy(const ContextOptions & options);
     // Takes both off the device. Saved states stay on the host.
-    void vacate();
+    void vacate(bool keepHostCopy);
+    // Moves only the weights. The context stays, and can be saved but not stepped.
+    void evictWeights(bool keepHostCopy);
+    void restoreWeights();
+
+    std::vector<std::vector<llama_token>> step(const std::vector<Feed> & feeds);
 
     // Calls `use` with the context and the state buffers, when it is this caller's turn.
     template <typename Use>
@@ -46,13 +58,17 @@ public:
 
     void allocateState(int32_t buffer, size_t capacity, bool zeroFilled);
     void freeState(int32_t buffer);
+    // A saved state's bytes, for carrying it to another process. Writes must come in order.
+    size_t stateLength(int32_t buffer);
+    void readState(int32_t buffer, size_t offset, uint8_t * bytes, size_t count);
+    void writeState(int32_t buffer, size_t offset, const uint8_t * bytes, size_t count);
 
-    // What the driver says is free on the model's GPU.
-    size_t freeDeviceBytes() const;
+    // The model's GPUs, as their driver sees them now.
+    std::vector<ggml_backend_dev_props> devices() const;
     MemoryUse memoryUse();
 
 private:
-    Engine(const std::string & path, const std::string & device, const TensorLocations & locations);
+    Engine(const std::string & path, const Offload & offload, const TensorLocations & locations);
 
     std::mutex mutex_;
     llama_model_ptr model_;  // declared before its users so that it is destroyed after them

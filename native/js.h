@@ -15,6 +15,8 @@
 namespace pilotlight {
 
 inline int32_t toInt(const Napi::Value & value) { return value.As<Napi::Number>().Int32Value(); }
+inline size_t toSize(const Napi::Value & value) { return static_cast<size_t>(value.As<Napi::Number>().Int64Value()); }
+inline bool toBool(const Napi::Value & value) { return value.ToBoolean(); }
 inline std::string toText(const Napi::Value & value) { return value.As<Napi::String>().Utf8Value(); }
 
 // Bytes travel as strings with one byte to a character, since a token may hold part of a UTF-8 sequence.

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { styleText } from "node:util";
 import { formatBytes, totalOf } from "../../service/protocol/format";
 import { findHome } from "../../service/protocol/home";
-import { Sleep, type Status, Wake } from "../../service/protocol/messages";
+import type { Status } from "../../service/protocol/messages";
 import { type OpenDocument, suggestionOf } from "../lib/lsp-client";
 import { Sandbox } from "../lib/sandbox";
 import { vsixPath } from "../paths";
@@ -55,7 +55,7 @@ run(async () => {
   // A service of its own, so an open editor's is left alone.
   await using sandbox = new Sandbox(model.settings);
   const client = await sandbox.connect();
-  const { device } = await client.connection.sendRequest(Wake);
+  const { device } = await client.wake();
 
   heading(`Typing into inventory.py with ${model.name} on ${String(device)}`);
   console.log(styleText("dim", ["    ...", ...EXAMPLE.split("\n").slice(-2)].join("\n")));
@@ -63,8 +63,8 @@ run(async () => {
   await typeKeys(document, TYPED_BEFORE_SLEEP);
 
   heading("Sleeping, as after a minute of idling, and waking");
-  console.log(await timed(() => client.connection.sendRequest(Sleep, {})));
-  console.log(await timed(() => client.connection.sendRequest(Wake)));
+  console.log(await timed(() => client.sleep("evicted")));
+  console.log(await timed(() => client.wake()));
 
   heading("Typing on: the prompt is still there");
   await typeKeys(document, TYPED_AFTER_WAKE);

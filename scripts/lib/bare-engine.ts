@@ -6,8 +6,19 @@ export async function startBareEngine(
   path: string,
   options: Partial<EngineTarget> = {},
 ): Promise<RunningEngine & AsyncDisposable> {
-  const model = { name: "the model", path, identity: "" };
-  const target: EngineTarget = { model, backend: "cpu", threads: 1, contextTokens: 4096, ...options };
-  const running = await launchEngine(target, { distFolder, nodePath: process.execPath, log: console.error });
+  const model = { name: "the model", path, bytes: 0, identity: "" };
+  const target: EngineTarget = {
+    model,
+    backend: "cpu",
+    threads: 1,
+    contextTokens: 4096,
+    gpuLayers: -1,
+    splitsAcrossGpus: false,
+    ...options,
+  };
+  const running = await launchEngine(
+    { target, standsIn: false },
+    { distFolder, nodePath: process.execPath, log: console.error },
+  );
   return { ...running, [Symbol.asyncDispose]: () => running.stop() };
 }

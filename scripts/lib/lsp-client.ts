@@ -11,7 +11,15 @@ import {
   type MessageConnection,
 } from "vscode-languageserver-protocol/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { Complete, type CompletionAnswer, GetStatus, type Status } from "../../service/protocol/messages";
+import {
+  Complete,
+  type CompletionAnswer,
+  GetStatus,
+  Sleep,
+  type SleepTier,
+  type Status,
+  Wake,
+} from "../../service/protocol/messages";
 import { distFolder } from "../paths";
 
 /** An editor as the service sees one, connected through `pilotlight lsp`. */
@@ -42,6 +50,14 @@ export class LspClient {
 
   status(): Promise<Status> {
     return this.connection.sendRequest(GetStatus);
+  }
+
+  sleep(tier: SleepTier): Promise<Status> {
+    return this.connection.sendRequest(Sleep, { tier });
+  }
+
+  wake(): Promise<Status> {
+    return this.connection.sendRequest(Wake);
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,49 @@
 // What Linux says about a process, and whether this machine has a software GPU.
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 
+function statusBytes(pid: number | null, field: string): number {
+  return (
+    1024 * Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${String(pid)}/status`, "utf8"))?.[1])
+  );
+}
+
+/** Mapped pages count too. */
 export function residentBytes(pid: number | null): number {
-  return 1024 * Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${String(pid)}/status`, "utf8"))?.[1]);
+  return statusBytes(pid, "VmRSS");
+}
+
+/** The most that was resident since the process started, or since the last call. */
+export function takePeakResidentBytes(pid: number | null): number {
+  const peak = statusBytes(pid, "VmHWM");
+  writeFileSync(`/proc/${String(pid)}/clear_refs`, "5");
+  return peak;
+}
+
+export function openDescriptors(pid: number | null): number {
+  return readdirSync(`/proc/${String(pid)}/fd`).length;
+}
+
+/** The GPU libraries that are loaded in the process or its children. */
+export function gpuLibraries(pid: number | null): string[] {
+  const read = (file: string): string => readFileSync(`/proc/${String(pid)}/${file}`, "utf8");
+  const children = readdirSync("/proc").filter((other) => /^\d+$/.test(other) && parentOf(other) === pid);
+  const own = read("maps").match(/lib(ggml-(vulkan|cuda)|vulkan|cuda|nvidia|drm)[^/\s]*/g) ?? [];
+  return [...new Set([...own, ...children.flatMap((child) => gpuLibraries(Number(child)))])];
+}
+
+function parentOf(pid: string): number | undefined {
+  try {
+    return Number(/PPid:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+  } catch {
+    return undefined; // it has just ended
+  }
+}
+
+/** Drops a file's unmapped pages from the file cache. */
+export function dropFromFileCache(path: string): void {
+  execFileSync("sync", [path]);
+  execFileSync("dd", [`if=${path}`, "iflag=nocache", "count=0", "status=none"]);
 }
 
 export function minorPageFaults(pid: number | null): number {

@@ -11,6 +11,7 @@ import { type Random, seeded } from "./random";
 const NOISE_VALUES = 32 * 8191;
 /** Small matrices stay unquantised, which keeps rounding noise out of comparisons of logits. */
 const QUANTISED_FROM_VALUES = 200_000;
+const FIRST_CODER_MARKER = 151_659;
 
 export interface RandomModelOptions {
   architecture: Architecture;
@@ -22,6 +23,14 @@ export interface RandomModelOptions {
 /** One of the vocabulary-only files in llama.cpp's source. */
 export function bundledVocabulary(name: "starcoder" | "qwen2"): Promise<Metadata> {
   return readVocabulary(join(llamaSource, "models", `ggml-vocab-${name}.gguf`));
+}
+
+/** The bundled Qwen2 vocabulary with Qwen2.5-Coder's infill markers, which it lacks. */
+export function withCoderMarkers(qwen2: Metadata): Metadata {
+  const markers = ["fim_prefix", "fim_middle", "fim_suffix", "fim_pad", "repo_name", "file_sep"];
+  const tokens = qwen2["tokenizer.ggml.tokens"] as string[];
+  const marked = tokens.toSpliced(FIRST_CODER_MARKER, markers.length, ...markers.map((name) => `<|${name}|>`));
+  return { ...qwen2, "tokenizer.ggml.tokens": marked };
 }
 
 export async function readVocabulary(path: string): Promise<Metadata> {

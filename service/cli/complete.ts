@@ -21,7 +21,7 @@ export async function complete(place: string, { json }: { json?: boolean }): Pro
     await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
     const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
     const answer = await connection.sendRequest(Complete, { textDocument: { uri }, position, context });
-    printWarnings((await connection.sendRequest(GetStatus)).warnings);
+    printWarnings(await connection.sendRequest(GetStatus));
     return answer;
   });
 

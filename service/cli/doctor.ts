@@ -5,7 +5,10 @@ import { type Problem, problemOf } from "../protocol/errors";
 import { formatBytes } from "../protocol/format";
 import { findHome } from "../protocol/home";
 import type { Backend } from "../protocol/messages";
+import type { Settings } from "../protocol/settings";
 import { VERSION } from "../protocol/version";
+import { createCardReader } from "../residency/drivers";
+import type { CardReading } from "../residency/drivers/reading";
 import { Configuration } from "../server/configuration";
 import { printTable, printWarnings } from "./output";
 import { currentStatus } from "./status";
@@ -39,9 +42,10 @@ export async function doctor(): Promise<void> {
     ...probes.map(({ backend, finding }) => [`Back end ${backend}`, finding]),
     ["Chosen", chosen ? `${chosen.backend}: ${reason}` : "none"],
     ...(status.device ? [["Running on", status.device]] : []),
+    ["Other programs", await describeWatch(settings)],
     ["Threads", threads ? `${threads}, set by "engine.threads"` : `${defaultThreads()}, from the cores and CPU quota`],
   ]);
-  printWarnings(status.warnings);
+  printWarnings(status);
 
   const problem = status.problem ?? (chosen ?? probes.at(-1))?.problem;
   if (!problem) return;
@@ -49,10 +53,19 @@ export async function doctor(): Promise<void> {
   process.exitCode = 1;
 }
 
+async function describeWatch(settings?: Settings): Promise<string> {
+  if (settings?.["idle.stepAside"] === false) return 'not watched for, as "idle.stepAside" is off';
+  const cards = await createCardReader(() => Promise.resolve([]))({ isRunning: false, wasBusy: false });
+  const describe = ({ busId, usedBytes, processes }: CardReading): string =>
+    `${busId}: ${formatBytes(usedBytes)} used (${[...new Set(processes.map(({ name }) => name))].join(", ") || "none named"})`;
+  return cards.map(describe).join("; ") || "no driver names them; a card's own memory budget is watched, if it has one";
+}
+
 async function probe(backend: Backend): Promise<Probe> {
   try {
     const program = { distFolder: __dirname, nodePath: await findWorkerNode(), log: console.error };
-    const { process, device, description } = await openBackend(backend, program);
+    const { process, devices, description } = await openBackend(backend, program);
+    const [device] = devices;
     await process.stop();
     if (!device) return { backend, finding: description };
     const memory = `${formatBytes(device.freeBytes)} free of ${formatBytes(device.totalBytes)}`;

@@ -5,16 +5,19 @@ import { SLEEP_TIERS } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
 import { complete } from "./complete";
 import { doctor } from "./doctor";
+import { lend, resume } from "./lend";
 import { lsp } from "./lsp";
 import { listModels, pull } from "./models";
 import { sleep } from "./sleep";
 import { status } from "./status";
 import { stop } from "./stop";
 import { wake } from "./wake";
+import { yieldTo } from "./yield";
 
 const program = new Command("pilotlight")
   .description("Local code completion that gives the GPU back.")
-  .version(VERSION);
+  .version(VERSION)
+  .enablePositionalOptions();
 
 program
   .command("lsp")
@@ -35,6 +38,16 @@ program
   .addOption(new Option("--tier <TIER>", "how deeply").choices(SLEEP_TIERS).default("evicted"))
   .action(sleep);
 program.command("wake").description("put the model on its device").action(wake);
+program
+  .command("yield")
+  .description("free the GPU, and keep off it while a command runs")
+  .usage("-- COMMAND [ARGUMENT...]")
+  .argument("<COMMAND>")
+  .argument("[ARGUMENT...]")
+  .passThroughOptions()
+  .action(yieldTo);
+program.command("lend").description("free the GPU, and keep off it until `resume`").action(lend);
+program.command("resume").description("use the GPU again, even beside the programs that are on it").action(resume);
 program.command("stop").description("end the service").action(stop);
 
 const models = program.command("models").description("list and download models");

@@ -1,9 +1,12 @@
+import type { Status } from "../protocol/messages";
+
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
-export function printWarnings(warnings: readonly string[]): void {
-  for (const warning of warnings) console.error(`pilotlight: warning: ${warning}`);
+export function printWarnings({ cardProblem, warnings }: Status): void {
+  const all = cardProblem ? [`${cardProblem.problem} ${cardProblem.remedy}`, ...warnings] : warnings;
+  for (const warning of all) console.error(`pilotlight: warning: ${warning}`);
 }
 
 export function printTable(rows: readonly (readonly string[])[]): void {

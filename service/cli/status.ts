@@ -1,4 +1,4 @@
-import { formatBytes, totalOf } from "../protocol/format";
+import { describeHolders, formatBytes, totalOf } from "../protocol/format";
 import { findHome } from "../protocol/home";
 import { GetStatus, type Status } from "../protocol/messages";
 import { Configuration } from "../server/configuration";
@@ -8,17 +8,18 @@ import { withRunningService } from "./service-client";
 
 export async function currentStatus(): Promise<Status> {
   const live = await withRunningService((connection) => connection.sendRequest(GetStatus));
-  return live ?? restingStatus(new Configuration(findHome()).inspect());
+  return live ?? restingStatus(new Configuration(findHome()));
 }
 
 export async function status({ json }: { json?: boolean }): Promise<void> {
   const current = await currentStatus();
   if (json) return printJson(current);
 
-  const { servicePid, enginePid, model, problem, counters } = current;
+  const { servicePid, enginePid, model, problem, leases, counters } = current;
   printTable([
     ["State", `${current.state} (${current.tier})`],
     ...(problem ? [["Problem", `${problem.problem} ${problem.remedy}`]] : []),
+    ...(leases.length > 0 ? [["GPU lent", describeHolders(leases)]] : []),
     ["Model", model ? `${model.name} (${model.path})` : "none"],
     ["Service", servicePid === null ? "not running" : `process ${servicePid}`],
     ["Engine", enginePid === null ? "not running" : `process ${enginePid} on ${String(current.device)}`],
@@ -26,7 +27,7 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
     ["Host memory", describeMemory(current.hostBytes)],
     ["Prompt tokens", `${counters.promptTokensComputed} computed, ${counters.promptTokensReused} reused`],
   ]);
-  printWarnings(current.warnings);
+  printWarnings(current);
 }
 
 function describeMemory(parts: Record<string, number>): string {

@@ -1,9 +1,12 @@
+import { describeHolders } from "../protocol/format";
 import { Wake } from "../protocol/messages";
 import { printWarnings } from "./output";
 import { withService } from "./service-client";
 
 export async function wake(): Promise<void> {
-  const { model, device, warnings } = await withService((connection) => connection.sendRequest(Wake));
-  printWarnings(warnings);
-  console.log(`Ready: ${String(model?.name)} on ${String(device)}.`);
+  const status = await withService((connection) => connection.sendRequest(Wake));
+  const { model, device, leases } = status;
+  const lent = leases.length > 0 ? ` The GPU is lent ${describeHolders(leases)}.` : "";
+  printWarnings(status);
+  console.log(`Ready: ${String(model?.name)} on ${String(device)}.${lent}`);
 }

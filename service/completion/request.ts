@@ -30,17 +30,24 @@ export interface CompletionRequest {
   maxTokens: number;
 }
 
+/** What rules out a suggestion anywhere in `document`, or anywhere at all. */
+export function reasonNotToAsk(document: TextDocument | undefined, settings: Settings): Declined | undefined {
+  if (!settings["completion.enabled"]) return { code: "disabled", reason: '"completion.enabled" is off.' };
+  if (!document) return undefined;
+  const text = document.getText();
+  if (text.length > DOCUMENT_CHARACTERS_MAX) return tooLarge("file", DOCUMENT_CHARACTERS_MAX);
+  const secrecy = secrecyOf(document.uri, text, settings["privacy.secretFiles"]);
+  return secrecy ? { code: "secret-file", reason: `The model never sees this file, because ${secrecy}.` } : undefined;
+}
+
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(
   { client, document, position, name, selected }: Place,
   settings: Settings,
 ): CompletionRequest | Declined {
-  if (!settings["completion.enabled"]) return { code: "disabled", reason: '"completion.enabled" is off.' };
-
+  const declined = reasonNotToAsk(document, settings);
+  if (declined) return declined;
   const text = document.getText();
-  if (text.length > DOCUMENT_CHARACTERS_MAX) return tooLarge("file", DOCUMENT_CHARACTERS_MAX);
-  const secrecy = secrecyOf(document.uri, text, settings["privacy.secretFiles"]);
-  if (secrecy) return { code: "secret-file", reason: `The model never sees this file, because ${secrecy}.` };
   const excerpt = excerptAt(document, position);
   if (excerpt.before.length + excerpt.after.length > LINE_CHARACTERS_MAX) return tooLarge("line", LINE_CHARACTERS_MAX);
 

@@ -1,13 +1,19 @@
 import { join } from "node:path";
-import type { Device, Engine, ModelInfo } from "./engine";
+import type { Device, EngineControl, ModelInfo, Offload } from "./engine";
 
 /** What native/addon.cpp exports. */
 export interface Addon {
   /** Resolves to the library that suits this processor best. */
   loadCpuBackend(folder: string): Promise<string>;
   loadGpuBackend(library: string): Promise<Device[]>;
-  /** An empty `device` means the CPU. */
-  loadModel(path: string, device: string): Promise<Engine & { describe(): ModelInfo }>;
+  loadModel(path: string, offload: Offload): Promise<NativeEngine>;
+}
+
+export interface NativeEngine extends EngineControl {
+  describe(): ModelInfo;
+  stateLength(buffer: number): number;
+  readState(buffer: number, offset: number, chunk: Uint8Array): void;
+  writeState(buffer: number, offset: number, chunk: Uint8Array): void;
 }
 
 export function loadAddon(nativeFolder: string): Addon {

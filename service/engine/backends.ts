@@ -11,14 +11,23 @@ const TITLES: Record<Backend, string> = { cuda: "CUDA", vulkan: "Vulkan", metal:
 
 export interface OpenBackend {
   process: EngineProcess;
-  /** Null on the CPU. */
-  device: Device | null;
+  /** Best first. None on the CPU. */
+  devices: Device[];
   description: string;
 }
 
 /** A discrete card before an integrated one, then the most free memory. */
-export function bestDevice(devices: Device[]): Device | undefined {
-  return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes)[0];
+export function bestFirst(devices: Device[]): Device[] {
+  return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes);
+}
+
+/** Mesa's Vulkan device that computes on the CPU. */
+export function isSoftware({ description }: Device): boolean {
+  return description.startsWith("llvmpipe");
+}
+
+export function usesHostMemory(device: Device): boolean {
+  return device.integrated || isSoftware(device);
 }
 
 /** Starts an engine process on one back end. A process to each attempt means that a failed driver leaves no trace. */
@@ -29,15 +38,22 @@ export async function openBackend(backend: Backend, program: WorkerProgram): Pro
   const process = new EngineProcess(program);
   try {
     const cpuLibrary = await process.calls.loadCpuBackend(join(nativeFolder, "cpu"));
-    if (backend === "cpu") return { process, device: null, description: `CPU (${variantOf(cpuLibrary)})` };
+    if (backend === "cpu") return { process, devices: [], description: `CPU (${variantOf(cpuLibrary)})` };
 
-    const device = bestDevice(await process.calls.loadGpuBackend(join(nativeFolder, backend, `libggml-${backend}.so`)));
-    if (!device) throw new Error("it found no GPU");
-    return { process, device, description: device.description };
+    const devices = bestFirst(await process.calls.loadGpuBackend(join(nativeFolder, backend, `libggml-${backend}.so`)));
+    if (!devices[0]) throw new Error("it found no GPU");
+    return { process, devices, description: devices[0].description };
   } catch (error) {
     await process.stop();
     throw unavailable(backend, error instanceof PilotlightError ? "its process ended on starting" : messageOf(error));
   }
+}
+
+/** From a process that has ended by the time this resolves. */
+export async function listDevices(backend: Backend, program: WorkerProgram): Promise<Device[]> {
+  const { process, devices } = await openBackend(backend, program);
+  await process.stop();
+  return devices;
 }
 
 function variantOf(cpuLibrary: string): string {

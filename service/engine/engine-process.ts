@@ -1,7 +1,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { join } from "node:path";
+import type { Duplex } from "node:stream";
+import { SMALL_HEAP } from "../protocol/connect";
 import { PilotlightError } from "../protocol/errors";
-import type { WorkerCalls, WorkerReply, WorkerRequest } from "./worker-calls";
+import { StatePipe } from "./state-pipe";
+import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";
 
 const STDERR_CHARACTERS_KEPT = 4000;
 
@@ -26,6 +29,7 @@ interface PendingCall {
 /** The service's end of an engine process. Every call settles, however the process ends. */
 export class EngineProcess {
   readonly calls: WorkerCalls;
+  readonly states: StatePipe;
   /** Resolves once the process is gone, to the error that its calls fail with. */
   readonly ended: Promise<PilotlightError>;
 
@@ -37,8 +41,8 @@ export class EngineProcess {
   constructor({ distFolder, nodePath, log }: WorkerProgram) {
     this.child = fork(join(distFolder, "worker.js"), {
       execPath: nodePath,
-      execArgv: [],
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      execArgv: [SMALL_HEAP],
+      stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
       env: { ...process.env, ...WORKER_ENVIRONMENT },
     });
     this.child.on("message", (reply: WorkerReply) => this.settle(reply));
@@ -64,6 +68,7 @@ export class EngineProcess {
       get: (_, method: keyof WorkerCalls | "then") =>
         method === "then" ? undefined : (...args: unknown[]) => this.call(method, args),
     });
+    this.states = new StatePipe(this.child.stdio[STATE_PIPE] as Duplex, this.calls);
   }
 
   get pid(): number | null {

@@ -50,17 +50,12 @@ export type StatePart =
   /** Dense models only. It passes through `scratch`, an empty sequence. */
   | { kind: "range"; sequence: number; from: number; to: number; scratch: number };
 
+/** What requests and the cache use. */
 export interface Engine {
   /** Safe at any time, even during a step or while off the device. */
   tokenize(texts: string[]): Promise<Token[][]>;
-  /** Puts the weights and an empty context on the device. On failure nothing is left there. */
-  occupy(options: ContextOptions): Promise<void>;
-  /** Takes both off the device. Saved states stay on the host. */
-  vacate(): Promise<void>;
   /** Computes all feeds in one batch and returns each one's picks. */
   step(feeds: Feed[]): Promise<Token[][]>;
-  /** The logits behind the last pick, for checking reuse against a cold computation. */
-  lastLogits(): Promise<number[]>;
   /** For state that is not dense, `length` must be 0 or that of a checkpoint just restored. */
   truncate(sequence: number, length: number): Promise<void>;
   /** Lets `target` use the cells that hold positions [from, to) of `source`. Dense models only. */
@@ -71,15 +66,36 @@ export interface Engine {
   saveState(part: StatePart, buffer: number): Promise<void>;
   restoreState(part: StatePart, buffer: number): Promise<void>;
   freeState(buffer: number): Promise<void>;
+}
 
-  /** What the driver says is free on the model's GPU; 0 on the CPU. */
-  freeDeviceBytes(): Promise<number>;
+/** What only the engine's owner uses. */
+export interface EngineControl extends Engine {
+  /** Puts the weights and an empty context on the device. On failure nothing is left there. */
+  occupy(options: ContextOptions): Promise<void>;
+  /** Takes both off the device. Saved states stay on the host. With no host copy, weights return from the file. */
+  vacate(keepHostCopy: boolean): Promise<void>;
+  /** Moves only the weights. Meanwhile the context's state can be saved, but nothing can be computed. */
+  evictWeights(keepHostCopy: boolean): Promise<void>;
+  restoreWeights(): Promise<void>;
+
+  /** The model's GPUs, as their driver sees them now. */
+  devices(): Promise<Device[]>;
   memoryUse(): Promise<MemoryUse>;
+  /** The logits behind the last pick, for checking reuse against a cold computation. */
+  lastLogits(): Promise<number[]>;
+}
+
+/** Which devices take a model, by name, and how many of its layers; negative for all. No devices means the CPU. */
+export interface Offload {
+  devices: string[];
+  layers: number;
 }
 
 export interface Device {
   name: string;
   description: string;
+  /** Its PCI address, as in 0000:01:00.0. Empty if it has none. */
+  busId: string;
   integrated: boolean;
   freeBytes: number;
   totalBytes: number;

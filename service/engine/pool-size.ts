@@ -1,4 +1,4 @@
-import type { ContextOptions, Engine, StateKind } from "./engine";
+import type { ContextOptions, EngineControl, StateKind } from "./engine";
 
 const FREE_MEMORY_SHARE = 0.95;
 /** The smallest useful pool. llama.cpp rounds a pool up to a multiple of `TOKEN_GRANULE`. */
@@ -12,7 +12,7 @@ const MASK_ENTRY_BYTES = 4;
  * asked to compute, so free memory is read after a warm-up step on a small context.
  */
 export async function occupyLargestContext(
-  engine: Engine,
+  engine: EngineControl,
   kind: StateKind,
   wanted: ContextOptions,
   freeBytes: () => Promise<number>,

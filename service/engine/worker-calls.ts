@@ -1,9 +1,18 @@
 // The messages between the service and its engine process.
 import type { Addon } from "./addon";
-import type { Engine, ModelInfo } from "./engine";
+import type { EngineControl, ModelInfo, Offload } from "./engine";
 
-export interface WorkerCalls extends Engine, Omit<Addon, "loadModel"> {
-  loadModel(path: string, device: string): Promise<ModelInfo>;
+/** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
+export const STATE_PIPE = 4;
+
+export interface WorkerCalls extends EngineControl, Omit<Addon, "loadModel"> {
+  loadModel(path: string, offload: Offload): Promise<void>;
+  describe(): Promise<ModelInfo>;
+  stateLength(buffer: number): Promise<number>;
+  /** Writes a saved state to the pipe. */
+  sendState(buffer: number): Promise<void>;
+  /** Fills a new buffer from the pipe. */
+  receiveState(buffer: number, length: number): Promise<void>;
 }
 
 export interface WorkerRequest {

@@ -1,19 +1,50 @@
 // The engine process: the only one that loads the addon. It may die at any time.
+import { read, writeFile } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { messageOf } from "../protocol/errors";
-import { loadAddon } from "./addon";
-import type { WorkerCalls, WorkerReply, WorkerRequest } from "./worker-calls";
+import { loadAddon, type NativeEngine } from "./addon";
+import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";
+
+const CHUNK_BYTES = 256 << 10;
 
 const addon = loadAddon(join(__dirname, "native"));
 
 const calls: Partial<WorkerCalls> = {
   ...addon,
-  async loadModel(path, device) {
-    const engine = await addon.loadModel(path, device);
-    Object.assign(calls, engine);
-    return engine.describe();
+  async loadModel(path, offload) {
+    const engine = await addon.loadModel(path, offload);
+    Object.assign(calls, engine, pipeCalls(engine));
   },
 };
+
+function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "receiveState"> {
+  const staging = new Uint8Array(CHUNK_BYTES);
+  return {
+    async sendState(buffer) {
+      const length = engine.stateLength(buffer);
+      for (let offset = 0; offset < length; offset += CHUNK_BYTES) {
+        const chunk = staging.subarray(0, length - offset);
+        engine.readState(buffer, offset, chunk);
+        await promisify(writeFile)(STATE_PIPE, chunk);
+      }
+    },
+    async receiveState(buffer, length) {
+      for (let offset = 0; offset < length;) {
+        const { bytesRead } = await promisify(read)(
+          STATE_PIPE,
+          staging,
+          0,
+          Math.min(CHUNK_BYTES, length - offset),
+          null,
+        );
+        if (bytesRead === 0) throw new Error("the state pipe was closed");
+        engine.writeState(buffer, offset, staging.subarray(0, bytesRead));
+        offset += bytesRead;
+      }
+    },
+  };
+}
 
 async function answer({ id, method, args }: WorkerRequest): Promise<WorkerReply> {
   try {

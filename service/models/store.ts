@@ -12,6 +12,7 @@ const STORE_VERSION = 1;
 export interface ModelFile {
   name: string;
   path: string;
+  bytes: number;
   /** Changes whenever the file does. */
   identity: string;
 }
@@ -74,13 +75,23 @@ function inspect(name: string, path: string): ModelFile {
   try {
     const file = statSync(path);
     if (file.isFile() && readStart(path, GGUF_MAGIC.length) === GGUF_MAGIC) {
-      return { name, path, identity: [file.dev, file.ino, file.size, file.mtimeMs].join(":") };
+      // A missing shard is left for the loader to name.
+      const files = [file, ...laterShardsOf(path).flatMap((shard) => statSync(shard, { throwIfNoEntry: false }) ?? [])];
+      // Not mtime, which `cp -p` puts back.
+      const identity = files.map(({ dev, ino, size, ctimeMs }) => [dev, ino, size, ctimeMs].join(":")).join();
+      return { name, path, identity, bytes: files.reduce((sum, { size }) => sum + size, 0) };
     }
   } catch (error) {
     const cause = hasCode(error, "ENOENT", "ENOTDIR") ? "does not exist" : `cannot be read (${messageOf(error)})`;
     throw new PilotlightError("model-missing", { problem: `The model ${path} ${cause}.`, remedy });
   }
   throw new PilotlightError("model-unsupported", { problem: `${path} is not a GGUF file.`, remedy });
+}
+
+function laterShardsOf(path: string): string[] {
+  const [, stem, count = "1"] = /^(.*)-00001-of-(00\d{3})\.gguf$/s.exec(path) ?? [];
+  const nameOf = (shard: number): string => `${String(stem)}-${String(shard).padStart(5, "0")}-of-${count}.gguf`;
+  return Array.from({ length: Number(count) - 1 }, (_, index) => nameOf(index + 2));
 }
 
 function readStart(path: string, length: number): string {

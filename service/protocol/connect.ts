@@ -22,6 +22,9 @@ const HELLO_TIMEOUT_MS = 10_000;
 const POLL_MS = 20;
 const LOG_BYTES_MAX = 1 << 20;
 
+/** Left to itself, V8 grows its space for new objects by tens of MiB, which these small heaps never need. */
+export const SMALL_HEAP = "--max-semi-space-size=1";
+
 /** JSON-RPC over a socket. Pending requests fail when it closes. */
 export function rpcOver(socket: Socket): MessageConnection {
   const connection = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket));
@@ -89,7 +92,7 @@ function startService(home: Home, distFolder: string): ChildProcess {
   createHome(home);
   const logBytes = statSync(home.log, { throwIfNoEntry: false })?.size ?? 0;
   const log = openSync(home.log, logBytes > LOG_BYTES_MAX ? "w" : "a", 0o600);
-  const child = spawn(process.execPath, [join(distFolder, "service.js")], {
+  const child = spawn(process.execPath, [SMALL_HEAP, join(distFolder, "service.js")], {
     cwd: home.folder,
     env: { ...process.env, PILOTLIGHT_HOME: home.folder, ELECTRON_RUN_AS_NODE: "1" },
     stdio: ["ignore", log, log],

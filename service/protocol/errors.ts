@@ -6,6 +6,7 @@ export type ErrorCode =
   | "download-failed"
   | "engine-died"
   | "internal"
+  | "lent"
   | "memory-short"
   | "model-damaged"
   | "model-missing"

@@ -1,7 +1,15 @@
+import type { Holder } from "./messages";
+
 export function formatBytes(bytes: number): string {
   const mebibytes = bytes / 2 ** 20;
   if (mebibytes >= 1024) return `${(mebibytes / 1024).toFixed(1)} GiB`;
   return `${mebibytes > 0 && mebibytes < 10 ? mebibytes.toFixed(1) : Math.round(mebibytes)} MiB`;
+}
+
+export function describeHolders(holders: readonly Holder[]): string {
+  return [...new Set(holders.map(({ kind, name }) => (kind === "user" ? "until you resume" : `to ${name}`)))].join(
+    ", ",
+  );
 }
 
 export function totalOf(parts: Record<string, number>): number {

@@ -13,6 +13,8 @@ export interface Home {
   settings: string;
   models: string;
   log: string;
+  /** An empty file that is there while the GPU is lent until resumed. */
+  lentMarker: string;
   runFolder: string;
   socket: string;
 }
@@ -29,6 +31,7 @@ export function findHome(chosen: string | undefined = process.env.PILOTLIGHT_HOM
     settings: join(folder, "settings.json"),
     models: join(folder, "models"),
     log: join(folder, "service.log"),
+    lentMarker: join(folder, "lent"),
     runFolder,
     socket: windows ? `\\\\.\\pipe\\${name}` : join(runFolder, "service.sock"),
   };

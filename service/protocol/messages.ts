@@ -13,13 +13,19 @@ import { PilotlightError, type Problem, problemOf } from "./errors";
 export type Backend = "cuda" | "vulkan" | "metal" | "cpu";
 export type Layout = "anchored" | "classic" | "plain";
 
-export const SLEEP_TIERS = ["evicted", "released"] as const;
+export const SLEEP_TIERS = ["weights-evicted", "evicted", "released"] as const;
 export type SleepTier = (typeof SLEEP_TIERS)[number];
 export type Tier = "resident" | SleepTier;
 
 export interface MemoryUse {
   deviceBytes: { weights: number; kv: number; compute: number };
   hostBytes: { state: number; weights: number };
+}
+
+/** Someone who has the GPU: a `yield`, a task in an editor, the user until resuming, or a program seen on the card. */
+export interface Holder {
+  kind: "command" | "editor" | "user" | "program";
+  name: string;
 }
 
 export interface Counters {
@@ -41,6 +47,9 @@ export interface Status extends MemoryUse {
   device: string | null;
   model: { name: string; path: string } | null;
   problem: Problem | null;
+  /** Why the CPU stands in for a GPU that nobody has borrowed. */
+  cardProblem: Problem | null;
+  leases: Holder[];
   warnings: string[];
   blocks: { total: number; free: number };
   counters: Counters;
@@ -55,7 +64,7 @@ export interface CompletionReport {
 }
 
 export interface Declined {
-  code: "disabled" | "secret-file" | "too-large";
+  code: "disabled" | "lent" | "secret-file" | "too-large";
   reason: string;
 }
 
@@ -98,6 +107,21 @@ export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pil
 export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
 export const Stop = new RequestType0<null, Problem>("pilotlight/stop");
 export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
+
+export const FocusChanged = new NotificationType<{ focused: boolean }>("pilotlight/focusChanged");
+/** The user is probably about to type, in this open document if one is named. */
+export const Intent = new NotificationType<{ uri?: string }>("pilotlight/intent");
+
+// A lease has an id of its client's choosing, and ends at the latest with that client's connection.
+/** Answers once the card is free. */
+export const Lend = new RequestType<{ id: string; name: string }, null, Problem>("pilotlight/lend");
+/** The same, if the command line matches `idle.lendTo`. Answers whether it did. */
+export const LendIfMatching = new RequestType<{ id: string; commandLine: string }, boolean, Problem>(
+  "pilotlight/lendIfMatching",
+);
+export const EndLease = new NotificationType<{ id: string }>("pilotlight/endLease");
+export const LendUntilResumed = new RequestType0<Status, Problem>("pilotlight/lendUntilResumed");
+export const Resume = new RequestType0<Status, Problem>("pilotlight/resume");
 
 /** Writes shared keys to settings.json. A null value removes its key. */
 export const WriteSettings = new RequestType<

@@ -4,6 +4,19 @@ import { PilotlightError } from "./errors";
 
 const integer = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);
 const seconds = z.number().min(0).max(86_400);
+const patterns = z.array(z.string().min(1).max(1000));
+
+const GPU_COMMANDS = [
+  ...[
+    "torchrun",
+    "deepspeed",
+    "accelerate launch",
+    "python* torch.distributed.*",
+    "python* train*.py",
+    "python* finetune*.py",
+  ],
+  ...["ollama run", "vllm serve", "llama-server", "llama-cli", "blender"],
+];
 
 export const settingsSchema = z.object({
   "completion.enabled": z.boolean().default(true).describe("Suggest code as you type."),
@@ -22,12 +35,47 @@ export const settingsSchema = z.object({
     .describe("Where the model runs. `auto` takes the first of CUDA, Vulkan and the CPU that works."),
   "engine.threads": integer(0, 256).default(0).describe("CPU threads for the model. 0 follows the CPU quota."),
   "engine.contextTokens": integer(512, 262_144).default(4096).describe("The size of the KV cache, in tokens."),
+  "engine.gpuLayers": integer(-1, 1000)
+    .default(-1)
+    .describe("How many of the model's layers run on the GPU; the rest run on the CPU. -1 means all."),
+  "engine.splitAcrossGpus": z.boolean().default(false).describe("Spread the model over every GPU, not only the best."),
   "idle.evictSeconds": seconds
     .default(60)
     .describe("Idle seconds before weights and KV leave the GPU. 0 turns this off."),
   "idle.releaseSeconds": seconds
     .default(600)
     .describe("Idle seconds before the engine process ends, freeing what the GPU driver holds. 0 turns this off."),
+  "idle.unfocusedSeconds": seconds
+    .default(15)
+    .describe("Idle seconds before eviction when no editor window has the focus. 0 makes focus count for nothing."),
+  "idle.batteryReleaseSeconds": seconds
+    .default(120)
+    .describe("Idle seconds before the engine process ends, on battery. 0 makes it no sooner than on mains."),
+  "idle.keepKvOnGpu": z
+    .boolean()
+    .default(false)
+    .describe("When idle, move only the weights off the GPU, until release."),
+  "idle.keepWeightsInRam": z
+    .enum(["auto", "always", "never"])
+    .default("auto")
+    .describe("Keep a copy of evicted weights in host memory, to wake faster. `auto` does where memory is plentiful."),
+  "idle.whileLent": z
+    .enum(["auto", "cpu", "pause"])
+    .default("auto")
+    .describe(
+      "What completion does while the GPU is lent. `auto` moves to the CPU unless the model is too large for it.",
+    ),
+  "idle.lendTo": patterns
+    .default(GPU_COMMANDS)
+    .describe("Lend the GPU while a task, debug session or terminal command runs one of these. Each word is a glob."),
+  "idle.stepAside": z
+    .boolean()
+    .default(true)
+    .describe("Leave the GPU when the driver shows another program's work on it."),
+  "idle.stepAsideMiB": integer(64, 1_048_576)
+    .default(1024)
+    .describe("GPU memory that makes a program that also draws, such as a game, count as work."),
+  "idle.ignorePrograms": patterns.default([]).describe("Globs of program names that never make Pilotlight step aside."),
   "cache.hostMiB": integer(0, 1_048_576)
     .default(8192)
     .describe(

@@ -1,12 +1,33 @@
 import type { SleepTier, Tier } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 
-export type IdleSettings = Pick<Settings, "idle.evictSeconds" | "idle.releaseSeconds">;
+export type IdleSettings = Pick<Settings, Extract<keyof Settings, `idle.${string}`>>;
 
-/** The next tier down from `tier`, and the idle time that earns it. */
-export function nextSleep(tier: Tier, settings: IdleSettings): { tier: SleepTier; idleMs: number } | undefined {
-  const evictMs = tier === "resident" ? settings["idle.evictSeconds"] * 1000 || Infinity : Infinity;
-  const releaseMs = tier !== "released" ? settings["idle.releaseSeconds"] * 1000 || Infinity : Infinity;
-  if (evictMs < releaseMs) return { tier: "evicted", idleMs: evictMs };
-  return releaseMs < Infinity ? { tier: "released", idleMs: releaseMs } : undefined;
+export interface IdleConditions {
+  settings: IdleSettings;
+  /** The end of the last real work or intent. */
+  idleSinceMs: number;
+  /** Set while there are editor windows and none has the focus. */
+  unfocusedSinceMs?: number;
+  isOnBattery: boolean;
+}
+
+/** The next tier down from `tier`, and when it is due. */
+export function nextSleep(tier: Tier, conditions: IdleConditions): { tier: SleepTier; atMs: number } | undefined {
+  const { settings, idleSinceMs, unfocusedSinceMs = Infinity, isOnBattery } = conditions;
+  const after = (sinceMs: number, seconds: number): number => sinceMs + (seconds * 1000 || Infinity);
+  // A tier that is turned off stays off, whatever would bring it sooner.
+  const soonest = (usualMs: number, otherMs: number): number =>
+    usualMs === Infinity ? usualMs : Math.min(usualMs, otherMs);
+
+  const evictMs = soonest(
+    tier === "resident" ? after(idleSinceMs, settings["idle.evictSeconds"]) : Infinity,
+    after(Math.max(idleSinceMs, unfocusedSinceMs), settings["idle.unfocusedSeconds"]),
+  );
+  const releaseMs = soonest(
+    tier !== "released" ? after(idleSinceMs, settings["idle.releaseSeconds"]) : Infinity,
+    isOnBattery ? after(idleSinceMs, settings["idle.batteryReleaseSeconds"]) : Infinity,
+  );
+  if (evictMs < releaseMs) return { tier: settings["idle.keepKvOnGpu"] ? "weights-evicted" : "evicted", atMs: evictMs };
+  return releaseMs < Infinity ? { tier: "released", atMs: releaseMs } : undefined;
 }

@@ -1,57 +1,64 @@
 import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
-import { type EngineTarget, explainEngineError, isModelFault, type RunningEngine } from "../engine/launch";
+import { isModelFault } from "../engine/explain";
+import type { EngineTarget } from "../engine/launch";
 import { hasCode, PilotlightError } from "../protocol/errors";
-import type { MemoryUse, SleepTier } from "../protocol/messages";
-import type { Clock } from "./clock";
-import { type IdleSettings, nextSleep } from "./idle-policy";
+import { describeHolders } from "../protocol/format";
+import type { SleepTier } from "../protocol/messages";
+import type { Card } from "./card";
+import { type IdleConditions, type IdleSettings, nextSleep } from "./idle-policy";
+import { keepsWeightsInRam, movesToCpu } from "./memory-policy";
+import { TierMachine, type TierMachineOptions } from "./tier-machine";
+import type { Occupant, Resident, TierState } from "./tiers";
 
-/** What is built on one engine and lives as long as it does. */
-export interface Occupant {
-  /** Saves its state before eviction. It brings back what it needs, when it needs it. */
-  moveToHost(): Promise<void>;
-}
+/** Someone who waits for the card goes before requests that wait for the model. */
+const URGENT = 1;
 
-export interface Loaded<T> {
-  tier: "resident" | "evicted";
-  running: RunningEngine;
-  occupant: T;
-  /** As of the last change of tier, so that reading it never waits for the engine. */
-  memory: MemoryUse;
-}
-
-export type ResidencyState<T> = { tier: "released" } | Loaded<T>;
-
-export interface ResidencyOptions<T, Target> {
-  clock: Clock;
-  idle: IdleSettings;
-  launch: (target: EngineTarget) => Promise<RunningEngine>;
-  moveIn: (running: RunningEngine, target: Target) => T;
+export interface ResidencyOptions<T, Target> extends Pick<
+  TierMachineOptions<T, Target>,
+  "clock" | "launch" | "moveIn"
+> {
+  card: Card;
+  settings: IdleSettings;
+  availableHostBytes: () => number;
   onChange: () => void;
 }
 
-/** Owns the engine and its tier. Changes of tier take turns, and wait for work in flight. */
+/** Decides when the model moves, and where to. Moves take turns, and wait for work in flight. */
 export class Residency<T extends Occupant, Target extends EngineTarget = EngineTarget> {
-  private current: ResidencyState<T> = { tier: "released" };
+  private readonly tiers: TierMachine<T, Target>;
+  private readonly turns = new Mutex();
+  private readonly work = new Set<Promise<unknown>>();
+  private conditions: IdleConditions;
+  private idleTimer?: Disposable;
   private waking = false;
   private failure?: { target: EngineTarget; error: unknown };
-
-  private readonly transitions = new Mutex();
-  private readonly work = new Set<Promise<unknown>>();
-  private idleSinceMs = 0;
-  private idleTimer?: Disposable;
-  private idle: IdleSettings;
+  private replacedPath?: string;
 
   constructor(private readonly options: ResidencyOptions<T, Target>) {
-    this.idle = options.idle;
+    this.conditions = { settings: options.settings, idleSinceMs: 0, isOnBattery: false };
+    this.tiers = new TierMachine({
+      ...options,
+      keepsHostCopy: ({ running, memory }) =>
+        keepsWeightsInRam(this.conditions.settings, running.devices, memory, options.availableHostBytes()),
+      onLoss: ({ target }, error) => {
+        this.failure = { target, error };
+        this.settle();
+      },
+    });
   }
 
-  get state(): ResidencyState<T> {
-    return this.current;
+  get state(): TierState<T> {
+    return this.tiers.state;
   }
 
   get isWaking(): boolean {
     return this.waking;
+  }
+
+  /** The model file, if it changed under its engine. This stands until the new engine first sleeps. */
+  get replacedModelPath(): string | undefined {
+    return this.replacedPath;
   }
 
   /** Why the last attempt to run `target` failed, if none has succeeded since. */
@@ -59,121 +66,164 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     return isDeepStrictEqual(this.failure?.target, target) ? this.failure?.error : undefined;
   }
 
-  /** Runs `job` with `target` resident, and keeps it so until the job ends. */
-  async use<R>(target: Target, job: (occupant: T) => Promise<R>): Promise<R> {
+  /** Runs `job` with `target` resident, and keeps it so until the job ends. A load that has begun is never cancelled. */
+  async use<R>(target: Target, job: (occupant: T) => Promise<R>, signal?: AbortSignal): Promise<R | undefined> {
     const failureBefore = this.failure;
-    const { result } = await this.transitions.runExclusive(async () => {
+    const { result } = await this.turns.runExclusive(async () => {
+      if (signal?.aborted) return {};
       // Requests that waited on a failed load share its error rather than each loading again.
       const error = this.failureOf(target);
       if (error instanceof Error && (this.failure !== failureBefore || isModelFault(error))) throw error;
-      const { running, occupant } = await this.reachResident(target);
-      return { result: this.track(job(occupant).catch((error: unknown) => this.distrust(running, error))) };
+      await this.prepare(target);
+      const { running, tenancy } = await this.reachResident(target);
+      const outcome = job(tenancy.occupant).catch(async (error: unknown) => {
+        // After an error that nobody foresaw, what the engine holds is unknown. The next request gets a new one.
+        if (!(error instanceof PilotlightError)) await this.tiers.abandon(running, error);
+        throw error;
+      });
+      return { result: this.track(outcome) };
     });
     return result;
   }
 
+  /** The user is probably about to type. Wakes if that costs nobody anything. A failure shows in the status. */
+  async anticipate(target: Target): Promise<void> {
+    if (this.state.tier === "resident") this.touch();
+    if (this.conditions.isOnBattery) return;
+    await this.turns.runExclusive(async () => {
+      if (this.failureOf(target)) return;
+      await this.prepare(target);
+      if (this.options.card.isLent) return;
+      await this.reachResident(target).catch(() => undefined);
+      this.touch();
+    });
+  }
+
   /** Goes down to `tier`, if not already there or lower. */
-  async sleep(tier: SleepTier): Promise<void> {
-    await this.transitions.runExclusive(() => this.descend(tier));
+  sleep(tier: SleepTier): Promise<void> {
+    return this.turns.runExclusive(() => this.descend(tier));
+  }
+
+  /** Resolves once nothing of ours is on the card. A CPU that stands in for it carries on. */
+  leaveCard(): Promise<void> {
+    return this.turns.runExclusive(async () => {
+      if (this.state.tier === "released" || !this.state.running.standsIn) await this.descend("released");
+    }, URGENT);
   }
 
   /** Ends the engine now, failing any work in flight. */
-  halt(): Promise<void> {
-    return this.release();
+  async halt(): Promise<void> {
+    await this.tiers.discard();
+    this.settle();
   }
 
-  /** Ends an engine that runs anything but `target`, so that a replaced model does not keep the card. */
-  async retainOnly(target: EngineTarget): Promise<void> {
-    await this.transitions.runExclusive(() => this.releaseUnless(target));
+  /** Drops an engine and state that belong to anything but `target`, so that a replaced model does not keep the card. */
+  retainOnly(target: EngineTarget): Promise<void> {
+    return this.turns.runExclusive(() => this.discardUnless(target));
   }
 
-  setIdleSettings(idle: IdleSettings): void {
-    this.idle = idle;
+  updateConditions(change: Partial<IdleConditions>): void {
+    this.conditions = { ...this.conditions, ...change };
     this.armIdleTimer();
   }
 
-  private async reachResident(target: Target): Promise<Loaded<T>> {
-    await this.releaseUnless(target);
-    const from = this.current;
-    if (from.tier === "resident") return from;
+  /** Finds out what has changed since the engine last ran: the target, the system, and who has the card. */
+  private async prepare(target: Target): Promise<void> {
+    await this.discardUnless(target);
+    if (this.tiers.hasSleptThroughSuspend) await this.descend("released");
+    if (this.wantsCard(target)) await this.options.card.lookOnce();
+  }
+
+  private wantsCard(target: Target): boolean {
+    return (this.state.tenancy?.engine.running.usual?.backend ?? target.backend) !== "cpu";
+  }
+
+  private async reachResident(target: Target): Promise<Resident<T>> {
+    const { card } = this.options;
+    if (card.isLent && !this.carriesOnWhileLent(target)) {
+      throw new PilotlightError("lent", {
+        problem: `Completion is paused while the GPU is lent (${describeHolders(card.holders)}).`,
+        remedy: 'To carry on with the CPU meanwhile, set "idle.whileLent" to "cpu".',
+      });
+    }
+
+    const standsIn = this.wantsCard(target) && !card.isUsable;
+    const { state } = this;
+    if (state.tier !== "released" && state.running.standsIn !== standsIn) await this.descend("released");
+    if (this.state.tier === "resident") return this.state;
 
     this.waking = true;
+    card.follow(undefined);
     this.options.onChange();
     try {
-      const resident = from.tier === "released" ? await this.load(target) : await this.restore(from);
+      const resident =
+        standsIn || !this.wantsCard(target) ? await this.rise(target, standsIn) : await this.tryCard(target);
       this.failure = undefined;
-      this.current = resident;
       return resident;
-    } catch (cause) {
-      const error = explainEngineError(cause, target);
+    } catch (error) {
       this.failure = { target, error };
       throw error;
     } finally {
       this.waking = false;
-      this.options.onChange();
+      this.touch();
+      this.settle();
     }
   }
 
-  private async load(target: Target): Promise<Loaded<T>> {
-    const running = await this.options.launch(target);
-    void running.ended.then((error) => this.abandon(running, error));
-    const memory = await running.engine.memoryUse();
-    return { tier: "resident", running, occupant: this.options.moveIn(running, target), memory };
+  private carriesOnWhileLent(target: Target): boolean {
+    const { settings } = this.conditions;
+    const isOnCpu = !this.wantsCard(target) || (this.state.tier !== "released" && this.state.running.standsIn);
+    return movesToCpu(settings, isOnCpu ? 0 : target.model.bytes, this.options.availableHostBytes());
   }
 
-  private async restore(from: Loaded<T>): Promise<Loaded<T>> {
-    const { engine, context } = from.running;
+  /** A card that is too full, or lost, is left for the CPU. */
+  private async tryCard(target: Target): Promise<Resident<T>> {
+    const { card } = this.options;
+    const hasRunThere = this.state.tenancy?.engine.running.usual !== undefined;
     try {
-      await engine.occupy(context);
-      return { ...from, tier: "resident", memory: await engine.memoryUse() };
+      const resident = await this.rise(target, false);
+      card.noteSuccess();
+      return resident;
     } catch (error) {
-      // A full card leaves the engine evicted and whole. After anything else it cannot be trusted.
-      if (!hasCode(error, "memory-short")) await this.release();
+      // A back end that was never there is a mistake in the settings.
+      if (isModelFault(error) || (hasCode(error, "backend-unavailable") && !hasRunThere)) throw error;
+      const resident = await this.rise(target, true);
+      card.noteFailure(error);
+      return resident;
+    }
+  }
+
+  /** A process that failed to wake is not asked again. What it holds is saved if it can be. */
+  private async rise(target: Target, standsIn: boolean): Promise<Resident<T>> {
+    try {
+      return await this.tiers.rise(target, standsIn);
+    } catch (error) {
+      await this.tiers.descend("released");
       throw error;
     }
   }
 
-  /** After an error that nobody foresaw, what the engine holds is unknown. The next request gets a new one. */
-  private async distrust(running: RunningEngine, error: unknown): Promise<never> {
-    if (!(error instanceof PilotlightError)) await this.abandon(running, error);
-    throw error;
-  }
-
-  private async abandon(running: RunningEngine, error: unknown): Promise<void> {
-    if (this.current.tier === "released" || this.current.running !== running) return;
-    this.failure = { target: running.target, error };
-    await this.release();
-  }
-
   private async descend(tier: SleepTier): Promise<void> {
     await Promise.allSettled(this.work);
-    const from = this.current;
-    if (tier === "released") return this.release();
-    if (from.tier !== "resident") return;
-    try {
-      await from.occupant.moveToHost();
-      await from.running.engine.vacate();
-      this.enter({ ...from, tier: "evicted", memory: await from.running.engine.memoryUse() });
-    } catch {
-      await this.release(); // the card comes back either way; only the cache is lost
-    }
+    if (this.state.tier === "resident") this.replacedPath = undefined;
+    this.options.card.follow(undefined);
+    await this.tiers.descend(tier);
+    this.settle();
   }
 
-  private async releaseUnless(target: EngineTarget): Promise<void> {
-    if (this.current.tier === "released" || isDeepStrictEqual(this.current.running.target, target)) return;
-    await this.descend("released");
+  private async discardUnless(target: EngineTarget): Promise<void> {
+    const old = this.state.tenancy?.engine.running.target;
+    if (!old || isDeepStrictEqual(old, target)) return;
+    await Promise.allSettled(this.work);
+    const { path, identity } = target.model;
+    this.replacedPath = path === old.model.path && identity !== old.model.identity ? path : undefined;
+    this.options.card.noteSuccess(); // what failed was another target
+    await this.halt();
   }
 
-  private async release(): Promise<void> {
-    const from = this.current;
-    if (from.tier === "released") return;
-    this.current = { tier: "released" };
-    await from.running.stop();
-    this.enter(this.current);
-  }
-
-  private enter(state: ResidencyState<T>): void {
-    this.current = state;
+  private settle(): void {
+    const { state } = this;
+    this.options.card.follow(state.tier !== "released" && state.running.backend !== "cpu" ? state : undefined);
     this.armIdleTimer();
     this.options.onChange();
   }
@@ -181,23 +231,28 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private track<R>(job: Promise<R>): Promise<R> {
     const tracked = job.finally(() => {
       this.work.delete(tracked);
-      this.idleSinceMs = this.options.clock.nowMs();
-      this.armIdleTimer();
+      this.touch();
     });
     this.work.add(tracked);
     return tracked;
   }
 
+  private touch(): void {
+    this.updateConditions({ idleSinceMs: this.options.clock.nowMs() });
+  }
+
   private armIdleTimer(): void {
-    this.idleTimer?.[Symbol.dispose]();
-    const next = nextSleep(this.current.tier, this.idle);
-    if (!next) return;
     const { clock } = this.options;
-    const since = this.idleSinceMs;
-    this.idleTimer = clock.after(since + next.idleMs - clock.nowMs(), () => {
-      void this.transitions.runExclusive(async () => {
-        if (this.work.size === 0 && this.idleSinceMs === since) await this.descend(next.tier);
+    this.idleTimer?.[Symbol.dispose]();
+    this.idleTimer = undefined;
+    const armed = nextSleep(this.state.tier, this.conditions);
+    if (!armed) return;
+    const timer = clock.after(armed.atMs - clock.nowMs(), () => {
+      void this.turns.runExclusive(async () => {
+        // Anything that happened while this waited its turn has armed another.
+        if (this.idleTimer === timer && this.work.size === 0) await this.descend(armed.tier);
       });
     });
+    this.idleTimer = timer;
   }
 }

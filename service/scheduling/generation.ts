@@ -10,7 +10,7 @@ export interface Proposal {
 
 /** A request as the scheduler sees it: a growing list of tokens that says when it is done. */
 export interface Generation extends Intent {
-  /** How many tokens it has generated, not counting those that only spell text the user typed. */
+  /** New tokens, not counting those that only spell what the user typed. From the first on, `tokens` only grows. */
   readonly generated: number;
   readonly finished: boolean;
   propose(guessesMax: number): Proposal;

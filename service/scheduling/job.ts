@@ -21,6 +21,8 @@ export interface Job extends Submission {
   /** Set once it has a sequence. */
   entry?: Entry;
   hasStarted: boolean;
+  /** Its sequence is known to agree with it this far, so a long answer is not compared afresh at each step. */
+  agreedLength: number;
   lastProgressMs: number;
   resolve: (usage: Usage) => void;
   reject: (error: unknown) => void;

@@ -38,7 +38,7 @@ export class Scheduler {
   /** Settles once: when the generation has finished, or within a step of its cancellation. Its state stays cached. */
   async run(submission: Submission): Promise<Usage> {
     const { clock, cache, jobsMax } = this.options;
-    const { generation, priority } = submission;
+    const { generation, owner, priority, signal } = submission;
     const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
     if (this.fault) throw this.fault.error;
     if (priority === "completion") this.pacer.noteKey(clock.nowMs());
@@ -57,7 +57,20 @@ export class Scheduler {
       throw new PilotlightError("busy", { problem: `${jobsMax} requests are already waiting.`, remedy: "Try again." });
     }
     return new Promise((resolve, reject) => {
-      this.jobs.push({ ...submission, usage, hasStarted: false, lastProgressMs: clock.nowMs(), resolve, reject });
+      this.jobs.push({
+        // Spelled out: objects made by spreading each get a shape of their own, which slows every step.
+        generation,
+        owner,
+        priority,
+        signal,
+        usage,
+        resolve,
+        reject,
+        entry: undefined,
+        hasStarted: false,
+        agreedLength: generation.settledLength,
+        lastProgressMs: clock.nowMs(),
+      });
       if (!this.isLooping) void this.loop();
     });
   }
@@ -98,7 +111,8 @@ export class Scheduler {
       if (job.entry?.use !== "running") continue;
       const { generation } = job;
       const state = job.entry.sequence;
-      const position = state.resumePosition(generation.tokens, generation.settledLength);
+      const position = state.resumePosition(generation.tokens, job.agreedLength);
+      if (generation.generated > 0) job.agreedLength = position;
       if (position < state.tokens.length) await state.rewind(position); // past a wrong guess
       runners.push({
         job,

@@ -18,30 +18,28 @@ import {
 } from "vscode-languageserver-protocol";
 import type { TextDocument } from "vscode-languageserver-textdocument";
 import { rpcOver } from "../protocol/connect";
-import { PilotlightError } from "../protocol/errors";
 import {
   type ClientOptions,
   Complete,
   type CompletionAnswer,
   GetStatus,
   Hello,
-  Sleep,
-  SLEEP_TIERS,
-  type SleepTier,
+  Intent,
   StatusChanged,
   Stop,
-  toResponseError,
-  Wake,
   WriteSettings,
 } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
+import { badRequest, explained } from "./answers";
 import { flattenClientSettings } from "./client-settings";
 import { nameOf, syncDocuments } from "./documents";
+import { ResidencyLink } from "./residency-link";
 import type { Service } from "./service";
 
 export class ClientLink {
   private readonly connection: MessageConnection;
   private readonly documents: ReadonlyMap<string, TextDocument>;
+  private readonly residency: ResidencyLink;
   private folders: WorkspaceFolder[] = [];
   private overrides: Record<string, unknown> = {};
   private watchesStatus = false;
@@ -68,16 +66,11 @@ export class ClientLink {
     connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, () => service.status());
-    connection.onRequest(Wake, () => explained(() => service.wake().then(() => service.status())));
-    // By name, because a typed handler refuses a request that leaves its optional parameters out.
-    connection.onRequest(Sleep.method, (params?: { tier?: SleepTier }) =>
-      explained(async () => {
-        const tier = params?.tier ?? "evicted";
-        if (!SLEEP_TIERS.includes(tier)) throw badRequest(`${tier} is no tier.`, `Use ${SLEEP_TIERS.join(" or ")}.`);
-        await service.sleep(tier);
-        return service.status();
-      }),
-    );
+    connection.onNotification(Intent, ({ uri }) => {
+      // The key that follows will report whatever is wrong.
+      service.anticipate(this.documents.get(uri ?? ""), this.overrides).catch(() => undefined);
+    });
+    this.residency = new ResidencyLink(connection, service);
     connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
       explained(() => {
         service.writeSettings(values, onlyIfAbsent);
@@ -102,6 +95,7 @@ export class ClientLink {
     const options = params.initializationOptions as ClientOptions | null | undefined;
     this.folders = params.workspaceFolders ?? [];
     this.overrides = flattenClientSettings(options?.settings);
+    this.residency.countAsWindow();
     this.watchesStatus = options?.watchStatus ?? false;
     return {
       serverInfo: { name: "pilotlight", version: VERSION },
@@ -135,17 +129,4 @@ export class ClientLink {
     const place = { client: this.seat.number, document, position, name: nameOf(uri, this.folders), selected };
     return Promise.race([overtaken, this.service.complete(place, this.overrides, cancel.signal)]);
   }
-}
-
-async function explained<T>(answer: () => T | Promise<T>): Promise<T> {
-  try {
-    return await answer();
-  } catch (error) {
-    if (!(error instanceof PilotlightError)) console.error(error);
-    throw toResponseError(error);
-  }
-}
-
-function badRequest(problem: string, remedy: string): PilotlightError {
-  return new PilotlightError("bad-argument", { problem, remedy });
 }

@@ -1,3 +1,4 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { ModelStore } from "../models/store";
 import { type Problem, problemOf } from "../protocol/errors";
 import type { Home } from "../protocol/home";
@@ -18,9 +19,19 @@ export class Configuration {
   readonly file: SettingsFile;
   private readonly store: ModelStore;
 
-  constructor(home: Home) {
+  constructor(private readonly home: Home) {
     this.file = new SettingsFile(home.settings);
     this.store = new ModelStore(home);
+  }
+
+  /** Kept on disk, since the service ends with the last window and the user's word must not. */
+  get isLentUntilResumed(): boolean {
+    return existsSync(this.home.lentMarker);
+  }
+
+  set isLentUntilResumed(isLent: boolean) {
+    if (isLent) writeFileSync(this.home.lentMarker, "");
+    else rmSync(this.home.lentMarker, { force: true });
   }
 
   targetOf(settings: Settings): WorkloadTarget {
@@ -29,6 +40,8 @@ export class Configuration {
       backend: settings["engine.backend"],
       threads: settings["engine.threads"],
       contextTokens: settings["engine.contextTokens"],
+      gpuLayers: settings["engine.gpuLayers"],
+      splitsAcrossGpus: settings["engine.splitAcrossGpus"],
       cache: {
         hostBytes: settings["cache.hostMiB"] * 2 ** 20,
         spareBuffers: settings["cache.spareBuffers"],

@@ -1,11 +1,15 @@
 // The service process. This is the one place that wires the real parts together.
 import { watch } from "node:fs";
 import { createServer } from "node:net";
+import { listDevices } from "../engine/backends";
 import { launchEngine } from "../engine/launch";
 import { findWorkerNode } from "../engine/runtime";
+import { describeHolders } from "../protocol/format";
 import { createHome, findHome } from "../protocol/home";
 import { VERSION } from "../protocol/version";
 import { systemClock } from "../residency/clock";
+import { createCardReader } from "../residency/drivers";
+import { isOnBattery } from "../residency/drivers/power";
 import { ClientLink } from "./client-link";
 import { Configuration } from "./configuration";
 import { claimSocket } from "./listener";
@@ -25,8 +29,11 @@ function log(line: string): void {
 function logChanges(service: Service): void {
   let last = "";
   service.events.on("statusChanged", () => {
-    const { state, tier, model, device, problem, warnings } = service.status();
-    const line = [`${state}, ${tier}`, model?.name, device, problem?.problem, ...warnings].filter(Boolean).join(" | ");
+    const { state, tier, model, device, problem, cardProblem, leases, warnings } = service.status();
+    const lent = leases.length > 0 && `lent ${describeHolders(leases)}`;
+    const line = [`${state}, ${tier}`, model?.name, device, lent, (problem ?? cardProblem)?.problem, ...warnings]
+      .filter(Boolean)
+      .join(" | ");
     if (line !== last) log((last = line));
   });
 }
@@ -34,16 +41,19 @@ function logChanges(service: Service): void {
 async function main(): Promise<void> {
   const home = findHome();
   createHome(home);
-  const service = new Service({
-    configuration: new Configuration(home),
+  const program = findWorkerNode().then((nodePath) => ({ distFolder: __dirname, nodePath, log }));
+  const service = new Service(new Configuration(home), {
     clock: systemClock,
-    launch: async (target) => launchEngine(target, { distFolder: __dirname, nodePath: await findWorkerNode(), log }),
+    launch: async (order) => launchEngine(order, await program),
+    readCards: createCardReader(async (backend) => listDevices(backend, await program)),
+    isOnBattery,
+    availableHostBytes: () => process.availableMemory(),
   });
 
   // The engine ends itself when this process does, so a stop need not wait for a load or a long request.
   const stop = async (): Promise<void> => {
     server.close();
-    await service.halt();
+    await service.steward.residency.halt();
     log("stopped");
     setTimeout(() => process.exit(0), EXIT_DELAY_MS);
   };

@@ -1,38 +1,33 @@
 import { EventEmitter } from "node:events";
-import { type Place, prepareRequest } from "../completion/request";
-import type { EngineTarget, RunningEngine } from "../engine/launch";
-import type { CompletionAnswer, SleepTier, Status } from "../protocol/messages";
-import { parseSettings, withOverrides } from "../protocol/settings";
+import type { TextDocument } from "vscode-languageserver-textdocument";
+import { type Place, prepareRequest, reasonNotToAsk } from "../completion/request";
+import { hasCode, messageOf } from "../protocol/errors";
+import type { CompletionAnswer, Status } from "../protocol/messages";
+import { withOverrides } from "../protocol/settings";
 import type { Clock } from "../residency/clock";
-import { Residency } from "../residency/residency";
 import type { Configuration } from "./configuration";
 import { liveStatus, zeroCounters } from "./status";
-import { createWorkload, type Workload, type WorkloadTarget } from "./workload";
-
-export interface ServiceOptions {
-  configuration: Configuration;
-  clock: Clock;
-  launch: (target: EngineTarget) => Promise<RunningEngine>;
-}
+import { type Machine, Steward } from "./steward";
+import { createWorkload } from "./workload";
 
 /** What all clients share, whatever they are connected by. */
 export class Service {
   readonly events = new EventEmitter<{ statusChanged: [] }>().setMaxListeners(0);
+  readonly steward: Steward;
 
   private readonly counters = zeroCounters();
   private readonly seats = new Set<number>();
-  private readonly configuration: Configuration;
   private readonly clock: Clock;
-  private readonly residency: Residency<Workload, WorkloadTarget>;
 
-  constructor({ configuration, clock, launch }: ServiceOptions) {
-    this.configuration = configuration;
-    this.clock = clock;
-    this.residency = new Residency({
-      clock,
-      launch,
-      idle: parseSettings({}, "the defaults"),
-      moveIn: (running, target) => createWorkload(running, target.cache, this.counters, clock),
+  constructor(
+    private readonly configuration: Configuration,
+    machine: Machine,
+  ) {
+    this.clock = machine.clock;
+    this.steward = new Steward({
+      machine,
+      configuration,
+      moveIn: (engine, target) => createWorkload(engine, target.cache, this.counters, this.clock),
       onChange: () => this.events.emit("statusChanged"),
     });
     this.reconfigure();
@@ -53,28 +48,33 @@ export class Service {
     if ("reason" in request) return { items: [], declined: request };
 
     const target = this.configuration.targetOf(settings);
-    const outcome = await this.residency.use(target, ({ completer }) => completer.complete(request, signal));
+    this.steward.configure(settings);
+    const outcome = await this.steward.residency
+      .use(target, ({ completer }) => completer.complete(request, signal), signal)
+      .catch((error: unknown) => {
+        if (hasCode(error, "lent")) return { code: "lent", reason: messageOf(error) } as const;
+        throw error;
+      });
     if (!outcome) return { items: [] };
     if ("reason" in outcome) return { items: [], declined: outcome };
     const { items, layout, usage } = outcome;
     return { items, report: { layout, ...usage, milliseconds: this.clock.nowMs() - startMs } };
   }
 
+  /** Wakes for a key that has not come yet, unless that key would be declined. */
+  async anticipate(document: TextDocument | undefined, overrides: Record<string, unknown>): Promise<void> {
+    const settings = withOverrides(this.configuration.file.read().settings, overrides);
+    if (!reasonNotToAsk(document, settings)) await this.steward.anticipate(this.configuration.targetOf(settings));
+  }
+
   status(): Status {
-    return liveStatus(this.configuration.inspect(), this.residency, this.counters);
+    return liveStatus(this.configuration, this.steward, this.counters);
   }
 
   async wake(): Promise<void> {
-    const target = this.configuration.targetOf(this.configuration.file.read().settings);
-    await this.residency.use(target, () => Promise.resolve());
-  }
-
-  sleep(tier: SleepTier): Promise<void> {
-    return this.residency.sleep(tier);
-  }
-
-  halt(): Promise<void> {
-    return this.residency.halt();
+    const { settings } = this.configuration.file.read();
+    this.steward.configure(settings);
+    await this.steward.residency.use(this.configuration.targetOf(settings), () => Promise.resolve());
   }
 
   writeSettings(values: Record<string, unknown>, onlyIfAbsent: boolean): void {
@@ -85,8 +85,8 @@ export class Service {
   /** Follows a change on disk. Broken settings leave the last good ones in force for idling. */
   reconfigure(): void {
     const { settings, target } = this.configuration.inspect();
-    if (settings) this.residency.setIdleSettings(settings);
-    if (target) void this.residency.retainOnly(target);
+    if (settings) this.steward.configure(settings);
+    if (target) void this.steward.residency.retainOnly(target);
     this.events.emit("statusChanged");
   }
 }

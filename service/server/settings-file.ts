@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { totalmem } from "node:os";
+import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
@@ -45,7 +46,8 @@ export class SettingsFile {
     const original = this.readText();
     const present = this.parseValues(original);
     const changes = Object.entries(values).filter(
-      ([key, value]) => isShared(key) && (key in present ? !onlyIfAbsent && present[key] !== value : value !== null),
+      ([key, value]) =>
+        isShared(key) && (key in present ? !onlyIfAbsent && !isDeepStrictEqual(present[key], value) : value !== null),
     );
     if (changes.length === 0) return;
     parseSettings(Object.fromEntries(changes.filter(([, value]) => value !== null)), "your editor's settings");

@@ -1,9 +1,8 @@
 import { problemOf } from "../protocol/errors";
 import type { Counters, Status } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
-import type { Residency } from "../residency/residency";
-import type { Inspection } from "./configuration";
-import type { Workload, WorkloadTarget } from "./workload";
+import type { Configuration } from "./configuration";
+import { type Steward, USER } from "./steward";
 
 export function zeroCounters(): Counters {
   return {
@@ -16,7 +15,10 @@ export function zeroCounters(): Counters {
 }
 
 /** The status with no service running: only what the disk says. */
-export function restingStatus({ target, problem, warnings }: Inspection): Status {
+export function restingStatus(
+  configuration: Configuration,
+  { target, problem, warnings } = configuration.inspect(),
+): Status {
   return {
     version: VERSION,
     servicePid: null,
@@ -27,6 +29,8 @@ export function restingStatus({ target, problem, warnings }: Inspection): Status
     device: null,
     model: target ? { name: target.model.name, path: target.model.path } : null,
     problem: problem ?? null,
+    cardProblem: null,
+    leases: configuration.isLentUntilResumed ? [USER] : [],
     warnings,
     deviceBytes: { weights: 0, kv: 0, compute: 0 },
     hostBytes: { state: 0, weights: 0 },
@@ -36,21 +40,31 @@ export function restingStatus({ target, problem, warnings }: Inspection): Status
 }
 
 /** Never asks the engine, so polling neither wakes it nor waits for it. */
-export function liveStatus(
-  inspection: Inspection,
-  residency: Residency<Workload, WorkloadTarget>,
-  counters: Counters,
-): Status {
-  const status = { ...restingStatus(inspection), servicePid: process.pid, counters: { ...counters } };
-  const { state } = residency;
-  if (state.tier !== "released") {
-    const { pid, backend, device, warnings } = state.running;
-    Object.assign(status, state.memory, { enginePid: pid, tier: state.tier, backend, device });
-    const { allocator, host } = state.occupant.cache;
+export function liveStatus(configuration: Configuration, { residency, card }: Steward, counters: Counters): Status {
+  const inspection = configuration.inspect();
+  const status: Status = {
+    ...restingStatus(configuration, inspection),
+    servicePid: process.pid,
+    cardProblem: card.problem ?? null,
+    leases: card.holders,
+    warnings: [...inspection.warnings],
+    counters: { ...counters },
+  };
+  const { state, replacedModelPath } = residency;
+  if (state.tier === "released") {
+    status.hostBytes.state = state.tenancy?.engine.parkedBytes ?? 0;
+  } else {
+    const { pid, backend, description, context, target } = state.running;
+    Object.assign(status, state.memory, { enginePid: pid, tier: state.tier, backend, device: description });
+    const { allocator, host } = state.tenancy.occupant.cache;
     status.blocks = { total: allocator.totalBlocks, free: allocator.freeBlocks };
     status.hostBytes = { ...status.hostBytes, state: host.bytes };
-    status.warnings = [...status.warnings, ...warnings];
+    if (context.tokens < target.contextTokens) {
+      status.warnings.push(`Memory allows a KV cache of only ${context.tokens} tokens.`);
+    }
   }
+  if (replacedModelPath)
+    status.warnings.push(`${replacedModelPath} changed on disk, so its cached prompts were dropped.`);
   if (!inspection.target) return status;
 
   const failure = residency.failureOf(inspection.target);

@@ -2,10 +2,11 @@ import { type CacheOptions, SequenceCache } from "../cache/sequence-cache";
 import { Completer } from "../completion/completer";
 import { Tokenizer } from "../completion/tokenizer";
 import { Vocabulary } from "../completion/vocabulary";
-import { type EngineTarget, type RunningEngine, SEQUENCE_SLOTS } from "../engine/launch";
+import type { LastingEngine } from "../engine/lasting-engine";
+import { type EngineTarget, SEQUENCE_SLOTS } from "../engine/launch";
 import type { Counters } from "../protocol/messages";
 import type { Clock } from "../residency/clock";
-import type { Occupant } from "../residency/residency";
+import type { Occupant } from "../residency/tiers";
 import { Scheduler } from "../scheduling/scheduler";
 
 /** A block is copied a layer at a time, so smaller ones would make a spill mostly overhead. */
@@ -29,11 +30,12 @@ export interface Workload extends Occupant {
 }
 
 export function createWorkload(
-  { engine, info, context, backend }: RunningEngine,
+  engine: LastingEngine,
   settings: CacheSettings,
   counters: Counters,
   clock: Clock,
 ): Workload {
+  const { info, context } = engine.running;
   const cache = new SequenceCache({
     ...settings,
     engine,
@@ -42,13 +44,22 @@ export function createWorkload(
     blockTokens: BLOCK_TOKENS,
     blocks: Math.floor(context.tokens / BLOCK_TOKENS),
     slots: SEQUENCE_SLOTS,
-    spillsEarly: backend === "vulkan",
+    // This and the step size follow the engine between the card and the CPU.
+    get spillsEarly() {
+      return engine.running.backend === "vulkan";
+    },
   });
   // A wrong guess must be taken back, which only dense state does for free.
   const guessesPerJob = info.kind === "dense" ? GUESSES_MAX : 0;
-  const budget = { totalTokens: context.stepTokens, picks: context.picksPerStep, guessesPerJob };
+  const budget = {
+    get totalTokens() {
+      return engine.running.context.stepTokens;
+    },
+    picks: context.picksPerStep,
+    guessesPerJob,
+  };
   const scheduler = new Scheduler({ engine, cache, clock, counters, budget, jobsMax: JOBS_MAX });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));
   const completer = new Completer(tokenizer, scheduler, Math.min(cache.capacityTokens, info.trainedTokens));
-  return { cache, scheduler, completer, moveToHost: () => cache.spillAll() };
+  return { cache, scheduler, completer, moveToHost: () => cache.spillAll(), dropSpares: () => cache.host.trim(0) };
 }

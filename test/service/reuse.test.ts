@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { HealedGeneration } from "../../service/completion/healed-generation";
+import { LastingEngine } from "../../service/engine/lasting-engine";
 import { systemClock } from "../../service/residency/clock";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload } from "../../service/server/workload";
@@ -24,7 +25,7 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   const warm = backend === "vulkan" ? withoutSmallBatches(started) : started;
   const cold = await startEngine(modelPath(model));
   const counters = zeroCounters();
-  const workload = createWorkload(warm, CACHE_SETTINGS, counters, systemClock);
+  const workload = createWorkload(new LastingEngine(warm), CACHE_SETTINGS, counters, systemClock);
   // What the last step was meant to compute, taken from the request's side of the cache.
   let intended;
   const propose = HealedGeneration.prototype.propose;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { LastingEngine } from "../../service/engine/lasting-engine";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload } from "../../service/server/workload";
 import { erraticModel, pickBest, tokenize, vocabularyData } from "./fake-model";
@@ -17,6 +18,7 @@ export class FakeEngine {
   steps = [];
   saves = [];
   onDevice = true;
+  hasWeights = true;
   beforeStep = async () => {};
 
   constructor(model = erraticModel, { kind = "dense", cellsMax = Infinity, hostBytesMax = Infinity } = {}) {
@@ -60,16 +62,26 @@ export class FakeEngine {
   }
 
   async occupy() {
-    this.onDevice = true;
+    this.onDevice = this.hasWeights = true;
   }
 
-  async vacate() {
-    this.onDevice = false;
+  async vacate(keepHostCopy) {
+    Object.assign(this, { onDevice: false, hasWeights: false, keepHostCopy });
     this.sequences.clear();
+  }
+
+  async evictWeights() {
+    this.hasWeights = false;
+  }
+
+  async restoreWeights() {
+    assert(this.onDevice, "there is no context");
+    this.hasWeights = true;
   }
 
   async step(feeds) {
     await this.beforeStep(feeds);
+    assert(this.hasWeights, "the weights are not on their device");
     assert(feeds.length > 0 && new Set(feeds.map((feed) => feed.sequence)).size === feeds.length, "a malformed step");
     this.steps.push(feeds);
     return feeds.map(({ sequence, position, tokens, required }) => {
@@ -140,7 +152,10 @@ export class FakeEngine {
   }
 
   async memoryUse() {
-    return { deviceBytes: { weights: Number(this.onDevice), kv: 0, compute: 0 }, hostBytes: { state: 0, weights: 0 } };
+    return {
+      deviceBytes: { weights: this.hasWeights ? 2 ** 30 : 0, kv: 0, compute: 0 },
+      hostBytes: { state: 0, weights: 0 },
+    };
   }
 }
 
@@ -149,7 +164,12 @@ export const CACHE_SETTINGS = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints
 export function fakeWorkload(engine = new FakeEngine(), { withMarkers = true, tokens = 4096 } = {}) {
   const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
   const context = { tokens, stepTokens: 128, picksPerStep: 16 };
-  return createWorkload({ engine, info, context }, CACHE_SETTINGS, zeroCounters(), new ManualClock());
+  return createWorkload(
+    new LastingEngine({ engine, info, context }),
+    CACHE_SETTINGS,
+    zeroCounters(),
+    new ManualClock(),
+  );
 }
 
 export const never = new AbortController().signal;

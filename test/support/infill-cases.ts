@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { TINY } from "../../scripts/lib/architectures";
 import { seeded } from "../../scripts/lib/random";
-import { bundledVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
+import { bundledVocabulary, withCoderMarkers, writeRandomModel } from "../../scripts/lib/random-model";
 import { sampleSource } from "./editing";
 
 const random = seeded(11);
@@ -19,18 +19,8 @@ export const INFILL_CASES = {
 
 /** StarCoder has a repository marker. Qwen2.5-Coder's also has a file separator, and here a start token too. */
 export async function writeInfillModel(folder, name) {
-  const vocabulary = await bundledVocabulary(name);
-  if (name === "qwen2") {
-    const markers = [
-      "<|fim_prefix|>",
-      "<|fim_middle|>",
-      "<|fim_suffix|>",
-      "<|fim_pad|>",
-      "<|repo_name|>",
-      "<|file_sep|>",
-    ];
-    vocabulary["tokenizer.ggml.tokens"].splice(151_659, markers.length, ...markers);
-    vocabulary["tokenizer.ggml.add_bos_token"] = true;
-  }
+  const bundled = await bundledVocabulary(name);
+  const vocabulary =
+    name === "qwen2" ? { ...withCoderMarkers(bundled), "tokenizer.ggml.add_bos_token": true } : bundled;
   return writeRandomModel(join(folder, `infill-${name}.gguf`), { architecture: "dense", shape: TINY, vocabulary });
 }

@@ -2,10 +2,15 @@ import { setImmediate as settle } from "node:timers/promises";
 
 export class ManualClock {
   now = 0;
+  suspended = 0;
   timers = new Set();
 
   nowMs() {
     return this.now;
+  }
+
+  suspendedMs() {
+    return this.suspended;
   }
 
   after(delayMs, callback) {

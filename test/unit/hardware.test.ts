@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bestDevice } from "../../service/engine/backends";
+import { bestFirst } from "../../service/engine/backends";
 import { defaultThreads } from "../../service/engine/threads";
 
 const threadsWith = (cores, files) => defaultThreads(cores, (path) => files[path] ?? "");
@@ -35,5 +35,5 @@ test("a discrete card wins over an integrated one with more memory", () => {
     { name: "small", integrated: false, freeBytes: 4 },
     { name: "large", integrated: false, freeBytes: 8 },
   ];
-  expect(bestDevice(devices).name).toBe("large");
+  expect(bestFirst(devices).map(({ name }) => name)).toEqual(["large", "small", "integrated"]);
 });

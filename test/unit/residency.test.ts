@@ -1,131 +1,322 @@
 import { setImmediate as settle } from "node:timers/promises";
-import { expect, test } from "vitest";
-import { Residency } from "../../service/residency/residency";
-import { FakeEngine } from "../support/fake-engine";
-import { ManualClock } from "../support/manual-clock";
+import { describe, expect, test } from "vitest";
+import { TextDocument } from "vscode-languageserver-textdocument";
+import { SLEEP_TIERS } from "../../service/protocol/messages";
+import { coded, createService, deferred, FakeMachine, GIB } from "../support/fake-machine";
 
-const target = { model: { name: "m", path: "/m", identity: "1" } };
-const coded = (code) => Object.assign(new Error(code), { code });
-
-function deferred() {
-  const result = {};
-  result.promise = new Promise((resolve) => (result.resolve = resolve));
-  return result;
+/** Holds every call of `method` until the result is called. */
+function hold(machine, method) {
+  const gate = deferred();
+  machine.before = (called) => called === method && gate.promise;
+  return gate.resolve;
 }
 
-function createWorld(idle = { "idle.evictSeconds": 60, "idle.releaseSeconds": 600 }) {
-  const world = { clock: new ManualClock(), engines: [], beforeLaunch: async () => {}, launches: 0 };
-  world.residency = new Residency({
-    clock: world.clock,
-    idle,
-    onChange: () => {},
-    moveIn: () => ({ moveToHost: async () => {} }),
-    async launch(target) {
-      world.launches++;
-      await world.beforeLaunch();
-      const end = deferred();
-      const running = { target, engine: new FakeEngine(), ended: end.promise, alive: true };
-      running.stop = async () => void ((running.alive = false), end.resolve(coded("engine-died")));
-      world.engines.push(running);
-      return running;
-    },
+function fail(machine, methods, error) {
+  machine.before = async (method, { backend }) => {
+    if (methods.includes(method) && backend !== "cpu") throw error;
+  };
+}
+
+describe("tiers", () => {
+  const cases = ["dense", "hybrid"].flatMap((kind) => SLEEP_TIERS.map((tier) => [kind, tier]));
+  test.each(cases)("a %s model wakes from %s as if it had not slept", async (kind, tier) => {
+    const [slept, unslept] = [0, 1].map(() => createService({}, new FakeMachine(kind)));
+    await Promise.all([slept.press(), unslept.press()]);
+    await slept.residency.sleep(tier);
+    expect([slept.tier(), slept.machine.alive.length]).toEqual([tier, tier === "released" ? 0 : 1]);
+    const key = await slept.press("3");
+    expect(key.suggestion).toBe((await unslept.press("3")).suggestion);
+    expect(key.promptTokensComputed).toBeLessThanOrEqual(4);
   });
-  world.use = (job = async () => "done", wanted = target) => world.residency.use(wanted, job);
-  world.tier = () => world.residency.state.tier;
-  return world;
-}
 
-test("idle time counts from the end of the last work", async () => {
-  const { use, clock, tier, engines } = createWorld();
-  await use();
-  await clock.advance(59_000);
-  const job = deferred();
-  const long = use(() => job.promise);
-  await clock.advance(700_000);
-  expect(tier()).toBe("resident");
-  job.resolve();
-  await long;
-  await clock.advance(59_999);
-  expect(tier()).toBe("resident");
-  await clock.advance(1);
-  expect([tier(), engines[0].engine.onDevice]).toEqual(["evicted", false]);
-  await clock.advance(540_000);
-  expect([tier(), engines[0].alive]).toEqual(["released", false]);
+  test("after release, only the state that a request needs goes back to the engine", async () => {
+    const { ask, press, residency } = createService();
+    await ask("another file ".repeat(30), { name: "b.py" });
+    await press();
+    await residency.sleep("released");
+    const { engine } = residency.state.tenancy;
+    const parked = engine.parkedBytes;
+    await press();
+    expect(engine.parkedBytes).toBeGreaterThan(parked / 2);
+    expect(engine.parkedBytes).toBeLessThan(parked);
+  });
+
+  test("sleep waits for work in flight, and a request that comes meanwhile wakes again", async () => {
+    const { press, residency, machine, tier } = createService();
+    const proceed = hold(machine, "step");
+    const all = Promise.all([press(), residency.sleep("evicted"), press()]);
+    await settle();
+    expect(tier()).toBe("resident");
+    proceed();
+    const [first, , second] = await all;
+    expect([first.items.length, second.items.length, tier(), machine.processes.length]).toEqual([1, 1, "resident", 1]);
+  });
+
+  test.each([
+    ["auto", 32 * GIB, true],
+    ["auto", 3 * GIB, false],
+    ["always", 3 * GIB, true],
+    ["never", 32 * GIB, false],
+  ])("with %s and %d bytes free, whether weights stay in host memory is %s", async (choice, free, keeps) => {
+    const { press, residency, machine } = createService({ "idle.keepWeightsInRam": choice });
+    machine.hostBytes = free;
+    await press();
+    await residency.sleep("evicted");
+    expect(machine.alive[0].fake.keepHostCopy).toBe(keeps);
+  });
 });
 
-test("0 turns a tier off, and a new setting applies at once", async () => {
-  const { use, clock, tier, residency } = createWorld({ "idle.evictSeconds": 0, "idle.releaseSeconds": 0 });
-  await use();
-  await clock.advance(1e7);
-  expect(tier()).toBe("resident");
-  residency.setIdleSettings({ "idle.evictSeconds": 5, "idle.releaseSeconds": 0 });
-  await clock.advance(0);
-  expect(tier()).toBe("evicted");
+describe("idling", () => {
+  test("counts from the end of the last work", async () => {
+    const { press, clock, tier, machine } = createService();
+    await press();
+    await clock.advance(59_000);
+    const proceed = hold(machine, "step");
+    const long = press("3");
+    await clock.advance(700_000);
+    expect(tier()).toBe("resident");
+    proceed();
+    await long;
+    await clock.advance(59_999);
+    expect(tier()).toBe("resident");
+    await clock.advance(1);
+    expect(tier()).toBe("evicted");
+    await clock.advance(540_000);
+    expect([tier(), machine.alive]).toEqual(["released", []]);
+  });
+
+  test("0 turns a tier off, and a new setting applies at once", async () => {
+    const { press, clock, tier, configure } = createService({ "idle.evictSeconds": 0, "idle.releaseSeconds": 0 });
+    await press();
+    await clock.advance(700_000);
+    expect(tier()).toBe("resident");
+    configure({ "idle.evictSeconds": 5, "idle.keepKvOnGpu": true });
+    await clock.advance(0);
+    expect(tier()).toBe("weights-evicted");
+  });
+
+  test("is shorter once no window has the focus", async () => {
+    const { press, clock, tier, steward } = createService();
+    const [one, other] = [{}, {}];
+    steward.setFocus(one, false);
+    steward.setFocus(other, true);
+    await press();
+    await clock.advance(20_000);
+    steward.setFocus(other, undefined);
+    await clock.advance(14_999);
+    expect(tier()).toBe("resident");
+    await clock.advance(1);
+    expect(tier()).toBe("evicted");
+  });
+
+  test("intent wakes, and puts sleep off", async () => {
+    const { intend, clock, tier } = createService();
+    await intend();
+    await clock.advance(50_000);
+    await intend();
+    await clock.advance(50_000);
+    expect(tier()).toBe("resident");
+  });
+
+  test("nothing wakes with completion off, or for a secret file", async () => {
+    const { intend, machine } = createService();
+    await intend({ "completion.enabled": false });
+    await intend({}, TextDocument.create("file:///.env", "", 0, ""));
+    expect([machine.processes, machine.looks]).toEqual([[], 0]);
+  });
+
+  test("on battery only typing wakes, and release comes sooner", async () => {
+    const { intend, press, clock, tier, machine } = createService();
+    machine.onBattery = true;
+    await intend();
+    expect(machine.processes).toEqual([]);
+    await press();
+    await clock.advance(119_000);
+    expect(tier()).toBe("evicted");
+    await clock.advance(1000);
+    expect(tier()).toBe("released");
+  });
+
+  test.each([
+    ["resident", "is not trusted", false],
+    ["evicted", "is kept", true],
+  ])("a suspend at %s starts a new engine, and state %s", async (tier, _, isKept) => {
+    const { press, clock, machine, residency } = createService();
+    await press();
+    if (tier !== "resident") await residency.sleep(tier);
+    clock.suspended += 60_000;
+    expect((await press("3")).promptTokensReused > 0).toBe(isKept);
+    expect(machine.processes.map(({ isAlive }) => isAlive)).toEqual([false, true]);
+  });
 });
 
-test("sleep waits for work in flight, and a request that comes meanwhile wakes again", async () => {
-  const { use, residency, engines, tier } = createWorld();
-  const job = deferred();
-  const first = use(() => job.promise);
-  const sleeping = residency.sleep("evicted");
-  const second = use(async () => engines[0].engine.onDevice);
-  await settle();
-  expect(engines[0].engine.onDevice).toBe(true);
-  job.resolve();
-  await Promise.all([first, sleeping]);
-  expect([await second, tier(), engines.length]).toEqual([true, "resident", 1]);
+describe("leases", () => {
+  test("nest, and completion goes to the CPU and back with its state", async () => {
+    const { press, lend, service } = createService();
+    const pressOn = async () => [(await press("3")).promptTokensComputed <= 4, service.status().backend];
+    await press();
+    const [endOuter, endInner] = [await lend(), await lend()];
+    expect(await pressOn()).toEqual([true, "cpu"]);
+    endInner();
+    expect(await pressOn()).toEqual([true, "cpu"]);
+    endOuter();
+    expect(await pressOn()).toEqual([true, "vulkan"]);
+  });
+
+  test("one that arrives during a load is granted only once that engine has gone", async () => {
+    const { press, lend, machine } = createService();
+    const proceed = hold(machine, "launch");
+    const key = press();
+    await settle();
+    const lent = lend().then(() => [machine.processes.length, machine.onCard.length]);
+    proceed();
+    expect(await lent).toEqual([1, 0]);
+    await key;
+  });
+
+  test.each([
+    [{ "idle.whileLent": "pause" }, GIB],
+    [{}, 8 * GIB],
+  ])("completion pauses with %j and a model of %d bytes", async (settings, bytes) => {
+    const { press, intend, lend, machine, model } = createService(settings);
+    model.bytes = bytes;
+    await lend();
+    await intend();
+    expect((await press()).declined).toMatchObject({ code: "lent", reason: expect.stringContaining("to train") });
+    expect(machine.processes).toEqual([]);
+  });
+
+  test("resuming ends every lease but a yield's", async () => {
+    const { steward, lend, service, configuration } = createService();
+    await Promise.all([steward.lendUntilResumed(), lend("editor"), lend("command")]);
+    expect(configuration.isLentUntilResumed).toBe(true);
+    steward.resume();
+    expect([service.status().leases.map(({ kind }) => kind), configuration.isLentUntilResumed]).toEqual([
+      ["command"],
+      false,
+    ]);
+  });
 });
 
-test("requests that wait on a load share it, and share its failure", async () => {
-  const world = createWorld();
-  world.beforeLaunch = () => Promise.reject(coded("memory-short"));
-  const failures = await Promise.allSettled(Array.from({ length: 20 }, () => world.use()));
-  expect(failures.every(({ reason }) => /not enough memory/.test(reason.message))).toBe(true);
-  world.beforeLaunch = async () => {};
-  await Promise.all(Array.from({ length: 20 }, () => world.use()));
-  expect(world.launches).toBe(2);
+describe("stepping aside", () => {
+  const training = { pid: 7, name: "python", bytes: GIB, isCompute: true };
+
+  test("it releases within 2 s, never polls while released, and returns on intent", async () => {
+    const { press, intend, clock, machine, service } = createService();
+    await press();
+    await clock.advance(10);
+    machine.programs = [training];
+    await clock.advance(2000);
+    expect(service.status()).toMatchObject({ tier: "released", leases: [{ kind: "program", name: "python" }] });
+
+    const { looks } = machine;
+    await clock.advance(3_600_000);
+    expect(machine.looks).toBe(looks);
+    await intend();
+    expect([machine.looks, machine.alive]).toEqual([looks + 1, []]);
+
+    machine.programs = [];
+    await clock.advance(5000);
+    await intend();
+    expect(service.status()).toMatchObject({ tier: "resident", backend: "vulkan", leases: [] });
+  });
+
+  test("a first key does not wake beside a job, unless the user overrules", async () => {
+    const { press, clock, machine, steward } = createService();
+    machine.programs = [training];
+    await press();
+    expect(machine.processes.map(({ backend }) => backend)).toEqual(["cpu"]);
+    steward.resume();
+    await press("3");
+    await clock.advance(10_000);
+    expect(machine.onCard).toHaveLength(1);
+    machine.programs.push({ ...training, pid: 8 });
+    await clock.advance(2000);
+    expect(machine.onCard).toHaveLength(0);
+  });
+
+  test.each([{ "idle.stepAside": false }, { "engine.backend": "cpu" }])("with %j it never looks", async (settings) => {
+    const { press, clock, machine } = createService(settings);
+    await press();
+    await clock.advance(10_000);
+    expect(machine.looks).toBe(0);
+  });
 });
 
-test("a damaged file is not loaded again until it changes", async () => {
-  const world = createWorld();
-  world.beforeLaunch = () => Promise.reject(coded("model-damaged"));
-  for (let key = 0; key < 3; key++) await expect(world.use()).rejects.toThrow(/damaged/);
-  expect(world.launches).toBe(1);
-  world.beforeLaunch = async () => {};
-  expect(await world.use(undefined, { model: { ...target.model, identity: "2" } })).toBe("done");
-});
+describe("failures", () => {
+  test.each([
+    ["too full", coded("memory-short")],
+    ["lost", new Error("ErrorDeviceLost")],
+  ])("a card that is %s is left for the CPU, and tried again later", async (_, error) => {
+    const { press, residency, machine, clock, service } = createService();
+    await press();
+    await residency.sleep("evicted");
+    fail(machine, ["occupy", "launch"], error);
+    expect((await press("3")).promptTokensComputed).toBeLessThanOrEqual(4);
+    const { backend, cardProblem } = service.status();
+    expect([backend, cardProblem.problem, machine.onCard]).toEqual([
+      "cpu",
+      expect.stringMatching(/runs on the CPU/),
+      [],
+    ]);
 
-test("a wake onto a full card stays evicted, and the next one works", async () => {
-  const { use, residency, engines, tier } = createWorld();
-  await use();
-  await residency.sleep("evicted");
-  engines[0].engine.occupy = () => Promise.reject(coded("memory-short"));
-  await expect(use()).rejects.toThrow(/not enough memory/);
-  expect(tier()).toBe("evicted");
-  delete engines[0].engine.occupy;
-  await use();
-  expect([tier(), engines.length, residency.failureOf(target)]).toEqual(["resident", 1, undefined]);
-});
+    await clock.advance(30_000);
+    await press("9");
+    expect(service.status().cardProblem).toBe(cardProblem);
+    fail(machine, []);
+    await clock.advance(59_000);
+    await press("1");
+    expect(service.status().backend).toBe("cpu");
+    await clock.advance(1000);
+    expect((await press("4")).promptTokensComputed).toBeLessThanOrEqual(4);
+    expect(service.status()).toMatchObject({ backend: "vulkan", cardProblem: null });
+  });
 
-test("if eviction fails, the card still comes back", async () => {
-  const { use, residency, engines, tier } = createWorld();
-  await use();
-  engines[0].engine.vacate = () => Promise.reject(new Error("device lost"));
-  await residency.sleep("evicted");
-  expect([tier(), engines[0].alive]).toEqual(["released", false]);
-});
+  test("requests that wait on a load share it, and share its failure", async () => {
+    const { press, machine } = createService({ "engine.backend": "cpu" });
+    let launches = 0;
+    machine.before = async (method) => {
+      if (method === "launch" && ++launches === 1) throw coded("memory-short");
+    };
+    const failures = await Promise.allSettled(Array.from({ length: 20 }, () => press()));
+    expect(failures.every(({ reason }) => /not enough memory/.test(reason.message))).toBe(true);
+    await Promise.all(Array.from({ length: 20 }, () => press()));
+    expect(launches).toBe(2);
+  });
 
-test("after an unforeseen error the engine is replaced", async () => {
-  const { use, engines } = createWorld();
-  await expect(use(() => Promise.reject(new Error("decode failed")))).rejects.toThrow("decode failed");
-  await use();
-  expect(engines.map((running) => running.alive)).toEqual([false, true]);
-});
+  test("a damaged file is not loaded again until it changes", async () => {
+    const { press, machine, model } = createService();
+    fail(machine, ["launch"], coded("model-damaged"));
+    await expect(press()).rejects.toThrow(/damaged/);
+    fail(machine, []);
+    await expect(press()).rejects.toThrow(/damaged/);
+    model.identity = "2";
+    expect((await press()).tokensGenerated).toBe(3);
+  });
 
-test("a changed model file gets a new engine, never the old state", async () => {
-  const { use, residency, engines } = createWorld();
-  await use();
-  await residency.sleep("evicted");
-  await use(undefined, { model: { ...target.model, identity: "2" } });
-  expect(engines.map((running) => running.alive)).toEqual([false, true]);
+  test("if eviction fails, the card still comes back", async () => {
+    const { press, residency, machine, tier } = createService();
+    await press();
+    fail(machine, ["vacate"], new Error("device lost"));
+    await residency.sleep("evicted");
+    expect([tier(), machine.alive]).toEqual(["released", []]);
+  });
+
+  test("after an unforeseen error the engine is replaced", async () => {
+    const { press, machine } = createService();
+    fail(machine, ["step"], new Error("decode failed"));
+    await expect(press()).rejects.toThrow("decode failed");
+    fail(machine, []);
+    await press();
+    expect(machine.processes.map(({ isAlive }) => isAlive)).toEqual([false, true]);
+  });
+
+  test.each(SLEEP_TIERS)("a model replaced at %s gets none of the old state", async (tier) => {
+    const { press, residency, model, service } = createService();
+    await press();
+    await residency.sleep(tier);
+    model.identity = "2";
+    expect((await press("3")).promptTokensReused).toBe(0);
+    expect(service.status().warnings).toEqual([expect.stringMatching(/m.gguf changed on disk/)]);
+  });
 });

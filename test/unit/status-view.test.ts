@@ -2,12 +2,16 @@ import { expect, test } from "vitest";
 import { viewOf } from "../../extension/status-view";
 import { restingStatus } from "../../service/server/status";
 
-const status = (state, more = {}) => ({ ...restingStatus({ warnings: [] }), state, ...more });
+const status = (state, more = {}) => ({ ...restingStatus({}, { warnings: [] }), state, ...more });
 const problem = (code) => ({ code, problem: "It broke.", remedy: "Mend it." });
 
 test.each([
   ["asleep", {}],
-  ["asleep", { status: status("asleep") }],
+  ["asleep (evicted)", { status: status("asleep", { tier: "evicted" }) }],
+  ["lent to torchrun", { status: status("ready", { leases: [{ kind: "editor", name: "torchrun" }] }) }],
+  ["lent until you resume", { status: status("asleep", { leases: [{ kind: "user" }] }), declined: { code: "lent" } }],
+  ["ready (CPU)", { status: status("ready", { cardProblem: problem("memory-short") }) }],
+  ["snoozed", { status: status("ready"), isSnoozed: true, declined: { code: "disabled" } }],
   ["loading", { status: status("loading"), working: true }],
   ["ready", { status: status("ready") }],
   ["working", { status: status("ready"), working: true }],

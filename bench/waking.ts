@@ -1,0 +1,80 @@
+import { dirname } from "node:path";
+import { dropFromFileCache } from "../scripts/lib/machine";
+import { Sandbox } from "../scripts/lib/sandbox";
+import { seeded } from "../scripts/lib/random";
+import type { SleepTier } from "../service/protocol/messages";
+import { LlamaServer } from "./llama-server";
+import type { BenchContext } from "./models";
+import { median, printTable, ratio } from "./report";
+import { readTrace, sliceOf } from "./traces";
+
+interface Way {
+  name: string;
+  fallAsleep: () => Promise<unknown>;
+  pressKey: () => Promise<unknown>;
+}
+
+/** From a key pressed while asleep to the first token. */
+export async function timeWaking({ models, threads, quick }: BenchContext): Promise<void> {
+  const model = await models.halfBillion();
+  const settings = { "completion.model": model, "engine.backend": "cpu", "engine.threads": threads };
+  await using sandbox = new Sandbox({ ...settings, "completion.maxTokens": 1, "idle.evictSeconds": 0 });
+  const client = await sandbox.connect();
+  const document = await client.open("App.svelte", sliceOf(readTrace("svelte"), 18_000, 0).startText);
+  document.cursor = document.model.offsetAt({ line: 300, character: 0 });
+  const { report } = await document.complete();
+  const promptTokens = (report?.promptTokensComputed ?? 0) + (report?.promptTokensReused ?? 0);
+
+  const random = seeded(1);
+  const ours = (tier: SleepTier): Way => ({
+    name: `Pilotlight, ${tier}`,
+    fallAsleep: () => client.sleep(tier),
+    async pressKey() {
+      await document.type(String(random.int(0, 9)));
+      const answer = await document.complete();
+      if (!answer.report?.tokensGenerated) throw new Error("The key was answered without the model.");
+    },
+  });
+
+  // The server gets a prompt that grows at its end, as ours does, so a restored slot leaves it one token to compute.
+  const flags = ["--sleep-idle-seconds", "1", "--slot-save-path", dirname(model)];
+  await using server = await LlamaServer.start(model, threads, flags);
+  const prompt = Array.from({ length: promptTokens }, () => random.int(1000, 40_000));
+  const slot = (action: string): Promise<unknown> => server.post(`/slots/0?action=${action}`, { filename: "slot" });
+  const complete = (): Promise<unknown> =>
+    server.post("/completion", { prompt: [...prompt, random.int(1000, 40_000)], n_predict: 1, top_k: 1 });
+  await complete();
+  await slot("save");
+  const fallAsleep = (): Promise<void> => server.untilAsleep();
+
+  const ways = [
+    { name: "llama-server, as shipped", fallAsleep, pressKey: complete },
+    { name: "llama-server, slot restored by hand", fallAsleep, pressKey: () => slot("restore").then(complete) },
+    ours("evicted"),
+    ours("released"),
+  ];
+  const rows = [];
+  for (const cache of ["warm", "cold"]) {
+    const times = ways.map((): number[] => []);
+    for (let round = 0; round < (quick ? 1 : 5); round++) {
+      for (const [index, way] of ways.entries()) {
+        // A sleeping side must not hold the file's pages for the other.
+        await client.sleep("released");
+        await server.untilAsleep();
+        if (way.name.startsWith("Pilotlight")) await way.pressKey();
+        await way.fallAsleep();
+        if (cache === "cold") dropFromFileCache(model);
+        const start = performance.now();
+        await way.pressKey();
+        times[index]?.push(performance.now() - start);
+      }
+    }
+    const medians = times.map(median);
+    const [shipped = NaN, byHand = NaN] = medians;
+    rows.push(
+      ...medians.map((ms, index) => [cache, String(ways[index]?.name), ms, ratio(shipped, ms), ratio(byHand, ms)]),
+    );
+  }
+  const title = `Waking to the first token (0.5B shape, random weights, ${promptTokens}-token prompt, CPU)`;
+  printTable(title, ["File cache", "From", "Median ms", "Against as shipped", "Against by hand"], rows);
+}

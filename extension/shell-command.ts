@@ -1,0 +1,56 @@
+// The `pilotlight` command for someone with only the extension: a script that runs ours on the editor's own runtime.
+import { mkdir, readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { quote } from "shell-quote";
+import { type ExtensionContext, window } from "vscode";
+import writeFileAtomic from "write-file-atomic";
+import { messageOf } from "../service/protocol/errors";
+
+const HEADER = "#!/bin/sh\n# Written by the Pilotlight extension, which keeps it up to date. Delete it to uninstall.\n";
+const PATH = join(homedir(), ".local", "bin", "pilotlight");
+
+function scriptFor(context: ExtensionContext): string {
+  const [runtime, program] = [process.execPath, context.asAbsolutePath("dist/cli.js")].map((path) => quote([path]));
+  return `${HEADER}if [ ! -x ${runtime} ] || [ ! -f ${program} ]; then
+  echo "pilotlight: the editor or its extension has moved. Open the editor once to repair this command." >&2
+  exit 127
+fi
+ELECTRON_RUN_AS_NODE=1 exec ${runtime} ${program} "$@"
+`;
+}
+
+const readInstalled = (): Promise<string | undefined> => readFile(PATH, "utf8").catch(() => undefined);
+const isOnPath = (): boolean => process.env.PATH?.split(delimiter).includes(dirname(PATH)) ?? false;
+
+async function write(context: ExtensionContext): Promise<void> {
+  await mkdir(dirname(PATH), { recursive: true });
+  await writeFileAtomic(PATH, scriptFor(context), { mode: 0o755 });
+}
+
+export async function installShellCommand(context: ExtensionContext): Promise<void> {
+  if ((await readInstalled())?.startsWith(HEADER) === false) {
+    return void window.showErrorMessage(`${PATH} is another program's. Move it away, and try again.`);
+  }
+  try {
+    await write(context);
+  } catch (error) {
+    return void window.showErrorMessage(
+      `${PATH} cannot be written (${messageOf(error)}). Check its folder's permissions.`,
+    );
+  }
+  if (isOnPath()) return void window.showInformationMessage(`Installed ${PATH}. Try: pilotlight yield -- COMMAND`);
+  context.environmentVariableCollection.append("PATH", delimiter + dirname(PATH));
+  void window.showInformationMessage(
+    `Installed ${PATH}. New terminals in this editor will find it. For others, add ${dirname(PATH)} to your PATH.`,
+  );
+}
+
+/** An update moves the extension to a new folder, and may move the editor too. */
+export async function refreshShellCommand(context: ExtensionContext): Promise<void> {
+  const installed = await readInstalled();
+  context.environmentVariableCollection.clear();
+  if (!installed?.startsWith(HEADER)) return;
+  if (!isOnPath()) context.environmentVariableCollection.append("PATH", delimiter + dirname(PATH));
+  if (installed !== scriptFor(context)) await write(context);
+}

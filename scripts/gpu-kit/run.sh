@@ -1,0 +1,14 @@
+#!/bin/sh
+# Checks and times Pilotlight on this machine's GPU, and writes pilotlight-gpu-report.md in the current folder.
+# It uses no network, installs nothing, and needs about 1 GB in $TMPDIR. Options: --report FILE, --backend NAME.
+set -eu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
+tar -xzf "$(dirname "$0")/payload.tar.gz" -C "$work"
+
+# Containers often have a GPU's Vulkan driver and not the loader.
+if ldd "$work/dist/native/vulkan/libggml-vulkan.so" | grep -q 'libvulkan.*not found'; then
+  export LD_LIBRARY_PATH="$work/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+fi
+"$work/node" "$work/kit/main.js" "$@"

@@ -1,0 +1,35 @@
+import { median, ratio, tableOf } from "../../bench/report";
+import { formatBytes, totalOf } from "../../service/protocol/format";
+import { SLEEP_TIERS } from "../../service/protocol/messages";
+import { driverBytes, type Rig, Session, sourceOf } from "./rig";
+
+/** From a key to its first token at each tier, against starting afresh, with the memory held meanwhile. */
+export async function timeTiers(rig: Rig, lines: number, rounds: number): Promise<string> {
+  const idleBytes = await driverBytes();
+  const timed = { ...rig, settings: { ...rig.settings, "completion.maxTokens": 1 } };
+  {
+    // The driver compiles its shaders once, which no row should pay for.
+    await using session = await Session.open(timed, sourceOf(lines));
+    for (const key of ["", "7"]) await session.press(key);
+  }
+  await using session = await Session.open(timed, sourceOf(lines));
+  const afresh = await session.press("");
+  const rows = [["nothing: load and compute", afresh.milliseconds, "1×", afresh.promptTokensComputed, "", ""]];
+
+  for (const tier of ["resident", ...SLEEP_TIERS] as const) {
+    const keys = [];
+    let held = ["", ""];
+    for (let round = 0; round < rounds; round++) {
+      const { deviceBytes } = await (tier === "resident" ? session.client.status() : session.client.sleep(tier));
+      const bytes = await driverBytes();
+      held = [
+        formatBytes(totalOf(deviceBytes)),
+        bytes === undefined ? "no reading" : formatBytes(bytes - (idleBytes ?? 0)),
+      ];
+      keys.push(await session.press(String((round * 7) % 10)));
+    }
+    const ms = median(keys.map((key) => key.milliseconds));
+    rows.push([tier, ms, ratio(afresh.milliseconds, ms), median(keys.map((key) => key.promptTokensComputed)), ...held]);
+  }
+  return tableOf(["From", "Median ms", "Faster by", "Tokens computed", "Our buffers", "The driver's count"], rows);
+}

@@ -1,0 +1,65 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { basename } from "node:path";
+import { hasCode, messageOf } from "../protocol/errors";
+import { Lend } from "../protocol/messages";
+import { withService } from "./service-client";
+
+const FORWARDED: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"];
+/** A terminal sends these to its whole foreground group. Many programs take a second Ctrl+C as "quit without saving". */
+const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
+/** As shells have them. */
+const EXIT = { notRunnable: 126, notFound: 127, signalBase: 128 };
+
+/** The lease is this process's connection to the service, so it ends however this process does. */
+export async function yieldTo(command: string, args: string[]): Promise<void> {
+  await new Promise<void>((granted, refused) => {
+    holdLease(basename(command), granted).catch(refused);
+  });
+  process.exit(await run(command, args));
+}
+
+/** A service that is stopped or updated forgets its leases, so the next one is asked at once. */
+async function holdLease(name: string, onGranted: () => void): Promise<never> {
+  for (let hasHeld = false; ; hasHeld = true) {
+    try {
+      await withService(async (connection) => {
+        const closed = new Promise((resolve) => connection.onClose(resolve));
+        await connection.sendRequest(Lend, { id: "yield", name });
+        onGranted();
+        await closed;
+      });
+    } catch (error) {
+      if (hasHeld) console.error(`pilotlight: the GPU is no longer reserved. ${messageOf(error)}`);
+      throw error;
+    }
+  }
+}
+
+async function run(command: string, args: string[]): Promise<number> {
+  // The installed command sets this to run on the editor's own runtime. It would turn a child Electron app into Node.
+  const { ELECTRON_RUN_AS_NODE: _, ...env } = process.env;
+  try {
+    // Listening comes first: once the command runs, a signal may follow at any moment.
+    for (const signal of FORWARDED) {
+      process.on(signal, () => (FROM_TERMINAL.includes(signal) && isInForeground()) || child.kill(signal));
+    }
+    const child = spawn(command, args, { stdio: "inherit", env });
+    const [code, signal] = (await once(child, "exit")) as [number, null] | [null, NodeJS.Signals];
+    return code ?? EXIT.signalBase + constants.signals[signal];
+  } catch (error) {
+    const isMissing = hasCode(error, "ENOENT");
+    const cause = isMissing ? "was not found" : `cannot be run (${messageOf(error)})`;
+    console.error(`pilotlight: ${command} ${cause}. Give a program and its arguments; for a pipeline, use sh -c.`);
+    return isMissing ? EXIT.notFound : EXIT.notRunnable;
+  }
+}
+
+function isInForeground(): boolean {
+  const [, , group, , , terminalGroup] = readFileSync("/proc/self/stat", "utf8")
+    .replace(/^.*\) /s, "")
+    .split(" ");
+  return group === terminalGroup;
+}

@@ -1,0 +1,31 @@
+import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+
+/** Trying again with the same file would fail the same way, on any back end. */
+export function isModelFault(error: unknown): boolean {
+  return hasCode(error, "model-damaged", "model-unsupported");
+}
+
+/** Words the addon's coded failures for people. */
+export function explainEngineError(error: unknown, model: { name: string; path: string }): unknown {
+  if (error instanceof PilotlightError) return error;
+  if (hasCode(error, "model-damaged")) {
+    return new PilotlightError("model-damaged", {
+      problem: `The model ${model.path} is cut short or damaged: ${messageOf(error)}.`,
+      remedy:
+        'Download it again (add --force to `pilotlight models pull`), or set "completion.model" to another model.',
+    });
+  }
+  if (hasCode(error, "model-unsupported")) {
+    return new PilotlightError("model-unsupported", {
+      problem: `llama.cpp cannot load ${model.path} (${messageOf(error)}).`,
+      remedy: 'Set "completion.model" to a GGUF language model; `pilotlight models list` names some.',
+    });
+  }
+  if (hasCode(error, "memory-short")) {
+    return new PilotlightError("memory-short", {
+      problem: `There is not enough memory for ${model.name} (${messageOf(error)}).`,
+      remedy: 'Close another program that uses the GPU, lower "engine.contextTokens", or choose a smaller model.',
+    });
+  }
+  return error;
+}

@@ -1,0 +1,75 @@
+import { type Problem, problemOf } from "../protocol/errors";
+import type { Holder } from "../protocol/messages";
+import type { CardWatch, Footprint } from "./card-watch";
+import type { Clock } from "./clock";
+
+/** A failed try costs the user a pause, so tries grow rarer. */
+const RETRY_MS = { first: 30_000, longest: 600_000 };
+
+/** Whether the GPU may be used: who has borrowed it, and whether it last failed. */
+export class Card {
+  private readonly leases = new Set<Holder>();
+  private failure?: { problem: Problem; waitMs: number; retryAtMs: number };
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly watch: Pick<CardWatch, "programs" | "follow" | "lookOnce" | "overrule">,
+    private readonly onChange: () => void,
+  ) {}
+
+  get holders(): Holder[] {
+    return [...this.leases, ...this.watch.programs];
+  }
+
+  get isLent(): boolean {
+    return this.holders.length > 0;
+  }
+
+  get isUsable(): boolean {
+    return !this.isLent && this.clock.nowMs() >= (this.failure?.retryAtMs ?? -Infinity);
+  }
+
+  /** Why the card failed. It stays the same through later tries, so that it is said once. */
+  get problem(): Problem | undefined {
+    return this.failure?.problem;
+  }
+
+  /** Nothing wakes onto the card until the result is disposed. */
+  lend(holder: Holder): Disposable {
+    const lease = { ...holder };
+    this.leases.add(lease);
+    this.onChange();
+    return { [Symbol.dispose]: () => this.leases.delete(lease) && this.onChange() };
+  }
+
+  /** The user wants the card back. Only a lease from `pilotlight yield` stands, since that one is a guarantee. */
+  reclaim(): void {
+    for (const lease of this.leases) if (lease.kind !== "command") this.leases.delete(lease);
+    this.watch.overrule();
+    if (this.failure) this.failure.retryAtMs = -Infinity;
+    this.onChange();
+  }
+
+  /** With a lease held the answer would change nothing, and looking can power a laptop's card up. */
+  async lookOnce(): Promise<void> {
+    if (this.leases.size === 0) await this.watch.lookOnce();
+  }
+
+  follow(footprint: Footprint | undefined): void {
+    this.watch.follow(footprint);
+  }
+
+  noteSuccess(): void {
+    this.failure = undefined;
+  }
+
+  noteFailure(error: unknown): void {
+    const waitMs = Math.min(RETRY_MS.longest, this.failure ? 2 * this.failure.waitMs : RETRY_MS.first);
+    const problem = this.failure?.problem ?? {
+      code: problemOf(error).code,
+      problem: `The GPU could not take the model, so it runs on the CPU for now. ${problemOf(error).problem}`,
+      remedy: "The GPU is tried again later, or at the next key after you resume.",
+    };
+    this.failure = { problem, waitMs, retryAtMs: this.clock.nowMs() + waitMs };
+  }
+}

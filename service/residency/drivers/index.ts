@@ -1,0 +1,35 @@
+import { usesHostMemory } from "../../engine/backends";
+import type { Device } from "../../engine/engine";
+import type { Backend } from "../../protocol/messages";
+import type { ReadRequest } from "../card-watch";
+import { DrmReader } from "./drm";
+import { readNvidia } from "./nvidia";
+import type { CardReading } from "./reading";
+
+/** Reads our cards from the best source that knows them. `probe` lists a back end's devices from a short-lived process. */
+export function createCardReader(
+  probe: (backend: Backend) => Promise<Device[]>,
+): (request: ReadRequest) => Promise<CardReading[]> {
+  const drm = new DrmReader();
+  return async ({ engine, isRunning, wasBusy }) => {
+    const devices = engine?.devices.filter(({ busId }) => busId !== "") ?? [];
+    const isOurs = ({ busId }: { busId: string }): boolean =>
+      devices.length === 0 || devices.some((device) => device.busId === busId);
+
+    // Asking nvidia-smi about another maker's card would power up a laptop's NVIDIA one.
+    const mayBeNvidia =
+      devices.length === 0 || devices.some(({ description }) => /nvidia|tesla|quadro/i.test(description));
+    const fromNvidia = mayBeNvidia ? (await readNvidia()).filter(isOurs) : [];
+    const fromDriver = fromNvidia.length > 0 ? fromNvidia : (await drm.read()).filter(isOurs);
+    if (fromDriver.length > 0 || !engine || engine.devices.some(usesHostMemory)) return fromDriver;
+
+    // The back end's memory budget names no program, and off the card it costs a process.
+    const budgets = isRunning ? await engine.engine.devices() : wasBusy ? await probe(engine.backend) : [];
+    return budgets.filter(isOurs).map(({ busId, freeBytes, totalBytes }) => ({
+      busId,
+      usedBytes: totalBytes - freeBytes,
+      totalBytes,
+      processes: [],
+    }));
+  };
+}

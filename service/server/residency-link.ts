@@ -1,0 +1,96 @@
+import type { MessageConnection } from "vscode-languageserver-protocol";
+import {
+  EndLease,
+  FocusChanged,
+  type Holder,
+  Lend,
+  LendIfMatching,
+  LendUntilResumed,
+  Resume,
+  Sleep,
+  SLEEP_TIERS,
+  type SleepTier,
+  type Status,
+  Wake,
+} from "../protocol/messages";
+import { badRequest, explained } from "./answers";
+import type { Service } from "./service";
+
+const LEASES_MAX = 256;
+const NAME_CHARACTERS_MAX = 80;
+
+/** One client's say in where the model is: its focus, its leases, and its requests to sleep and wake. */
+export class ResidencyLink {
+  private readonly leases = new Map<string, Disposable>();
+
+  constructor(
+    connection: MessageConnection,
+    private readonly service: Service,
+  ) {
+    const { steward } = service;
+    const thenStatus = (act: () => void | Promise<void>): Promise<Status> =>
+      explained(async () => {
+        await act();
+        return service.status();
+      });
+
+    connection.onRequest(Wake, () => thenStatus(() => service.wake()));
+    // By name, because a typed handler refuses a request that leaves its optional parameters out.
+    connection.onRequest(Sleep.method, (params?: { tier?: SleepTier }) =>
+      thenStatus(() => {
+        const tier = params?.tier ?? "evicted";
+        if (!SLEEP_TIERS.includes(tier)) throw badRequest(`${tier} is no tier.`, `Use ${SLEEP_TIERS.join(", ")}.`);
+        return steward.residency.sleep(tier);
+      }),
+    );
+    connection.onRequest(LendUntilResumed, () => thenStatus(() => steward.lendUntilResumed()));
+    connection.onRequest(Resume, () => thenStatus(() => steward.resume()));
+    connection.onRequest(Lend, ({ id, name }) =>
+      explained(async () => {
+        const label = textOf(name, "name")
+          .replaceAll(/\p{Cc}/gu, " ")
+          .slice(0, NAME_CHARACTERS_MAX);
+        await this.lend(id, { kind: "command", name: label });
+        return null;
+      }),
+    );
+    connection.onRequest(LendIfMatching, ({ id, commandLine }) =>
+      explained(async () => {
+        // The lease is named for the pattern, because a command line may hold a secret.
+        const name = steward.lendPatternFor(textOf(commandLine, "commandLine"));
+        if (name !== undefined) await this.lend(id, { kind: "editor", name });
+        return name !== undefined;
+      }),
+    );
+    connection.onNotification(EndLease, ({ id }) => this.endLease(id));
+    connection.onNotification(FocusChanged, ({ focused }) => steward.setFocus(this, focused));
+    connection.onDispose(() => {
+      steward.setFocus(this, undefined);
+      for (const id of this.leases.keys()) this.endLease(id);
+    });
+  }
+
+  /** An editor that never reports its focus counts as focused. A command that only asks for status counts for nothing. */
+  countAsWindow(): void {
+    this.service.steward.setFocus(this, true);
+  }
+
+  private async lend(id: string, holder: Holder): Promise<void> {
+    if (this.leases.size >= LEASES_MAX) throw badRequest(`This client holds ${LEASES_MAX} leases.`, "End some first.");
+    const { card, residency } = this.service.steward;
+    const earlier = this.leases.get(textOf(id, "id"));
+    this.leases.set(id, card.lend(holder));
+    earlier?.[Symbol.dispose]();
+    await residency.leaveCard();
+  }
+
+  private endLease(id: string): void {
+    this.leases.get(id)?.[Symbol.dispose]();
+    this.leases.delete(id);
+  }
+}
+
+function textOf(value: unknown, field: string): string {
+  if (typeof value !== "string") throw badRequest(`"${field}" is not a string.`, "Send it as one.");
+  return value;
+}
