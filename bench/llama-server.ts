@@ -32,7 +32,15 @@ function buildLlamaServer(): string {
   console.error(`Building llama-server in ${folder}. This takes about ten minutes on two cores, once.`);
   const off = ["BUILD_TESTS", "BUILD_EXAMPLES", "USE_PREBUILT_UI", "OPENSSL"].map((name) => `-DLLAMA_${name}=OFF`);
   const cmake = (...args: string[]): unknown => execFileSync("cmake", args, { stdio: ["ignore", "ignore", "inherit"] });
-  cmake("-S", checkOutSource(join(folder, "source")), "-B", build, "-DCMAKE_BUILD_TYPE=Release", ...off);
+  cmake(
+    "-S",
+    checkOutSource(join(folder, "source")),
+    "-B",
+    build,
+    "-DCMAKE_BUILD_TYPE=Release",
+    "-DCMAKE_CXX_FLAGS=-w",
+    ...off,
+  );
   cmake("--build", build, "--parallel", String(availableParallelism()), "--target", "llama-server");
   return program;
 }

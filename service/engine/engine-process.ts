@@ -41,7 +41,8 @@ export class EngineProcess {
   constructor({ distFolder, nodePath, log }: WorkerProgram) {
     this.child = fork(join(distFolder, "worker.js"), {
       execPath: nodePath,
-      execArgv: [SMALL_HEAP],
+      // It only passes messages on, so an optimising compiler would cost memory for nothing.
+      execArgv: [SMALL_HEAP, "--no-opt"],
       stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
       env: { ...process.env, ...WORKER_ENVIRONMENT },
     });

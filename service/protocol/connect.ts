@@ -22,8 +22,8 @@ const HELLO_TIMEOUT_MS = 10_000;
 const POLL_MS = 20;
 const LOG_BYTES_MAX = 1 << 20;
 
-/** Left to itself, V8 grows its space for new objects by tens of MiB, which these small heaps never need. */
-export const SMALL_HEAP = "--max-semi-space-size=1";
+/** Left to itself, V8 lets a heap grow by tens of MiB between collections, which these small ones never need. */
+export const SMALL_HEAP = "--optimize-for-size";
 
 /** JSON-RPC over a socket. Pending requests fail when it closes. */
 export function rpcOver(socket: Socket): MessageConnection {

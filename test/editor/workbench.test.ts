@@ -27,7 +27,7 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   await first.screenshot("menu");
   await first.choose("Download a Model");
   await first.choose("starter");
-  await expect.poll(first.status, { timeout: 90_000 }).toBe("Pilotlight: asleep");
+  await expect.poll(first.status, { timeout: 90_000 }).toBe("Pilotlight: asleep (released)");
   expect(await sandbox.status()).toMatchObject({ enginePid: null, model: { name: "starter" } });
 
   await first.typeAtEnd("return fib");
@@ -41,11 +41,10 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   await expect.poll(first.ghostText).toBe("");
   expect(await first.text()).toMatch(/return fibonacci\(n ?- ?1\) \+ fibonacci\(n ?- ?2\)/);
 
-  await first.runCommand("Pilotlight: Free GPU Now");
-  await expect.poll(first.status).toBe("Pilotlight: asleep");
-  const { servicePid, enginePid } = await sandbox.status();
-
   await first.openFile(".env");
+  await sandbox.cli("sleep");
+  await expect.poll(first.status).toBe("Pilotlight: asleep (evicted)");
+  const { servicePid, enginePid } = await sandbox.status();
   await first.typeAtEnd("abc");
   await expect.poll(first.status).toBe("Pilotlight: secret file");
   expect(await sandbox.status()).toMatchObject({ tier: "evicted" });

@@ -123,6 +123,15 @@ export class EditorWindow {
     await this.page.keyboard.type(text, { delay: 30 });
   }
 
+  /** A headless page always has the focus, so this tells the workbench what a window manager would. */
+  setFocused(isFocused) {
+    return this.page.evaluate((isFocused) => {
+      const { document, FocusEvent } = globalThis;
+      document.hasFocus = () => isFocused;
+      globalThis.dispatchEvent(new FocusEvent(isFocused ? "focus" : "blur"));
+    }, isFocused);
+  }
+
   async runCommand(title) {
     await this.page.keyboard.press("F1");
     await this.page.locator(".quick-input-box input").fill(`>${title}`);

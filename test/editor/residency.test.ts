@@ -1,0 +1,76 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Sandbox } from "../../scripts/lib/sandbox";
+import { vsixPath } from "../../scripts/paths";
+import { onCpu } from "../support/models";
+import { needSoftwareVulkan } from "../support/needs";
+import { needWorkbench, Workbench } from "../support/workbench";
+
+const files = {
+  "main.py": "total = 1\n",
+  torchrun: "echo training; until rm finished 2>/dev/null; do sleep 0.1; done\n",
+  ".vscode/tasks.json": JSON.stringify({
+    version: "2.0.0",
+    tasks: [{ label: "train", type: "shell", command: "./torchrun --epochs 1", problemMatcher: [] }],
+  }),
+};
+
+test("the installed extension follows the focus, and lends the card to a task and a terminal", async (context) => {
+  needWorkbench(context);
+  const settings = { ...onCpu(), "engine.backend": "vulkan", "idle.evictSeconds": 3600, "idle.unfocusedSeconds": 1 };
+  await using sandbox = new Sandbox(settings, needSoftwareVulkan(context));
+  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files });
+  execFileSync("chmod", ["+x", join(workbench.project, "torchrun")]);
+  const finishTraining = () => writeFileSync(join(workbench.project, "finished"), "");
+  const window = await workbench.openWindow("main.py");
+  const shows = (label) => expect.poll(window.status, { timeout: 60_000 }).toBe(`Pilotlight: ${label}`);
+  await shows("asleep (released)");
+
+  await window.typeAtEnd("");
+  await shows("ready");
+  await window.setFocused(false);
+  await shows("asleep (evicted)");
+  expect(await window.statusDetails()).toMatch(/Holding 0 MiB on the GPU/);
+  await window.setFocused(true);
+  await shows("ready");
+  expect(await sandbox.status()).toMatchObject({ backend: "vulkan", counters: { tokensGenerated: 0 } });
+
+  await window.runCommand("Tasks: Run Task");
+  await window.choose("train");
+  await shows("lent to torchrun");
+  await expect.poll(() => sandbox.status()).toMatchObject({ tier: "released", enginePid: null });
+  await window.typeAtEnd("x = 7");
+  await expect.poll(window.ghostText).not.toBe("");
+  expect(await sandbox.status()).toMatchObject({ backend: "cpu" });
+  await window.screenshot("lent");
+  finishTraining();
+  await shows("ready");
+
+  await window.runCommand("Pilotlight: Lend GPU Until Resumed");
+  await shows("lent until you resume");
+  await window.runCommand("Pilotlight: Resume");
+  await shows("ready");
+  await window.runCommand("Pilotlight: Free GPU Now");
+  await shows("asleep (released)");
+
+  const command = join(workbench.folder, ".local/bin/pilotlight");
+  await window.runCommand("Pilotlight: Install Shell Command");
+  await expect.poll(() => existsSync(command)).toBe(true);
+  const withoutNode = { env: { PILOTLIGHT_HOME: sandbox.home.folder, PATH: "/nowhere" }, encoding: "utf8" };
+  expect(execFileSync(command, ["yield", "--", "/bin/echo", "ran"], withoutNode)).toBe("ran\n");
+
+  await window.runCommand("Terminal: Create New Terminal");
+  await window.page.locator(".terminal-wrapper.active .terminal-command-decoration").first().waitFor();
+  await window.page.keyboard.type("./torchrun\n");
+  await shows("lent to torchrun");
+  finishTraining();
+  await shows("asleep (released)");
+
+  // As an update leaves it: naming a folder that has gone.
+  const script = readFileSync(command, "utf8");
+  writeFileSync(command, script.replaceAll("/dist/", "-old/dist/"));
+  await window.page.reload();
+  await expect.poll(() => readFileSync(command, "utf8")).toBe(script);
+});
