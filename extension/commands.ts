@@ -1,7 +1,7 @@
 import { commands, Disposable, type ExtensionContext, Uri, window } from "vscode";
 import type { Home } from "../service/protocol/home";
 import { LendUntilResumed, Resume, Sleep, Wake } from "../service/protocol/messages";
-import { downloadModel } from "./download-model";
+import { registerAll } from "./register";
 import type { ServiceLink } from "./service-link";
 import { installShellCommand } from "./shell-command";
 import { Snooze } from "./snooze";
@@ -19,6 +19,9 @@ function menuFor({ status, isSnoozed }: Situation): { label: string; command: st
   const canResume = isSnoozed === true || Boolean(status?.leases.length) || Boolean(status?.cardProblem);
   return [
     ...(canResume ? [{ label: "$(debug-continue) Resume", command: "pilotlight.resume" }] : []),
+    ...(status?.state === "no-model" ? [{ label: "$(rocket) Set Up", command: "pilotlight.setUp" }] : []),
+    { label: "$(sparkle) Choose the Completion Model", command: "pilotlight.chooseCompletionModel" },
+    { label: "$(comment) Choose the Chat Model", command: "pilotlight.chooseChatModel" },
     { label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" },
     { label: "$(debug-pause) Free GPU Now", command: "pilotlight.sleep" },
     { label: "$(export) Lend GPU Until Resumed", command: "pilotlight.lend" },
@@ -31,8 +34,7 @@ function menuFor({ status, isSnoozed }: Situation): { label: string; command: st
 
 export function registerCommands({ context, home, link, statusItem }: CommandParts): Disposable {
   const snooze = new Snooze((isSnoozed) => void link.setSnoozed(isSnoozed));
-  const registered = Object.entries({
-    "pilotlight.downloadModel": () => downloadModel(context.asAbsolutePath("dist")),
+  const registered = registerAll({
     "pilotlight.sleep": () => link.attempt((client) => client.sendRequest(Sleep, { tier: "released" })),
     "pilotlight.wake": () => link.attempt((client) => client.sendRequest(Wake)),
     "pilotlight.lend": () => link.attempt((client) => client.sendRequest(LendUntilResumed)),
@@ -50,6 +52,6 @@ export function registerCommands({ context, home, link, statusItem }: CommandPar
       });
       if (choice) await commands.executeCommand(choice.command, choice.argument);
     },
-  }).map(([name, run]) => commands.registerCommand(name, run));
-  return Disposable.from(snooze, ...registered);
+  });
+  return Disposable.from(snooze, registered);
 }

@@ -2,6 +2,7 @@ import { commands, env, type ExtensionContext, ExtensionKind, languages, window,
 import { findHome } from "../service/protocol/home";
 import { registerCommands } from "./commands";
 import { lendToRunningWork } from "./lending";
+import { registerModelCommands } from "./models";
 import { reportPresence } from "./presence";
 import { EDITABLE, ServiceLink } from "./service-link";
 import { refreshShellCommand } from "./shell-command";
@@ -15,12 +16,14 @@ export function activate(context: ExtensionContext): void {
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
   const link = new ServiceLink({ home, distFolder, statusItem, output });
+  const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
 
   context.subscriptions.push(
     { dispose: () => link.disconnect() },
     statusItem,
     output,
     registerCommands({ context, home, link, statusItem }),
+    registerModelCommands({ context, link, statusItem, runsOnRemote }),
     reportPresence(link),
     workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();
@@ -33,7 +36,6 @@ export function activate(context: ExtensionContext): void {
       void link.attempt(async () => commands.executeCommand("editor.action.inlineSuggest.trigger"));
     }),
   );
-  const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
   if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));
   // Work on another machine does not need this one's card.
   if (runsOnRemote || !env.remoteName) context.subscriptions.push(lendToRunningWork(link));

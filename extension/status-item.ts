@@ -1,4 +1,5 @@
-import { type Disposable, StatusBarAlignment, type StatusBarItem, ThemeColor, window } from "vscode";
+import { type Disposable, EventEmitter, StatusBarAlignment, type StatusBarItem, ThemeColor, window } from "vscode";
+import { warn } from "./notices";
 import { type Situation, viewOf } from "./status-view";
 
 /** Most answers come sooner than this, and the bar should not flicker on every key. */
@@ -8,6 +9,9 @@ export class StatusItem implements Disposable {
   private readonly item: StatusBarItem = window.createStatusBarItem("status", StatusBarAlignment.Right, 100);
   private current: Situation = { working: false };
   private slowRequests = 0;
+
+  private readonly statusChanged = new EventEmitter<void>();
+  readonly onDidChangeStatus = this.statusChanged.event;
 
   constructor() {
     this.item.name = "Pilotlight";
@@ -23,13 +27,13 @@ export class StatusItem implements Disposable {
   update(change: Partial<Situation>): void {
     const cardProblem = this.current.status && !this.current.status.cardProblem && change.status?.cardProblem;
     // Every window hears of it, and the one in use says it.
-    if (cardProblem && window.state.focused)
-      void window.showWarningMessage(`${cardProblem.problem} ${cardProblem.remedy}`);
+    if (cardProblem && window.state.focused) warn(`${cardProblem.problem} ${cardProblem.remedy}`);
     this.current = { ...this.current, ...change };
     const { icon, label, tooltip, severity } = viewOf(this.current);
     this.item.text = `$(${icon}) Pilotlight: ${label}`;
     this.item.tooltip = tooltip;
     this.item.backgroundColor = severity && new ThemeColor(`statusBarItem.${severity}Background`);
+    if ("status" in change) this.statusChanged.fire();
   }
 
   async whileWorking<T>(request: Promise<T>): Promise<T> {

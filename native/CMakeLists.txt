@@ -15,8 +15,10 @@ add_library(pilotlight MODULE
   context.cpp
   device_weights.cpp
   engine.cpp
+  estimate.cpp
   host_copy.cpp
   log.cpp
+  model.cpp
   tensor_files.cpp
   vocabulary.cpp
   ${CMAKE_JS_SRC})

@@ -3,6 +3,7 @@
 
 #include "backends.h"
 #include "engine.h"
+#include "estimate.h"
 #include "js.h"
 #include "log.h"
 
@@ -34,7 +35,8 @@ ContextOptions toContextOptions(const Napi::Value & value) {
         return static_cast<uint32_t>(number);
     };
     return {count("tokens"), count("sequences"), count("stepTokens"), count("picksPerStep"),
-            static_cast<int>(count("threads")), toBool(options.Get("flashAttention"))};
+            static_cast<int>(count("threads")), toBool(options.Get("flashAttention")),
+            toText(options.Get("kvType")) == "q8_0" ? GGML_TYPE_Q8_0 : GGML_TYPE_F16};
 }
 
 Offload toOffload(const Napi::Value & value) {
@@ -101,10 +103,27 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
     return result;
 }
 
-const char * stateKindOf(const llama_model * model) {
-    if (llama_model_is_recurrent(model)) return "recurrent";
-    if (llama_model_is_hybrid(model)) return "hybrid";
-    return llama_model_n_swa(model) > 0 ? "sliding-window" : "dense";
+Napi::Value fromNeed(Napi::Env env, const Need & need) {
+    auto result = Napi::Object::New(env);
+    result["weights"] = need.weights;
+    result["kv"] = need.kv;
+    result["compute"] = need.compute;
+    return result;
+}
+
+Napi::Value fromEstimate(Napi::Env env, const Estimate & estimate) {
+    std::vector<Napi::Value> devices;
+    for (const Need & need : estimate.devices) devices.push_back(fromNeed(env, need));
+    auto result = Napi::Object::New(env);
+    result["description"] = estimate.description;
+    result["kind"] = estimate.kind;
+    result["parameters"] = estimate.parameters;
+    result["layers"] = estimate.layers;
+    result["trainedTokens"] = estimate.trainedTokens;
+    result["fillsInTheMiddle"] = estimate.fillsInTheMiddle;
+    result["devices"] = toJs(env, devices);
+    result["host"] = fromNeed(env, estimate.host);
+    return result;
 }
 
 Napi::Value describe(Napi::Env env, const Engine & engine) {
@@ -208,7 +227,14 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
         return runAsync(args.Env(), [folder = toText(args[0])] { return loadCpuBackend(folder); });
     });
     exports["loadGpuBackend"] = Napi::Function::New(env, [](Args args) {
-        return runAsync(args.Env(), [library = toText(args[0])] { return loadGpuBackend(library); }, fromDevices);
+        return runAsync(args.Env(), [library = toText(args[0])] { loadGpuBackend(library); });
+    });
+    exports["listGpus"] = Napi::Function::New(env, [](Args args) { return runAsync(args.Env(), listGpus, fromDevices); });
+    exports["estimate"] = Napi::Function::New(env, [](Args args) {
+        const auto work = [path = toText(args[0]), offload = toOffload(args[1]), options = toContextOptions(args[2])] {
+            return estimate(path, offload, options);
+        };
+        return runAsync(args.Env(), work, fromEstimate);
     });
     exports["loadModel"] = Napi::Function::New(env, [](Args args) {
         const auto load = [path = toText(args[0]), offload = toOffload(args[1])] {

@@ -17,14 +17,17 @@ std::string loadCpuBackend(const std::string & folder) {
     return line.substr(line.find(announcement) + announcement.size());
 }
 
-std::vector<ggml_backend_dev_props> loadGpuBackend(const std::string & library) {
+void loadGpuBackend(const std::string & library) {
     const LogScope log;
-    ggml_backend_reg_t backend = ggml_backend_load(library.c_str());
-    if (!backend) throw Failure("backend-unavailable", log.firstError());
+    if (!ggml_backend_load(library.c_str())) throw Failure("backend-unavailable", log.firstError());
+}
 
-    std::vector<ggml_backend_dev_props> devices(ggml_backend_reg_dev_count(backend));
-    for (size_t i = 0; i < devices.size(); i++) {
-        ggml_backend_dev_get_props(ggml_backend_reg_dev_get(backend, i), &devices[i]);
+std::vector<ggml_backend_dev_props> listGpus() {
+    std::vector<ggml_backend_dev_props> devices;
+    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+        ggml_backend_dev_t device = ggml_backend_dev_get(i);
+        if (ggml_backend_dev_type(device) == GGML_BACKEND_DEVICE_TYPE_CPU) continue;
+        ggml_backend_dev_get_props(device, &devices.emplace_back());
     }
     return devices;
 }

@@ -11,8 +11,10 @@ namespace pilotlight {
 // Loads the build of the CPU back end in `folder` that suits this processor best. Returns its path.
 std::string loadCpuBackend(const std::string & folder);
 
-// Loads one GPU back end. Returns the devices that it found.
-std::vector<ggml_backend_dev_props> loadGpuBackend(const std::string & library);
+void loadGpuBackend(const std::string & library);
+
+// The devices of the loaded GPU back end, as their driver sees them now.
+std::vector<ggml_backend_dev_props> listGpus();
 
 // False for the CPU's buffers, including pinned and repacked ones.
 bool isDeviceMemory(ggml_backend_buffer_type_t type);

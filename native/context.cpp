@@ -36,8 +36,7 @@ llama_state_seq_flags flagsOf(const StatePart & part) {
 
 }  // namespace
 
-Context::Context(llama_model * model, const Vocabulary & vocabulary, const ContextOptions & options)
-    : vocabulary_(vocabulary), options_(options), threads_(startThreadPool(options.threads)) {
+llama_context_params paramsOf(const ContextOptions & options) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = options.tokens;
     params.n_seq_max = options.sequences;
@@ -45,12 +44,20 @@ Context::Context(llama_model * model, const Vocabulary & vocabulary, const Conte
     params.n_outputs_max = options.picksPerStep;
     params.n_threads = params.n_threads_batch = options.threads;
     params.flash_attn_type = options.flashAttention ? LLAMA_FLASH_ATTN_TYPE_AUTO : LLAMA_FLASH_ATTN_TYPE_DISABLED;
+    params.type_k = params.type_v = options.kvType;
     params.kv_unified = true;
     params.swa_full = false;  // a sliding-window layer keeps its window, not the whole sequence
+    return params;
+}
 
+Context::Context(llama_model * model, const Vocabulary & vocabulary, const ContextOptions & options)
+    : vocabulary_(vocabulary), options_(options), threads_(startThreadPool(options.threads)) {
     const LogScope log;
-    handle_.reset(llama_init_from_model(model, params));
-    if (!handle_) throw Failure("memory-short", log.firstError());
+    handle_.reset(llama_init_from_model(model, paramsOf(options)));
+    if (!handle_) {
+        const bool refusesKvType = options.kvType != GGML_TYPE_F16 && log.find(GGML_LOG_LEVEL_ERROR, "allocate").empty();
+        throw Failure(refusesKvType ? "context-unsupported" : "memory-short", log.firstError());
+    }
     // Without a lasting pool, every step starts its own threads.
     llama_attach_threadpool(handle_.get(), threads_.get(), threads_.get());
 }

@@ -18,7 +18,10 @@ struct ContextOptions {
     uint32_t picksPerStep;
     int threads;
     bool flashAttention;
+    ggml_type kvType;
 };
+
+llama_context_params paramsOf(const ContextOptions & options);
 
 // One sequence's share of a step. `position` must be its length.
 struct Feed {

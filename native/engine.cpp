@@ -2,41 +2,14 @@
 
 #include <cstring>
 
-#include "failure.h"
 #include "llama-ext.h"
-#include "log.h"
 
 namespace pilotlight {
-namespace {
-
-llama_model_ptr loadModel(const std::string & path, const Offload & offload) {
-    std::vector<ggml_backend_dev_t> devices;
-    for (const std::string & name : offload.devices) {
-        devices.push_back(ggml_backend_dev_by_name(name.c_str()));
-        if (!devices.back()) throw Failure("backend-unavailable", "there is no device " + name);
-    }
-    llama_model_params params = llama_model_default_params();
-    params.n_gpu_layers = devices.empty() ? 0 : offload.layers;
-    // A mapping would keep a second copy of the weights resident.
-    if (!devices.empty()) params.load_mode = LLAMA_LOAD_MODE_NONE;
-    devices.push_back(nullptr);
-    params.devices = devices.data();
-
-    const LogScope log;
-    llama_model_ptr model(llama_model_load_from_file(path.c_str(), params));
-    if (!model) {
-        const bool outOfMemory = !log.find(GGML_LOG_LEVEL_ERROR, "allocate").empty();
-        throw Failure(outOfMemory ? "memory-short" : "model-unsupported", log.firstError());
-    }
-    return model;
-}
-
-}  // namespace
 
 Engine::Engine(const std::string & path, const Offload & offload) : Engine(path, offload, locateTensors(path)) {}
 
 Engine::Engine(const std::string & path, const Offload & offload, const TensorLocations & locations)
-    : model_(loadModel(path, offload)), vocabulary_(model_.get()), weights_(model_.get(), locations) {}
+    : model_(loadModel(path, offload, Load::real)), vocabulary_(model_.get()), weights_(model_.get(), locations) {}
 
 void Engine::occupy(const ContextOptions & options) {
     std::lock_guard lock(mutex_);

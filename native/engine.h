@@ -8,7 +8,7 @@
 
 #include "context.h"
 #include "device_weights.h"
-#include "llama-cpp.h"
+#include "model.h"
 #include "vocabulary.h"
 
 namespace pilotlight {
@@ -18,13 +18,6 @@ struct MemoryUse {
     ContextBytes deviceContext;
     size_t hostWeights;
     size_t hostState;
-};
-
-struct Offload {
-    // By name. With none, the model runs on the CPU.
-    std::vector<std::string> devices;
-    // How many layers go to them; negative for all.
-    int32_t layers;
 };
 
 using StateBuffers = std::map<int32_t, StateBuffer>;

@@ -1,7 +1,14 @@
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { distFolder, root } from "../paths";
+
+/** The hub's client imports a chunker for uploads, which we never make. This lets the bundler leave it out. */
+const withoutUploads: Plugin = {
+  name: "without-uploads",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^@huggingface\/xetchunk-wasm$/ }, () => ({ external: true, sideEffects: false })),
+};
 
 export async function bundle(): Promise<void> {
   const { metafile } = await build({
@@ -19,11 +26,17 @@ export async function bundle(): Promise<void> {
     external: ["vscode"],
     // jsonc-parser's CommonJS build hides its own imports from a bundler.
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+    // For a dependency's createRequire, which takes a path as well.
+    define: { "import.meta.url": "__filename" },
+    plugins: [withoutUploads],
     metafile: true,
     logLevel: "warning",
   });
   chmodSync(join(distFolder, "cli.js"), 0o755);
-  writeFileSync(join(distFolder, "THIRD-PARTY-NOTICES.txt"), noticesFor(Object.keys(metafile.inputs)));
+  const shipped = Object.values(metafile.outputs)
+    .flatMap(({ inputs }) => Object.entries(inputs))
+    .flatMap(([input, { bytesInOutput }]) => (bytesInOutput > 0 ? input : []));
+  writeFileSync(join(distFolder, "THIRD-PARTY-NOTICES.txt"), noticesFor(shipped));
 }
 
 /** Bundling drops the licence files that these packages ask to travel with their code. */

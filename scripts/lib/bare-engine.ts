@@ -1,4 +1,5 @@
-import { type EngineTarget, launchEngine, type RunningEngine } from "../../service/engine/launch";
+import { launchEngine, type RunningEngine } from "../../service/engine/launch";
+import type { EngineTarget } from "../../service/engine/placement";
 import { distFolder } from "../paths";
 
 /** A real engine process with no service around it. */
@@ -12,6 +13,9 @@ export async function startBareEngine(
     backend: "cpu",
     threads: 1,
     contextTokens: 4096,
+    device: "",
+    kvType: "auto",
+    gpuBytes: 0,
     gpuLayers: -1,
     splitsAcrossGpus: false,
     ...options,

@@ -4,7 +4,9 @@ import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { STARTER } from "../../service/models/catalogue";
 import { convertSmolLm } from "../../service/models/convert";
-import { downloadFiles, hubEndpoint } from "../../service/models/download";
+import { downloadFile } from "../../service/models/download";
+import { Hub } from "../../service/models/hub";
+import { orderFromCatalogue } from "../../service/models/orders";
 import { developerCache } from "../paths";
 
 /** Three spare control tokens. The model never learned them as markers: right for counting and timing only. */
@@ -21,7 +23,9 @@ export async function starterSources(): Promise<string> {
   await mkdir(developerCache, { recursive: true });
   const draft = await mkdtemp(`${folder}-`);
   try {
-    await downloadFiles(STARTER, draft, { hub: hubEndpoint() });
+    await using hub = new Hub();
+    const order = await orderFromCatalogue(hub, STARTER, {});
+    for (const file of order.files) await downloadFile(order, file, join(draft, file.name), { hub });
     await rename(draft, folder);
   } finally {
     await rm(draft, { recursive: true, force: true });

@@ -17,7 +17,8 @@ export type SavedState = Shared<StateBuffer>;
 
 export interface HostMemoryOptions {
   engine: Engine;
-  budgetBytes: number;
+  /** It shrinks when a second model needs its share. */
+  budgetBytes: () => number;
   counters: Counters;
 }
 
@@ -53,7 +54,8 @@ export class HostMemory {
   }
 
   private async obtain(size: number, sacrifices: Iterator<unknown>): Promise<StateBuffer | undefined> {
-    const { engine, budgetBytes, counters } = this.options;
+    const { engine, counters } = this.options;
+    const budgetBytes = this.options.budgetBytes();
     const capacity = sizeClassOf(size);
     if (capacity > budgetBytes) return undefined;
 

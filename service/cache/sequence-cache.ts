@@ -38,7 +38,7 @@ export class SequenceCache {
   constructor(private readonly options: CacheOptions) {
     const { engine, counters } = options;
     this.allocator = new Allocator(options.blockTokens, options.blocks, options.slots);
-    this.host = new HostMemory({ engine, counters, budgetBytes: options.hostBytes });
+    this.host = new HostMemory({ engine, counters, budgetBytes: () => options.hostBytes });
     this.parts = {
       engine,
       allocator: this.allocator,

@@ -1,5 +1,5 @@
 import { BACKENDS_BY_PREFERENCE, openBackend } from "../engine/backends";
-import { findWorkerNode } from "../engine/runtime";
+import type { Device } from "../engine/engine";
 import { defaultThreads } from "../engine/threads";
 import { type Problem, problemOf } from "../protocol/errors";
 import { formatBytes } from "../protocol/format";
@@ -10,8 +10,10 @@ import { VERSION } from "../protocol/version";
 import { createCardReader } from "../residency/drivers";
 import type { CardReading } from "../residency/drivers/reading";
 import { Configuration } from "../server/configuration";
+import { explainFit } from "./fit";
 import { printTable, printWarnings } from "./output";
 import { currentStatus } from "./status";
+import { workerProgram } from "./worker-program";
 
 interface Probe {
   backend: Backend;
@@ -19,11 +21,13 @@ interface Probe {
   problem?: Problem;
 }
 
-/** Tries each back end in a process of its own. It loads no model and leaves the service as it is. */
+/** Tries each back end in a process of its own. It reads no weights and leaves the service as it is. */
 export async function doctor(): Promise<void> {
   const home = findHome();
   const status = await currentStatus();
-  const { settings } = new Configuration(home).inspect();
+  const configuration = new Configuration(home);
+  const { settings, target } = configuration.inspect();
+  const chatTarget = configuration.inspect("chat").target;
   const wanted = settings?.["engine.backend"] ?? "auto";
 
   const probes: Probe[] = [];
@@ -39,9 +43,14 @@ export async function doctor(): Promise<void> {
     ["Folder", home.folder],
     ["Service", status.servicePid === null ? "not running" : `${status.state} (${status.tier}); log in ${home.log}`],
     ["Model", status.model?.path ?? "none"],
+    ["Chat model", status.roles.chat.model?.path ?? "none"],
     ...probes.map(({ backend, finding }) => [`Back end ${backend}`, finding]),
     ["Chosen", chosen ? `${chosen.backend}: ${reason}` : "none"],
     ...(status.device ? [["Running on", status.device]] : []),
+    ...(target ? [["Fit", (await explainFit(target, status)).fit]] : []),
+    ...(chatTarget && chatTarget.model.path !== target?.model.path
+      ? [["Chat's fit", (await explainFit(chatTarget, status)).fit]]
+      : []),
     ["Other programs", await describeWatch(settings)],
     ["Threads", threads ? `${threads}, set by "engine.threads"` : `${defaultThreads()}, from the cores and CPU quota`],
   ]);
@@ -55,21 +64,23 @@ export async function doctor(): Promise<void> {
 
 async function describeWatch(settings?: Settings): Promise<string> {
   if (settings?.["idle.stepAside"] === false) return 'not watched for, as "idle.stepAside" is off';
-  const cards = await createCardReader(() => Promise.resolve([]))({ isRunning: false, wasBusy: false });
+  const cards = await createCardReader(() => Promise.resolve([]))({ engines: [], isRunning: false, wasBusy: false });
   const describe = ({ busId, usedBytes, processes }: CardReading): string =>
     `${busId}: ${formatBytes(usedBytes)} used (${[...new Set(processes.map(({ name }) => name))].join(", ") || "none named"})`;
   return cards.map(describe).join("; ") || "no driver names them; a card's own memory budget is watched, if it has one";
 }
 
+function describeDevice({ description, busId, integrated, freeBytes, totalBytes }: Device): string {
+  const memory = `${formatBytes(freeBytes)} free of ${formatBytes(totalBytes)}`;
+  return `"${description}"${busId && ` at ${busId}`}${integrated ? ", integrated" : ""}, ${memory}`;
+}
+
 async function probe(backend: Backend): Promise<Probe> {
   try {
-    const program = { distFolder: __dirname, nodePath: await findWorkerNode(), log: console.error };
+    const program = { ...(await workerProgram()), log: console.error };
     const { process, devices, description } = await openBackend(backend, program);
-    const [device] = devices;
     await process.stop();
-    if (!device) return { backend, finding: description };
-    const memory = `${formatBytes(device.freeBytes)} free of ${formatBytes(device.totalBytes)}`;
-    return { backend, finding: `${description}${device.integrated ? ", integrated" : ""}, ${memory}` };
+    return { backend, finding: devices.map(describeDevice).join("; ") || description };
   } catch (error) {
     const problem = problemOf(error);
     return { backend, finding: problem.problem, problem };

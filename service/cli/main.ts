@@ -7,7 +7,7 @@ import { complete } from "./complete";
 import { doctor } from "./doctor";
 import { lend, resume } from "./lend";
 import { lsp } from "./lsp";
-import { listModels, pull } from "./models";
+import { addModelCommands } from "./models";
 import { sleep } from "./sleep";
 import { status } from "./status";
 import { stop } from "./stop";
@@ -50,18 +50,11 @@ program.command("lend").description("free the GPU, and keep off it until `resume
 program.command("resume").description("use the GPU again, even beside the programs that are on it").action(resume);
 program.command("stop").description("end the service").action(stop);
 
-const models = program.command("models").description("list and download models");
-models.command("list").description("show the catalogue").option("--json", "print JSON").action(listModels);
-models
-  .command("pull")
-  .description("download a model and check its hash")
-  .argument("<NAME>", "a name from `models list`")
-  .option("--force", "download it even if it is installed")
-  .option("--json", "print progress as lines of JSON")
-  .action(pull);
+addModelCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
-  const { problem, remedy } = problemOf(error);
-  console.error(`pilotlight: ${problem} ${remedy}`);
+  const problem = problemOf(error);
+  if (program.args[0] === "models" && program.args.includes("--json")) console.log(JSON.stringify({ error: problem }));
+  console.error(`pilotlight: ${problem.problem} ${problem.remedy}`);
   process.exitCode = 1;
 });

@@ -4,8 +4,9 @@ export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
-export function printWarnings({ cardProblem, warnings }: Status): void {
-  const all = cardProblem ? [`${cardProblem.problem} ${cardProblem.remedy}`, ...warnings] : warnings;
+export function printWarnings({ state, problem, cardProblem, warnings }: Status): void {
+  const survived = [state === "error" || state === "no-model" ? null : problem, cardProblem];
+  const all = [...survived.flatMap((each) => (each ? `${each.problem} ${each.remedy}` : [])), ...warnings];
   for (const warning of all) console.error(`pilotlight: warning: ${warning}`);
 }
 

@@ -16,11 +16,15 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
   if (json) return printJson(current);
 
   const { servicePid, enginePid, model, problem, leases, counters } = current;
+  const { chat } = current.roles;
   printTable([
     ["State", `${current.state} (${current.tier})`],
-    ...(problem ? [["Problem", `${problem.problem} ${problem.remedy}`]] : []),
+    ...(problem && ["error", "no-model"].includes(current.state)
+      ? [["Problem", `${problem.problem} ${problem.remedy}`]]
+      : []),
     ...(leases.length > 0 ? [["GPU lent", describeHolders(leases)]] : []),
     ["Model", model ? `${model.name} (${model.path})` : "none"],
+    ["Chat model", chat.model ? `${chat.model.name}, ${chat.tier} (${chat.model.path})` : "none"],
     ["Service", servicePid === null ? "not running" : `process ${servicePid}`],
     ["Engine", enginePid === null ? "not running" : `process ${enginePid} on ${String(current.device)}`],
     ["GPU memory", describeMemory(current.deviceBytes)],

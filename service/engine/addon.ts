@@ -1,11 +1,13 @@
 import { join } from "node:path";
-import type { Device, EngineControl, ModelInfo, Offload } from "./engine";
+import type { ContextOptions, Device, EngineControl, Estimate, ModelInfo, Offload } from "./engine";
 
 /** What native/addon.cpp exports. */
 export interface Addon {
   /** Resolves to the library that suits this processor best. */
   loadCpuBackend(folder: string): Promise<string>;
-  loadGpuBackend(library: string): Promise<Device[]>;
+  loadGpuBackend(library: string): Promise<void>;
+  listGpus(): Promise<Device[]>;
+  estimate: (path: string, offload: Offload, context: ContextOptions) => Promise<Estimate>;
   loadModel(path: string, offload: Offload): Promise<NativeEngine>;
 }
 

@@ -21,6 +21,11 @@ export function bestFirst(devices: Device[]): Device[] {
   return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes);
 }
 
+/** What `engine.device` takes. An index would name another card once a driver or a back end changed. */
+export function identityOf({ busId, description }: Device): string {
+  return busId || description;
+}
+
 /** Mesa's Vulkan device that computes on the CPU. */
 export function isSoftware({ description }: Device): boolean {
   return description.startsWith("llvmpipe");
@@ -40,7 +45,8 @@ export async function openBackend(backend: Backend, program: WorkerProgram): Pro
     const cpuLibrary = await process.calls.loadCpuBackend(join(nativeFolder, "cpu"));
     if (backend === "cpu") return { process, devices: [], description: `CPU (${variantOf(cpuLibrary)})` };
 
-    const devices = bestFirst(await process.calls.loadGpuBackend(join(nativeFolder, backend, `libggml-${backend}.so`)));
+    await process.calls.loadGpuBackend(join(nativeFolder, backend, `libggml-${backend}.so`));
+    const devices = bestFirst(await process.calls.listGpus());
     if (!devices[0]) throw new Error("it found no GPU");
     return { process, devices, description: devices[0].description };
   } catch (error) {

@@ -25,14 +25,34 @@ export interface ModelInfo {
   vocabulary: VocabularyData;
 }
 
+export type KvType = "f16" | "q8_0";
+
 export interface ContextOptions {
   tokens: number;
   sequences: number;
   stepTokens: number;
   picksPerStep: number;
   threads: number;
-  /** It decides how KV is laid out, so state moves only between contexts that agree on it. */
+  /** These two decide how KV is laid out, so state moves only between contexts that agree on them. */
   flashAttention: boolean;
+  kvType: KvType;
+}
+
+export type Need = MemoryUse["deviceBytes"];
+
+/** What a dry run of the loader finds. */
+export interface Estimate {
+  /** Architecture, size and quantisation, in llama.cpp's words. */
+  description: string;
+  kind: StateKind;
+  parameters: number;
+  /** The output layer counts as one. */
+  layers: number;
+  trainedTokens: number;
+  fillsInTheMiddle: boolean;
+  /** In the order of `Offload.devices`. */
+  devices: Need[];
+  host: Need;
 }
 
 /** One sequence's share of a step. `position` must be its length. */

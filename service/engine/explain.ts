@@ -1,8 +1,8 @@
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
 
-/** Trying again with the same file would fail the same way, on any back end. */
+/** Trying again with the same file and settings would fail the same way, on any back end. */
 export function isModelFault(error: unknown): boolean {
-  return hasCode(error, "model-damaged", "model-unsupported");
+  return hasCode(error, "model-damaged", "model-unsupported", "bad-setting");
 }
 
 /** Words the addon's coded failures for people. */
@@ -11,14 +11,19 @@ export function explainEngineError(error: unknown, model: { name: string; path: 
   if (hasCode(error, "model-damaged")) {
     return new PilotlightError("model-damaged", {
       problem: `The model ${model.path} is cut short or damaged: ${messageOf(error)}.`,
-      remedy:
-        'Download it again (add --force to `pilotlight models pull`), or set "completion.model" to another model.',
+      remedy: "Download it again (add --force to `pilotlight models pull`), or choose another model.",
     });
   }
   if (hasCode(error, "model-unsupported")) {
     return new PilotlightError("model-unsupported", {
       problem: `llama.cpp cannot load ${model.path} (${messageOf(error)}).`,
-      remedy: 'Set "completion.model" to a GGUF language model; `pilotlight models list` names some.',
+      remedy: "Choose another model; `pilotlight models list` names some.",
+    });
+  }
+  if (hasCode(error, "context-unsupported")) {
+    return new PilotlightError("bad-setting", {
+      problem: `llama.cpp cannot make a KV cache for ${model.name} (${messageOf(error)}).`,
+      remedy: 'Set "engine.kvType" to "auto", or choose another model.',
     });
   }
   if (hasCode(error, "memory-short")) {

@@ -36,7 +36,7 @@ export class LastingEngine implements Engine, Disposable {
   /** Carries on in `successor`, unless its context could not take the parked states. */
   moveTo(successor: RunningEngine): boolean {
     const [before, after] = [this.current.context, successor.context];
-    if (before.tokens !== after.tokens || before.flashAttention !== after.flashAttention) return false;
+    if ((["tokens", "flashAttention", "kvType"] as const).some((key) => before[key] !== after[key])) return false;
     this.current = successor;
     return true;
   }

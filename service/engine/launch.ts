@@ -2,31 +2,14 @@
 import { availableMemory } from "node:process";
 import { hasCode } from "../protocol/errors";
 import type { Backend } from "../protocol/messages";
-import { BACKENDS_BY_PREFERENCE, isSoftware, openBackend } from "./backends";
+import { BACKENDS_BY_PREFERENCE, bestFirst, type OpenBackend, openBackend } from "./backends";
 import type { ContextOptions, Device, EngineControl, ModelInfo } from "./engine";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError, isModelFault } from "./explain";
+import { offloadOf } from "./fit";
+import { type EngineTarget, type Neighbour, place, type Placement, stepTokensOn, wantedContext } from "./placement";
 import { occupyLargestContext } from "./pool-size";
 import type { StatePipe } from "./state-pipe";
-import { defaultThreads } from "./threads";
-
-/** The most in one step, which sizes the compute buffers. Larger batches gain little. */
-const STEP_TOKENS = { cpu: 128, gpu: 512 };
-const PICKS_PER_STEP = 32;
-/** Each slot preallocates a recurrent state or a sliding window, so other sequences wait on the host. */
-export const SEQUENCE_SLOTS = 4;
-
-/** Everything that decides which engine runs. Two equal targets can share one. */
-export interface EngineTarget {
-  model: { name: string; path: string; bytes: number; /** Changes whenever the file does. */ identity: string };
-  backend: Backend | "auto";
-  /** 0 follows the CPU quota. */
-  threads: number;
-  contextTokens: number;
-  /** Negative for all. */
-  gpuLayers: number;
-  splitsAcrossGpus: boolean;
-}
 
 export interface LaunchOrder {
   target: EngineTarget;
@@ -34,6 +17,7 @@ export interface LaunchOrder {
   standsIn: boolean;
   /** An ended engine with the same target. What it found out is not found out again. */
   predecessor?: RunningEngine;
+  neighbour?: Neighbour;
 }
 
 export interface RunningEngine {
@@ -44,48 +28,82 @@ export interface RunningEngine {
   context: ContextOptions;
   backend: Backend;
   devices: Device[];
+  /** Undefined on the CPU. */
+  placement?: Placement;
   description: string;
   standsIn: boolean;
   /** Where the model runs when nothing stands in the way. Unknown until it has. */
-  usual?: Pick<RunningEngine, "backend" | "devices" | "context">;
+  usual?: Pick<RunningEngine, "backend" | "context" | "placement">;
   pid: number | null;
   ended: Promise<Error>;
   stop(): Promise<void>;
 }
 
-/** With `auto`, the CPU is chosen only where there is no GPU. A GPU that fails is an error, for the caller to weigh. */
-export async function launchEngine(order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
+export function launchEngine(order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
   const wanted = order.standsIn ? "cpu" : (order.predecessor?.usual?.backend ?? order.target.backend);
-  if (wanted !== "auto") return launchOn(wanted, order, program);
+  return onFirstThatWorks(wanted, (backend) => launchOn(backend, order, program));
+}
 
+/** Where a launch would put the model now. No weights are read. */
+export function planLaunch(target: EngineTarget, program: WorkerProgram): Promise<Placement> {
+  return onFirstThatWorks(target.backend, async (backend) => {
+    const opened = await openBackend(backend, program);
+    try {
+      if (backend !== "cpu") return await placeOn(opened, { target, standsIn: false });
+      const estimate = (context: ContextOptions): ReturnType<typeof opened.process.calls.estimate> =>
+        opened.process.calls.estimate(target.model.path, offloadOf({ devices: [], layers: 0 }), context);
+      const context = wantedContext(target, [], (await estimate(wantedContext(target, [], "dense"))).kind);
+      const { gpuLayers: layers } = target;
+      return { devices: [], layers, context, estimate: await estimate(context), roomBytes: availableMemory() };
+    } catch (error) {
+      throw explainEngineError(error, target.model);
+    } finally {
+      await opened.process.stop();
+    }
+  });
+}
+
+/** With `auto`, the CPU is chosen only where there is no GPU. A GPU that fails is an error, for the caller to weigh. */
+export async function onFirstThatWorks<T>(wanted: Backend | "auto", use: (backend: Backend) => Promise<T>): Promise<T> {
+  if (wanted !== "auto") return use(wanted);
   const failures: unknown[] = [];
   for (const backend of BACKENDS_BY_PREFERENCE.filter((candidate) => candidate !== "cpu")) {
     try {
-      return await launchOn(backend, order, program);
+      return await use(backend);
     } catch (error) {
       if (isModelFault(error)) throw error;
       if (!hasCode(error, "backend-unavailable")) failures.push(error);
     }
   }
-  if (failures.length > 0) throw failures[0];
-  return launchOn("cpu", order, program);
+  if (failures.length > 0) throw failures.find((error) => !hasCode(error, "device-missing")) ?? failures.at(-1);
+  return use("cpu");
+}
+
+function placeOn({ process }: OpenBackend, { target, predecessor, neighbour }: LaunchOrder): Promise<Placement> {
+  const site = {
+    listDevices: async () => bestFirst(await process.calls.listGpus()),
+    estimator: process.calls.estimate.bind(undefined, target.model.path),
+    neighbour,
+  };
+  return place(target, site, predecessor?.usual?.placement);
 }
 
 async function launchOn(backend: Backend, order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
   const { target, standsIn, predecessor } = order;
-  const { process, devices: found, description } = await openBackend(backend, program);
-  const devices = found.filter(
-    ({ integrated }, index) => index === 0 || (target.splitsAcrossGpus && integrated === found[0]?.integrated),
-  );
+  const opened = await openBackend(backend, program);
+  const { process } = opened;
   const engine = process.calls;
   try {
-    await engine.loadModel(target.model.path, { devices: devices.map(({ name }) => name), layers: target.gpuLayers });
+    const planned = backend === "cpu" ? undefined : await placeOn(opened, order);
+    const devices = planned?.devices ?? [];
+    await engine.loadModel(target.model.path, offloadOf(planned ?? { devices, layers: 0 }));
     const info = predecessor?.info ?? (await engine.describe());
-    const context = await occupy(engine, info, devices, order);
+    const context = await occupy(engine, info, planned, order);
+    const placement = planned && { ...planned, context };
     return {
-      ...{ target, engine, info, context, backend, devices, standsIn },
-      description: devices.length > 1 ? devices.map((device) => device.description).join(" and ") : description,
-      usual: standsIn ? predecessor?.usual : { backend, devices, context },
+      ...{ target, engine, info, context, backend, devices, placement, standsIn },
+      description: devices.map((device) => device.description).join(" and ") || opened.description,
+      usual: standsIn ? predecessor?.usual : { backend, context, placement },
       states: process.states,
       pid: process.pid,
       ended: process.ended,
@@ -101,30 +119,16 @@ async function launchOn(backend: Backend, order: LaunchOrder, program: WorkerPro
 async function occupy(
   engine: EngineControl,
   { kind }: ModelInfo,
-  devices: Device[],
+  planned: Placement | undefined,
   { target, standsIn, predecessor }: LaunchOrder,
 ): Promise<ContextOptions> {
-  const stepTokens = devices.every(isSoftware) ? STEP_TOKENS.cpu : STEP_TOKENS.gpu;
   const known = standsIn ? predecessor?.context : predecessor?.usual?.context;
   if (known) {
-    const context = { ...known, stepTokens };
+    const context = { ...known, stepTokens: stepTokensOn(planned?.devices ?? []) };
     await engine.occupy(context);
     return context;
   }
-
-  const wanted: ContextOptions = {
-    tokens: target.contextTokens,
-    // Dense state moves by ranges, which pass through one more sequence.
-    sequences: SEQUENCE_SLOTS + Number(kind === "dense"),
-    stepTokens,
-    picksPerStep: PICKS_PER_STEP,
-    threads: target.threads || defaultThreads(),
-    // Flash attention regrows a scratch buffer, and Mesa 22's software device then follows stale pointers to it.
-    flashAttention: !devices.some(isSoftware),
-  };
   const freeBytes = async (): Promise<number> =>
-    devices.length > 0
-      ? (await engine.devices()).reduce((sum, device) => sum + device.freeBytes, 0)
-      : availableMemory();
-  return occupyLargestContext(engine, kind, wanted, freeBytes);
+    planned ? (await engine.devices()).reduce((sum, device) => sum + device.freeBytes, 0) : availableMemory();
+  return occupyLargestContext(engine, kind, planned?.context ?? wantedContext(target, [], kind), freeBytes);
 }

@@ -1,25 +1,36 @@
+import type { Role } from "../protocol/messages";
+
 export interface HubFile {
   name: string;
   bytes: number;
-  sha256: string;
+  sha256?: string;
 }
 
 export interface CatalogueModel {
   name: string;
   summary: string;
   licence: string;
+  /** Its main role first. */
+  suits: Role[];
+  /** The smallest card that it is recommended for. 0 includes a CPU. */
+  cardGiB: number;
   repository: string;
   revision: string;
   /** One GGUF, or the publisher's files, which are converted here. */
   files: HubFile[];
+  /** Whether `files` has every exact size and hash. If not, the hub's listing supplies them. */
+  isPinned: boolean;
   format: "gguf" | "safetensors";
 }
 
-function qwenCoder(size: string, summary: string, bytes: number, sha256: string): CatalogueModel {
+function qwenCoder(size: string, cardGiB: number, bytes: number, sha256: string): CatalogueModel {
   const name = `qwen2.5-coder-${size.toLowerCase()}`;
   return {
     name,
-    summary,
+    summary: `completion, for ${hardwareOf(cardGiB)}`,
+    suits: ["completion"],
+    cardGiB,
+    isPinned: true,
     licence: "Apache-2.0",
     repository: `ggml-org/Qwen2.5-Coder-${size}-Q8_0-GGUF`,
     revision: "main",
@@ -28,10 +39,29 @@ function qwenCoder(size: string, summary: string, bytes: number, sha256: string)
   };
 }
 
+function chatModel(
+  name: string,
+  cardGiB: number,
+  repository: string,
+  file: HubFile,
+  isPinned: boolean,
+): CatalogueModel {
+  const summary = `chat, for ${hardwareOf(cardGiB)}`;
+  const source = { repository, revision: "main", files: [file], isPinned };
+  return { name, summary, licence: "Apache-2.0", suits: ["chat"], cardGiB, ...source, format: "gguf" };
+}
+
+function hardwareOf(cardGiB: number): string {
+  return cardGiB === 0 ? "a CPU or a small GPU" : `a GPU with ${cardGiB} GB`;
+}
+
 export const STARTER: CatalogueModel = {
   name: "starter",
   summary: "SmolLM2 135M, for a first try; it sees only the text before the cursor",
   licence: "Apache-2.0",
+  suits: ["completion", "chat"],
+  cardGiB: 0,
+  isPinned: true,
   repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
   revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
   files: [
@@ -55,21 +85,40 @@ export const STARTER: CatalogueModel = {
   format: "safetensors",
 };
 
-/** Smallest first. */
+/** Smallest first, within each role. */
 export const CATALOGUE: readonly CatalogueModel[] = [
   STARTER,
-  qwenCoder("0.5B", "for a CPU", 531_068_128, "d0f8cd6c49bab52a0abdbe47948518b1f4d9b1a8a2a6825099cea31cea10ac56"),
-  qwenCoder(
-    "1.5B",
-    "for a GPU with 4 to 8 GB",
-    1_646_573_056,
-    "29871c94d15727a6e243f79a37113d4ae625a6215b5e800bf41a23af2da32832",
+  qwenCoder("0.5B", 0, 531_068_128, "d0f8cd6c49bab52a0abdbe47948518b1f4d9b1a8a2a6825099cea31cea10ac56"),
+  qwenCoder("1.5B", 4, 1_646_573_056, "29871c94d15727a6e243f79a37113d4ae625a6215b5e800bf41a23af2da32832"),
+  qwenCoder("7B", 16, 8_098_525_600, "0ef48dc94a3c551a6736ac2601de38413dc9aa9318534b16e8baee08290a4aaf"),
+  chatModel(
+    "qwen2.5-coder-1.5b-instruct",
+    0,
+    "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF",
+    {
+      name: "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf",
+      bytes: 1_120_000_000,
+      sha256: "cc324af070c2ecbfd324a30884d2f951a7ff756aba85cb811a6ec436933bb046",
+    },
+    false,
   ),
-  qwenCoder(
-    "7B",
-    "for a GPU with 16 GB",
-    8_098_525_600,
-    "0ef48dc94a3c551a6736ac2601de38413dc9aa9318534b16e8baee08290a4aaf",
+  chatModel(
+    "qwen3.5-4b",
+    8,
+    "unsloth/Qwen3.5-4B-GGUF",
+    {
+      name: "Qwen3.5-4B-Q4_K_M.gguf",
+      bytes: 2_740_937_888,
+      sha256: "00fe7986ff5f6b463e62455821146049db6f9313603938a70800d1fb69ef11a4",
+    },
+    true,
+  ),
+  chatModel(
+    "qwen3.5-9b",
+    16,
+    "unsloth/Qwen3.5-9B-GGUF",
+    { name: "Qwen3.5-9B-Q4_K_M.gguf", bytes: 5_680_522_464 },
+    false,
   ),
 ];
 
@@ -77,6 +126,6 @@ export function findInCatalogue(name: string): CatalogueModel | undefined {
   return CATALOGUE.find((model) => model.name === name.toLowerCase());
 }
 
-export function downloadBytesOf(model: CatalogueModel): number {
+export function downloadBytesOf(model: { files: HubFile[] }): number {
   return model.files.reduce((sum, file) => sum + file.bytes, 0);
 }

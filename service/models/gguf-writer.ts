@@ -30,15 +30,18 @@ export function byteSizeOf({ shape, type }: Pick<Tensor, "shape" | "type">): num
 }
 
 export async function writeGguf(path: string, metadata: Metadata, tensors: Tensor[]): Promise<void> {
-  await pipeline(async function* () {
-    const header = encodeHeader(metadata, tensors);
-    yield* [header, paddingAfter(header.length)];
-    for (const tensor of tensors) {
-      const data = await tensor.data();
-      if (data.length !== byteSizeOf(tensor)) throw new Error(`tensor ${tensor.name} does not fill its shape`);
-      yield* [data, paddingAfter(data.length)];
-    }
-  }, createWriteStream(path));
+  await pipeline(
+    async function* () {
+      const header = encodeHeader(metadata, tensors);
+      yield* [header, paddingAfter(header.length)];
+      for (const tensor of tensors) {
+        const data = await tensor.data();
+        if (data.length !== byteSizeOf(tensor)) throw new Error(`tensor ${tensor.name} does not fill its shape`);
+        yield* [data, paddingAfter(data.length)];
+      }
+    },
+    createWriteStream(path, { flush: true }),
+  );
 }
 
 function encodeHeader(metadata: Metadata, tensors: Tensor[]): Buffer {

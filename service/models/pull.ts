@@ -1,65 +1,147 @@
-import { mkdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { createHash } from "node:crypto";
+import { mkdir, readdir, rename, rm, statfs } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { lock } from "proper-lockfile";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
-import type { PullProgress } from "../protocol/messages";
-import { type CatalogueModel, downloadBytesOf } from "./catalogue";
+import { formatBytes } from "../protocol/format";
+import type { PullProgress } from "../protocol/models";
+import { downloadBytesOf } from "./catalogue";
 import { convertSmolLm } from "./convert";
-import { downloadFiles } from "./download";
-import type { ModelStore } from "./store";
+import { DISK_FAULTS, downloadFile } from "./download";
+import type { Hub } from "./hub";
+import type { Order } from "./orders";
+import { shardsOf } from "./shards";
+import { bytesIn, type ModelStore } from "./store";
+
+const LOCK_POLL_MS = 250;
+/** A killed holder's lock is taken over after this long. */
+const LOCK_STALE_MS = 10_000;
+/** Filling a disk to the last byte breaks other programs. */
+const SPARE_BYTES = 64 << 20;
+/** Q8_0 against 16-bit weights. */
+const CONVERTED_SHARE = 0.55;
 
 export interface PullOptions {
-  hub: string;
+  hub: Hub;
+  /** Download it even if it is installed. */
+  force?: boolean;
   signal?: AbortSignal;
-  onProgress: (progress: PullProgress) => void;
+  onProgress: (progress: Omit<PullProgress, "secondsLeft">, waitSeconds?: number) => void;
 }
 
 /** Installs a model by rename, so its path never names a partial file and a running engine keeps the old one. */
-export async function pullModel(model: CatalogueModel, store: ModelStore, options: PullOptions): Promise<string> {
-  const path = store.pathOf(model);
-  const scratch = `${path}.partial`;
+export async function pullModel(order: Order, store: ModelStore, options: PullOptions): Promise<string> {
+  const partial = store.partialFolder(order.name);
+  const totalBytes = downloadBytesOf(order);
+  const follow = (): void =>
+    options.onProgress({ phase: "join", bytes: Math.min(bytesIn(partial), totalBytes), totalBytes });
   try {
-    await store.prepareToWrite();
-    const unlock = await lock(path, { realpath: false });
-    try {
-      await mkdir(scratch, { recursive: true });
-      await rename(await produce(model, scratch, options), path);
-    } finally {
-      await rm(scratch, { recursive: true, force: true });
-      await unlock();
-    }
+    store.prepareToWrite();
+    await using turn = await takeTurn(partial, options.signal, follow);
+    const installed = store.find(order.place);
+    if (installed && !options.force) return installed;
+
+    const folder = await keepOnlyPartsOf(order, partial);
+    await checkSpace(order, folder, store);
+    const parts = await produce(order, folder, { ...options, signal: turn.signal });
+    turn.signal.throwIfAborted();
+    const path = join(store.folder, order.place);
+    await install(parts, path);
+    await rm(partial, { recursive: true });
+    return path;
   } catch (error) {
-    throw explain(error, model, store);
-  }
-  return path;
-}
-
-async function produce(model: CatalogueModel, folder: string, options: PullOptions): Promise<string> {
-  const totalBytes = downloadBytesOf(model);
-  let bytes = 0;
-  const onBytes = (count: number): void =>
-    options.onProgress({ phase: "download", bytes: (bytes += count), totalBytes });
-  await downloadFiles(model, folder, { ...options, onBytes });
-  if (model.format === "gguf") return join(folder, model.files[0]?.name ?? "");
-
-  options.onProgress({ phase: "convert", bytes, totalBytes });
-  const converted = join(folder, "converted.gguf");
-  await convertSmolLm(folder, converted);
-  return converted;
-}
-
-function explain(error: unknown, model: CatalogueModel, store: ModelStore): unknown {
-  if (hasCode(error, "ELOCKED")) {
-    return new PilotlightError("busy", {
-      problem: `Another process is downloading ${model.name}.`,
-      remedy: "Wait for it to end. If it was killed, try again in ten seconds.",
-    });
-  }
-  if (hasCode(error, "ENOSPC", "EDQUOT", "EACCES", "EROFS")) {
-    return new PilotlightError("store-unusable", {
+    if (options.signal?.aborted) throw options.signal.reason;
+    if (!hasCode(error, ...DISK_FAULTS)) throw error;
+    throw new PilotlightError("store-unusable", {
       problem: `Could not write to ${store.folder} (${messageOf(error)}).`,
-      remedy: "Make room there, or set PILOTLIGHT_HOME to another folder.",
+      remedy: 'Make room there and try again, or set "models.directory" to another folder.',
     });
   }
-  return error;
+}
+
+export async function removePartial(folder: string): Promise<void> {
+  await using _turn = await takeTurn(folder, AbortSignal.timeout(LOCK_STALE_MS + 2000)).catch(() => {
+    throw new PilotlightError("busy", {
+      problem: "That model is being downloaded.",
+      remedy: "Cancel the download first.",
+    });
+  });
+  await rm(folder, { recursive: true, force: true });
+}
+
+/** One writer to a download. The result's signal aborts if another takes over, as after a long suspend. */
+async function takeTurn(
+  folder: string,
+  signal?: AbortSignal,
+  onWait?: () => void,
+): Promise<AsyncDisposable & { signal: AbortSignal }> {
+  const lost = new AbortController();
+  const onCompromised = (): void =>
+    lost.abort(
+      new PilotlightError("busy", { problem: "Another process took over this download.", remedy: "Try again." }),
+    );
+  for (;;) {
+    try {
+      const unlock = await lock(folder, { realpath: false, stale: LOCK_STALE_MS, onCompromised });
+      return {
+        signal: AbortSignal.any([lost.signal, signal ?? lost.signal]),
+        [Symbol.asyncDispose]: () => unlock().catch(() => undefined),
+      };
+    } catch (error) {
+      if (!hasCode(error, "ELOCKED")) throw error;
+      onWait?.();
+      await delay(LOCK_POLL_MS, undefined, { signal });
+    }
+  }
+}
+
+/** Parts are filed under their hashes, so those of a file that has since changed are dropped, not continued. */
+async function keepOnlyPartsOf({ files }: Order, partial: string): Promise<string> {
+  const edition = createHash("sha256")
+    .update(files.map(({ sha256 }) => sha256).join())
+    .digest("hex")
+    .slice(0, 16);
+  await mkdir(join(partial, edition), { recursive: true });
+  for (const other of await readdir(partial))
+    if (other !== edition) await rm(join(partial, other), { recursive: true });
+  return join(partial, edition);
+}
+
+async function checkSpace(order: Order, folder: string, store: ModelStore): Promise<void> {
+  const { bavail, bsize } = await statfs(folder);
+  const needed = downloadBytesOf(order) * (order.format === "gguf" ? 1 : 1 + CONVERTED_SHARE) - bytesIn(folder);
+  if (needed + SPARE_BYTES <= bavail * bsize) return;
+  throw new PilotlightError("store-unusable", {
+    problem: `${order.name} needs ${formatBytes(needed + SPARE_BYTES)} of disk space in ${store.folder}, and ${formatBytes(bavail * bsize)} is free.`,
+    remedy: 'Make room there, or set "models.directory" to another folder.',
+  });
+}
+
+/** Returns the finished shards, in order. Until they are installed their names do not end in .gguf. */
+async function produce(order: Order, folder: string, { hub, signal, onProgress }: PullOptions): Promise<string[]> {
+  const totalBytes = downloadBytesOf(order);
+  const parts: string[] = [];
+  let doneBytes = 0;
+  for (const file of order.files) {
+    const part = join(folder, basename(file.name).replace(/\.gguf$/i, ".part"));
+    await downloadFile(order, file, part, {
+      ...{ hub, signal },
+      onProgress: (phase, bytes, seconds) => onProgress({ phase, bytes: doneBytes + bytes, totalBytes }, seconds),
+    });
+    parts.push(part);
+    doneBytes += file.bytes;
+  }
+  if (order.format === "gguf") return parts;
+
+  onProgress({ phase: "convert", bytes: totalBytes, totalBytes });
+  await convertSmolLm(folder, join(folder, "converted.part"));
+  return [join(folder, "converted.part")];
+}
+
+/** The first shard leaves first and arrives last, so old and new shards are never taken for one model. */
+async function install(parts: string[], path: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  if (parts.length > 1) await rm(path, { force: true });
+  for (const [index, shard] of [...shardsOf(path).entries()].reverse()) await rename(parts[index] ?? "", shard);
 }

@@ -1,105 +1,118 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+// The folder of downloads. docs/models.md describes its layout.
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { globSync } from "tinyglobby";
 import writeFileAtomic from "write-file-atomic";
-import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import * as z from "zod";
+import { PilotlightError } from "../protocol/errors";
 import { expandTilde, type Home } from "../protocol/home";
-import type { ModelListing } from "../protocol/messages";
-import { CATALOGUE, type CatalogueModel, downloadBytesOf, findInCatalogue } from "./catalogue";
-import { GGUF_MAGIC } from "./gguf-writer";
+import type { Role } from "../protocol/messages";
+import { CATALOGUE, type CatalogueModel, findInCatalogue, STARTER } from "./catalogue";
+import { inspectModel, type ModelFile } from "./model-file";
+import { isFirstShard, shardsOf } from "./shards";
 
 const STORE_VERSION = 1;
 
-export interface ModelFile {
-  name: string;
-  path: string;
-  bytes: number;
-  /** Changes whenever the file does. */
-  identity: string;
-}
-
-/** The folder of downloaded models: NAME.gguf for each, and store.json with the layout's version. */
 export class ModelStore {
-  constructor(private readonly home: Home) {}
+  /** Where downloads go. */
+  readonly folder: string;
+  /** Where they are looked for: moving the store loses nothing. */
+  readonly folders: string[];
 
-  get folder(): string {
-    return this.home.models;
+  constructor(
+    private readonly home: Home,
+    directory: string = "",
+  ) {
+    this.folder = directory === "" ? home.models : resolve(home.folder, expandTilde(directory));
+    this.folders = [...new Set([this.folder, home.models])];
   }
 
-  pathOf(model: CatalogueModel): string {
-    return join(this.folder, `${model.name}.gguf`);
+  /** The place of a download within any of the store's folders. */
+  static placeOf(model: CatalogueModel | { repository: string; file: string }): string {
+    return "file" in model ? join("hub", model.repository, model.file) : `${model.name}.gguf`;
   }
 
-  has(model: CatalogueModel): boolean {
-    return existsSync(this.pathOf(model));
+  find(place: string): string | undefined {
+    return this.folders.map((folder) => join(folder, place)).find((path) => existsSync(path));
   }
 
-  list(): ModelListing[] {
-    return CATALOGUE.map((model) => ({
-      name: model.name,
-      summary: model.summary,
-      licence: model.licence,
-      downloadBytes: downloadBytesOf(model),
-      installed: this.has(model),
-      path: this.has(model) ? this.pathOf(model) : null,
-    }));
+  hubDownloads(): { repository: string; file: string; path: string }[] {
+    return this.folders.flatMap((folder) =>
+      globSync("*/*/**/*.gguf", { cwd: join(folder, "hub"), caseSensitiveMatch: false })
+        .filter(isFirstShard)
+        .map((place) => place.split("/"))
+        .map((parts) => ({
+          repository: parts.slice(0, 2).join("/"),
+          file: parts.slice(2).join("/"),
+          path: join(folder, "hub", ...parts),
+        })),
+    );
+  }
+
+  /** The first shard goes first, so that what is left by a kill is no model. */
+  delete(path: string): void {
+    for (const shard of shardsOf(path)) rmSync(shard, { force: true });
+  }
+
+  /** Holds an unfinished download. Its name gives back what `models pull` was asked for. */
+  partialFolder(name: string, folder: string = this.folder): string {
+    const escaped = name.replaceAll(/[%/\\:*?"<>|]/g, (character) => `%${character.charCodeAt(0).toString(16)}`);
+    return join(folder, "partial", escaped);
+  }
+
+  partials(): { name: string; folder: string; bytes: number }[] {
+    return this.folders.flatMap((store) =>
+      globSync("*", { cwd: join(store, "partial"), onlyDirectories: true, expandDirectories: false })
+        .map((entry) => entry.slice(0, -1).replaceAll(/%[\da-f]{2}/g, decodeURIComponent))
+        .map((name) => ({ name, folder: this.partialFolder(name, store) }))
+        .map((partial) => ({ ...partial, bytes: bytesIn(partial.folder) }))
+        .filter(({ bytes }) => bytes > 0),
+    );
   }
 
   /** Marks a new store with its version, and refuses to write to one that a later release laid out. */
-  async prepareToWrite(): Promise<void> {
+  prepareToWrite(): void {
     const marker = join(this.folder, "store.json");
-    if (!existsSync(marker)) return writeFileAtomic(marker, `${JSON.stringify({ version: STORE_VERSION })}\n`);
-    if ((JSON.parse(readFileSync(marker, "utf8")) as { version: unknown }).version === STORE_VERSION) return;
-    throw new PilotlightError("store-unusable", {
-      problem: `The models in ${this.folder} were stored by a newer Pilotlight.`,
-      remedy: "Update Pilotlight.",
+    mkdirSync(join(this.folder, "partial"), { recursive: true });
+    if (!existsSync(marker)) writeFileAtomic.sync(marker, `${JSON.stringify({ version: STORE_VERSION })}\n`);
+    readVersioned(marker, z.object({ version: z.literal(STORE_VERSION) }));
+  }
+
+  /** Where a `*.model` setting points. */
+  locate(setting: string, role: Role): { path?: string; model?: CatalogueModel } {
+    const pathOf = (model: CatalogueModel): string | undefined => this.find(ModelStore.placeOf(model));
+    const model =
+      setting === ""
+        ? CATALOGUE.findLast((each) => each.suits.includes(role) && pathOf(each))
+        : findInCatalogue(setting);
+    if (!model && setting !== "") return { path: resolve(this.home.folder, expandTilde(setting)) };
+    return { model, path: model && pathOf(model) };
+  }
+
+  resolve(setting: string, role: Role): ModelFile {
+    const { path, model } = this.locate(setting, role);
+    if (path) return inspectModel(path).file;
+    throw new PilotlightError("no-model", {
+      problem: model
+        ? `The model ${model.name} has not been downloaded.`
+        : `There is no ${role === "chat" ? "chat " : ""}model yet.`,
+      remedy: `Run \`pilotlight models pull ${(model ?? STARTER).name}\`, or "Pilotlight: Download a Model" in VS Code.`,
     });
   }
-
-  /** The file that a `*.model` setting names. Cheap enough to ask on every key, which is how a changed file is seen. */
-  resolve(setting: string): ModelFile {
-    const model = setting === "" ? CATALOGUE.findLast((entry) => this.has(entry)) : findInCatalogue(setting);
-    if (model && this.has(model)) return inspect(model.name, this.pathOf(model));
-    if (model || setting === "") {
-      throw new PilotlightError("no-model", {
-        problem: model ? `The model ${model.name} has not been downloaded.` : "There is no model yet.",
-        remedy: `Run \`pilotlight models pull ${model?.name ?? "starter"}\`, or "Pilotlight: Download a Model" in VS Code.`,
-      });
-    }
-    const path = resolve(this.home.folder, expandTilde(setting));
-    return inspect(basename(path, ".gguf"), path);
-  }
 }
 
-function inspect(name: string, path: string): ModelFile {
-  const remedy = 'Set "completion.model" to a GGUF file, or to a name from `pilotlight models list`.';
+export function bytesIn(folder: string): number {
+  const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  return globSync("**", { cwd: folder, absolute: true }).reduce((sum, path) => sum + sizeOf(path), 0);
+}
+
+export function readVersioned<T>(path: string, schema: z.ZodType<T>): T {
   try {
-    const file = statSync(path);
-    if (file.isFile() && readStart(path, GGUF_MAGIC.length) === GGUF_MAGIC) {
-      // A missing shard is left for the loader to name.
-      const files = [file, ...laterShardsOf(path).flatMap((shard) => statSync(shard, { throwIfNoEntry: false }) ?? [])];
-      // Not mtime, which `cp -p` puts back.
-      const identity = files.map(({ dev, ino, size, ctimeMs }) => [dev, ino, size, ctimeMs].join(":")).join();
-      return { name, path, identity, bytes: files.reduce((sum, { size }) => sum + size, 0) };
-    }
-  } catch (error) {
-    const cause = hasCode(error, "ENOENT", "ENOTDIR") ? "does not exist" : `cannot be read (${messageOf(error)})`;
-    throw new PilotlightError("model-missing", { problem: `The model ${path} ${cause}.`, remedy });
-  }
-  throw new PilotlightError("model-unsupported", { problem: `${path} is not a GGUF file.`, remedy });
-}
-
-function laterShardsOf(path: string): string[] {
-  const [, stem, count = "1"] = /^(.*)-00001-of-(00\d{3})\.gguf$/s.exec(path) ?? [];
-  const nameOf = (shard: number): string => `${String(stem)}-${String(shard).padStart(5, "0")}-of-${count}.gguf`;
-  return Array.from({ length: Number(count) - 1 }, (_, index) => nameOf(index + 2));
-}
-
-function readStart(path: string, length: number): string {
-  const descriptor = openSync(path, "r");
-  try {
-    const bytes = Buffer.alloc(length);
-    return bytes.toString("latin1", 0, readSync(descriptor, bytes));
-  } finally {
-    closeSync(descriptor);
+    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
+  } catch {
+    throw new PilotlightError("store-unusable", {
+      problem: `${path} is damaged, or was written by a newer Pilotlight.`,
+      remedy: "Update Pilotlight, or move that file away.",
+    });
   }
 }

@@ -3,8 +3,10 @@ export type ErrorCode =
   | "bad-argument"
   | "bad-setting"
   | "busy"
+  | "device-missing"
   | "download-failed"
   | "engine-died"
+  | "hub-refused"
   | "internal"
   | "lent"
   | "memory-short"
@@ -12,6 +14,7 @@ export type ErrorCode =
   | "model-missing"
   | "model-unsupported"
   | "no-model"
+  | "over-budget"
   | "request-too-large"
   | "service-unavailable"
   | "store-unusable";

@@ -1,9 +1,22 @@
 import type { Holder } from "./messages";
+import type { PullProgress } from "./models";
 
 export function formatBytes(bytes: number): string {
   const mebibytes = bytes / 2 ** 20;
   if (mebibytes >= 1024) return `${(mebibytes / 1024).toFixed(1)} GiB`;
   return `${mebibytes > 0 && mebibytes < 10 ? mebibytes.toFixed(1) : Math.round(mebibytes)} MiB`;
+}
+
+export function describeProgress({ phase, bytes, totalBytes, secondsLeft }: PullProgress): string {
+  if (phase === "wait") return `the hub asks for a pause of ${String(secondsLeft)} s`;
+  if (phase === "verify") return "checking its hash";
+  if (phase === "convert") return "converting to GGUF";
+  const left =
+    secondsLeft === null
+      ? ""
+      : `, ${secondsLeft < 90 ? `${secondsLeft} s` : `${Math.round(secondsLeft / 60)} min`} left`;
+  const amount = `${Math.floor((100 * bytes) / totalBytes)}% of ${formatBytes(totalBytes)}${left}`;
+  return phase === "join" ? `waiting for another download of it, at ${amount}` : amount;
 }
 
 export function describeHolders(holders: readonly Holder[]): string {

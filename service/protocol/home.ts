@@ -12,6 +12,10 @@ export interface Home {
   folder: string;
   settings: string;
   models: string;
+  /** The models that the user added or forgot. */
+  library: string;
+  /** A cache of which models llama.cpp can load. */
+  verdicts: string;
   log: string;
   /** An empty file that is there while the GPU is lent until resumed. */
   lentMarker: string;
@@ -30,6 +34,8 @@ export function findHome(chosen: string | undefined = process.env.PILOTLIGHT_HOM
     folder,
     settings: join(folder, "settings.json"),
     models: join(folder, "models"),
+    library: join(folder, "library.json"),
+    verdicts: join(folder, "verdicts.cache"),
     log: join(folder, "service.log"),
     lentMarker: join(folder, "lent"),
     runFolder,

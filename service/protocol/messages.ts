@@ -13,6 +13,9 @@ import { PilotlightError, type Problem, problemOf } from "./errors";
 export type Backend = "cuda" | "vulkan" | "metal" | "cpu";
 export type Layout = "anchored" | "classic" | "plain";
 
+export const ROLES = ["completion", "chat"] as const;
+export type Role = (typeof ROLES)[number];
+
 export const SLEEP_TIERS = ["weights-evicted", "evicted", "released"] as const;
 export type SleepTier = (typeof SLEEP_TIERS)[number];
 export type Tier = "resident" | SleepTier;
@@ -36,17 +39,25 @@ export interface Counters {
   stateBuffersRecycled: number;
 }
 
-export interface Status extends MemoryUse {
+export interface RoleStatus {
+  model: { name: string; path: string } | null;
+  /** `error` only if no model serves the role. */
+  state: "no-model" | "loading" | "ready" | "asleep" | "error";
+  tier: Tier;
+  enginePid: number | null;
+  backend: Backend | null;
+  device: string | null;
+  /** How it was fitted to the card, in words. */
+  fit: string | null;
+  problem: Problem | null;
+}
+
+/** Its own fields are the completion model's, except that memory counts every model and `tier` is the highest. */
+export interface Status extends MemoryUse, RoleStatus {
   version: string;
   /** Null when no service is running. */
   servicePid: number | null;
-  enginePid: number | null;
-  state: "no-model" | "loading" | "ready" | "asleep" | "error";
-  tier: Tier;
-  backend: Backend | null;
-  device: string | null;
-  model: { name: string; path: string } | null;
-  problem: Problem | null;
+  roles: Record<Role, RoleStatus>;
   /** Why the CPU stands in for a GPU that nobody has borrowed. */
   cardProblem: Problem | null;
   leases: Holder[];
@@ -81,23 +92,6 @@ export interface ClientOptions {
   watchStatus?: boolean;
 }
 
-/** One entry of `pilotlight models list --json`. */
-export interface ModelListing {
-  name: string;
-  summary: string;
-  licence: string;
-  downloadBytes: number;
-  installed: boolean;
-  path: string | null;
-}
-
-/** One line of `pilotlight models pull --json`. */
-export interface PullProgress {
-  phase: "download" | "convert";
-  bytes: number;
-  totalBytes: number;
-}
-
 export const Hello = new RequestType0<{ version: string; pid: number }, Problem>("pilotlight/hello");
 export const Complete = new RequestType<InlineCompletionParams, CompletionAnswer, Problem>(
   "textDocument/inlineCompletion",
@@ -105,6 +99,9 @@ export const Complete = new RequestType<InlineCompletionParams, CompletionAnswer
 export const GetStatus = new RequestType0<Status, Problem>("pilotlight/status");
 export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pilotlight/sleep");
 export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
+export const LoadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/loadModel");
+/** Unlike sleep, it frees the host's memory too, and cached prompts with it. */
+export const UnloadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/unloadModel");
 export const Stop = new RequestType0<null, Problem>("pilotlight/stop");
 export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
 

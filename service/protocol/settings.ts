@@ -29,16 +29,38 @@ export const settingsSchema = z.object({
     .enum(["auto", "anchored", "classic", "plain"])
     .default("auto")
     .describe("How the prompt is laid out. `auto` is `anchored` for a model with infill markers, else `plain`."),
+  "chat.model": z
+    .string()
+    .default("")
+    .describe("A catalogue name, or the path of a GGUF file. Empty: the largest chat model that is downloaded."),
+  "models.directory": z
+    .string()
+    .default("")
+    .describe("Where downloads go. Empty: `models` in Pilotlight's folder, where earlier ones are always found."),
   "engine.backend": z
     .enum(["auto", "cuda", "vulkan", "metal", "cpu"])
     .default("auto")
     .describe("Where the model runs. `auto` takes the first of CUDA, Vulkan and the CPU that works."),
+  "engine.device": z
+    .string()
+    .default("")
+    .describe("A GPU's full name or bus address, as `pilotlight doctor` shows it. Empty: the best one."),
   "engine.threads": integer(0, 256).default(0).describe("CPU threads for the model. 0 follows the CPU quota."),
   "engine.contextTokens": integer(512, 262_144).default(4096).describe("The size of the KV cache, in tokens."),
+  "engine.kvType": z
+    .enum(["auto", "f16", "q8_0"])
+    .default("auto")
+    .describe("The precision of the KV cache. `auto` is `f16`, or `q8_0` where that makes the model fit."),
+  "engine.gpuMemoryMiB": integer(0, 1_048_576)
+    .default(0)
+    .describe("The most GPU memory for all models. 0: what is free, or a third of a memory that GPU and CPU share."),
   "engine.gpuLayers": integer(-1, 1000)
     .default(-1)
-    .describe("How many of the model's layers run on the GPU; the rest run on the CPU. -1 means all."),
-  "engine.splitAcrossGpus": z.boolean().default(false).describe("Spread the model over every GPU, not only the best."),
+    .describe("How many of the model's layers run on the GPU; the rest run on the CPU. -1 means as many as fit."),
+  "engine.splitAcrossGpus": z
+    .boolean()
+    .default(false)
+    .describe("Spread the model over every GPU, even if it fits on one."),
   "idle.evictSeconds": seconds
     .default(60)
     .describe("Idle seconds before weights and KV leave the GPU. 0 turns this off."),

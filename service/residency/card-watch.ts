@@ -10,6 +10,8 @@ import { Lookout } from "./lookout";
 const POLL_MS = 1000;
 /** Off the card, a look is trusted for this long, so that typing on the CPU does not amount to polling. */
 const LOOK_TRUSTED_MS = 5000;
+/** A driver may list an engine for a moment after it ends. */
+const RECENT_PIDS = 4;
 
 /** What we have on the card. */
 export interface Footprint {
@@ -18,8 +20,8 @@ export interface Footprint {
 }
 
 export interface ReadRequest {
-  /** The last engine that was on a card, which says which card to read. */
-  engine?: RunningEngine;
+  /** The engines that are on a card or were last, which say which cards to read. */
+  engines: RunningEngine[];
   isRunning: boolean;
   /** Whether the last look found another program. */
   wasBusy: boolean;
@@ -38,8 +40,9 @@ export class CardWatch {
 
   private settings: IdleSettings;
   private readonly lookouts = new Map<string, Lookout>();
-  private footprint?: Footprint;
-  private lastEngine?: RunningEngine;
+  private footprints: Footprint[] = [];
+  private lastEngines: RunningEngine[] = [];
+  private recentPids: number[] = [];
   private poll?: Disposable;
   private lastLookMs = -Infinity;
 
@@ -54,16 +57,18 @@ export class CardWatch {
     if (!settings["idle.stepAside"]) this.report([]);
   }
 
-  /** Pass undefined when off the card, and during a move, when our own share is not known. */
-  follow(footprint: Footprint | undefined): void {
+  /** Pass none when off the card, and during a move, when our own share is not known. */
+  follow(footprints: Footprint[]): void {
     this.poll?.[Symbol.dispose]();
     // A copy, so that a look begun before this call can tell that it is out of date.
-    const followed = (this.footprint = footprint && { ...footprint });
-    if (!followed) return;
-    this.lastEngine = followed.running;
+    const followed = (this.footprints = [...footprints]);
+    if (followed.length === 0) return;
+    this.lastEngines = followed.map(({ running }) => running);
+    const pids = this.lastEngines.flatMap(({ pid }) => pid ?? []);
+    this.recentPids = [...new Set([...pids, ...this.recentPids])].slice(0, RECENT_PIDS);
     const poll = (delayMs: number): void => {
       this.poll = this.options.clock.after(delayMs, () => {
-        void this.look().then(() => this.footprint === followed && poll(POLL_MS));
+        void this.look().then(() => this.footprints === followed && poll(POLL_MS));
       });
     };
     poll(0);
@@ -71,7 +76,8 @@ export class CardWatch {
 
   /** Call before waking. While polling, there is nothing to add. */
   async lookOnce(): Promise<void> {
-    if (!this.footprint && this.options.clock.nowMs() - this.lastLookMs >= LOOK_TRUSTED_MS) await this.look();
+    if (this.footprints.length === 0 && this.options.clock.nowMs() - this.lastLookMs >= LOOK_TRUSTED_MS)
+      await this.look();
   }
 
   /** Shares the card with the programs that are there now, for as long as they last. */
@@ -82,21 +88,23 @@ export class CardWatch {
 
   private async look(): Promise<void> {
     if (!this.settings["idle.stepAside"]) return;
-    const { footprint, lastEngine } = this;
-    const request = { engine: lastEngine, isRunning: footprint !== undefined, wasBusy: this.programs.length > 0 };
+    const { footprints, lastEngines, recentPids } = this;
+    const isRunning = footprints.length > 0;
+    const request = { engines: lastEngines, isRunning, wasBusy: this.programs.length > 0 };
     // A driver that will not answer is no reason to stop completing.
     const readings = await this.options.read(request).catch(() => []);
-    if (this.footprint !== footprint) return;
+    if (this.footprints !== footprints) return;
     this.lastLookMs = this.options.clock.nowMs();
 
-    const ours = { pid: lastEngine?.pid, bytes: footprint && totalOf(footprint.memory.deviceBytes) };
+    const bytes = footprints.reduce((sum, { memory }) => sum + totalOf(memory.deviceBytes), 0);
+    const ours = { pids: recentPids, bytes: isRunning ? bytes : undefined };
     const found = readings.map((reading) => {
       const lookout = this.lookouts.get(reading.busId) ?? new Lookout();
       this.lookouts.set(reading.busId, lookout);
       return lookout.findWorkloads(reading, ours, this.settings);
     });
     // Before the first load any card will do, so one that is free is enough.
-    const hasFreeChoice = !lastEngine && found.some((names) => names.length === 0);
+    const hasFreeChoice = lastEngines.length === 0 && found.some((names) => names.length === 0);
     this.report(hasFreeChoice ? [] : [...new Set(found.flat())].map((name) => ({ kind: "program", name })));
   }
 

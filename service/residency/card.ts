@@ -9,6 +9,7 @@ const RETRY_MS = { first: 30_000, longest: 600_000 };
 /** Whether the GPU may be used: who has borrowed it, and whether it last failed. */
 export class Card {
   private readonly leases = new Set<Holder>();
+  private readonly places = new Map<object, Footprint | "moving">();
   private failure?: { problem: Problem; waitMs: number; retryAtMs: number };
 
   constructor(
@@ -52,11 +53,14 @@ export class Card {
 
   /** With a lease held the answer would change nothing, and looking can power a laptop's card up. */
   async lookOnce(): Promise<void> {
-    if (this.leases.size === 0) await this.watch.lookOnce();
+    if (this.leases.size === 0 && !this.isAnyMoving) await this.watch.lookOnce();
   }
 
-  follow(footprint: Footprint | undefined): void {
-    this.watch.follow(footprint);
+  /** Says what one model has on the card. While any moves, our own share is unknown, and the card is not watched. */
+  follow(model: object, place: Footprint | "moving" | undefined): void {
+    if (place) this.places.set(model, place);
+    else this.places.delete(model);
+    this.watch.follow(this.isAnyMoving ? [] : [...this.places.values()].filter((each) => each !== "moving"));
   }
 
   noteSuccess(): void {
@@ -71,5 +75,9 @@ export class Card {
       remedy: "The GPU is tried again later, or at the next key after you resume.",
     };
     this.failure = { problem, waitMs, retryAtMs: this.clock.nowMs() + waitMs };
+  }
+
+  private get isAnyMoving(): boolean {
+    return [...this.places.values()].includes("moving");
   }
 }

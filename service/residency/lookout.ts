@@ -18,8 +18,8 @@ const DESKTOP_PROGRAMS = [
 ];
 
 export interface OurUse {
-  /** Of the engine that is on the card or was last: a driver may list it for a moment after it ends. */
-  pid?: number | null;
+  /** Of the engines that are on the card or were lately. */
+  pids: number[];
   /** Undefined while we are off the card. */
   bytes?: number;
 }
@@ -27,7 +27,7 @@ export interface OurUse {
 /** Tells a workload from the desktop, on one card. */
 export class Lookout {
   /** The level of memory that no listed process explains, when all is quiet. */
-  private usual?: { bytes: number; pid: OurUse["pid"] };
+  private usual?: { bytes: number; engines: string };
   private last = { pids: [] as number[], unexplainedBytes: 0 };
   private tolerated = { pids: [] as number[], unexplainedBytes: 0 };
 
@@ -35,12 +35,12 @@ export class Lookout {
   findWorkloads(reading: CardReading, ours: OurUse, settings: IdleSettings): string[] {
     const thresholdBytes = settings["idle.stepAsideMiB"] * MIB;
     // In a container the driver gives the host's process ids, and we would take ourselves for a stranger.
-    const isUnlisted = ours.bytes !== undefined && !reading.processes.some(({ pid }) => pid === ours.pid);
+    const isUnlisted = ours.bytes !== undefined && !reading.processes.some(({ pid }) => ours.pids.includes(pid));
     const processes = isUnlisted ? [] : reading.processes;
 
     const isHarmless = picomatch([...DESKTOP_PROGRAMS, ...settings["idle.ignorePrograms"]], { nocase: true });
     const isWorkload = ({ pid, name, bytes, isCompute }: CardProcess): boolean =>
-      pid !== ours.pid &&
+      !ours.pids.includes(pid) &&
       (isCompute || bytes >= thresholdBytes) &&
       !isHarmless(name) &&
       !this.tolerated.pids.includes(pid);
@@ -54,11 +54,12 @@ export class Lookout {
     const allowedBytes =
       Math.max(DESKTOP.bytesMin, DESKTOP.share * reading.totalBytes, this.tolerated.unexplainedBytes) +
       (isUnlisted ? DRIVER_BYTES : 0);
-    const usualBytes = this.usual && this.usual.pid === ours.pid ? this.usual.bytes : allowedBytes;
+    const engines = ours.pids.toSorted().join();
+    const usualBytes = this.usual?.engines === engines ? this.usual.bytes : allowedBytes;
     const hasGrown = unexplainedBytes - usualBytes >= thresholdBytes;
     // Off the card, looks are far apart, and a level is worth remembering only until the memory falls back to it.
     const bytes = hasGrown ? usualBytes : Math.min(unexplainedBytes, usualBytes + CREEP_BYTES_PER_LOOK);
-    this.usual = hasGrown || ours.bytes !== undefined ? { bytes, pid: ours.pid } : undefined;
+    this.usual = hasGrown || ours.bytes !== undefined ? { bytes, engines } : undefined;
 
     if (workloads.length > 0) return workloads.map(({ name }) => name);
     return hasGrown ? ["another program"] : [];

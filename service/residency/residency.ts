@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
 import { isModelFault } from "../engine/explain";
-import type { EngineTarget } from "../engine/launch";
+import type { EngineTarget, Neighbour } from "../engine/placement";
 import { hasCode, PilotlightError } from "../protocol/errors";
 import { describeHolders } from "../protocol/format";
 import type { SleepTier } from "../protocol/messages";
 import type { Card } from "./card";
 import { type IdleConditions, type IdleSettings, nextSleep } from "./idle-policy";
 import { keepsWeightsInRam, movesToCpu } from "./memory-policy";
+import { budgetedBytesAt, hasRoomToWake } from "./room";
 import { TierMachine, type TierMachineOptions } from "./tier-machine";
 import type { Occupant, Resident, TierState } from "./tiers";
 
@@ -19,13 +20,14 @@ export interface ResidencyOptions<T, Target> extends Pick<
   "clock" | "launch" | "moveIn"
 > {
   card: Card;
+  neighbour: Neighbour;
   settings: IdleSettings;
   availableHostBytes: () => number;
   onChange: () => void;
 }
 
 /** Decides when the model moves, and where to. Moves take turns, and wait for work in flight. */
-export class Residency<T extends Occupant, Target extends EngineTarget = EngineTarget> {
+export class Residency<T extends Occupant, Target extends EngineTarget = EngineTarget> implements Neighbour {
   private readonly tiers: TierMachine<T, Target>;
   private readonly turns = new Mutex();
   private readonly work = new Set<Promise<unknown>>();
@@ -39,6 +41,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     this.conditions = { settings: options.settings, idleSinceMs: 0, isOnBattery: false };
     this.tiers = new TierMachine({
       ...options,
+      launch: (order) => options.launch({ ...order, neighbour: options.neighbour }),
       keepsHostCopy: ({ running, memory }) =>
         keepsWeightsInRam(this.conditions.settings, running.devices, memory, options.availableHostBytes()),
       onLoss: ({ target }, error) => {
@@ -111,6 +114,19 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     }, URGENT);
   }
 
+  budgetedBytes(): number {
+    return budgetedBytesAt(this.state);
+  }
+
+  /** Never waits for a turn, so two models that each want the other's room cannot block each other. */
+  async evictIfIdle(): Promise<boolean> {
+    const { state } = this;
+    const isOnCard = (state.tier === "resident" || state.tier === "weights-evicted") && state.running.backend !== "cpu";
+    if (!isOnCard || this.turns.isLocked() || this.work.size > 0) return false;
+    await this.sleep("evicted");
+    return true;
+  }
+
   /** Ends the engine now, failing any work in flight. */
   async halt(): Promise<void> {
     await this.tiers.discard();
@@ -118,7 +134,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   }
 
   /** Drops an engine and state that belong to anything but `target`, so that a replaced model does not keep the card. */
-  retainOnly(target: EngineTarget): Promise<void> {
+  retainOnly(target: EngineTarget | undefined): Promise<void> {
     return this.turns.runExclusive(() => this.discardUnless(target));
   }
 
@@ -153,7 +169,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     if (this.state.tier === "resident") return this.state;
 
     this.waking = true;
-    card.follow(undefined);
+    card.follow(this, "moving");
     this.options.onChange();
     try {
       const resident =
@@ -181,16 +197,32 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     const { card } = this.options;
     const hasRunThere = this.state.tenancy?.engine.running.usual !== undefined;
     try {
+      await this.makeRoomToWake();
       const resident = await this.rise(target, false);
       card.noteSuccess();
       return resident;
     } catch (error) {
       // A back end that was never there is a mistake in the settings.
-      if (isModelFault(error) || (hasCode(error, "backend-unavailable") && !hasRunThere)) throw error;
+      if (
+        isModelFault(error) ||
+        hasCode(error, "over-budget") ||
+        (hasCode(error, "backend-unavailable") && !hasRunThere)
+      )
+        throw error;
       const resident = await this.rise(target, true);
       card.noteFailure(error);
       return resident;
     }
+  }
+
+  /** If the card no longer has room for the model as it was, a new process fits it afresh. */
+  private async makeRoomToWake(): Promise<void> {
+    const { state } = this;
+    if (state.tier === "resident" || state.tier === "released") return;
+    const { neighbour } = this.options;
+    const hasRoom = (): Promise<boolean> => hasRoomToWake(state, neighbour).catch(() => false);
+    if ((await hasRoom()) || ((await neighbour.evictIfIdle()) && (await hasRoom()))) return;
+    await this.tiers.descend("released");
   }
 
   /** A process that failed to wake is not asked again. What it holds is saved if it can be. */
@@ -206,16 +238,16 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private async descend(tier: SleepTier): Promise<void> {
     await Promise.allSettled(this.work);
     if (this.state.tier === "resident") this.replacedPath = undefined;
-    this.options.card.follow(undefined);
+    this.options.card.follow(this, "moving");
     await this.tiers.descend(tier);
     this.settle();
   }
 
-  private async discardUnless(target: EngineTarget): Promise<void> {
+  private async discardUnless(target: EngineTarget | undefined): Promise<void> {
     const old = this.state.tenancy?.engine.running.target;
     if (!old || isDeepStrictEqual(old, target)) return;
     await Promise.allSettled(this.work);
-    const { path, identity } = target.model;
+    const { path, identity } = target?.model ?? {};
     this.replacedPath = path === old.model.path && identity !== old.model.identity ? path : undefined;
     this.options.card.noteSuccess(); // what failed was another target
     await this.halt();
@@ -223,7 +255,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
 
   private settle(): void {
     const { state } = this;
-    this.options.card.follow(state.tier !== "released" && state.running.backend !== "cpu" ? state : undefined);
+    this.options.card.follow(this, state.tier !== "released" && state.running.backend !== "cpu" ? state : undefined);
     this.armIdleTimer();
     this.options.onChange();
   }

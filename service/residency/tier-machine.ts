@@ -1,6 +1,7 @@
 import { explainEngineError } from "../engine/explain";
 import { LastingEngine } from "../engine/lasting-engine";
-import type { EngineTarget, LaunchOrder, RunningEngine } from "../engine/launch";
+import type { LaunchOrder, RunningEngine } from "../engine/launch";
+import type { EngineTarget } from "../engine/placement";
 import type { SleepTier } from "../protocol/messages";
 import type { Clock } from "./clock";
 import {

@@ -2,6 +2,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { ModelStore } from "../models/store";
 import { type Problem, problemOf } from "../protocol/errors";
 import type { Home } from "../protocol/home";
+import type { Role } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "./settings-file";
 import type { WorkloadTarget } from "./workload";
@@ -17,11 +18,9 @@ export interface Inspection {
 /** What the user has asked for, as the disk has it now. */
 export class Configuration {
   readonly file: SettingsFile;
-  private readonly store: ModelStore;
 
   constructor(private readonly home: Home) {
     this.file = new SettingsFile(home.settings);
-    this.store = new ModelStore(home);
   }
 
   /** Kept on disk, since the service ends with the last window and the user's word must not. */
@@ -34,9 +33,12 @@ export class Configuration {
     else rmSync(this.home.lentMarker, { force: true });
   }
 
-  targetOf(settings: Settings): WorkloadTarget {
+  targetOf(settings: Settings, role: Role = "completion"): WorkloadTarget {
     return {
-      model: this.store.resolve(settings["completion.model"]),
+      model: new ModelStore(this.home, settings["models.directory"]).resolve(settings[`${role}.model`], role),
+      device: settings["engine.device"],
+      kvType: settings["engine.kvType"],
+      gpuBytes: settings["engine.gpuMemoryMiB"] * 2 ** 20,
       backend: settings["engine.backend"],
       threads: settings["engine.threads"],
       contextTokens: settings["engine.contextTokens"],
@@ -51,12 +53,12 @@ export class Configuration {
   }
 
   /** As much as can be known, without throwing. */
-  inspect(): Inspection {
+  inspect(role: Role = "completion"): Inspection {
     let found: Inspection = { warnings: [] };
     try {
       const reading = this.file.read();
       found = reading;
-      return { ...reading, target: this.targetOf(reading.settings) };
+      return { ...reading, target: this.targetOf(reading.settings, role) };
     } catch (error) {
       return { ...found, problem: problemOf(error) };
     }

@@ -53,7 +53,7 @@ async function main(): Promise<void> {
   // The engine ends itself when this process does, so a stop need not wait for a load or a long request.
   const stop = async (): Promise<void> => {
     server.close();
-    await service.steward.residency.halt();
+    await service.steward.halt();
     log("stopped");
     setTimeout(() => process.exit(0), EXIT_DELAY_MS);
   };

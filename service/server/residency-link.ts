@@ -6,7 +6,11 @@ import {
   Lend,
   LendIfMatching,
   LendUntilResumed,
+  LoadModel,
   Resume,
+  type Role,
+  ROLES,
+  UnloadModel,
   Sleep,
   SLEEP_TIERS,
   type SleepTier,
@@ -34,13 +38,15 @@ export class ResidencyLink {
         return service.status();
       });
 
-    connection.onRequest(Wake, () => thenStatus(() => service.wake()));
+    connection.onRequest(Wake, () => thenStatus(() => service.roles.load("completion")));
+    connection.onRequest(LoadModel, ({ role }) => thenStatus(() => service.roles.load(roleOf(role))));
+    connection.onRequest(UnloadModel, ({ role }) => thenStatus(() => service.roles.unload(roleOf(role))));
     // By name, because a typed handler refuses a request that leaves its optional parameters out.
     connection.onRequest(Sleep.method, (params?: { tier?: SleepTier }) =>
       thenStatus(() => {
         const tier = params?.tier ?? "evicted";
         if (!SLEEP_TIERS.includes(tier)) throw badRequest(`${tier} is no tier.`, `Use ${SLEEP_TIERS.join(", ")}.`);
-        return steward.residency.sleep(tier);
+        return steward.sleep(tier);
       }),
     );
     connection.onRequest(LendUntilResumed, () => thenStatus(() => steward.lendUntilResumed()));
@@ -77,17 +83,22 @@ export class ResidencyLink {
 
   private async lend(id: string, holder: Holder): Promise<void> {
     if (this.leases.size >= LEASES_MAX) throw badRequest(`This client holds ${LEASES_MAX} leases.`, "End some first.");
-    const { card, residency } = this.service.steward;
+    const { steward } = this.service;
     const earlier = this.leases.get(textOf(id, "id"));
-    this.leases.set(id, card.lend(holder));
+    this.leases.set(id, steward.card.lend(holder));
     earlier?.[Symbol.dispose]();
-    await residency.leaveCard();
+    await steward.leaveCard();
   }
 
   private endLease(id: string): void {
     this.leases.get(id)?.[Symbol.dispose]();
     this.leases.delete(id);
   }
+}
+
+function roleOf(role: Role): Role {
+  if (!ROLES.includes(role)) throw badRequest(`${role} is no role.`, `Use ${ROLES.join(" or ")}.`);
+  return role;
 }
 
 function textOf(value: unknown, field: string): string {

@@ -6,6 +6,7 @@ import type { CompletionAnswer, Status } from "../protocol/messages";
 import { withOverrides } from "../protocol/settings";
 import type { Clock } from "../residency/clock";
 import type { Configuration } from "./configuration";
+import { Roles } from "./roles";
 import { liveStatus, zeroCounters } from "./status";
 import { type Machine, Steward } from "./steward";
 import { createWorkload } from "./workload";
@@ -14,6 +15,7 @@ import { createWorkload } from "./workload";
 export class Service {
   readonly events = new EventEmitter<{ statusChanged: [] }>().setMaxListeners(0);
   readonly steward: Steward;
+  readonly roles: Roles;
 
   private readonly counters = zeroCounters();
   private readonly seats = new Set<number>();
@@ -27,9 +29,10 @@ export class Service {
     this.steward = new Steward({
       machine,
       configuration,
-      moveIn: (engine, target) => createWorkload(engine, target.cache, this.counters, this.clock),
+      moveIn: (engine, target, hostShare) => createWorkload(engine, target.cache, this.counters, this.clock, hostShare),
       onChange: () => this.events.emit("statusChanged"),
     });
+    this.roles = new Roles(configuration, this.steward, () => this.events.emit("statusChanged"));
     this.reconfigure();
   }
 
@@ -47,10 +50,8 @@ export class Service {
     const request = prepareRequest(place, settings);
     if ("reason" in request) return { items: [], declined: request };
 
-    const target = this.configuration.targetOf(settings);
-    this.steward.configure(settings);
-    const outcome = await this.steward.residency
-      .use(target, ({ completer }) => completer.complete(request, signal), signal)
+    const outcome = await this.roles
+      .use("completion", settings, ({ completer }) => completer.complete(request, signal), signal)
       .catch((error: unknown) => {
         if (hasCode(error, "lent")) return { code: "lent", reason: messageOf(error) } as const;
         throw error;
@@ -64,17 +65,11 @@ export class Service {
   /** Wakes for a key that has not come yet, unless that key would be declined. */
   async anticipate(document: TextDocument | undefined, overrides: Record<string, unknown>): Promise<void> {
     const settings = withOverrides(this.configuration.file.read().settings, overrides);
-    if (!reasonNotToAsk(document, settings)) await this.steward.anticipate(this.configuration.targetOf(settings));
+    if (!reasonNotToAsk(document, settings)) await this.roles.anticipate("completion", settings);
   }
 
   status(): Status {
-    return liveStatus(this.configuration, this.steward, this.counters);
-  }
-
-  async wake(): Promise<void> {
-    const { settings } = this.configuration.file.read();
-    this.steward.configure(settings);
-    await this.steward.residency.use(this.configuration.targetOf(settings), () => Promise.resolve());
+    return liveStatus(this.configuration, this.steward, this.roles, this.counters);
   }
 
   writeSettings(values: Record<string, unknown>, onlyIfAbsent: boolean): void {
@@ -84,9 +79,8 @@ export class Service {
 
   /** Follows a change on disk. Broken settings leave the last good ones in force for idling. */
   reconfigure(): void {
-    const { settings, target } = this.configuration.inspect();
-    if (settings) this.steward.configure(settings);
-    if (target) void this.steward.residency.retainOnly(target);
+    const { settings } = this.configuration.inspect();
+    if (settings) this.roles.follow(settings);
     this.events.emit("statusChanged");
   }
 }

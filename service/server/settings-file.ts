@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { totalmem } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
+import { machineMemoryBytes } from "../engine/placement";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
 import { isSettingKey, isShared, parseSettings, type Settings } from "../protocol/settings";
 
@@ -15,7 +15,7 @@ export interface SettingsReading {
 }
 
 function machineDefaults(): Partial<Settings> {
-  const memoryMiB = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20;
+  const memoryMiB = machineMemoryBytes() / 2 ** 20;
   return { "cache.hostMiB": Math.min(parseSettings({}, "the defaults")["cache.hostMiB"], Math.floor(memoryMiB / 4)) };
 }
 

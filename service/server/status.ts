@@ -1,8 +1,17 @@
+import { concessionsOf, describePlacement } from "../engine/placement";
 import { problemOf } from "../protocol/errors";
-import type { Counters, Status } from "../protocol/messages";
+import {
+  type Counters,
+  type MemoryUse,
+  type Role,
+  type RoleStatus,
+  SLEEP_TIERS,
+  type Status,
+} from "../protocol/messages";
 import { VERSION } from "../protocol/version";
-import type { Configuration } from "./configuration";
-import { type Steward, USER } from "./steward";
+import type { Configuration, Inspection } from "./configuration";
+import type { Casting, Roles } from "./roles";
+import { type ModelResidency, type Steward, USER } from "./steward";
 
 export function zeroCounters(): Counters {
   return {
@@ -15,60 +24,101 @@ export function zeroCounters(): Counters {
 }
 
 /** The status with no service running: only what the disk says. */
-export function restingStatus(
-  configuration: Configuration,
-  { target, problem, warnings } = configuration.inspect(),
-): Status {
+export function restingStatus(configuration: Configuration): Status {
+  const completion = configuration.inspect();
+  const roles = { completion: restingRole(completion), chat: restingRole(configuration.inspect("chat")) };
   return {
     version: VERSION,
     servicePid: null,
-    enginePid: null,
-    state: !problem ? "asleep" : problem.code === "no-model" ? "no-model" : "error",
-    tier: "released",
-    backend: null,
-    device: null,
-    model: target ? { name: target.model.name, path: target.model.path } : null,
-    problem: problem ?? null,
+    ...roles.completion,
+    roles,
     cardProblem: null,
     leases: configuration.isLentUntilResumed ? [USER] : [],
-    warnings,
-    deviceBytes: { weights: 0, kv: 0, compute: 0 },
-    hostBytes: { state: 0, weights: 0 },
+    warnings: completion.warnings,
+    ...memoryOf([]),
     blocks: { total: 0, free: 0 },
     counters: zeroCounters(),
   };
 }
 
-/** Never asks the engine, so polling neither wakes it nor waits for it. */
-export function liveStatus(configuration: Configuration, { residency, card }: Steward, counters: Counters): Status {
-  const inspection = configuration.inspect();
-  const status: Status = {
-    ...restingStatus(configuration, inspection),
+/** Never asks an engine, so polling neither wakes it nor waits for it. */
+export function liveStatus(
+  configuration: Configuration,
+  { card, residencies }: Steward,
+  roles: Roles,
+  counters: Counters,
+): Status {
+  const { settings, problem, warnings } = configuration.inspect();
+  const cast = (role: Role): Casting =>
+    settings ? roles.cast(role, settings) : { residency: residencies[role], problem };
+  const castings = { completion: cast("completion"), chat: cast("chat") };
+  const completion = liveRole(castings.completion);
+  const chat = liveRole(castings.chat);
+  const tier = ["resident" as const, ...SLEEP_TIERS].find((each) => each === completion.tier || each === chat.tier);
+  const { state } = castings.completion.residency;
+  const allocator = state.tier === "released" ? undefined : state.tenancy.occupant.cache.allocator;
+  return {
+    version: VERSION,
     servicePid: process.pid,
+    ...completion,
+    state: completion.state === "asleep" && tier === "resident" ? "ready" : completion.state,
+    tier: tier ?? "released",
+    roles: { completion, chat },
     cardProblem: card.problem ?? null,
     leases: card.holders,
-    warnings: [...inspection.warnings],
+    warnings: [...warnings, ...Object.values(residencies).flatMap(warningsOf)],
+    ...memoryOf(Object.values(residencies)),
+    blocks: { total: allocator?.totalBlocks ?? 0, free: allocator?.freeBlocks ?? 0 },
     counters: { ...counters },
   };
-  const { state, replacedModelPath } = residency;
-  if (state.tier === "released") {
-    status.hostBytes.state = state.tenancy?.engine.parkedBytes ?? 0;
-  } else {
-    const { pid, backend, description, context, target } = state.running;
-    Object.assign(status, state.memory, { enginePid: pid, tier: state.tier, backend, device: description });
-    const { allocator, host } = state.tenancy.occupant.cache;
-    status.blocks = { total: allocator.totalBlocks, free: allocator.freeBlocks };
-    status.hostBytes = { ...status.hostBytes, state: host.bytes };
-    if (context.tokens < target.contextTokens) {
-      status.warnings.push(`Memory allows a KV cache of only ${context.tokens} tokens.`);
-    }
-  }
-  if (replacedModelPath)
-    status.warnings.push(`${replacedModelPath} changed on disk, so its cached prompts were dropped.`);
-  if (!inspection.target) return status;
+}
 
-  const failure = residency.failureOf(inspection.target);
+function restingRole({ target, problem }: Pick<Inspection, "target" | "problem">): RoleStatus {
+  return {
+    model: target ? { name: target.model.name, path: target.model.path } : null,
+    state: target ? "asleep" : problem?.code === "no-model" ? "no-model" : "error",
+    ...{ tier: "released", enginePid: null, backend: null, device: null, fit: null },
+    problem: problem ?? null,
+  };
+}
+
+function liveRole(casting: Casting): RoleStatus {
+  const { residency, target } = casting;
+  const { state } = residency;
+  const status = restingRole(casting);
+  if (state.tier !== "released") {
+    const { pid, backend, description, placement } = state.running;
+    const fit = placement ? describePlacement(state.running.target, placement) : null;
+    Object.assign(status, { tier: state.tier, enginePid: pid, backend, device: description, fit });
+  }
+  if (!target) return status;
+
+  const failure = residency.failureOf(target);
   if (residency.isWaking) return { ...status, state: "loading" };
   if (failure) return { ...status, state: "error", problem: problemOf(failure) };
   return { ...status, state: state.tier === "resident" ? "ready" : "asleep" };
+}
+
+function warningsOf({ state, replacedModelPath }: ModelResidency): string[] {
+  const running = state.tier === "released" ? undefined : state.running;
+  const concessions = running ? concessionsOf(running.target, running.context, running.placement) : [];
+  return [
+    ...(concessions.length > 0 ? [`To fit, ${String(running?.target.model.name)} has ${concessions.join(", ")}.`] : []),
+    ...(replacedModelPath ? [`${replacedModelPath} changed on disk, so its cached prompts were dropped.`] : []),
+  ];
+}
+
+function memoryOf(residencies: ModelResidency[]): MemoryUse {
+  const deviceBytes = { weights: 0, kv: 0, compute: 0 };
+  const hostBytes = { state: 0, weights: 0 };
+  for (const { state } of residencies) {
+    if (state.tier === "released") {
+      hostBytes.state += state.tenancy?.engine.parkedBytes ?? 0;
+      continue;
+    }
+    for (const part of ["weights", "kv", "compute"] as const) deviceBytes[part] += state.memory.deviceBytes[part];
+    hostBytes.state += state.tenancy.occupant.cache.host.bytes;
+    hostBytes.weights += state.memory.hostBytes.weights;
+  }
+  return { deviceBytes, hostBytes };
 }

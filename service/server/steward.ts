@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Holder } from "../protocol/messages";
+import type { LastingEngine } from "../engine/lasting-engine";
+import { type Holder, type Role, ROLES, type SleepTier } from "../protocol/messages";
 import { parseSettings, type Settings } from "../protocol/settings";
 import { Card } from "../residency/card";
 import { CardWatch, type CardWatchOptions } from "../residency/card-watch";
 import type { Clock } from "../residency/clock";
+import type { IdleConditions } from "../residency/idle-policy";
 import { findLendPattern } from "../residency/lend-patterns";
 import { Residency, type ResidencyOptions } from "../residency/residency";
+import { sharedBytesLeft } from "../residency/room";
 import type { Configuration } from "./configuration";
 import type { Workload, WorkloadTarget } from "./workload";
 
@@ -23,14 +26,18 @@ export interface Machine extends Pick<Options, "launch" | "availableHostBytes"> 
   isOnBattery: () => Promise<boolean>;
 }
 
-export interface StewardOptions extends Pick<Options, "moveIn" | "onChange"> {
+export type ModelResidency = Residency<Workload, WorkloadTarget>;
+
+export interface StewardOptions extends Pick<Options, "onChange"> {
+  /** `hostShare` says how much of the host budget this model may use just now. */
+  moveIn: (engine: LastingEngine, target: WorkloadTarget, hostShare: (budgetBytes: number) => number) => Workload;
   machine: Machine;
   configuration: Pick<Configuration, "isLentUntilResumed">;
 }
 
-/** Tells residency of the world outside: settings, focus, power, and who else wants the card. */
+/** Tells each model's residency of the world outside: settings, focus, power, and who else wants the card. */
 export class Steward {
-  readonly residency: Residency<Workload, WorkloadTarget>;
+  readonly residencies: Record<Role, ModelResidency>;
   readonly card: Card;
 
   private readonly watch: CardWatch;
@@ -39,7 +46,7 @@ export class Steward {
   private power = { readAtMs: -Infinity, reading: Promise.resolve() };
 
   constructor(private readonly options: StewardOptions) {
-    const { machine, configuration, moveIn, onChange } = options;
+    const { machine, configuration, onChange } = options;
     const { clock } = machine;
     const { settings } = this;
     this.watch = new CardWatch({
@@ -47,21 +54,15 @@ export class Steward {
       settings,
       read: machine.readCards,
       onChange: () => {
-        if (this.watch.programs.length > 0) void this.residency.leaveCard();
+        if (this.watch.programs.length > 0) void this.leaveCard();
         onChange();
       },
     });
     this.card = new Card(clock, this.watch, onChange);
-    this.residency = new Residency({
-      ...machine,
-      card: this.card,
-      settings,
-      moveIn,
-      onChange: () => {
-        void this.readPower();
-        onChange();
-      },
-    });
+    this.residencies = {
+      completion: this.createResidency(() => this.residencies.chat),
+      chat: this.createResidency(() => this.residencies.completion),
+    };
     if (configuration.isLentUntilResumed) this.card.lend(USER);
   }
 
@@ -69,7 +70,7 @@ export class Steward {
     if (isDeepStrictEqual(settings, this.settings)) return;
     this.settings = settings;
     this.watch.configure(settings);
-    this.residency.updateConditions({ settings });
+    this.updateConditions({ settings });
   }
 
   /** Undefined when the window has gone. */
@@ -78,14 +79,26 @@ export class Steward {
     if (isFocused === undefined) this.focus.delete(window);
     else this.focus.set(window, isFocused);
     if (this.isUnfocused === wasUnfocused) return;
-    this.residency.updateConditions({
+    this.updateConditions({
       unfocusedSinceMs: wasUnfocused ? undefined : this.options.machine.clock.nowMs(),
     });
   }
 
-  async anticipate(target: WorkloadTarget): Promise<void> {
+  async anticipate(residency: ModelResidency, target: WorkloadTarget): Promise<void> {
     await this.readPower();
-    await this.residency.anticipate(target);
+    await residency.anticipate(target);
+  }
+
+  async sleep(tier: SleepTier): Promise<void> {
+    await Promise.all(this.all.map((residency) => residency.sleep(tier)));
+  }
+
+  async leaveCard(): Promise<void> {
+    await Promise.all(this.all.map((residency) => residency.leaveCard()));
+  }
+
+  async halt(): Promise<void> {
+    await Promise.all(this.all.map((residency) => residency.halt()));
   }
 
   lendPatternFor(commandLine: string): string | undefined {
@@ -95,12 +108,42 @@ export class Steward {
   async lendUntilResumed(): Promise<void> {
     this.options.configuration.isLentUntilResumed = true;
     if (!this.card.holders.some(({ kind }) => kind === "user")) this.card.lend(USER);
-    await this.residency.leaveCard();
+    await this.leaveCard();
   }
 
   resume(): void {
     this.options.configuration.isLentUntilResumed = false;
     this.card.reclaim();
+  }
+
+  private get all(): ModelResidency[] {
+    return ROLES.map((role) => this.residencies[role]);
+  }
+
+  private createResidency(other: () => ModelResidency): ModelResidency {
+    const { machine, moveIn, onChange } = this.options;
+    return new Residency({
+      ...machine,
+      card: this.card,
+      settings: this.settings,
+      neighbour: { budgetedBytes: () => other().budgetedBytes(), evictIfIdle: () => other().evictIfIdle() },
+      moveIn: (engine, target) => moveIn(engine, target, (budgetBytes) => this.hostShareBeside(other(), budgetBytes)),
+      onChange: () => {
+        void this.readPower();
+        onChange();
+      },
+    });
+  }
+
+  /** Two models get half each. The first gives up its excess when it next saves, and the second waits for that. */
+  private hostShareBeside(other: ModelResidency, budgetBytes: number): number {
+    const total = Math.min(budgetBytes, sharedBytesLeft(this.all.map(({ state }) => state)));
+    const theirs = other.state.tenancy?.occupant.cache.host.bytes;
+    return theirs === undefined ? total : Math.min(total / 2, total - theirs);
+  }
+
+  private updateConditions(change: Partial<IdleConditions>): void {
+    for (const residency of this.all) residency.updateConditions(change);
   }
 
   private get isUnfocused(): boolean {
@@ -111,7 +154,7 @@ export class Steward {
     const { machine } = this.options;
     const nowMs = machine.clock.nowMs();
     if (nowMs - this.power.readAtMs >= POWER_TRUSTED_MS) {
-      const reading = machine.isOnBattery().then((isOnBattery) => this.residency.updateConditions({ isOnBattery }));
+      const reading = machine.isOnBattery().then((isOnBattery) => this.updateConditions({ isOnBattery }));
       this.power = { readAtMs: nowMs, reading };
     }
     return this.power.reading;

@@ -3,7 +3,7 @@ import { Completer } from "../completion/completer";
 import { Tokenizer } from "../completion/tokenizer";
 import { Vocabulary } from "../completion/vocabulary";
 import type { LastingEngine } from "../engine/lasting-engine";
-import { type EngineTarget, SEQUENCE_SLOTS } from "../engine/launch";
+import { type EngineTarget, SEQUENCE_SLOTS } from "../engine/placement";
 import type { Counters } from "../protocol/messages";
 import type { Clock } from "../residency/clock";
 import type { Occupant } from "../residency/tiers";
@@ -34,6 +34,7 @@ export function createWorkload(
   settings: CacheSettings,
   counters: Counters,
   clock: Clock,
+  hostShare: (budgetBytes: number) => number = (budgetBytes) => budgetBytes,
 ): Workload {
   const { info, context } = engine.running;
   const cache = new SequenceCache({
@@ -44,6 +45,9 @@ export function createWorkload(
     blockTokens: BLOCK_TOKENS,
     blocks: Math.floor(context.tokens / BLOCK_TOKENS),
     slots: SEQUENCE_SLOTS,
+    get hostBytes() {
+      return hostShare(settings.hostBytes);
+    },
     // This and the step size follow the engine between the card and the CPU.
     get spillsEarly() {
       return engine.running.backend === "vulkan";

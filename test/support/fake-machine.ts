@@ -116,7 +116,8 @@ export function createService(values = {}, machine = new FakeMachine()) {
   settings = parseSettings({ "completion.maxTokens": 3, ...values }, "the test");
   const service = new Service(configuration, machine);
   const { steward } = service;
-  const { residency, card } = steward;
+  const { card } = steward;
+  const residency = steward.residencies.completion;
   let typed = "total = add(items, 12)\nresult = user.append(items)\ntotal = ";
 
   async function ask(text, { name = "a.py", signal = never } = {}) {
@@ -141,7 +142,7 @@ export function createService(values = {}, machine = new FakeMachine()) {
     },
     async lend(kind = "command") {
       const lease = card.lend({ kind, name: "train" });
-      await residency.leaveCard();
+      await steward.leaveCard();
       return () => lease[Symbol.dispose]();
     },
   };

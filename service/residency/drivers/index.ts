@@ -11,8 +11,8 @@ export function createCardReader(
   probe: (backend: Backend) => Promise<Device[]>,
 ): (request: ReadRequest) => Promise<CardReading[]> {
   const drm = new DrmReader();
-  return async ({ engine, isRunning, wasBusy }) => {
-    const devices = engine?.devices.filter(({ busId }) => busId !== "") ?? [];
+  return async ({ engines, isRunning, wasBusy }) => {
+    const devices = engines.flatMap((engine) => engine.devices).filter(({ busId }) => busId !== "");
     const isOurs = ({ busId }: { busId: string }): boolean =>
       devices.length === 0 || devices.some((device) => device.busId === busId);
 
@@ -21,6 +21,7 @@ export function createCardReader(
       devices.length === 0 || devices.some(({ description }) => /nvidia|tesla|quadro/i.test(description));
     const fromNvidia = mayBeNvidia ? (await readNvidia()).filter(isOurs) : [];
     const fromDriver = fromNvidia.length > 0 ? fromNvidia : (await drm.read()).filter(isOurs);
+    const [engine] = engines;
     if (fromDriver.length > 0 || !engine || engine.devices.some(usesHostMemory)) return fromDriver;
 
     // The back end's memory budget names no program, and off the card it costs a process.

@@ -1,0 +1,116 @@
+// Model commands run in the command-line program, so hashing and converting never block the editor or the service.
+import { execFile } from "node:child_process";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { ConfigurationTarget, type Disposable, type ExtensionContext, workspace } from "vscode";
+import { PilotlightError, type Problem } from "../../service/protocol/errors";
+import type { Advice, ModelListing, Offer, Outcome, PullProgress } from "../../service/protocol/models";
+
+export const TOKEN_KEY = "huggingFaceToken";
+
+interface RunOptions {
+  signal?: AbortSignal;
+  onLine?: (line: string) => void;
+}
+
+export class ModelsCli implements Disposable {
+  private readonly closing = new AbortController();
+
+  constructor(private readonly context: ExtensionContext) {}
+
+  /** `check` waits for llama.cpp's word on each model, as anything that offers them must. */
+  list({ check = false } = {}): Promise<ModelListing[]> {
+    return this.query("list", ...(check ? ["--check"] : []));
+  }
+
+  recommend(): Promise<Advice> {
+    return this.query("recommend");
+  }
+
+  files(repository: string): Promise<Offer[]> {
+    return this.query("files", "--", repository);
+  }
+
+  show(path: string): Promise<string> {
+    return this.run(["show", "--", path]);
+  }
+
+  async folder(): Promise<string> {
+    return (await this.run(["folder"])).replace(/\n$/, "");
+  }
+
+  pull(name: string, signal: AbortSignal, onProgress: (progress: PullProgress) => void): Promise<Outcome> {
+    const onLine = (line: string): void => {
+      const printed = JSON.parse(line) as PullProgress | Outcome;
+      if ("phase" in printed) onProgress(printed);
+    };
+    return this.change(["pull", "--", name], { signal, onLine });
+  }
+
+  /** The editor's settings follow what the command wrote, so that they show the truth. */
+  async change([command, ...args]: [string, ...string[]], options?: RunOptions): Promise<Outcome> {
+    const outcome = JSON.parse(lastLineOf(await this.run([command, "--json", ...args], options))) as Outcome;
+    for (const [key, value] of Object.entries(outcome.settings)) {
+      await workspace.getConfiguration("pilotlight").update(key, value, ConfigurationTarget.Global);
+    }
+    return outcome;
+  }
+
+  dispose(): void {
+    this.closing.abort();
+  }
+
+  private async query<T>(command: string, ...args: string[]): Promise<T> {
+    return JSON.parse(await this.run([command, "--json", ...args])) as T;
+  }
+
+  private async run(args: string[], { signal = this.closing.signal, onLine }: RunOptions = {}): Promise<string> {
+    const running = promisify(execFile)(
+      process.execPath,
+      [this.context.asAbsolutePath("dist/cli.js"), "models", ...args],
+      {
+        env: await this.environment(),
+        signal: AbortSignal.any([signal, this.closing.signal]),
+        maxBuffer: Infinity,
+        windowsHide: true,
+      },
+    );
+    if (onLine && running.child.stdout) createInterface(running.child.stdout).on("line", onLine);
+    try {
+      return (await running).stdout;
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  /** What the editor was told outranks the environment that it was started in. */
+  private async environment(): Promise<NodeJS.ProcessEnv> {
+    const http = workspace.getConfiguration("http");
+    // Not `get`: a workspace must not choose where the token goes.
+    const proxy = http.inspect<string>("proxy")?.globalValue;
+    const exceptions = http.inspect<string[]>("noProxy")?.globalValue?.join();
+    const token = await this.context.secrets.get(TOKEN_KEY);
+    return {
+      ...process.env,
+      ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
+      ...(exceptions && { no_proxy: exceptions }),
+      ...(token && { HF_TOKEN: token }),
+      ELECTRON_RUN_AS_NODE: "1",
+    };
+  }
+}
+
+function lastLineOf(text: string): string {
+  return text.trimEnd().split("\n").at(-1) ?? "";
+}
+
+function explain(error: unknown): unknown {
+  const { stdout = "", stderr = "" } = error as { stdout?: string; stderr?: string };
+  const line = lastLineOf(stdout);
+  if (!line.startsWith('{"error":')) {
+    const said = /^pilotlight: (.+)/m.exec(stderr)?.[1];
+    return said ? new PilotlightError("internal", { problem: said, remedy: "" }) : error;
+  }
+  const problem = (JSON.parse(line) as { error: Problem }).error;
+  return new PilotlightError(problem.code, problem);
+}

@@ -1,0 +1,54 @@
+import { commands, extensions } from "vscode";
+import { formatBytes } from "../../service/protocol/format";
+import type { Role } from "../../service/protocol/messages";
+import { inform } from "../notices";
+import type { ModelsCli } from "./cli";
+import { download } from "./downloads";
+import { chooseModel } from "./library";
+
+const WALKTHROUGH = "pilotlight.pilotlight#start";
+
+/** The editor does not say who provides inline suggestions. */
+const OTHER_ASSISTANTS = [
+  "AmazonWebServices.amazon-q-vscode",
+  "Codeium.codeium",
+  "Continue.continue",
+  "ggml-org.llama-vscode",
+  "GitHub.copilot",
+  "GitHub.copilot-chat",
+  "Google.geminicodeassist",
+  "rjmacarthy.twinny",
+  "sourcegraph.cody-ai",
+  "supermaven.supermaven",
+  "TabbyML.vscode-tabby",
+  "TabNine.tabnine-vscode",
+];
+
+/** Says what was found and what would suit it. Nothing is fetched before the user's click. */
+export async function proposeModel(cli: ModelsCli, role: Role): Promise<void> {
+  const [{ detected, recommended }, models] = await Promise.all([cli.recommend(), cli.list()]);
+  const model = models.find(({ name }) => name === recommended[role]);
+  if (!model) return;
+  const owned = models.filter(({ installed, problem }) => installed && !problem).length;
+  const rivals = role === "completion" ? otherAssistants() : [];
+  const text = [
+    `Pilotlight found ${detected}.`,
+    `For ${role} it recommends ${model.name} (${formatBytes(model.downloadBytes ?? 0)}, ${String(model.licence)}), from Hugging Face.`,
+    owned > 0 &&
+      `You can also use ${owned === 1 ? "the model" : `one of the ${owned} models`} already on this machine.`,
+    rivals.length > 0 &&
+      `Inline suggestions also come from ${rivals.join(" and ")}; turn those off to see only Pilotlight's.`,
+  ];
+
+  const choice = await inform(text.filter(Boolean).join(" "), "Download", "Other Models…", "Walkthrough");
+  if (choice === "Download") await download(cli, model.name, role);
+  if (choice === "Other Models…") await chooseModel(cli, role);
+  if (choice === "Walkthrough") await commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+}
+
+function otherAssistants(): string[] {
+  return OTHER_ASSISTANTS.flatMap((id) => {
+    const manifest = extensions.getExtension(id)?.packageJSON as { displayName?: string } | undefined;
+    return manifest ? (manifest.displayName ?? id) : [];
+  });
+}

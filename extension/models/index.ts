@@ -1,0 +1,96 @@
+import { mkdir } from "node:fs/promises";
+import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
+import { GetStatus, LoadModel, type Role, ROLES, UnloadModel } from "../../service/protocol/messages";
+import { inform } from "../notices";
+import { registerAll } from "../register";
+import type { ServiceLink } from "../service-link";
+import type { StatusItem } from "../status-item";
+import { ModelsCli, TOKEN_KEY } from "./cli";
+import { ModelDetails } from "./details";
+import { askWhatToDownload } from "./downloads";
+import { proposeModel } from "./first-run";
+import { addModels, askWhatToRemove, chooseModel } from "./library";
+import { pickAndRun } from "./picks";
+
+const PROPOSED_KEY = "hasProposedModel";
+
+export interface ModelParts {
+  context: ExtensionContext;
+  link: ServiceLink;
+  statusItem: StatusItem;
+  runsOnRemote: boolean;
+}
+
+export function registerModelCommands({ context, link, statusItem, runsOnRemote }: ModelParts): Disposable {
+  const cli = new ModelsCli(context);
+  const details = new ModelDetails(cli);
+  const registered = registerAll({
+    "pilotlight.setUp": (role: Role = "completion") => proposeModel(cli, role),
+    "pilotlight.chooseCompletionModel": () => chooseModel(cli, "completion"),
+    "pilotlight.chooseChatModel": () => chooseModel(cli, "chat"),
+    "pilotlight.downloadModel": () => askWhatToDownload(cli),
+    "pilotlight.addModel": () => addModels(cli, "file"),
+    "pilotlight.addModelFolder": () => addModels(cli, "folder"),
+    "pilotlight.removeModel": () => askWhatToRemove(cli),
+    "pilotlight.loadModel": () => withRole(link, "Load a model", (role) => load(link, role)),
+    "pilotlight.unloadModel": () =>
+      withRole(link, "Unload a model", async (role) => (await link.connect()).sendRequest(UnloadModel, { role })),
+    "pilotlight.showModelDetails": () => details.ask(),
+    "pilotlight.openModelsFolder": () => openFolder(cli, runsOnRemote),
+    "pilotlight.setToken": () => askForToken(context),
+  });
+  return Disposable.from(cli, details, registered, proposeOnce(context, statusItem));
+}
+
+/** In the window that the user is looking at, the first time that there is no model. */
+function proposeOnce({ globalState }: ExtensionContext, statusItem: StatusItem): Disposable {
+  const consider = (): void => {
+    const state = statusItem.situation.status?.state;
+    if (state) void commands.executeCommand("setContext", "pilotlight.hasModel", state !== "no-model");
+    if (state !== "no-model" || !window.state.focused || globalState.get(PROPOSED_KEY)) return;
+    void globalState.update(PROPOSED_KEY, true);
+    void commands.executeCommand("pilotlight.setUp");
+  };
+  return Disposable.from(statusItem.onDidChangeStatus(consider), window.onDidChangeWindowState(consider));
+}
+
+/** Asks only if the roles have different models. */
+async function withRole(link: ServiceLink, title: string, run: (role: Role) => Promise<unknown>): Promise<unknown> {
+  const { roles } = await (await link.connect()).sendRequest(GetStatus);
+  const { completion, chat } = roles;
+  if (!chat.model || chat.model.path === completion.model?.path) return run("completion");
+  if (!completion.model) return run("chat");
+  const items = ROLES.map((role) => ({
+    label: String(roles[role].model?.name),
+    description: `${role} · ${roles[role].tier}`,
+    run: () => run(role),
+  }));
+  return pickAndRun(title, items);
+}
+
+async function load(link: ServiceLink, role: Role): Promise<void> {
+  const { roles } = await window.withProgress(
+    { location: ProgressLocation.Window, title: `Loading the ${role} model` },
+    async () => (await link.connect()).sendRequest(LoadModel, { role }),
+  );
+  void inform(`Loaded ${String(roles[role].model?.name)} on ${String(roles[role].device)}.`);
+}
+
+async function openFolder(cli: ModelsCli, runsOnRemote: boolean): Promise<void> {
+  const folder = await cli.folder();
+  await mkdir(folder, { recursive: true });
+  // The user's file manager cannot show another machine's folder.
+  if (env.uiKind === UIKind.Desktop && !runsOnRemote) await env.openExternal(Uri.file(folder));
+  else await commands.executeCommand("vscode.openFolder", Uri.file(folder), { forceNewWindow: true });
+}
+
+async function askForToken({ secrets }: ExtensionContext): Promise<void> {
+  const token = await window.showInputBox({
+    title: "Hugging Face token",
+    prompt: "For private and gated models. It is kept in the editor's secret storage. Leave it empty to remove it.",
+    password: true,
+    ignoreFocusOut: true,
+  });
+  if (token === undefined) return;
+  await (token.trim() ? secrets.store(TOKEN_KEY, token.trim()) : secrets.delete(TOKEN_KEY));
+}

@@ -1,0 +1,68 @@
+// Choosing, adding and removing the models on this machine.
+import { homedir } from "node:os";
+import { ProgressLocation, Uri, window } from "vscode";
+import { formatBytes } from "../../service/protocol/format";
+import type { Role } from "../../service/protocol/messages";
+import { isOwned, type ModelListing } from "../../service/protocol/models";
+import { inform } from "../notices";
+import type { ModelsCli } from "./cli";
+import { download, repositoryPick } from "./downloads";
+import { modelPick, type Pick, pickAndRun, section } from "./picks";
+import { offerRoles, useModel } from "./roles";
+
+export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {
+  const items = async (): Promise<Pick[]> => {
+    const [models, advice] = await Promise.all([cli.list({ check: true }), cli.recommend().catch(() => undefined)]);
+    const usable = models.filter(({ problem, suits }) => !problem && suits.includes(role));
+    const here = usable.flatMap(({ path, ...model }) =>
+      path ? modelPick({ ...model, path }, () => useModel(cli, path, role)) : [],
+    );
+    const absent = usable.filter(({ installed }) => !installed);
+    return [
+      ...section("on this machine", here),
+      ...section(
+        "to download",
+        absent.map((model) => modelPick(model, () => download(cli, model.name, role), advice)),
+      ),
+      ...section("elsewhere", [
+        { label: "$(file-binary) A local GGUF file…", alwaysShow: true, run: () => addModels(cli, "file", role) },
+        repositoryPick(cli, role),
+      ]),
+    ];
+  };
+  return pickAndRun(`Choose the ${role} model`, items());
+}
+
+export async function addModels(cli: ModelsCli, what: "file" | "folder", role?: Role): Promise<void> {
+  const [place] =
+    (await window.showOpenDialog({
+      title: what === "file" ? "Add a model, where it is" : "Add every model in a folder, where it is",
+      // The scheme keeps the dialog on the machine that has the card.
+      defaultUri: Uri.file(homedir()),
+      canSelectFiles: what === "file",
+      canSelectFolders: what === "folder",
+      openLabel: "Add",
+    })) ?? [];
+  if (!place) return;
+  if (role) return useModel(cli, place.fsPath, role);
+  const progress = { location: ProgressLocation.Window, title: "Checking models" };
+  await offerRoles(cli, await window.withProgress(progress, () => cli.change(["add", "--", place.fsPath])));
+}
+
+export async function askWhatToRemove(cli: ModelsCli): Promise<void> {
+  const models = (await cli.list()).filter(({ installed, partialBytes }) => installed || partialBytes > 0);
+  if (models.length === 0) return void inform("There is no model to remove.");
+  await pickAndRun(
+    "Remove a model",
+    models.map((model) => modelPick(model, () => remove(cli, model))),
+  );
+}
+
+async function remove(cli: ModelsCli, { name, source, path, bytes, partialBytes }: ModelListing): Promise<void> {
+  if (isOwned(source)) {
+    const what = partialBytes > 0 ? `the unfinished download of ${name}` : name;
+    const detail = `This frees ${formatBytes(partialBytes || bytes)} of disk space.`;
+    if (!(await window.showWarningMessage(`Delete ${what}?`, { modal: true, detail }, "Delete"))) return;
+  }
+  void inform((await cli.change(["remove", "--", partialBytes > 0 ? name : (path ?? name)])).message);
+}

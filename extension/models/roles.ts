@@ -1,0 +1,21 @@
+import type { Role } from "../../service/protocol/messages";
+import type { Outcome } from "../../service/protocol/models";
+import { inform } from "../notices";
+import type { ModelsCli } from "./cli";
+
+const BUTTONS = { completion: "Use for Completion", chat: "Use for Chat" } as const;
+
+export async function useModel(cli: ModelsCli, path: string, role: Role): Promise<void> {
+  void inform((await cli.change(["use", "--role", role, "--", path])).message);
+}
+
+/** Says that a model has arrived, with a button for each role that it could take. */
+export async function offerRoles(cli: ModelsCli, { message, path }: Outcome): Promise<void> {
+  const model = (await cli.list()).find((each) => path !== undefined && each.path === path);
+  if (!model?.path || model.problem) return void inform(message);
+  const open = model.suits.filter((role) => !model.usedFor.includes(role));
+  const use = model.usedFor.length > 0 ? `, and in use for ${model.usedFor.join(" and ")}` : "";
+  const choice = await inform(`${model.name} is ready${use}.`, ...open.map((role) => BUTTONS[role]));
+  const role = open.find((each) => BUTTONS[each] === choice);
+  if (role) await useModel(cli, model.path, role);
+}

@@ -1,0 +1,50 @@
+import { listDevices } from "../../engine/backends";
+import { onFirstThatWorks } from "../../engine/launch";
+import { budgetOf, chooseCardSets, machineMemoryBytes } from "../../engine/placement";
+import { adviseOn, type Hardware, roughFit } from "../../models/advice";
+import { downloadBytesOf } from "../../models/catalogue";
+import { Hub } from "../../models/hub";
+import { listRepository, parseRepository } from "../../models/orders";
+import { formatBytes } from "../../protocol/format";
+import { FIT_TITLES, type Offer } from "../../protocol/models";
+import type { Settings } from "../../protocol/settings";
+import { printJson, printTable } from "../output";
+import { workerProgram } from "../worker-program";
+import { Desk, type Flags } from "./desk";
+
+export async function recommend({ json }: Flags): Promise<void> {
+  await using desk = new Desk();
+  const advice = adviseOn(await detect(desk.settings));
+  if (json) return printJson(advice);
+  printTable([
+    ["Found", advice.detected],
+    ["Completion", advice.recommended.completion],
+    ["Chat", advice.recommended.chat],
+  ]);
+}
+
+export async function files(repository: string, { json }: Flags): Promise<void> {
+  await using desk = new Desk();
+  await using hub = new Hub();
+  const models = await listRepository(hub, parseRepository(repository).repository, {});
+  const hardware = await detect(desk.settings);
+  const offers = models.map(({ name, file, quantisation, files }): Offer => {
+    const bytes = downloadBytesOf({ files });
+    return { name, file, quantisation, bytes, fit: roughFit(bytes, hardware) };
+  });
+  if (json) return printJson(offers);
+  printTable([
+    ["NAME", "SIZE", "BY ITS SIZE"],
+    ...offers.map(({ name, bytes, fit }) => [name, formatBytes(bytes), FIT_TITLES[fit]]),
+  ]);
+}
+
+async function detect(settings: Settings): Promise<Hardware> {
+  const program = await workerProgram();
+  const choice = { device: settings["engine.device"], splitsAcrossGpus: false };
+  const [card] = await onFirstThatWorks(settings["engine.backend"], async (backend) =>
+    backend === "cpu" ? [] : (chooseCardSets(choice, await listDevices(backend, program))[0] ?? []),
+  );
+  const budgetBytes = budgetOf({ gpuBytes: settings["engine.gpuMemoryMiB"] * 2 ** 20 }, card ? [card] : []);
+  return { card, budgetBytes, memoryBytes: machineMemoryBytes() };
+}

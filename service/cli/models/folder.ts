@@ -1,0 +1,6 @@
+import { Desk } from "./desk";
+
+export async function folder(): Promise<void> {
+  await using desk = new Desk();
+  console.log(desk.store.folder);
+}

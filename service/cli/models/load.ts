@@ -1,0 +1,16 @@
+import { LoadModel, UnloadModel } from "../../protocol/messages";
+import { printWarnings } from "../output";
+import { withRunningService, withService } from "../service-client";
+import type { Flags } from "./desk";
+
+export async function load({ role = "completion" }: Flags): Promise<void> {
+  const status = await withService((connection) => connection.sendRequest(LoadModel, { role }));
+  const { model, device } = status.roles[role];
+  printWarnings(status);
+  console.log(`Loaded ${String(model?.name)} on ${String(device)}.`);
+}
+
+export async function unload({ role = "completion" }: Flags): Promise<void> {
+  await withRunningService((connection) => connection.sendRequest(UnloadModel, { role }));
+  console.log(`The ${role} model is not loaded.`);
+}

@@ -1,0 +1,108 @@
+// Chooses cards, KV type, context and layers for the memory that there is. Pure, but for the estimator it is given.
+import { hasCode, PilotlightError } from "../protocol/errors";
+import { formatBytes, totalOf } from "../protocol/format";
+import type { ContextOptions, Device, Estimate, Offload } from "./engine";
+
+/** The rest is for what a driver allocates on first use, such as compiled kernels. */
+const FREE_MEMORY_SHARE = 0.95;
+/** The usual completion prompt still fits. Below it suggestions would get worse, so layers go instead. */
+const CONTEXT_TOKENS_MIN = 2048;
+const TOKEN_GRANULE = 256;
+
+export type Estimator = (offload: Offload, context: ContextOptions) => Promise<Estimate>;
+
+export interface Wish {
+  /** Sets of cards to try, in order. */
+  cardSets: Device[][];
+  /** Negative for as many as fit. */
+  layers: number;
+  context: ContextOptions;
+  mayQuantiseKv: boolean;
+  /** False when saved state is waiting for this very context. */
+  mayShrinkContext: boolean;
+}
+
+export interface Fit {
+  devices: Device[];
+  /** Negative for all. */
+  layers: number;
+  context: ContextOptions;
+  estimate: Estimate;
+}
+
+export function offloadOf({ devices, layers }: Pick<Fit, "devices" | "layers">): Offload {
+  return { devices: devices.map(({ name }) => name), layers };
+}
+
+export function sharesHostMemory(devices: Device[]): boolean {
+  return devices.some(({ integrated }) => integrated);
+}
+
+/** What counts against the budget. Where there is one memory, a layer on the CPU takes as much of it. */
+export function budgetedBytes({ devices, estimate }: Fit): number {
+  const needs = sharesHostMemory(devices) ? [...estimate.devices, estimate.host] : estimate.devices;
+  return needs.reduce((sum, need) => sum + totalOf(need), 0);
+}
+
+export function isWithin(fit: Fit, budgetBytes: number): boolean {
+  const hasRoom = ({ freeBytes }: Device, index: number): boolean =>
+    totalOf(fit.estimate.devices[index] ?? {}) <= FREE_MEMORY_SHARE * freeBytes;
+  return fit.devices.every(hasRoom) && budgetedBytes(fit) <= budgetBytes;
+}
+
+/** Gives up the cheapest things first: KV precision, then context, then a second card, and only then layers. */
+export async function fitToCards(wish: Wish, budgetBytes: number, estimator: Estimator): Promise<Fit> {
+  const tryOut = async (choice: Omit<Fit, "estimate">): Promise<Fit> => ({
+    ...choice,
+    estimate: await estimator(offloadOf(choice), choice.context),
+  });
+
+  let leanest: Fit | undefined;
+  for (const devices of wish.cardSets) {
+    leanest = await tryOut({ devices, layers: wish.layers, context: wish.context });
+    if (wish.mayQuantiseKv && !isWithin(leanest, budgetBytes)) {
+      // It needs flash attention, and heads that are a whole number of blocks.
+      leanest = await tryOut({ ...leanest, context: { ...leanest.context, kvType: "q8_0" } }).catch(orKeep(leanest));
+    }
+    while (wish.mayShrinkContext && leanest.context.tokens > CONTEXT_TOKENS_MIN && !isWithin(leanest, budgetBytes)) {
+      const half = Math.floor(leanest.context.tokens / 2 / TOKEN_GRANULE) * TOKEN_GRANULE;
+      leanest = await tryOut({
+        ...leanest,
+        context: { ...leanest.context, tokens: Math.max(half, CONTEXT_TOKENS_MIN) },
+      });
+    }
+    if (isWithin(leanest, budgetBytes)) return leanest;
+  }
+  if (!leanest) throw new Error("there is no card to fit the model to");
+
+  let best: Fit | undefined;
+  for (let low = 1, high = wish.layers < 0 ? leanest.estimate.layers - 1 : 0; low <= high;) {
+    const fit = await tryOut({ ...leanest, layers: Math.ceil((low + high) / 2) });
+    if (isWithin(fit, budgetBytes)) [best, low] = [fit, fit.layers + 1];
+    else high = fit.layers - 1;
+  }
+  if (best) return best;
+  throw shortage(leanest, budgetBytes);
+}
+
+function orKeep(fit: Fit): (error: unknown) => Fit {
+  return (error) => {
+    if (hasCode(error, "context-unsupported")) return fit;
+    throw error;
+  };
+}
+
+function shortage(fit: Fit, budgetBytes: number): PilotlightError {
+  const needed = formatBytes(budgetedBytes(fit));
+  if (sharesHostMemory(fit.devices) && budgetedBytes(fit) > budgetBytes) {
+    return new PilotlightError("over-budget", {
+      problem: `The model needs ${needed} of the memory that GPU and CPU share, and may use ${formatBytes(Math.max(0, budgetBytes))}.`,
+      remedy: 'Choose a smaller model, or raise "engine.gpuMemoryMiB".',
+    });
+  }
+  const freeBytes = fit.devices.reduce((sum, device) => sum + device.freeBytes, 0);
+  return new PilotlightError("memory-short", {
+    problem: `The model needs ${needed} of GPU memory, and ${formatBytes(Math.max(0, Math.min(freeBytes, budgetBytes)))} is to be had.`,
+    remedy: 'Close another program that uses the GPU, check "engine.gpuMemoryMiB", or choose a smaller model.',
+  });
+}

@@ -1,0 +1,174 @@
+// From the user's settings and the cards at hand to where a model goes, and the words that explain it.
+import { totalmem } from "node:os";
+import { PilotlightError } from "../protocol/errors";
+import { formatBytes } from "../protocol/format";
+import type { Backend } from "../protocol/messages";
+import { identityOf, isSoftware } from "./backends";
+import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";
+import { type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
+import { defaultThreads } from "./threads";
+
+/** The most in one step, which sizes the compute buffers. Larger batches gain little. */
+const STEP_TOKENS = { cpu: 128, gpu: 512 };
+const PICKS_PER_STEP = 32;
+/** Each slot preallocates a recurrent state or a sliding window, so other sequences wait on the host. */
+export const SEQUENCE_SLOTS = 4;
+const SHARED_MEMORY_SHARE = 1 / 3;
+/** A model that is partly on the CPU is fitted again once the room has grown by this factor. */
+const WORTH_REFITTING = 1.05;
+
+/** Everything that decides which engine runs. Two equal targets can share one. */
+export interface EngineTarget {
+  model: { name: string; path: string; bytes: number; /** Changes whenever the file does. */ identity: string };
+  backend: Backend | "auto";
+  /** A card's name or bus address. Empty for the best. */
+  device: string;
+  /** 0 follows the CPU quota. */
+  threads: number;
+  contextTokens: number;
+  kvType: KvType | "auto";
+  /** Negative for as many as fit. */
+  gpuLayers: number;
+  /** For all models together. 0 for the default. */
+  gpuBytes: number;
+  splitsAcrossGpus: boolean;
+}
+
+/** The other loaded model. */
+export interface Neighbour {
+  /** What it holds of the budget now. */
+  budgetedBytes(): number;
+  /** Moves it to the host with its state, unless it is at work. Resolves to whether that freed anything. */
+  evictIfIdle(): Promise<boolean>;
+}
+
+export interface Placement extends Fit {
+  /** What was to be had when this was chosen. */
+  roomBytes: number;
+}
+
+export interface Site {
+  /** Best first, with their free memory as of now. */
+  listDevices: () => Promise<Device[]>;
+  estimator: Estimator;
+  neighbour?: Neighbour;
+}
+
+export function machineMemoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
+
+/** The most that all models may take on these cards, whatever is free. */
+export function budgetOf({ gpuBytes }: Pick<EngineTarget, "gpuBytes">, devices: Device[]): number {
+  return gpuBytes || (sharesHostMemory(devices) ? SHARED_MEMORY_SHARE * machineMemoryBytes() : Infinity);
+}
+
+export function stepTokensOn(devices: Device[]): number {
+  return devices.every(isSoftware) ? STEP_TOKENS.cpu : STEP_TOKENS.gpu;
+}
+
+export function wantedContext(target: EngineTarget, devices: Device[], kind: StateKind): ContextOptions {
+  return {
+    tokens: target.contextTokens,
+    // Dense state moves by ranges, which pass through one more sequence.
+    sequences: SEQUENCE_SLOTS + Number(kind === "dense"),
+    stepTokens: stepTokensOn(devices),
+    picksPerStep: PICKS_PER_STEP,
+    threads: target.threads || defaultThreads(),
+    // Flash attention regrows a scratch buffer, and Mesa 22's software device then follows stale pointers to it.
+    flashAttention: !devices.some(isSoftware),
+    kvType: target.kvType === "auto" ? "f16" : target.kvType,
+  };
+}
+
+export function chooseCardSets(target: Pick<EngineTarget, "device" | "splitsAcrossGpus">, found: Device[]): Device[][] {
+  if (target.device === "") {
+    const alike = found.filter(({ integrated }) => integrated === found[0]?.integrated);
+    return target.splitsAcrossGpus || alike.length === 1 ? [alike] : [alike.slice(0, 1), alike];
+  }
+  const wanted = target.device.trim().toLowerCase();
+  const named = found.find(({ busId, description }) => [busId, description].some((id) => id.toLowerCase() === wanted));
+  if (named) return [[named]];
+  throw new PilotlightError("device-missing", {
+    problem: `"engine.device" is "${target.device}", and no GPU has that name or bus address.`,
+    remedy: `Remove the setting, or choose from ${found.map((device) => `"${identityOf(device)}"`).join(", ")}.`,
+  });
+}
+
+/** `earlier` is where this target last ran. Its context is kept, so that the state saved from it can return. */
+export async function place(target: EngineTarget, site: Site, earlier?: Placement): Promise<Placement> {
+  const { neighbour } = site;
+  const estimator = memoised(site.estimator);
+  const found = await site.listDevices();
+  const cardSets = chooseCardSets(target, found);
+  const [devices = []] = cardSets;
+  const budgetBytes = budgetOf(target, devices) - (neighbour?.budgetedBytes() ?? 0);
+  const roomBytes = Math.min(
+    budgetBytes,
+    (cardSets.at(-1) ?? []).reduce((sum, { freeBytes }) => sum + freeBytes, 0),
+  );
+
+  // An estimate costs about as much as the rest of waking.
+  const again = earlier && onTodaysCards(earlier, found);
+  const isAsGood = again && (again.layers === target.gpuLayers || roomBytes <= WORTH_REFITTING * again.roomBytes);
+  if (isAsGood && isWithin(again, budgetBytes)) return again;
+
+  const offload = offloadOf({ devices, layers: target.gpuLayers });
+  const context =
+    earlier?.context ??
+    wantedContext(target, devices, (await estimator(offload, wantedContext(target, devices, "dense"))).kind);
+  const whole: Fit = { devices, layers: target.gpuLayers, context, estimate: await estimator(offload, context) };
+  if (!isWithin(whole, budgetBytes) && (await neighbour?.evictIfIdle())) {
+    return place(target, { ...site, estimator }, earlier);
+  }
+
+  const mayShrinkContext = !earlier;
+  const mayQuantiseKv = mayShrinkContext && target.kvType === "auto" && context.flashAttention;
+  const wish = { cardSets, layers: target.gpuLayers, context, mayQuantiseKv, mayShrinkContext };
+  return { ...(await fitToCards(wish, budgetBytes, estimator)), roomBytes };
+}
+
+/** The same placement with its cards' free memory brought up to date, if they are all still there. */
+export function onTodaysCards(placement: Placement, found: Device[]): Placement | undefined {
+  const devices = placement.devices.flatMap(
+    (old) => found.find((device) => device.name === old.name && identityOf(device) === identityOf(old)) ?? [],
+  );
+  return devices.length === placement.devices.length ? { ...placement, devices } : undefined;
+}
+
+/** What was given up to make it fit. */
+export function concessionsOf(target: EngineTarget, context: ContextOptions, fit?: Fit): string[] {
+  const isSplit = fit && fit.devices.length > 1 && !target.splitsAcrossGpus;
+  return [
+    context.kvType === "q8_0" && target.kvType === "auto" && "KV in 8 bits",
+    context.tokens < target.contextTokens && `a KV cache of only ${context.tokens} tokens`,
+    isSplit && `a split over ${fit.devices.length} cards`,
+    fit && fit.layers !== target.gpuLayers && `only ${fit.layers} of ${fit.estimate.layers} layers on the GPU`,
+  ].filter((concession) => typeof concession === "string");
+}
+
+export function describePlacement(target: EngineTarget, placement: Placement): string {
+  const { estimate, context, devices, layers, roomBytes } = placement;
+  const sum = (part: keyof Need): string =>
+    formatBytes((devices.length > 0 ? estimate.devices : [estimate.host]).reduce((all, need) => all + need[part], 0));
+  const where =
+    devices.length > 0
+      ? `${layers < 0 ? "all" : `${Math.min(layers, estimate.layers)} of`} ${estimate.layers} layers on the GPU`
+      : "on the CPU";
+  const concessions = concessionsOf(target, context, placement);
+  return [
+    `${where}, ${context.tokens} tokens of ${context.kvType} KV`,
+    `weights ${sum("weights")}, KV ${sum("kv")} and compute ${sum("compute")}, with room for ${formatBytes(roomBytes)}`,
+    ...(concessions.length > 0 ? [`to fit, it has ${concessions.join(", ")}`] : []),
+  ].join("; ");
+}
+
+function memoised(estimator: Estimator): Estimator {
+  const known = new Map<string, ReturnType<Estimator>>();
+  return (...args) => {
+    const key = JSON.stringify(args);
+    const estimate = known.get(key) ?? estimator(...args);
+    known.set(key, estimate);
+    return estimate;
+  };
+}
