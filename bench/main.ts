@@ -7,6 +7,7 @@ import { run } from "../scripts/run";
 import { defaultThreads } from "../service/engine/threads";
 import { measureContention } from "./contention";
 import { timeSuggestions } from "./latency";
+import { timeListing } from "./listing";
 import { type BenchContext, BenchModels } from "./models";
 import { timePlanning } from "./planning";
 import { measureRecycling } from "./recycling";
@@ -22,6 +23,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   switching: measureSwitching,
   contention: measureContention,
   planning: timePlanning,
+  listing: timeListing,
 };
 
 run(async () => {

@@ -42,6 +42,12 @@ export async function readVocabulary(path: string): Promise<Metadata> {
 }
 
 export async function writeRandomModel(path: string, options: RandomModelOptions): Promise<string> {
+  const { metadata, tensors } = describeRandomModel(options);
+  await writeGguf(path, metadata, tensors);
+  return path;
+}
+
+export function describeRandomModel(options: RandomModelOptions): { metadata: Metadata; tensors: Tensor[] } {
   const { shape, vocabulary, seed = 1 } = options;
   const { name, settings, layer } = ARCHITECTURES[options.architecture](shape);
   const common = {
@@ -64,12 +70,7 @@ export async function writeRandomModel(path: string, options: RandomModelOptions
   ];
   const random = seeded(seed);
   const noise = Float32Array.from({ length: NOISE_VALUES }, () => (random.int(-1000, 1000) / 1000) * Math.sqrt(3));
-  await writeGguf(
-    path,
-    metadata,
-    specs.map(([key, spec]) => tensorOf(key, spec, noise, random)),
-  );
-  return path;
+  return { metadata, tensors: specs.map(([key, spec]) => tensorOf(key, spec, noise, random)) };
 }
 
 function tensorOf(name: string, { shape, fill, spread }: TensorSpec, noise: Float32Array, random: Random): Tensor {

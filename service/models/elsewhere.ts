@@ -37,7 +37,7 @@ export function findElsewhere(env: NodeJS.ProcessEnv = process.env, home: string
 
 /** The first shard of each model, at most `depth` folders down. */
 export function ggufsIn(folder: string, depth: number, under: string = ""): string[] {
-  const options = { cwd: folder, absolute: true, deep: depth, caseSensitiveMatch: false };
+  const options = { cwd: folder, absolute: true, deep: depth, caseSensitiveMatch: false, expandDirectories: false };
   return globSync(`${under}**/*.gguf`, options).filter(isFirstShard).sort();
 }
 

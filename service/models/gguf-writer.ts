@@ -5,14 +5,15 @@ export const GGUF_MAGIC = "GGUF";
 const GGUF_VERSION = 3;
 const ALIGNMENT = 32;
 
-const VALUE_TYPE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
+const VALUE_TYPE = { uint16: 2, uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
 const TENSOR_TYPES = {
   f32: { id: 0, blockValues: 1, blockBytes: 4 },
   q8_0: { id: 8, blockValues: 32, blockBytes: 34 },
 };
 
 /** A bare number is a uint32. */
-export type MetadataValue = number | boolean | string | string[] | Int32Array | { float: number };
+export type MetadataValue =
+  number | boolean | string | string[] | Int32Array | { float: number } | { uint16: number } | { int32: number };
 export type Metadata = Record<string, MetadataValue>;
 
 export interface Tensor {
@@ -65,6 +66,8 @@ function encodeValue(value: MetadataValue): Uint8Array[] {
   if (typeof value === "boolean") return [u32(VALUE_TYPE.bool), Uint8Array.of(Number(value))];
   if (typeof value === "string") return [u32(VALUE_TYPE.string), string(value)];
   if ("float" in value) return [u32(VALUE_TYPE.float32), bytesOf(Float32Array.of(value.float))];
+  if ("uint16" in value) return [u32(VALUE_TYPE.uint16), bytesOf(Uint16Array.of(value.uint16))];
+  if ("int32" in value) return [u32(VALUE_TYPE.int32), bytesOf(Int32Array.of(value.int32))];
   const [type, items] = Array.isArray(value)
     ? [VALUE_TYPE.string, Buffer.concat(value.map(string))]
     : [VALUE_TYPE.int32, bytesOf(value)];

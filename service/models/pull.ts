@@ -61,7 +61,7 @@ export async function pullModel(order: Order, store: ModelStore, options: PullOp
 }
 
 export async function removePartial(folder: string): Promise<void> {
-  await using _turn = await takeTurn(folder, AbortSignal.timeout(LOCK_STALE_MS + 2000)).catch(() => {
+  await using turn = await takeTurn(folder, AbortSignal.timeout(LOCK_STALE_MS + 2000)).catch(() => {
     throw new PilotlightError("busy", {
       problem: "That model is being downloaded.",
       remedy: "Cancel the download first.",

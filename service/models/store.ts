@@ -38,7 +38,7 @@ export class ModelStore {
 
   hubDownloads(): { repository: string; file: string; path: string }[] {
     return this.folders.flatMap((folder) =>
-      globSync("*/*/**/*.gguf", { cwd: join(folder, "hub"), caseSensitiveMatch: false })
+      globSync("*/*/**/*.gguf", { cwd: join(folder, "hub"), caseSensitiveMatch: false, expandDirectories: false })
         .filter(isFirstShard)
         .map((place) => place.split("/"))
         .map((parts) => ({

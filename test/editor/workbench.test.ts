@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { starterSources } from "../../scripts/lib/starter";
 import { vsixPath } from "../../scripts/paths";
+import { cleanUser } from "../support/clean-user";
 import { needStarter } from "../support/needs";
 import { isAlive } from "../support/processes";
 import { needWorkbench, Workbench } from "../support/workbench";
@@ -17,16 +18,30 @@ const files = {
 test("the installed extension: first model, ghost text, sleep, two windows, and a clean end", async (context) => {
   needStarter(context);
   needWorkbench(context);
-  const hub = await mockHub(serveFolder(await starterSources()));
-  await using sandbox = new Sandbox({ "engine.backend": "cpu", "engine.threads": 1 }, { HF_ENDPOINT: hub.url });
-  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files });
+  const serveStarter = serveFolder(await starterSources());
+  let requests = 0;
+  const hub = await mockHub((request, response) => {
+    requests++;
+    return request.url.includes("SmolLM2") ? serveStarter(request, response) : response.writeHead(403).end();
+  });
+  await using sandbox = new Sandbox({ "engine.threads": 1 }, { ...cleanUser().env, HF_ENDPOINT: hub.url });
+  const otherExtension = { publisher: "Continue", name: "continue", displayName: "Continue" };
+  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files, otherExtension });
   const first = await workbench.openWindow("fibonacci.py");
 
   await expect.poll(first.status).toBe("Pilotlight: no model");
-  await first.statusItem.click();
-  await first.screenshot("menu");
-  await first.choose("Download a Model");
-  await first.choose("starter");
+  expect(await first.notice("Pilotlight found").innerText()).toMatch(
+    /no usable GPU.*GiB of memory.*qwen2.5-coder-0.5b \(506 MiB, Apache-2.0\).*also come from Continue/s,
+  );
+  await first.screenshot("first-run");
+  expect(requests).toBe(0);
+  await first.answer("Pilotlight found", "Download");
+  await first.notice("HTTP 403").waitFor();
+  await first.screenshot("refused");
+  await first.answer("HTTP 403", "Get the Starter Model");
+  await first.notice(/starter: \d+% of 259 MiB/).waitFor();
+  await first.screenshot("download");
+  await first.notice("starter is the completion model").waitFor();
   await expect.poll(first.status, { timeout: 90_000 }).toBe("Pilotlight: asleep (released)");
   expect(await sandbox.status()).toMatchObject({ enginePid: null, model: { name: "starter" } });
 

@@ -3,13 +3,8 @@ import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { sampleSource } from "../support/editing";
+import { expectOneMessage } from "../support/messages";
 import { modelPath, onCpu } from "../support/models";
-
-function expectOneMessage({ code, stdout, stderr }, pattern) {
-  expect(stderr).toMatch(pattern);
-  expect(stderr).toMatch(/^pilotlight: [^\n]+\n$/);
-  expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
-}
 
 test("each bad model or setting gives one clear message, and the next valid request works", async () => {
   await using sandbox = new Sandbox(onCpu(), { VK_ICD_FILENAMES: "/nonexistent" });

@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { createVSIX } from "@vscode/vsce";
 import { chromium } from "playwright-core";
 import which from "which";
 import { buildFolder, developerCache } from "../../scripts/paths";
@@ -31,11 +32,21 @@ export function needWorkbench(context) {
   need(context, CHROMIUM, "chromium is not on the PATH");
 }
 
+async function packEmpty(identity, folder) {
+  const cwd = mkdtempSync(join(folder, "other-"));
+  const manifest = { ...identity, version: "1.0.0", engines: { vscode: "*" }, main: "main.js", activationEvents: ["onUri"] };
+  writeFileSync(join(cwd, "package.json"), JSON.stringify({ ...manifest, files: ["main.js"] }));
+  writeFileSync(join(cwd, "main.js"), "");
+  const packagePath = `${cwd}.vsix`;
+  await createVSIX({ cwd, packagePath, dependencies: false, allowMissingRepository: true, skipLicense: true });
+  return packagePath;
+}
+
 export class Workbench {
   folder = mkdtempSync(join(tmpdir(), "pilotlight-workbench-"));
   project = join(this.folder, "project");
 
-  static async start({ env, vsix, files = {}, settings = {} }) {
+  static async start({ env, vsix, files = {}, settings = {}, otherExtension }) {
     const workbench = new Workbench();
     const { folder, project } = workbench;
     mkdirSync(join(folder, "data", "User"), { recursive: true });
@@ -51,6 +62,7 @@ export class Workbench {
     base.push("--extensions-dir", join(folder, "extensions"));
     const options = { env: { ...env, HOME: folder, TMPDIR: folder, EXTENSIONS_GALLERY: "{}" } };
     if (vsix) execFileSync(node, [...base, "--install-extension", vsix], options);
+    if (otherExtension) execFileSync(node, [...base, "--install-extension", await packEmpty(otherExtension, folder)], options);
 
     const flags = ["telemetry", "update-check", "proxy", "workspace-trust"].map((part) => `--disable-${part}`);
     workbench.server = spawn(node, [...base, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...flags], {
@@ -83,7 +95,7 @@ export class Workbench {
 
   async openWindow(file) {
     const page = await this.browser.newPage();
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(Number(process.env.PILOTLIGHT_PATIENCE_MS ?? 60_000));
     await page.goto(this.url([["openFile", this.remote(join(this.project, file))]]));
     const window = new EditorWindow(page);
     await window.statusItem.waitFor();
@@ -96,6 +108,9 @@ export class Workbench {
   }
 
   async [Symbol.asyncDispose]() {
+    // What a failed test was looking at.
+    const [page] = this.browser.pages();
+    await page?.screenshot({ path: join(buildFolder, "screenshots", "last.png"), timeout: 3000 }).catch(() => {});
     await this.killWindows();
     process.kill(-this.server.pid, "SIGKILL");
     await once(this.server, "exit");
@@ -140,6 +155,25 @@ export class EditorWindow {
 
   async choose(text) {
     await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
+  }
+
+  /** Answers an input box or a file dialog. */
+  async enter(title, text) {
+    await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
+    const input = this.page.locator(".quick-input-box input");
+    // A file dialog fills in its own folder first.
+    await this.page.locator(".quick-input-progress:not(.active)").waitFor({ state: "attached" });
+    await input.fill(text);
+    await this.page.locator(".quick-input-progress:not(.active)").waitFor({ state: "attached" });
+    await input.press("Enter");
+  }
+
+  notice(text) {
+    return this.page.locator(".notification-toast", { hasText: text });
+  }
+
+  async answer(text, button) {
+    await this.notice(text).getByRole("button", { name: button, exact: true }).click();
   }
 
   async openFile(name) {

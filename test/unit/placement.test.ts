@@ -1,0 +1,107 @@
+import { expect, test } from "vitest";
+import { TimeLeft } from "../../service/cli/models/progress";
+import { budgetOf, machineMemoryBytes, place } from "../../service/engine/placement";
+import { adviseOn } from "../../service/models/advice";
+
+const GIB = 2 ** 30;
+const LAYERS = 20;
+const card = (freeGiB, more) => ({
+  ...{ name: "Vulkan0", description: "Big Card", busId: "0000:01:00.0", integrated: false },
+  ...{ freeBytes: freeGiB * GIB, totalBytes: 24 * GIB, ...more },
+});
+const second = (freeGiB) => card(freeGiB, { name: "Vulkan1", description: "Other Card", busId: "0000:02:00.0" });
+const target = {
+  device: "",
+  threads: 1,
+  contextTokens: 8192,
+  kvType: "auto",
+  gpuLayers: -1,
+  gpuBytes: 0,
+  splitsAcrossGpus: false,
+};
+
+/** 4 GiB of weights, and 2 GiB of 16-bit KV for 8,192 tokens, spread evenly over layers and cards. */
+async function estimator({ devices, layers }, { tokens, kvType }) {
+  const need = (share) => ({
+    weights: 4 * GIB * share,
+    kv: (tokens / 4096) * (kvType === "f16" ? 1 : 0.5) * GIB * share,
+    compute: 0,
+  });
+  const onCards = layers < 0 ? 1 : layers / LAYERS;
+  return {
+    kind: "dense",
+    layers: LAYERS,
+    devices: devices.map(() => need(onCards / devices.length)),
+    host: need(1 - onCards),
+  };
+}
+const placeOn = (cards, changes, earlier, neighbour) =>
+  place({ ...target, ...changes }, { listDevices: async () => cards, estimator, neighbour }, earlier);
+const summaryOf = ({ devices, layers, context }) => [devices.length, layers, context.tokens, context.kvType];
+
+test.each([
+  ["ample room", [card(8), second(8)], [1, -1, 8192, "f16"]],
+  ["the last twentieth is kept free", [card(6.1)], [1, -1, 8192, "q8_0"]],
+  ["context goes next", [card(4.8)], [1, -1, 4096, "q8_0"]],
+  ["then a second card is used", [card(4), second(4)], [2, -1, 8192, "f16"]],
+  ["layers go last", [card(2.3)], [1, 10, 2048, "q8_0"]],
+  [
+    "an integrated GPU is no second card",
+    [card(2.3), card(9, { name: "Vulkan1", integrated: true })],
+    [1, 10, 2048, "q8_0"],
+  ],
+])("%s", async (_, cards, expected) => {
+  expect(summaryOf(await placeOn(cards))).toEqual(expected);
+});
+
+test("waking into less room keeps the context that the state needs, and more room brings the layers back", async () => {
+  const cramped = await placeOn([card(3.2)], {}, await placeOn([card(8)]));
+  expect(summaryOf(cramped)).toEqual([1, 10, 8192, "f16"]);
+  expect(summaryOf(await placeOn([card(8)], {}, cramped))).toEqual([1, -1, 8192, "f16"]);
+});
+
+test("what the user fixed is not traded away", async () => {
+  expect(summaryOf(await placeOn([card(5.4)], { kvType: "f16" }))).toEqual([1, -1, 4096, "f16"]);
+  await expect(placeOn([card(2)], { gpuLayers: 18 })).rejects.toMatchObject({ code: "memory-short" });
+});
+
+test.each(["other card", "0000:02:00.0"])("%s names the same card in any order", async (device) => {
+  for (const cards of [
+    [card(8), second(8)],
+    [second(8), card(8)],
+  ]) {
+    expect((await placeOn(cards, { device })).devices).toEqual([second(8)]);
+  }
+});
+
+test("on shared memory the budget is a third, and moving layers to the CPU saves none of it", async () => {
+  const shared = [card(20, { integrated: true })];
+  expect(budgetOf(target, shared)).toBeCloseTo(machineMemoryBytes() / 3);
+  await expect(placeOn(shared, { gpuBytes: 3 * GIB })).rejects.toMatchObject({ code: "over-budget" });
+});
+
+test.each([
+  [true, [1, -1, 8192, "f16"]],
+  [false, [1, 10, 2048, "q8_0"]],
+])("a neighbour is evicted before anything is given up, if it is idle (%s)", async (isIdle, expected) => {
+  let held = 5.8 * GIB;
+  const neighbour = { budgetedBytes: () => held, evictIfIdle: async () => isIdle && held > (held = 0) };
+  expect(summaryOf(await placeOn([card(20)], { gpuBytes: 8 * GIB }, undefined, neighbour))).toEqual(expected);
+});
+
+test.each([
+  [undefined, "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct"],
+  [card(1, { integrated: true }), "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct"],
+  [card(1, { totalBytes: 7.7 * GIB }), "qwen2.5-coder-1.5b", "qwen3.5-4b"],
+  [card(1, { totalBytes: 15.6 * GIB }), "qwen2.5-coder-7b", "qwen3.5-9b"],
+])("the recommendation follows the card (%#)", (card, completion, chat) => {
+  expect(adviseOn({ card, budgetBytes: Infinity, memoryBytes: 16 * GIB }).recommended).toEqual({ completion, chat });
+});
+
+test("the time left follows the recent rate, and does not count what was resumed", () => {
+  const timeLeft = new TimeLeft();
+  const at = (seconds, bytes) => timeLeft.after({ bytes, totalBytes: 10_000 }, 1000 * seconds);
+  expect([at(0, 5000), at(1, 5100)]).toEqual([null, 49]);
+  for (let seconds = 2; seconds < 30; seconds++) at(seconds, 5100 + 10 * seconds);
+  expect(at(30, 5400)).toBe(460);
+});
