@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { commands, extensions } from "vscode";
 import { formatBytes } from "../../service/protocol/format";
 import type { Role } from "../../service/protocol/messages";
@@ -7,6 +8,7 @@ import { download } from "./downloads";
 import { chooseModel } from "./library";
 
 const WALKTHROUGH = "pilotlight.pilotlight#start";
+const WALKTHROUGHS_READ_MS = 500;
 
 /** The editor does not say who provides inline suggestions. */
 const OTHER_ASSISTANTS = [
@@ -43,7 +45,14 @@ export async function proposeModel(cli: ModelsCli, role: Role): Promise<void> {
   const choice = await inform(text.filter(Boolean).join(" "), "Download", "Other Models…", "Walkthrough");
   if (choice === "Download") await download(cli, model.name, role);
   if (choice === "Other Models…") await chooseModel(cli, role);
-  if (choice === "Walkthrough") await commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+  if (choice === "Walkthrough") await openWalkthrough();
+}
+
+/** The editor reads extensions' walkthroughs only once it has opened one, so a first request may show its own. */
+async function openWalkthrough(): Promise<void> {
+  await commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+  await delay(WALKTHROUGHS_READ_MS);
+  await commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
 }
 
 function otherAssistants(): string[] {

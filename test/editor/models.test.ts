@@ -20,7 +20,11 @@ test("every model command works from the palette", async (context) => {
   await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files: { "a.py": "" }, settings });
   const window = await workbench.openWindow("a.py");
   const { page } = window;
-  const run = (title) => window.runCommand(`Pilotlight: ${title}`);
+  const run = async (title) => {
+    // Only a few notifications fit on the screen.
+    await window.runCommand("Notifications: Clear All Notifications");
+    await window.runCommand(`Pilotlight: ${title}`);
+  };
   const hasRoles = (roles) => expect.poll(async () => (await sandbox.status()).roles).toMatchObject(roles);
 
   await window.answer("Pilotlight found", "Walkthrough");
@@ -31,15 +35,15 @@ test("every model command works from the palette", async (context) => {
   await window.choose("Set Up");
   await window.answer("Pilotlight found", "Other Models…");
   await window.choose("A local GGUF file");
-  await window.enter("Add a model", user.write("page [x](command:oops).gguf", "<html>"));
+  await window.enter("Add a model", user.write("page [x](command:oops).gguf", "<html>"), "oops");
   expect(await window.notice("is not a GGUF file").locator(".notification-list-item-message a").count()).toBe(0);
 
   await run("Add a Local Model File");
-  await window.enter("Add a model", user.write("мой model.gguf", model));
+  await window.enter("Add a model", user.write("мой model.gguf", model), "мой");
   await window.notice("мой model is ready, and in use for completion").waitFor();
-  user.write("many/second.gguf", model);
+  user.write("many/nested/second.gguf", model);
   await run("Add a Folder of Models");
-  await window.enter("Add every model", join(user.folder, "many/"));
+  await window.enter("Add every model", join(user.folder, "many/"), "nested");
   await window.answer("second is ready", "Use for Chat");
   await hasRoles({ completion: { model: { name: "мой model" } }, chat: { model: { name: "second" } } });
 
@@ -91,7 +95,7 @@ test("every model command works from the palette", async (context) => {
   await page.getByRole("button", { name: "Delete", exact: true }).click();
   await expect.poll(window.status).toBe("Pilotlight: no model");
   expect(await installedModels(sandbox)).toMatchObject([{ name: "мой model" }]);
-  expect(existsSync(join(user.folder, "many/second.gguf"))).toBe(true);
+  expect(existsSync(join(user.folder, "many/nested/second.gguf"))).toBe(true);
 
   await run("Show Service Log");
   await page.locator(".tab.active", { hasText: "service.log" }).waitFor();

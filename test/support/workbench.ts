@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { createVSIX } from "@vscode/vsce";
 import { chromium } from "playwright-core";
+import { expect } from "vitest";
 import which from "which";
 import { buildFolder, developerCache } from "../../scripts/paths";
 import { need } from "./needs";
@@ -34,8 +35,14 @@ export function needWorkbench(context) {
 
 async function packEmpty(identity, folder) {
   const cwd = mkdtempSync(join(folder, "other-"));
-  const manifest = { ...identity, version: "1.0.0", engines: { vscode: "*" }, main: "main.js", activationEvents: ["onUri"] };
-  writeFileSync(join(cwd, "package.json"), JSON.stringify({ ...manifest, files: ["main.js"] }));
+  const manifest = {
+    ...identity,
+    version: "1.0.0",
+    engines: { vscode: "^1.104.0" },
+    main: "main.js",
+    activationEvents: ["onUri"],
+  };
+  writeFileSync(join(cwd, "package.json"), JSON.stringify({ ...manifest, files: ["main.js", "package.json"] }));
   writeFileSync(join(cwd, "main.js"), "");
   const packagePath = `${cwd}.vsix`;
   await createVSIX({ cwd, packagePath, dependencies: false, allowMissingRepository: true, skipLicense: true });
@@ -62,7 +69,8 @@ export class Workbench {
     base.push("--extensions-dir", join(folder, "extensions"));
     const options = { env: { ...env, HOME: folder, TMPDIR: folder, EXTENSIONS_GALLERY: "{}" } };
     if (vsix) execFileSync(node, [...base, "--install-extension", vsix], options);
-    if (otherExtension) execFileSync(node, [...base, "--install-extension", await packEmpty(otherExtension, folder)], options);
+    if (otherExtension)
+      execFileSync(node, [...base, "--install-extension", await packEmpty(otherExtension, folder)], options);
 
     const flags = ["telemetry", "update-check", "proxy", "workspace-trust"].map((part) => `--disable-${part}`);
     workbench.server = spawn(node, [...base, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...flags], {
@@ -150,21 +158,28 @@ export class EditorWindow {
   async runCommand(title) {
     await this.page.keyboard.press("F1");
     await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.choose(title);
+    await this.clickRow(title);
   }
 
+  /** Filters first, since a row that is scrolled out of sight is not in the page. */
   async choose(text) {
+    await expect.poll(() => this.page.locator(".quick-input-box input").inputValue()).toBe("");
+    await this.page.locator(".quick-input-box input").fill(text);
+    await this.clickRow(text);
+  }
+
+  async clickRow(text) {
     await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
   }
 
-  /** Answers an input box or a file dialog. */
-  async enter(title, text) {
+  /** Answers an input box, or a file dialog once it lists `entry`, which shows that it has caught up. */
+  async enter(title, text, entry) {
     await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
     const input = this.page.locator(".quick-input-box input");
-    // A file dialog fills in its own folder first.
-    await this.page.locator(".quick-input-progress:not(.active)").waitFor({ state: "attached" });
+    const rows = this.page.locator(".quick-input-list .monaco-list-row");
+    if (entry) await rows.filter({ hasText: "project" }).waitFor();
     await input.fill(text);
-    await this.page.locator(".quick-input-progress:not(.active)").waitFor({ state: "attached" });
+    if (entry) await rows.filter({ hasText: entry }).waitFor();
     await input.press("Enter");
   }
 
@@ -173,7 +188,7 @@ export class EditorWindow {
   }
 
   async answer(text, button) {
-    await this.notice(text).getByRole("button", { name: button, exact: true }).click();
+    await this.notice(text).getByRole("button", { name: button, exact: true }).dispatchEvent("click");
   }
 
   async openFile(name) {
@@ -182,7 +197,7 @@ export class EditorWindow {
   }
 
   async screenshot(name) {
-    await this.page.screenshot({ path: join(buildFolder, "screenshots", `${name}.png`) });
+    await this.page.screenshot({ path: join(buildFolder, "screenshots", `${name}.png`), animations: "disabled" });
   }
 }
 
