@@ -4,6 +4,7 @@
 const LAYERS = [
   ["cli"],
   ["server"],
+  ["chat"],
   ["completion"],
   ["scheduling"],
   ["cache"],
@@ -31,6 +32,12 @@ const rules = [
     to: { path: "^service/", pathNot: "^service/protocol/" },
   },
   {
+    name: "webview-imports-only-protocol",
+    comment: "The chat page runs in a browser. Ask the extension through a message in service/protocol/panel.ts.",
+    from: { path: "^webview/" },
+    to: { pathNot: "^(webview|service/protocol|node_modules/(?!@types/vscode))" },
+  },
+  {
     name: "only-extension-imports-vscode",
     comment: "The service runs outside the editor. Put editor code in extension/.",
     from: { path: "^service/" },
@@ -51,7 +58,7 @@ const rules = [
   {
     name: "product-imports-no-tooling",
     comment: "Tests, scripts and benchmarks are not shipped.",
-    from: { path: "^(extension|service)/" },
+    from: { path: "^(extension|service|webview)/" },
     to: { path: "^(test|scripts|bench)/" },
   },
 ];

@@ -8,7 +8,7 @@ export default defineConfig(
   { files: ["**/*.mjs"], languageOptions: { globals: { console: "readonly" } } },
   { files: ["test/**/*.ts", "*.mts"], extends: [ts.configs.recommended] },
   {
-    files: ["{extension,service,scripts,bench}/**/*.ts"],
+    files: ["{extension,service,webview,scripts,bench}/**/*.{ts,tsx}"],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

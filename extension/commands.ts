@@ -20,6 +20,7 @@ function menuFor({ status, isSnoozed }: Situation): { label: string; command: st
   return [
     ...(canResume ? [{ label: "$(debug-continue) Resume", command: "pilotlight.resume" }] : []),
     ...(status?.state === "no-model" ? [{ label: "$(rocket) Set Up", command: "pilotlight.setUp" }] : []),
+    { label: "$(comment-discussion) Open Chat", command: "pilotlight.openChat" },
     { label: "$(sparkle) Choose the Completion Model", command: "pilotlight.chooseCompletionModel" },
     { label: "$(comment) Choose the Chat Model", command: "pilotlight.chooseChatModel" },
     { label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" },

@@ -1,9 +1,12 @@
-import { commands, env, type ExtensionContext, ExtensionKind, languages, window, workspace } from "vscode";
+import { commands, env, type ExtensionContext, ExtensionKind, languages, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
+import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
 import { lendToRunningWork } from "./lending";
 import { registerModelCommands } from "./models";
+import { ModelsCli } from "./models/cli";
 import { reportPresence } from "./presence";
+import { Previews } from "./previews";
 import { EDITABLE, ServiceLink } from "./service-link";
 import { refreshShellCommand } from "./shell-command";
 import { StatusItem } from "./status-item";
@@ -16,14 +19,20 @@ export function activate(context: ExtensionContext): void {
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
   const link = new ServiceLink({ home, distFolder, statusItem, output });
+  const cli = new ModelsCli(context);
+  const previews = new Previews("pilotlight-preview");
+  const assets = Uri.joinPath(context.extensionUri, "dist", "webview");
   const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
 
   context.subscriptions.push(
     { dispose: () => link.disconnect() },
     statusItem,
     output,
+    cli,
+    previews,
     registerCommands({ context, home, link, statusItem }),
-    registerModelCommands({ context, link, statusItem, runsOnRemote }),
+    registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
+    registerChat(home, { assets, cli, previews, link, statusItem }),
     reportPresence(link),
     workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();

@@ -16,6 +16,7 @@ import {
   LanguageClient,
   RevealOutputChannelOn,
 } from "vscode-languageclient/node";
+import { ChatProgress, type Delta } from "../service/protocol/chat";
 import { connectToService } from "../service/protocol/connect";
 import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
@@ -52,6 +53,9 @@ export class ServiceLink {
   private readonly connected = new EventEmitter<void>();
   /** A new service knows nothing of this window. */
   readonly onDidConnect = this.connected.event;
+
+  private readonly chatProgress = new EventEmitter<Delta & { id: string }>();
+  readonly onChatProgress = this.chatProgress.event;
 
   constructor(private readonly options: LinkOptions) {
     this.shared.refresh();
@@ -137,6 +141,7 @@ export class ServiceLink {
       },
     );
     client.onNotification(StatusChanged, (status) => statusItem.update({ status, problem: undefined }));
+    client.onNotification(ChatProgress, (progress) => this.chatProgress.fire(progress));
     await client.start();
     this.connected.fire();
 

@@ -19,6 +19,7 @@ add_library(pilotlight MODULE
   host_copy.cpp
   log.cpp
   model.cpp
+  sampling.cpp
   tensor_files.cpp
   vocabulary.cpp
   ${CMAKE_JS_SRC})

@@ -12,10 +12,18 @@ namespace {
 
 using Args = const Napi::CallbackInfo &;
 
+std::optional<Sampling> toSampling(const Napi::Value & value) {
+    if (value.IsUndefined()) return std::nullopt;
+    const auto options = value.As<Napi::Object>();
+    return Sampling{toFloat(options.Get("temperature")), toInt(options.Get("topK")), toFloat(options.Get("topP")),
+                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")),
+                    toVector(options.Get("recent"), toInt), static_cast<uint32_t>(toInt(options.Get("seed")))};
+}
+
 Feed toFeed(const Napi::Value & value) {
     const auto feed = value.As<Napi::Object>();
     return {toInt(feed.Get("sequence")), toInt(feed.Get("position")), toVector(feed.Get("tokens"), toInt),
-            toVector(feed.Get("required"), toBytes)};
+            toVector(feed.Get("required"), toBytes), toSampling(feed.Get("sampling"))};
 }
 
 StatePart toStatePart(const Napi::Value & value) {
@@ -89,6 +97,8 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
         if (token != LLAMA_TOKEN_NULL) roles[role] = token;
     };
     if (llama_vocab_get_add_bos(vocab)) name("start", llama_vocab_bos(vocab));
+    name("begin", llama_vocab_bos(vocab));
+    name("end", llama_vocab_eos(vocab));
     name("prefix", llama_vocab_fim_pre(vocab));
     name("suffix", llama_vocab_fim_suf(vocab));
     name("middle", llama_vocab_fim_mid(vocab));
@@ -126,12 +136,34 @@ Napi::Value fromEstimate(Napi::Env env, const Estimate & estimate) {
     return result;
 }
 
+Napi::Value describeChat(Napi::Env env, const Engine & engine) {
+    const Vocabulary & vocabulary = engine.vocabulary();
+    std::vector<llama_token> endings, added, trimsAfter;
+    for (llama_token token = 0; token < vocabulary.size(); token++) {
+        const llama_token_attr attributes = llama_vocab_get_attr(vocabulary.handle(), token);
+        if (llama_vocab_is_eog(vocabulary.handle(), token)) endings.push_back(token);
+        if (attributes & LLAMA_TOKEN_ATTR_USER_DEFINED) added.push_back(token);
+        if (attributes & LLAMA_TOKEN_ATTR_RSTRIP) trimsAfter.push_back(token);
+    }
+    const char * source = llama_model_chat_template(engine.model(), /*name=*/nullptr);
+    const auto letter = vocabulary.tokenize("a");
+
+    auto chat = Napi::Object::New(env);
+    chat["template"] = source ? source : "";
+    chat["endings"] = toJs(env, endings);
+    chat["added"] = toJs(env, added);
+    chat["trimsAfter"] = toJs(env, trimsAfter);
+    chat["addsSpace"] = !letter.empty() && vocabulary.piece(letter[0]).substr(0, 1) == " ";
+    return chat;
+}
+
 Napi::Value describe(Napi::Env env, const Engine & engine) {
     const llama_model * model = engine.model();
     auto info = Napi::Object::New(env);
     info["trainedTokens"] = llama_model_n_ctx_train(model);
     info["kind"] = stateKindOf(model);
     info["vocabulary"] = fromVocabulary(env, engine.vocabulary());
+    info["chat"] = describeChat(env, engine);
     return info;
 }
 

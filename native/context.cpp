@@ -83,7 +83,8 @@ std::vector<std::vector<llama_token>> Context::step(const std::vector<Feed> & fe
         row += static_cast<int32_t>(feed.tokens.size() - feed.required.size());
         auto & picked = picks.emplace_back();
         for (const std::string & required : feed.required) {
-            picked.push_back(vocabulary_.pick(llama_get_logits_ith(handle_.get(), row++), required));
+            const float * logits = llama_get_logits_ith(handle_.get(), row++);
+            picked.push_back(feed.sampling ? sample(logits, vocabulary_.size(), *feed.sampling) : vocabulary_.pick(logits, required));
         }
     }
     return picks;

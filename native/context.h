@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "backends.h"
 #include "llama-cpp.h"
+#include "sampling.h"
 #include "state_buffer.h"
 #include "vocabulary.h"
 
@@ -30,6 +32,8 @@ struct Feed {
     std::vector<llama_token> tokens;
     // A token is picked after each of the last `required.size()` tokens. See Vocabulary::pick.
     std::vector<std::string> required;
+    // If set, picks are drawn at random, and nothing is required of them.
+    std::optional<Sampling> sampling;
 };
 
 // Part of one sequence's state.

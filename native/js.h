@@ -16,6 +16,7 @@ namespace pilotlight {
 
 inline int32_t toInt(const Napi::Value & value) { return value.As<Napi::Number>().Int32Value(); }
 inline size_t toSize(const Napi::Value & value) { return static_cast<size_t>(value.As<Napi::Number>().Int64Value()); }
+inline float toFloat(const Napi::Value & value) { return value.As<Napi::Number>().FloatValue(); }
 inline bool toBool(const Napi::Value & value) { return value.ToBoolean(); }
 inline std::string toText(const Napi::Value & value) { return value.As<Napi::String>().Utf8Value(); }
 

@@ -5,7 +5,8 @@ import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
 import { complain, inform, withoutLinks } from "../notices";
 import type { ModelsCli } from "./cli";
-import { modelPick, type Pick, pickAndRun, section } from "./picks";
+import { type Pick, pickAndRun, section } from "../picks";
+import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
 export function askWhatToDownload(cli: ModelsCli): Promise<void> {

@@ -2,28 +2,36 @@ import { mkdir } from "node:fs/promises";
 import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
 import { GetStatus, LoadModel, type Role, ROLES, UnloadModel } from "../../service/protocol/messages";
 import { inform } from "../notices";
+import type { Previews } from "../previews";
 import { registerAll } from "../register";
 import type { ServiceLink } from "../service-link";
 import type { StatusItem } from "../status-item";
-import { ModelsCli, TOKEN_KEY } from "./cli";
-import { ModelDetails } from "./details";
+import { type ModelsCli, TOKEN_KEY } from "./cli";
+import { showDetails } from "./details";
 import { askWhatToDownload } from "./downloads";
 import { proposeModel } from "./first-run";
 import { addModels, askWhatToRemove, chooseModel } from "./library";
-import { pickAndRun } from "./picks";
+import { pickAndRun } from "../picks";
 
 const PROPOSED_KEY = "hasProposedModel";
 
 export interface ModelParts {
   context: ExtensionContext;
+  cli: ModelsCli;
+  previews: Previews;
   link: ServiceLink;
   statusItem: StatusItem;
   runsOnRemote: boolean;
 }
 
-export function registerModelCommands({ context, link, statusItem, runsOnRemote }: ModelParts): Disposable {
-  const cli = new ModelsCli(context);
-  const details = new ModelDetails(cli);
+export function registerModelCommands({
+  context,
+  cli,
+  previews,
+  link,
+  statusItem,
+  runsOnRemote,
+}: ModelParts): Disposable {
   const registered = registerAll({
     "pilotlight.setUp": (role: Role = "completion") => proposeModel(cli, role),
     "pilotlight.chooseCompletionModel": () => chooseModel(cli, "completion"),
@@ -35,11 +43,11 @@ export function registerModelCommands({ context, link, statusItem, runsOnRemote 
     "pilotlight.loadModel": () => withRole(link, "Load a model", (role) => load(link, role)),
     "pilotlight.unloadModel": () =>
       withRole(link, "Unload a model", async (role) => (await link.connect()).sendRequest(UnloadModel, { role })),
-    "pilotlight.showModelDetails": () => details.ask(),
+    "pilotlight.showModelDetails": () => showDetails(cli, previews),
     "pilotlight.openModelsFolder": () => openFolder(cli, runsOnRemote),
     "pilotlight.setToken": () => askForToken(context),
   });
-  return Disposable.from(cli, details, registered, proposeOnce(context, statusItem));
+  return Disposable.from(registered, proposeOnce(context, statusItem));
 }
 
 /** In the window that the user is looking at, the first time that there is no model. */

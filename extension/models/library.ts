@@ -7,7 +7,8 @@ import { isOwned, type ModelListing } from "../../service/protocol/models";
 import { inform } from "../notices";
 import type { ModelsCli } from "./cli";
 import { download, repositoryPick } from "./downloads";
-import { modelPick, type Pick, pickAndRun, section } from "./picks";
+import { type Pick, pickAndRun, section } from "../picks";
+import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
 export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {

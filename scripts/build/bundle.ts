@@ -32,8 +32,18 @@ export async function bundle(): Promise<void> {
     metafile: true,
     logLevel: "warning",
   });
+  const page = await build({
+    absWorkingDir: root,
+    entryPoints: ["webview/main.tsx", "webview/main.css"],
+    outdir: join(distFolder, "webview"),
+    bundle: true,
+    minify: true,
+    loader: { ".ttf": "dataurl" },
+    metafile: true,
+    logLevel: "warning",
+  });
   chmodSync(join(distFolder, "cli.js"), 0o755);
-  const shipped = Object.values(metafile.outputs)
+  const shipped = Object.values({ ...metafile.outputs, ...page.metafile.outputs })
     .flatMap(({ inputs }) => Object.entries(inputs))
     .flatMap(([input, { bytesInOutput }]) => (bytesInOutput > 0 ? input : []));
   writeFileSync(join(distFolder, "THIRD-PARTY-NOTICES.txt"), noticesFor(shipped));

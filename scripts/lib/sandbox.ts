@@ -39,10 +39,16 @@ export class Sandbox implements AsyncDisposable {
   }
 
   cli(...args: string[]): Promise<CliResult> {
+    return this.pipe("", ...args);
+  }
+
+  pipe(input: string | Uint8Array, ...args: string[]): Promise<CliResult> {
     return new Promise((resolve) => {
       execFile(process.execPath, [join(distFolder, "cli.js"), ...args], { env: this.env }, (error, stdout, stderr) => {
         resolve({ code: error ? Number(error.code ?? 1) : 0, stdout, stderr });
-      });
+      })
+        .stdin?.on("error", () => undefined)
+        .end(input);
     });
   }
 

@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import { problemOf } from "../protocol/errors";
 import { SLEEP_TIERS } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
+import { chat } from "./chat";
 import { complete } from "./complete";
 import { doctor } from "./doctor";
 import { lend, resume } from "./lend";
@@ -15,7 +16,7 @@ import { wake } from "./wake";
 import { yieldTo } from "./yield";
 
 const program = new Command("pilotlight")
-  .description("Local code completion that gives the GPU back.")
+  .description("Local code completion and chat that gives the GPU back.")
   .version(VERSION)
   .enablePositionalOptions();
 
@@ -30,6 +31,13 @@ program
   .argument("<FILE:LINE:COLUMN>", "lines and columns count from 1")
   .option("--json", "add token counts and timing, as JSON")
   .action(complete);
+program
+  .command("chat")
+  .description("stream an answer to a prompt and any piped input, or talk if there is neither")
+  .argument("[PROMPT...]")
+  .option("--think", "let a reasoning model think first, on standard error")
+  .option("--json", "print the answer and its token counts at the end, as JSON")
+  .action(chat);
 program.command("status").description("report without waking").option("--json", "print JSON").action(status);
 program.command("doctor").description("check the set-up and explain the back end chosen").action(doctor);
 program

@@ -13,7 +13,8 @@ export interface VocabularyData {
   pieceLengths: number[];
   /** Control, end-of-text and infill tokens. */
   markers: Token[];
-  roles: Partial<Record<"start" | "prefix" | "suffix" | "middle" | "repository" | "file", Token>>;
+  /** `start` is `begin`, for a model whose every prompt starts with it. */
+  roles: Partial<Record<"start" | "begin" | "end" | "prefix" | "suffix" | "middle" | "repository" | "file", Token>>;
 }
 
 /** Only dense state can be cut back to any position. The other kinds go back by checkpoint. */
@@ -23,6 +24,18 @@ export interface ModelInfo {
   trainedTokens: number;
   kind: StateKind;
   vocabulary: VocabularyData;
+  chat: {
+    /** Jinja. Empty if there is none. */
+    template: string;
+    /** The tokens that end a turn. */
+    endings: Token[];
+    /** Tokens that were added to the vocabulary, and are matched whole even in plain text. */
+    added: Token[];
+    /** Markers that swallow the white space after them. */
+    trimsAfter: Token[];
+    /** Whether the tokenizer puts a space before a text, as SentencePiece does. */
+    addsSpace: boolean;
+  };
 }
 
 export type KvType = "f16" | "q8_0";
@@ -62,6 +75,19 @@ export interface Feed {
   tokens: Token[];
   /** After each of the last `required.length` tokens, pick the likeliest token that agrees with these bytes. */
   required: Bytes[];
+  /** If set, picks are drawn at random instead. */
+  sampling?: Sampling;
+}
+
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
+  minP: number;
+  /** Applies to the `recent` tokens. */
+  repeatPenalty: number;
+  recent: Token[];
+  seed: number;
 }
 
 export type StatePart =

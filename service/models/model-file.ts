@@ -17,6 +17,7 @@ export interface ModelFile {
   bytes: number;
   /** Changes whenever a file does. */
   identity: string;
+  trainedTokens: number;
 }
 
 const headers = new LRUCache<string, Header>({ max: 16 });
@@ -36,7 +37,9 @@ export function inspectModel(anyShard: string, { briefly = false } = {}): { file
     const otherKind = otherKindOf(header);
     if (otherKind) throw unsupported(`${path} is ${otherKind}, not a model that writes text.`);
     const bytes = files.reduce((sum, { size }) => sum + size, 0);
-    return { file: { name: nameOf(path, header), path, bytes, identity }, header };
+    const trainedTokens =
+      Number(header.get(`${String(header.get("general.architecture"))}.context_length`)) || Infinity;
+    return { file: { name: nameOf(path, header), path, bytes, identity, trainedTokens }, header };
   } catch (error) {
     throw explain(error, path);
   }

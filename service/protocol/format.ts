@@ -1,3 +1,4 @@
+import type { ChatAnswer, ChatReport } from "./chat";
 import type { Holder } from "./messages";
 import type { PullProgress } from "./models";
 
@@ -23,6 +24,20 @@ export function describeHolders(holders: readonly Holder[]): string {
   return [...new Set(holders.map(({ kind, name }) => (kind === "user" ? "until you resume" : `to ${name}`)))].join(
     ", ",
   );
+}
+
+export function describeReport({ promptTokensReused, promptTokensComputed, tokensPerSecond }: ChatReport): string {
+  const speed = tokensPerSecond > 0 ? ` · ${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tokens/s` : "";
+  return `${promptTokensReused} reused · ${promptTokensComputed} computed${speed}`;
+}
+
+export function describeOmissions({ ending, report }: Partial<Pick<ChatAnswer, "ending" | "report">>): string[] {
+  const { messagesLeftOut = 0, shortened = [] } = report ?? {};
+  return [
+    messagesLeftOut > 0 && `To fit the context, the first ${messagesLeftOut} messages were left out.`,
+    shortened.length > 0 && `Only part of ${shortened.join(" and ")} fitted the context.`,
+    ending === "limit" && 'The answer reached "chat.maxTokens", or the end of the context.',
+  ].filter((omission) => typeof omission === "string");
 }
 
 export function totalOf(parts: Record<string, number>): number {

@@ -16,6 +16,7 @@ export interface Home {
   library: string;
   /** A cache of which models llama.cpp can load. */
   verdicts: string;
+  chats: string;
   log: string;
   /** An empty file that is there while the GPU is lent until resumed. */
   lentMarker: string;
@@ -36,6 +37,7 @@ export function findHome(chosen: string | undefined = process.env.PILOTLIGHT_HOM
     models: join(folder, "models"),
     library: join(folder, "library.json"),
     verdicts: join(folder, "verdicts.cache"),
+    chats: join(folder, "chats"),
     log: join(folder, "service.log"),
     lentMarker: join(folder, "lent"),
     runFolder,

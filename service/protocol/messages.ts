@@ -49,6 +49,8 @@ export interface RoleStatus {
   device: string | null;
   /** How it was fitted to the card, in words. */
   fit: string | null;
+  /** The longest sequence that it can hold. Until it has loaded, what it will ask for. */
+  contextTokens: number | null;
   problem: Problem | null;
 }
 
@@ -106,8 +108,8 @@ export const Stop = new RequestType0<null, Problem>("pilotlight/stop");
 export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
 
 export const FocusChanged = new NotificationType<{ focused: boolean }>("pilotlight/focusChanged");
-/** The user is probably about to type, in this open document if one is named. */
-export const Intent = new NotificationType<{ uri?: string }>("pilotlight/intent");
+/** The user is probably about to type, in this open document if one is named, or else to chat. */
+export const Intent = new NotificationType<{ uri?: string; role?: Role }>("pilotlight/intent");
 
 // A lease has an id of its client's choosing, and ends at the latest with that client's connection.
 /** Answers once the card is free. */

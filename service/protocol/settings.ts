@@ -33,6 +33,37 @@ export const settingsSchema = z.object({
     .string()
     .default("")
     .describe("A catalogue name, or the path of a GGUF file. Empty: the largest chat model that is downloaded."),
+  "chat.instructions": z.string().max(100_000).default("").describe("Your own instructions, added to every chat."),
+  "chat.maxTokens": integer(1, 65_536).default(2048).describe("The longest answer, in tokens."),
+  "chat.thinking": z.boolean().default(false).describe("Let a reasoning model think before it answers."),
+  "chat.thinkingTokens": integer(1, 65_536)
+    .default(1024)
+    .describe("Tokens of thinking after which the model must answer."),
+  "chat.temperature": z
+    .number()
+    .min(0)
+    .max(2)
+    .default(0.4)
+    .describe("How much answers vary. 0 always takes the likeliest token."),
+  "chat.topK": integer(0, 1000).default(40).describe("Sample from this many of the likeliest tokens. 0 means all."),
+  "chat.topP": z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.95)
+    .describe("Sample from the likeliest tokens that add up to this probability."),
+  "chat.minP": z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.05)
+    .describe("Never take a token below this share of the likeliest one's probability."),
+  "chat.repeatPenalty": z
+    .number()
+    .min(1)
+    .max(2)
+    .default(1.05)
+    .describe("Discourages the answer's last 64 tokens. 1 turns this off."),
   "models.directory": z
     .string()
     .default("")
@@ -47,6 +78,9 @@ export const settingsSchema = z.object({
     .describe("A GPU's full name or bus address, as `pilotlight doctor` shows it. Empty: the best one."),
   "engine.threads": integer(0, 256).default(0).describe("CPU threads for the model. 0 follows the CPU quota."),
   "engine.contextTokens": integer(512, 262_144).default(4096).describe("The size of the KV cache, in tokens."),
+  "engine.chatContextTokens": integer(512, 262_144)
+    .default(16_384)
+    .describe("The same, for a chat model that is not also the completion model."),
   "engine.kvType": z
     .enum(["auto", "f16", "q8_0"])
     .default("auto")
@@ -144,6 +178,11 @@ export function withOverrides(shared: Settings, overrides: Record<string, unknow
   const merged = parseSettings({ ...shared, ...Object.fromEntries(own) }, "your editor's settings");
   const secretFiles = new Set([...shared["privacy.secretFiles"], ...merged["privacy.secretFiles"]]);
   return { ...merged, "privacy.secretFiles": [...secretFiles] };
+}
+
+/** The part of a chat's context that the prompt must leave for the answer. */
+export function answerTokensOf(settings: Pick<Settings, "chat.maxTokens">, contextTokens: number): number {
+  return Math.min(settings["chat.maxTokens"], Math.floor(contextTokens / 4));
 }
 
 export function jsonSchemaOf(key: SettingKey): z.core.JSONSchema.JSONSchema {

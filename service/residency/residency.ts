@@ -15,6 +15,9 @@ import type { Occupant, Resident, TierState } from "./tiers";
 /** Someone who waits for the card goes before requests that wait for the model. */
 const URGENT = 1;
 
+/** Why work is asked to end: the model is going to sleep or away, or only between the card and the CPU. */
+export type Interruption = "ending" | "moving";
+
 export interface ResidencyOptions<T, Target> extends Pick<
   TierMachineOptions<T, Target>,
   "clock" | "launch" | "moveIn"
@@ -31,6 +34,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private readonly tiers: TierMachine<T, Target>;
   private readonly turns = new Mutex();
   private readonly work = new Set<Promise<unknown>>();
+  private interruption = new AbortController();
   private conditions: IdleConditions;
   private idleTimer?: Disposable;
   private waking = false;
@@ -69,8 +73,15 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     return isDeepStrictEqual(this.failure?.target, target) ? this.failure?.error : undefined;
   }
 
-  /** Runs `job` with `target` resident, and keeps it so until the job ends. A load that has begun is never cancelled. */
-  async use<R>(target: Target, job: (occupant: T) => Promise<R>, signal?: AbortSignal): Promise<R | undefined> {
+  /**
+   * Runs `job` with `target` resident, and keeps it so until the job ends. A load that has begun is never cancelled.
+   * A long job should end when its signal aborts, with an `Interruption` as the reason.
+   */
+  async use<R>(
+    target: Target,
+    job: (occupant: T, interruption: AbortSignal) => Promise<R>,
+    signal?: AbortSignal,
+  ): Promise<R | undefined> {
     const failureBefore = this.failure;
     const { result } = await this.turns.runExclusive(async () => {
       if (signal?.aborted) return {};
@@ -79,7 +90,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
       if (error instanceof Error && (this.failure !== failureBefore || isModelFault(error))) throw error;
       await this.prepare(target);
       const { running, tenancy } = await this.reachResident(target);
-      const outcome = job(tenancy.occupant).catch(async (error: unknown) => {
+      const outcome = job(tenancy.occupant, this.interruption.signal).catch(async (error: unknown) => {
         // After an error that nobody foresaw, what the engine holds is unknown. The next request gets a new one.
         if (!(error instanceof PilotlightError)) await this.tiers.abandon(running, error);
         throw error;
@@ -104,7 +115,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
 
   /** Goes down to `tier`, if not already there or lower. */
   sleep(tier: SleepTier): Promise<void> {
-    return this.turns.runExclusive(() => this.descend(tier));
+    return this.turns.runExclusive(() => this.descend(tier, "ending"));
   }
 
   /** Resolves once nothing of ours is on the card. A CPU that stands in for it carries on. */
@@ -158,7 +169,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     const { card } = this.options;
     if (card.isLent && !this.carriesOnWhileLent(target)) {
       throw new PilotlightError("lent", {
-        problem: `Completion is paused while the GPU is lent (${describeHolders(card.holders)}).`,
+        problem: `The model is paused while the GPU is lent (${describeHolders(card.holders)}).`,
         remedy: 'To carry on with the CPU meanwhile, set "idle.whileLent" to "cpu".',
       });
     }
@@ -235,8 +246,14 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     }
   }
 
-  private async descend(tier: SleepTier): Promise<void> {
+  private async endWork(reason: Interruption): Promise<void> {
+    this.interruption.abort(reason);
+    this.interruption = new AbortController();
     await Promise.allSettled(this.work);
+  }
+
+  private async descend(tier: SleepTier, reason: Interruption = "moving"): Promise<void> {
+    await this.endWork(reason);
     if (this.state.tier === "resident") this.replacedPath = undefined;
     this.options.card.follow(this, "moving");
     await this.tiers.descend(tier);
@@ -246,7 +263,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private async discardUnless(target: EngineTarget | undefined): Promise<void> {
     const old = this.state.tenancy?.engine.running.target;
     if (!old || isDeepStrictEqual(old, target)) return;
-    await Promise.allSettled(this.work);
+    await this.endWork("ending");
     const { path, identity } = target?.model ?? {};
     this.replacedPath = path === old.model.path && identity !== old.model.identity ? path : undefined;
     this.options.card.noteSuccess(); // what failed was another target

@@ -1,11 +1,12 @@
 import type { Intent } from "../cache/sequence";
-import type { Bytes, Token } from "../engine/engine";
+import type { Bytes, Sampling, Token } from "../engine/engine";
 
 /** What to try in one step: tokens guessed to come next, and the bytes that each pick must agree with. */
 export interface Proposal {
   guesses: Token[];
   /** One more than `guesses`: a pick follows the known tokens, and another follows each guess. */
   required: Bytes[];
+  sampling?: Sampling;
 }
 
 /** A request as the scheduler sees it: a growing list of tokens that says when it is done. */

@@ -47,11 +47,12 @@ export function planStep<R extends Runner>(runners: readonly R[], budget: StepBu
 
     const feed: Feed = { sequence, position, tokens: generation.tokens.slice(position, end), required: [] };
     if (end === generation.tokens.length) {
-      const { guesses, required } = generation.propose(
+      const { guesses, required, sampling } = generation.propose(
         Math.min(budget.guessesPerJob, room - feed.tokens.length, picks - 1),
       );
       feed.tokens.push(...guesses);
       feed.required = required;
+      if (sampling) feed.sampling = sampling;
     }
     grants.push({ runner, feed, isPrefill });
     totalTokens -= feed.tokens.length;

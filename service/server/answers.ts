@@ -14,3 +14,8 @@ export async function explained<T>(answer: () => T | Promise<T>): Promise<T> {
 export function badRequest(problem: string, remedy: string): PilotlightError {
   return new PilotlightError("bad-argument", { problem, remedy });
 }
+
+export function textOf(value: unknown, field: string): string {
+  if (typeof value !== "string") throw badRequest(`"${field}" is not a string.`, "Send it as one.");
+  return value;
+}

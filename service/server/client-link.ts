@@ -31,6 +31,7 @@ import {
 } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
 import { badRequest, explained } from "./answers";
+import { serveChat } from "./chat-link";
 import { flattenClientSettings } from "./client-settings";
 import { nameOf, syncDocuments } from "./documents";
 import { ResidencyLink } from "./residency-link";
@@ -66,10 +67,13 @@ export class ClientLink {
     connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, () => service.status());
-    connection.onNotification(Intent, ({ uri }) => {
+    connection.onNotification(Intent, ({ uri, role }) => {
+      const waking =
+        role === "chat" ? service.anticipateChat() : service.anticipate(this.documents.get(uri ?? ""), this.overrides);
       // The key that follows will report whatever is wrong.
-      service.anticipate(this.documents.get(uri ?? ""), this.overrides).catch(() => undefined);
+      waking.catch(() => undefined);
     });
+    serveChat(connection, service, () => this.overrides);
     this.residency = new ResidencyLink(connection, service);
     connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
       explained(() => {

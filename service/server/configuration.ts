@@ -7,6 +7,10 @@ import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "./settings-file";
 import type { WorkloadTarget } from "./workload";
 
+/** A chat parts from its last prompt at the end of a turn, where it has checkpoints anyway. */
+const CHAT_CHECKPOINT_STEP_TOKENS = 8192;
+const CONTEXT_TOKENS_MIN = 512;
+
 export interface Inspection {
   settings?: Settings;
   target?: WorkloadTarget;
@@ -34,20 +38,25 @@ export class Configuration {
   }
 
   targetOf(settings: Settings, role: Role = "completion"): WorkloadTarget {
+    const model = new ModelStore(this.home, settings["models.directory"]).resolve(settings[`${role}.model`], role);
+    const isChat = role === "chat";
+    const stepTokens = isChat ? CHAT_CHECKPOINT_STEP_TOKENS : settings["cache.checkpointStepTokens"];
     return {
-      model: new ModelStore(this.home, settings["models.directory"]).resolve(settings[`${role}.model`], role),
+      model,
       device: settings["engine.device"],
       kvType: settings["engine.kvType"],
       gpuBytes: settings["engine.gpuMemoryMiB"] * 2 ** 20,
       backend: settings["engine.backend"],
       threads: settings["engine.threads"],
-      contextTokens: settings["engine.contextTokens"],
+      contextTokens: isChat
+        ? Math.min(settings["engine.chatContextTokens"], Math.max(CONTEXT_TOKENS_MIN, model.trainedTokens))
+        : settings["engine.contextTokens"],
       gpuLayers: settings["engine.gpuLayers"],
       splitsAcrossGpus: settings["engine.splitAcrossGpus"],
       cache: {
         hostBytes: settings["cache.hostMiB"] * 2 ** 20,
         spareBuffers: settings["cache.spareBuffers"],
-        checkpoints: { stepTokens: settings["cache.checkpointStepTokens"], countMax: settings["cache.checkpointsMax"] },
+        checkpoints: { stepTokens, countMax: settings["cache.checkpointsMax"] },
       },
     };
   }

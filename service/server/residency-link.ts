@@ -17,7 +17,7 @@ import {
   type Status,
   Wake,
 } from "../protocol/messages";
-import { badRequest, explained } from "./answers";
+import { badRequest, explained, textOf } from "./answers";
 import type { Service } from "./service";
 
 const LEASES_MAX = 256;
@@ -99,9 +99,4 @@ export class ResidencyLink {
 function roleOf(role: Role): Role {
   if (!ROLES.includes(role)) throw badRequest(`${role} is no role.`, `Use ${ROLES.join(" or ")}.`);
   return role;
-}
-
-function textOf(value: unknown, field: string): string {
-  if (typeof value !== "string") throw badRequest(`"${field}" is not a string.`, "Send it as one.");
-  return value;
 }

@@ -45,16 +45,16 @@ export class Roles {
   async use<R>(
     role: Role,
     settings: Settings,
-    job: (workload: Workload) => Promise<R>,
+    job: (workload: Workload, interruption: AbortSignal) => Promise<R>,
     signal?: AbortSignal,
   ): Promise<R | undefined> {
     this.steward.configure(settings);
     const { residency, target, problem } = this.cast(role, settings);
     if (!target) throw this.refuse(role, settings, undefined, problem && new PilotlightError(problem.code, problem));
 
-    const loaded = (workload: Workload): Promise<R> => {
+    const loaded = (workload: Workload, interruption: AbortSignal): Promise<R> => {
       this.provenPaths.set(role, target.model.path);
-      return job(workload);
+      return job(workload, interruption);
     };
     return residency.use(target, loaded, signal).catch((error: unknown) => {
       throw hasCode(error, "lent") ? error : this.refuse(role, settings, target, error);

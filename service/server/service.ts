@@ -1,15 +1,19 @@
 import { EventEmitter } from "node:events";
 import type { TextDocument } from "vscode-languageserver-textdocument";
+import type { Reply } from "../chat/chatter";
 import { type Place, prepareRequest, reasonNotToAsk } from "../completion/request";
+import { secrecyOf } from "../completion/secrets";
+import type { ChatAnswer, ChatParams, Delta } from "../protocol/chat";
 import { hasCode, messageOf } from "../protocol/errors";
 import type { CompletionAnswer, Status } from "../protocol/messages";
-import { withOverrides } from "../protocol/settings";
+import { type Settings, withOverrides } from "../protocol/settings";
 import type { Clock } from "../residency/clock";
+import type { Interruption } from "../residency/residency";
 import type { Configuration } from "./configuration";
 import { Roles } from "./roles";
 import { liveStatus, zeroCounters } from "./status";
 import { type Machine, Steward } from "./steward";
-import { createWorkload } from "./workload";
+import { createWorkload, type Workload } from "./workload";
 
 /** What all clients share, whatever they are connected by. */
 export class Service {
@@ -46,7 +50,7 @@ export class Service {
 
   async complete(place: Place, overrides: Record<string, unknown>, signal: AbortSignal): Promise<CompletionAnswer> {
     const startMs = this.clock.nowMs();
-    const settings = withOverrides(this.configuration.file.read().settings, overrides);
+    const settings = this.settingsWith(overrides);
     const request = prepareRequest(place, settings);
     if ("reason" in request) return { items: [], declined: request };
 
@@ -62,9 +66,41 @@ export class Service {
     return { items, report: { layout, ...usage, milliseconds: this.clock.nowMs() - startMs } };
   }
 
+  /** An answer never keeps the card from someone who asks for it: it pauses, and goes on wherever the model is then. */
+  async chat(
+    params: ChatParams,
+    overrides: Record<string, unknown>,
+    signal: AbortSignal,
+    onDelta: (delta: Delta) => void,
+  ): Promise<ChatAnswer> {
+    const settings = this.settingsWith(overrides);
+    let begun: { reply: Reply; workload: Workload } | undefined;
+    const write = async (workload: Workload, interruption: AbortSignal): Promise<boolean> => {
+      // A reply holds its own workload's tokens and cache, so with another it is over.
+      if (begun && begun.workload !== workload) return false;
+      begun ??= { workload, reply: await workload.chatter.begin(params, settings, onDelta) };
+      await begun.reply.advance(AbortSignal.any([signal, interruption]));
+      return !begun.reply.isFinished && (interruption.reason as Interruption | undefined) === "moving";
+    };
+    while (await this.roles.use("chat", settings, write, signal));
+    return begun?.reply.conclude() ?? { text: "", thinking: "", ending: "stopped" };
+  }
+
+  async countTokens(text: string): Promise<number> {
+    return (await this.roles.use("chat", this.settingsWith({}), ({ chatter }) => chatter.countTokens(text))) ?? 0;
+  }
+
+  secrecyOf(uri: string, text: string, overrides: Record<string, unknown>): string | undefined {
+    return secrecyOf(uri, text, this.settingsWith(overrides)["privacy.secretFiles"]);
+  }
+
+  async anticipateChat(): Promise<void> {
+    await this.roles.anticipate("chat", this.settingsWith({}));
+  }
+
   /** Wakes for a key that has not come yet, unless that key would be declined. */
   async anticipate(document: TextDocument | undefined, overrides: Record<string, unknown>): Promise<void> {
-    const settings = withOverrides(this.configuration.file.read().settings, overrides);
+    const settings = this.settingsWith(overrides);
     if (!reasonNotToAsk(document, settings)) await this.roles.anticipate("completion", settings);
   }
 
@@ -82,5 +118,9 @@ export class Service {
     const { settings } = this.configuration.inspect();
     if (settings) this.roles.follow(settings);
     this.events.emit("statusChanged");
+  }
+
+  private settingsWith(overrides: Record<string, unknown>): Settings {
+    return withOverrides(this.configuration.file.read().settings, overrides);
   }
 }

@@ -78,6 +78,7 @@ function restingRole({ target, problem }: Pick<Inspection, "target" | "problem">
     model: target ? { name: target.model.name, path: target.model.path } : null,
     state: target ? "asleep" : problem?.code === "no-model" ? "no-model" : "error",
     ...{ tier: "released", enginePid: null, backend: null, device: null, fit: null },
+    contextTokens: target?.contextTokens ?? null,
     problem: problem ?? null,
   };
 }
@@ -92,6 +93,7 @@ function liveRole(casting: Casting): RoleStatus {
     Object.assign(status, { tier: state.tier, enginePid: pid, backend, device: description, fit });
   }
   if (!target) return status;
+  status.contextTokens = state.tenancy?.occupant.chatter.contextTokens ?? status.contextTokens;
 
   const failure = residency.failureOf(target);
   if (residency.isWaking) return { ...status, state: "loading" };

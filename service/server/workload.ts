@@ -1,4 +1,5 @@
 import { type CacheOptions, SequenceCache } from "../cache/sequence-cache";
+import { Chatter } from "../chat/chatter";
 import { Completer } from "../completion/completer";
 import { Tokenizer } from "../completion/tokenizer";
 import { Vocabulary } from "../completion/vocabulary";
@@ -27,6 +28,7 @@ export interface Workload extends Occupant {
   cache: SequenceCache;
   scheduler: Scheduler;
   completer: Completer;
+  chatter: Chatter;
 }
 
 export function createWorkload(
@@ -36,7 +38,7 @@ export function createWorkload(
   clock: Clock,
   hostShare: (budgetBytes: number) => number = (budgetBytes) => budgetBytes,
 ): Workload {
-  const { info, context } = engine.running;
+  const { info, context, target } = engine.running;
   const cache = new SequenceCache({
     ...settings,
     engine,
@@ -64,6 +66,15 @@ export function createWorkload(
   };
   const scheduler = new Scheduler({ engine, cache, clock, counters, budget, jobsMax: JOBS_MAX });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));
-  const completer = new Completer(tokenizer, scheduler, Math.min(cache.capacityTokens, info.trainedTokens));
-  return { cache, scheduler, completer, moveToHost: () => cache.spillAll(), dropSpares: () => cache.host.trim(0) };
+  const contextTokens = Math.min(cache.capacityTokens, info.trainedTokens);
+  const completer = new Completer(tokenizer, scheduler, contextTokens);
+  const chatter = new Chatter({ engine, info, modelName: target.model.name, scheduler, clock, contextTokens });
+  return {
+    cache,
+    scheduler,
+    completer,
+    chatter,
+    moveToHost: () => cache.spillAll(),
+    dropSpares: () => cache.host.trim(0),
+  };
 }

@@ -67,6 +67,17 @@ const TESTS = {
     );
   },
 
+  async "answers through vscode.lm, with its real context size"() {
+    let model;
+    await until(async () => ([model] = await vscode.lm.selectChatModels({ vendor: "pilotlight" })).length > 0);
+    assert.deepEqual([model.name, model.maxInputTokens], ["starter", 4096 - 1024]);
+    const response = await model.sendRequest([vscode.LanguageModelChatMessage.User("What is the capital of France?")]);
+    let text = "";
+    for await (const piece of response.text) text += piece;
+    assert.match(text, /Paris/);
+    assert.equal(await model.countTokens("one two three"), 3);
+  },
+
   async "writes a shared setting through, and removes it on reset"() {
     await setGlobally("idle.evictSeconds", 77);
     await until(() => sharedSettings()["idle.evictSeconds"] === 77);

@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { buildFolder, developerCache, root } from "../../scripts/paths";
-import { onCpu } from "../support/models";
+import { modelPath, onCpu } from "../support/models";
 import { needStarter } from "../support/needs";
 import { needWorkbench, Workbench } from "../support/workbench";
 
@@ -38,7 +38,7 @@ test("the extension-host suite passes", async (context) => {
     platform: "node",
     external: ["vscode", "mocha"],
   });
-  await using sandbox = new Sandbox(onCpu("starter"));
+  await using sandbox = new Sandbox({ ...onCpu("starter"), "chat.model": modelPath("starter"), "chat.temperature": 0 });
   const report = join(sandbox.home.folder, "report");
   const env = { ...sandbox.env, PILOTLIGHT_HOST_REPORT: report };
 

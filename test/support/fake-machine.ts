@@ -7,7 +7,7 @@ import { PilotlightError } from "../../service/protocol/errors";
 import { parseSettings } from "../../service/protocol/settings";
 import { Service } from "../../service/server/service";
 import { CACHE_SETTINGS, FakeEngine, never } from "./fake-engine";
-import { vocabularyData } from "./fake-model";
+import { CHAT, vocabularyData } from "./fake-model";
 import { ManualClock } from "./manual-clock";
 
 export const GIB = 2 ** 30;
@@ -67,7 +67,7 @@ export class FakeMachine {
       ...{ target, backend, devices, context, standsIn, fake, isAlive: true, ended: end.promise },
       pid: 1000 + this.processes.length,
       description: backend,
-      info: { trainedTokens: 32_768, kind: this.kind, vocabulary: vocabularyData() },
+      info: { trainedTokens: 32_768, kind: this.kind, vocabulary: vocabularyData(), chat: CHAT },
       usual: standsIn ? predecessor?.usual : { backend, devices, context },
       async stop() {
         running.isAlive = false;

@@ -79,3 +79,11 @@ export function pickBest(score, required) {
   });
   return best;
 }
+
+export const CHAT = {
+  template: `{% for m in messages %}{{ m.role }}: {{ m.content }}${MARKERS[0]}{% endfor %}assistant: `,
+  endings: [0],
+  added: [],
+  trimsAfter: [],
+  addsSpace: false,
+};

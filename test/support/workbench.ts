@@ -57,7 +57,7 @@ export class Workbench {
     const workbench = new Workbench();
     const { folder, project } = workbench;
     mkdirSync(join(folder, "data", "User"), { recursive: true });
-    writeFileSync(join(folder, "data", "User", "settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...settings }));
+    workbench.configure(settings);
     mkdirSync(project);
     for (const [name, text] of Object.entries(files)) {
       mkdirSync(join(project, name, ".."), { recursive: true });
@@ -91,6 +91,10 @@ export class Workbench {
     const browser = await chromium.connect(workbench.browserServer.wsEndpoint());
     workbench.browser = await browser.newContext({ viewport: { width: 1100, height: 560 } });
     return workbench;
+  }
+
+  configure(settings) {
+    writeFileSync(join(this.folder, "data", "User", "settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...settings }));
   }
 
   remote(path) {
@@ -194,6 +198,21 @@ export class EditorWindow {
   async openFile(name) {
     await this.page.getByRole("treeitem", { name }).click();
     await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  async goToFile(name) {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(name);
+    await this.clickRow(name);
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  async setSideBarWidth(pixels) {
+    const { x, y, width } = await this.page.locator(".part.sidebar").boundingBox();
+    await this.page.mouse.move(x + width, y + 200);
+    await this.page.mouse.down();
+    await this.page.mouse.move(x + pixels, y + 200, { steps: 3 });
+    await this.page.mouse.up();
   }
 
   async screenshot(name) {

@@ -1,20 +1,6 @@
-import { type QuickPickItem, QuickPickItemKind, window } from "vscode";
 import { formatBytes } from "../../service/protocol/format";
 import { type Advice, FIT_TITLES, type ModelListing, SOURCE_TITLES } from "../../service/protocol/models";
-
-export interface Pick extends QuickPickItem {
-  run?: () => Thenable<unknown>;
-}
-
-/** Opens at once, busy until the items come, and runs the one chosen. */
-export async function pickAndRun(title: string, items: Pick[] | Promise<Pick[]>): Promise<void> {
-  const choice = await window.showQuickPick(items, { title, matchOnDescription: true, matchOnDetail: true });
-  await choice?.run?.();
-}
-
-export function section(label: string, items: Pick[]): Pick[] {
-  return items.length > 0 ? [{ label, kind: QuickPickItemKind.Separator }, ...items] : [];
-}
+import type { Pick } from "../picks";
 
 export function modelPick(model: ModelListing, run: Pick["run"], advice?: Advice): Pick {
   const { name, source, installed, licence, partialBytes, usedFor } = model;

@@ -1,0 +1,34 @@
+import { type CancellationToken, CancellationTokenSource } from "vscode";
+import { Chat, type ChatAnswer } from "../../service/protocol/chat";
+import type { ServiceLink } from "../service-link";
+import type { Ask } from "./session";
+
+export function askThrough(link: ServiceLink): Ask {
+  return async (params, signal, onDelta) => {
+    const client = await link.connect();
+    if (signal.aborted) return STOPPED;
+    const cancel = new CancellationTokenSource();
+    signal.addEventListener("abort", () => cancel.cancel());
+    const listener = link.onChatProgress(({ id, ...delta }) => {
+      if (id === params.id) onDelta(delta);
+    });
+    try {
+      return await client.sendRequest(Chat, params, cancel.token);
+    } catch (error) {
+      // The language client refuses a request that was cancelled before it could be sent.
+      if (cancel.token.isCancellationRequested && (error as { data?: unknown }).data === undefined) return STOPPED;
+      throw error;
+    } finally {
+      listener.dispose();
+    }
+  };
+}
+
+const STOPPED: ChatAnswer = { text: "", thinking: "", ending: "stopped" };
+
+export function signalOf(token: CancellationToken): AbortSignal {
+  const controller = new AbortController();
+  if (token.isCancellationRequested) controller.abort();
+  token.onCancellationRequested(() => controller.abort());
+  return controller.signal;
+}

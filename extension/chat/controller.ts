@@ -1,0 +1,148 @@
+import { commands, ConfigurationTarget, Disposable, type Uri, workspace } from "vscode";
+import type { Attachment } from "../../service/protocol/chat";
+import { messageOf } from "../../service/protocol/errors";
+import { Intent, type Status } from "../../service/protocol/messages";
+import type { FromPanel } from "../../service/protocol/panel";
+import type { ModelsCli } from "../models/cli";
+import { download } from "../models/downloads";
+import { complain, inform, warn } from "../notices";
+import type { Previews } from "../previews";
+import type { ServiceLink } from "../service-link";
+import type { StatusItem } from "../status-item";
+import { askThrough } from "./ask";
+import { Attachments } from "./attachments";
+import { actOnCode } from "./code-actions";
+import type { History } from "./history";
+import { Panel } from "./panel";
+import { findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
+import { Proposals } from "./proposals";
+import { Session } from "./session";
+import { tokenColoursOf } from "./theme-colours";
+
+export interface ControllerParts {
+  assets: Uri;
+  history: History;
+  link: ServiceLink;
+  statusItem: StatusItem;
+  cli: ModelsCli;
+  previews: Previews;
+}
+
+/** Connects the page to the conversation, the editor and the service. Until the page opens it does no work. */
+export class ChatController implements Disposable {
+  readonly panel: Panel;
+  readonly session: Session;
+  readonly attachments: Attachments;
+  readonly proposals = new Proposals();
+
+  private readonly listeners: Disposable;
+  private status?: Status;
+  private offer?: ReturnType<typeof findOffer>;
+  private restoring?: Promise<void>;
+  private chipsAsked = 0;
+
+  constructor(private readonly parts: ControllerParts) {
+    const { assets, history, link, statusItem } = parts;
+    const showChips = (): void => void this.showChips();
+    this.panel = new Panel(assets, (message) => void this.receive(message).catch(complain), showChips);
+    this.attachments = new Attachments(link, showChips);
+    this.session = new Session({
+      history,
+      ask: askThrough(link),
+      show: (message) => this.panel.show(message),
+      onSaveFailed: (error) =>
+        warn(`This chat could not be saved in ${history.folder} (${messageOf(error)}). Export it to keep it.`),
+    });
+    this.listeners = Disposable.from(
+      statusItem.onDidChangeStatus(() => void this.showStatus()),
+      workspace.onDidChangeConfiguration(
+        (change) => change.affectsConfiguration("pilotlight.chat") && this.showStatus(),
+      ),
+    );
+  }
+
+  /** Opens the latest conversation, once. Whatever uses the session waits for this. */
+  restore(): Promise<void> {
+    return (this.restoring ??= this.parts.history
+      .list()
+      .then(({ conversations }) => this.session.open(conversations[0])));
+  }
+
+  async ask(text: string, attachments: Attachment[], replacing?: number): Promise<void> {
+    await this.restore();
+    await this.session.ask(text, attachments, replacing);
+  }
+
+  dispose(): void {
+    this.session.stop();
+    Disposable.from(this.listeners, this.panel, this.attachments, this.proposals).dispose();
+  }
+
+  private async receive(message: FromPanel): Promise<unknown> {
+    const { link, cli, previews } = this.parts;
+    const { panel, session, attachments } = this;
+    switch (message.type) {
+      case "ready":
+        if (this.restoring) session.showFrom(0);
+        return Promise.all([this.restore(), link.connect(), this.showStatus(), this.showChips()]);
+      case "ask":
+        return this.ask(
+          message.text,
+          message.replacing === undefined ? await attachments.take() : [],
+          message.replacing,
+        );
+      case "stop":
+        return session.stop();
+      case "regenerate":
+        return session.regenerate();
+      case "intent":
+        return link.ifConnected((client) => client.sendNotification(Intent, { role: "chat" }));
+      case "code":
+        return actOnCode(message.action, message.code, this.proposals);
+      case "attach":
+        await attachments.askWhatToAdd();
+        return panel.focus();
+      case "mention":
+        return panel.focus(await attachments.askForFile().then((name) => name && `${name} `));
+      case "detach":
+        return attachments.remove(message.id);
+      case "previewChip": {
+        const source = attachments.find(message.id);
+        const { attachment, withheld = "" } = source ? await attachments.read(source) : {};
+        return attachment ? previews.show(attachment.label, attachment.text) : inform(withheld);
+      }
+      case "previewAttachment": {
+        const attachment = session.conversation.messages[message.message]?.attachments?.[message.attachment];
+        return attachment && previews.show(attachment.label, attachment.text);
+      }
+      case "chooseModel":
+        return commands.executeCommand("pilotlight.chooseChatModel");
+      case "getModel":
+        return download(cli, (await (this.offer ??= findOffer(cli))).name, "chat");
+      case "freeGpu":
+        return commands.executeCommand("pilotlight.sleep");
+      case "toggleThinking":
+        return workspace
+          .getConfiguration("pilotlight")
+          .update("chat.thinking", !isThinkingOn(), ConfigurationTarget.Global);
+      case "theme":
+        return panel.show({ type: "colours", colours: await tokenColoursOf(message.id) });
+    }
+  }
+
+  private async showStatus(): Promise<void> {
+    const { statusItem, cli } = this.parts;
+    this.status = statusItem.situation.status ?? this.status;
+    const needsOffer = this.panel.isVisible && this.status?.roles.chat.model === null;
+    const offer = await (needsOffer ? (this.offer ??= findOffer(cli)) : this.offer)?.catch(() => undefined);
+    const isRunning = statusItem.situation.status !== undefined;
+    if (this.status) this.panel.show({ type: "status", status: panelStatusOf(this.status, isRunning, offer?.words) });
+  }
+
+  private async showChips(): Promise<void> {
+    if (!this.panel.isVisible) return;
+    const asked = ++this.chipsAsked;
+    const chips = await this.attachments.chips();
+    if (asked === this.chipsAsked) this.panel.show({ type: "chips", chips });
+  }
+}

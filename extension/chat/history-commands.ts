@@ -1,0 +1,76 @@
+import { type QuickPickItem, ThemeIcon, window, workspace } from "vscode";
+import { complain, inform, warn } from "../notices";
+import { type Conversation, type History, titleOf } from "./history";
+import type { Session } from "./session";
+
+const EXPORT = { iconPath: new ThemeIcon("export"), tooltip: "Export as Markdown" };
+const DELETE = { iconPath: new ThemeIcon("trash"), tooltip: "Delete" };
+const EXCERPT_CHARACTERS = 40;
+
+/** Resolves to the one chosen. The search covers every message, not only the titles. */
+export async function searchHistory(history: History, session: Session): Promise<Conversation | undefined> {
+  const { conversations, unreadable } = await history.list();
+  if (unreadable.length > 0)
+    warn(`Damaged, or from a newer Pilotlight, and left as they are: ${unreadable.join(", ")}`);
+  if (conversations.length === 0) return void inform("This workspace has no chats yet.");
+
+  const texts = conversations.map(({ messages }) =>
+    messages
+      .map(({ text }) => text)
+      .join(" ")
+      .normalize(),
+  );
+  const picker = window.createQuickPick<QuickPickItem & { conversation: Conversation }>();
+  const filter = (value: string): void => {
+    const wanted = value.trim().normalize().toLowerCase();
+    picker.items = conversations.flatMap((conversation, index) => {
+      const text = texts[index] ?? "";
+      const at = text.toLowerCase().indexOf(wanted);
+      const detail =
+        wanted && text.slice(Math.max(0, at - EXCERPT_CHARACTERS), at + 2 * EXCERPT_CHARACTERS).replaceAll(/\s+/g, " ");
+      const description = new Date(conversation.updated).toLocaleString();
+      return at < 0
+        ? []
+        : {
+            label: titleOf(conversation),
+            description,
+            detail,
+            alwaysShow: true,
+            buttons: [EXPORT, DELETE],
+            conversation,
+          };
+    });
+  };
+  Object.assign(picker, { title: "Chat history", placeholder: "Search this workspace's chats" });
+  filter("");
+  picker.onDidChangeValue(filter);
+  picker.onDidTriggerItemButton(({ button, item: { conversation } }) => {
+    picker.hide();
+    (button === EXPORT ? exportChat(conversation) : deleteChat(conversation, history, session)).catch(complain);
+  });
+  picker.show();
+  return new Promise<Conversation | undefined>((resolve) => {
+    picker.onDidAccept(() => resolve(picker.selectedItems[0]?.conversation));
+    picker.onDidHide(() => resolve(undefined));
+  }).finally(() => picker.dispose());
+}
+
+export async function deleteChat(conversation: Conversation, history: History, session: Session): Promise<void> {
+  if (conversation.messages.length === 0) return;
+  if (!(await window.showWarningMessage(`Delete the chat "${titleOf(conversation)}"?`, { modal: true }, "Delete")))
+    return;
+  if (conversation.id === session.conversation.id) await session.open();
+  await history.delete(conversation.id);
+}
+
+export async function exportChat(conversation: Conversation): Promise<void> {
+  const sections = conversation.messages.map(({ role, text, attachments = [], report }) => {
+    const attached =
+      attachments.length > 0 ? `\n\n_Attached: ${attachments.map(({ label }) => label).join(", ")}_` : "";
+    // An answer that was stopped inside a code block would swallow the rest.
+    const closing = (text.match(/^\s*```/gm) ?? []).length % 2 === 1 ? "\n```" : "";
+    return `## ${role === "user" ? "You" : (report?.model ?? "Assistant")}${attached}\n\n${text.trim()}${closing}\n`;
+  });
+  const content = [`# ${titleOf(conversation)}\n`, ...sections].join("\n");
+  await window.showTextDocument(await workspace.openTextDocument({ language: "markdown", content }));
+}

@@ -1,0 +1,104 @@
+// One file to a conversation. docs/chat.md describes the format.
+import { createHash, randomUUID } from "node:crypto";
+import { mkdir, readFile, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { lock } from "proper-lockfile";
+import { glob } from "tinyglobby";
+import writeFileAtomic from "write-file-atomic";
+import * as z from "zod";
+import { ENDINGS, messageSchema, reportSchema } from "../../service/protocol/chat";
+import { hasCode } from "../../service/protocol/errors";
+
+const storedMessageSchema = messageSchema.extend({
+  thinking: z.string().optional(),
+  ending: z.enum(ENDINGS).optional(),
+  report: reportSchema.optional(),
+  problem: z.object({ problem: z.string(), remedy: z.string() }).optional(),
+});
+const fileSchema = z.object({
+  version: z.literal(1),
+  /** Counts saves, so that a window can tell that another has written since it last looked. */
+  revision: z.int(),
+  updated: z.iso.datetime(),
+  messages: z.array(storedMessageSchema),
+});
+
+export type StoredMessage = z.infer<typeof storedMessageSchema>;
+export interface Conversation extends Omit<z.infer<typeof fileSchema>, "version"> {
+  id: string;
+}
+
+export function newConversation(): Conversation {
+  return { id: randomUUID(), revision: 0, updated: new Date().toISOString(), messages: [] };
+}
+
+export function titleOf({ messages: [first] }: Conversation): string {
+  return (
+    Array.from((first?.text ?? "").slice(0, 400).trim().replaceAll(/\s+/g, " "))
+      .slice(0, 80)
+      .join("") || "Chat"
+  );
+}
+
+/** One workspace's conversations. Any number of windows may use it at once. */
+export class History {
+  readonly folder: string;
+
+  constructor(chatsFolder: string, workspace: string) {
+    this.folder = join(chatsFolder, createHash("sha256").update(workspace).digest("hex").slice(0, 16));
+  }
+
+  /** The latest first, and the paths of the files that could not be read. */
+  async list(): Promise<{ conversations: Conversation[]; unreadable: string[] }> {
+    const conversations: Conversation[] = [];
+    const unreadable: string[] = [];
+    for (const name of await glob("*.json", { cwd: this.folder, expandDirectories: false })) {
+      const found = await this.read(basename(name, ".json"));
+      if (found === "unreadable") unreadable.push(join(this.folder, name));
+      else if (found !== "absent") conversations.push(found);
+    }
+    return { conversations: conversations.sort((a, b) => b.updated.localeCompare(a.updated)), unreadable };
+  }
+
+  async read(id: string): Promise<Conversation | "absent" | "unreadable"> {
+    try {
+      const { version, ...rest } = fileSchema.parse(
+        JSON.parse(new TextDecoder().decode(await readFile(this.pathOf(id)))),
+      );
+      return { ...rest, id };
+    } catch (error) {
+      return hasCode(error, "ENOENT") ? "absent" : "unreadable";
+    }
+  }
+
+  /** Never writes over what it has not seen. If the file has changed, or is damaged, this becomes a new conversation. */
+  async save(conversation: Conversation): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    const retries = { retries: 150, minTimeout: 10, maxTimeout: 100 };
+    // The default throws, in a timer, and the worst that a lost lock does is make a copy.
+    const unlock = await lock(this.pathOf(conversation.id), {
+      realpath: false,
+      retries,
+      onCompromised: () => undefined,
+    });
+    try {
+      const saved = await this.read(conversation.id);
+      const isOurs = saved === "absent" || (saved !== "unreadable" && saved.revision === conversation.revision);
+      const id = isOurs ? conversation.id : randomUUID();
+      const stamp = { revision: conversation.revision + 1, updated: new Date().toISOString() };
+      const text = JSON.stringify({ version: 1, ...stamp, messages: conversation.messages }, null, 1);
+      await writeFileAtomic(this.pathOf(id), text, { mode: 0o600 });
+      Object.assign(conversation, { id, ...stamp });
+    } finally {
+      await unlock().catch(() => undefined);
+    }
+  }
+
+  delete(id: string): Promise<void> {
+    return rm(this.pathOf(id), { force: true });
+  }
+
+  private pathOf(id: string): string {
+    return join(this.folder, `${id}.json`);
+  }
+}

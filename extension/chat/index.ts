@@ -1,0 +1,51 @@
+import { Disposable, Range, workspace } from "vscode";
+import type { Home } from "../../service/protocol/home";
+import { registerAll } from "../register";
+import { askThrough } from "./ask";
+import { editSelection } from "./code-actions";
+import { ChatController, type ControllerParts } from "./controller";
+import { offerQuickFix, QUESTIONS, subjectOf } from "./editor-questions";
+import { type Conversation, History } from "./history";
+import { deleteChat, exportChat, searchHistory } from "./history-commands";
+import { provideLanguageModel } from "./language-model";
+
+export function registerChat(home: Home, parts: Omit<ControllerParts, "history">): Disposable {
+  // Not the editor's workspace storage, which gives a second window on a remote workspace a folder of its own.
+  const { workspaceFile, workspaceFolders } = workspace;
+  const root = workspaceFile && workspaceFile.scheme !== "untitled" ? workspaceFile : workspaceFolders?.[0]?.uri;
+  const history = new History(home.chats, root?.toString() ?? "");
+  const chat = new ChatController({ ...parts, history });
+  const { panel, session, attachments, proposals } = chat;
+
+  const open = async (conversation?: Conversation): Promise<void> => {
+    await chat.restore();
+    await session.open(conversation);
+    await panel.focus();
+  };
+  const current = (): Promise<Conversation> => chat.restore().then(() => session.conversation);
+  // The editor's menu passes the file's address, and the quick fix a range.
+  const asking = (question: keyof typeof QUESTIONS) => async (given?: unknown) => {
+    const subject = await subjectOf(question, attachments, given instanceof Range ? given : undefined);
+    await panel.focus();
+    await chat.ask(QUESTIONS[question], subject);
+  };
+
+  const registered = registerAll({
+    "pilotlight.openChat": () => panel.focus(),
+    "pilotlight.newChat": () => open(),
+    "pilotlight.showChatHistory": async () => {
+      const chosen = await searchHistory(history, session);
+      if (chosen) await (chosen.id === session.conversation.id ? panel.focus() : open(chosen));
+    },
+    "pilotlight.exportChat": async () => exportChat(await current()),
+    "pilotlight.deleteChat": async () => deleteChat(await current(), history, session),
+    "pilotlight.explain": asking("explain"),
+    "pilotlight.fix": asking("fix"),
+    "pilotlight.writeTests": asking("writeTests"),
+    "pilotlight.document": asking("document"),
+    "pilotlight.editSelection": () => editSelection(askThrough(parts.link), attachments, proposals),
+    "pilotlight.acceptProposal": () => proposals.accept(),
+    "pilotlight.rejectProposal": () => proposals.close(),
+  });
+  return Disposable.from(chat, registered, offerQuickFix(), provideLanguageModel(parts.link, parts.statusItem));
+}

@@ -1,0 +1,92 @@
+// Offers the chat model to the editor's own chat and to other extensions.
+import { randomUUID } from "node:crypto";
+import {
+  Disposable,
+  EventEmitter,
+  type LanguageModelChatInformation,
+  LanguageModelChatMessageRole,
+  type LanguageModelChatRequestMessage,
+  LanguageModelTextPart,
+  LanguageModelToolResultPart,
+  lm,
+  workspace,
+} from "vscode";
+import { CountTokens, type Message } from "../../service/protocol/chat";
+import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
+import { answerTokensOf } from "../../service/protocol/settings";
+import type { ServiceLink } from "../service-link";
+import type { StatusItem } from "../status-item";
+import { askThrough, signalOf } from "./ask";
+
+const ROLES = new Map<number, Message["role"]>([
+  [LanguageModelChatMessageRole.User, "user"],
+  [LanguageModelChatMessageRole.Assistant, "assistant"],
+]);
+
+export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem): Disposable {
+  const changed = new EventEmitter<void>();
+  let announced = "";
+  const announce = (): void => {
+    const chat = statusItem.situation.status?.roles.chat;
+    const now = chat ? JSON.stringify(informationOf(chat)) : announced;
+    if (now !== announced) changed.fire();
+    announced = now;
+  };
+
+  const provider = lm.registerLanguageModelChatProvider("pilotlight", {
+    onDidChangeLanguageModelChatInformation: changed.event,
+    async provideLanguageModelChatInformation() {
+      // The editor asks by itself, and that must not bring back a service that the user stopped.
+      if (!link.isConnected && announced !== "") return JSON.parse(announced) as LanguageModelChatInformation[];
+      return informationOf((await (await link.connect()).sendRequest(GetStatus)).roles.chat);
+    },
+    async provideLanguageModelChatResponse(_model, given, _options, progress, token) {
+      // The editor's own chat also sends a system role, which the stable API does not name.
+      const system = given
+        .filter(({ role }) => !ROLES.has(role))
+        .map(textOf)
+        .join("\n\n");
+      const messages = given.flatMap((message) => {
+        const role = ROLES.get(message.role);
+        return role ? { role, text: textOf(message) } : [];
+      });
+      await askThrough(link)({ id: randomUUID(), system, messages }, signalOf(token), ({ text }) => {
+        if (text !== "") progress.report(new LanguageModelTextPart(text));
+      });
+    },
+    async provideTokenCount(_model, given) {
+      return (await link.connect()).sendRequest(CountTokens, {
+        text: typeof given === "string" ? given : textOf(given),
+      });
+    },
+  });
+  return Disposable.from(changed, provider, statusItem.onDidChangeStatus(announce));
+}
+
+function informationOf({ model, contextTokens }: RoleStatus): LanguageModelChatInformation[] {
+  if (!model || !contextTokens) return [];
+  const maxTokens = workspace.getConfiguration("pilotlight").get("chat.maxTokens", Infinity);
+  const maxOutputTokens = answerTokensOf({ "chat.maxTokens": maxTokens }, contextTokens);
+  const limits = { maxInputTokens: contextTokens - maxOutputTokens, maxOutputTokens };
+  return [
+    {
+      id: "chat",
+      name: model.name,
+      family: model.name,
+      version: "1",
+      detail: "Pilotlight",
+      ...limits,
+      capabilities: {},
+    },
+  ];
+}
+
+function textOf({ content }: Pick<LanguageModelChatRequestMessage, "content">): string {
+  const textOfPart = (part: unknown): string =>
+    part instanceof LanguageModelTextPart
+      ? part.value
+      : part instanceof LanguageModelToolResultPart
+        ? textOf(part)
+        : "";
+  return content.map(textOfPart).join("");
+}

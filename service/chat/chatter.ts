@@ -1,0 +1,121 @@
+import { randomInt } from "node:crypto";
+import type { Engine, ModelInfo } from "../engine/engine";
+import type { ChatAnswer, ChatParams, Delta } from "../protocol/chat";
+import { answerTokensOf, type Settings } from "../protocol/settings";
+import type { Clock } from "../residency/clock";
+import type { Usage } from "../scheduling/generation";
+import type { Scheduler } from "../scheduling/scheduler";
+import { ChatGeneration, type ChatGenerationOptions } from "./chat-generation";
+import { Prompter } from "./prompter";
+import { ThinkingSplitter, thinkingTagsOf } from "./thinking";
+
+const SYSTEM_PROMPT =
+  "You are a programming assistant in a code editor. Answer briefly, in Markdown, with code in fenced blocks.";
+
+export interface ChatterOptions {
+  engine: Pick<Engine, "tokenize">;
+  info: ModelInfo;
+  modelName: string;
+  scheduler: Pick<Scheduler, "run">;
+  clock: Pick<Clock, "nowMs">;
+  contextTokens: number;
+}
+
+/** An answer in the making. It outlives its engine process, so it can move between the card and the CPU. */
+export interface Reply {
+  readonly isFinished: boolean;
+  /** Writes until it has finished or `signal` aborts. */
+  advance(signal: AbortSignal): Promise<void>;
+  conclude(): ChatAnswer;
+}
+
+/** Answers conversations on one model. */
+export class Chatter {
+  private made?: Prompter;
+
+  constructor(private readonly options: ChatterOptions) {}
+
+  get contextTokens(): number {
+    return this.options.contextTokens;
+  }
+
+  /** Made on first use: most completion models never chat. */
+  private get prompter(): Prompter {
+    return (this.made ??= new Prompter(this.options.engine, this.options.info));
+  }
+
+  async countTokens(text: string): Promise<number> {
+    return (await this.prompter.tokenizer.encodeText(text)).length;
+  }
+
+  async begin(params: ChatParams, settings: Settings, onDelta: (delta: Delta) => void): Promise<Reply> {
+    const { info, modelName, scheduler, clock, contextTokens } = this.options;
+    const { tokenizer } = this.prompter;
+    const thinking = params.thinking ?? settings["chat.thinking"];
+    const system = params.system ?? `${SYSTEM_PROMPT}\n\n${settings["chat.instructions"]}`.trim();
+    const promptTokensMax = contextTokens - answerTokensOf(settings, contextTokens);
+    const prompt = await this.prompter.build({ system, messages: params.messages, thinking }, promptTokensMax);
+
+    const tags = thinkingTagsOf(info.chat.template);
+    const room = contextTokens - prompt.tokens.length;
+    const thinkingTokens = thinking ? Math.min(settings["chat.thinkingTokens"], Math.floor(room / 2)) : 0;
+    const written: Delta = { text: "", thinking: "" };
+    const times = { firstMs: NaN, lastMs: NaN };
+    const generation = new ChatGeneration({
+      prompt: prompt.tokens,
+      vocabulary: tokenizer.vocabulary,
+      endings: new Set(info.chat.endings),
+      splitter: new ThinkingSplitter(tags, prompt.text),
+      closeThinking: await tokenizer.encodeFragment(`\n${tags.close}\n\n`),
+      thinkingTokens,
+      lengthMax: prompt.tokens.length + Math.min(room, thinkingTokens + settings["chat.maxTokens"]),
+      sampling: samplingOf(settings),
+      nextSeed: () => randomInt(2 ** 31),
+      onDelta: (delta) => {
+        // A model that opens its thinking and is made to close it at once has thought nothing.
+        const shown = written.thinking === "" ? { ...delta, thinking: delta.thinking.trimStart() } : delta;
+        written.text += shown.text;
+        written.thinking += shown.thinking;
+        if (shown.text || shown.thinking) onDelta(shown);
+      },
+      onPick: () => {
+        times.lastMs = clock.nowMs();
+        if (Number.isNaN(times.firstMs)) times.firstMs = times.lastMs;
+      },
+    });
+
+    let usage: Usage | undefined;
+    return {
+      get isFinished() {
+        return generation.finished;
+      },
+      async advance(signal) {
+        const latest = await scheduler.run({ generation, owner: `chat ${params.id}`, priority: "chat", signal });
+        if (!usage?.promptTokensComputed) usage = latest;
+      },
+      conclude() {
+        generation.end("stopped");
+        tokenizer.remember(generation.tokens);
+        const { generated, tokens, ending = "stopped" } = generation;
+        const { promptTokensComputed = 0, promptTokensReused = 0 } = usage ?? {};
+        const report = {
+          ...{ model: modelName, promptTokensComputed, promptTokensReused, tokensGenerated: generated },
+          tokensPerSecond: times.lastMs > times.firstMs ? (1000 * (generated - 1)) / (times.lastMs - times.firstMs) : 0,
+          ...{ tokensInContext: tokens.length, contextTokens },
+          ...{ messagesLeftOut: prompt.messagesLeftOut, shortened: prompt.shortened },
+        };
+        return { ...written, ending, report };
+      },
+    };
+  }
+}
+
+function samplingOf(settings: Settings): ChatGenerationOptions["sampling"] {
+  return {
+    temperature: settings["chat.temperature"],
+    topK: settings["chat.topK"],
+    topP: settings["chat.topP"],
+    minP: settings["chat.minP"],
+    repeatPenalty: settings["chat.repeatPenalty"],
+  };
+}

@@ -1,0 +1,73 @@
+import { textOf } from "../completion/vocabulary";
+import type { Engine, ModelInfo, Token } from "../engine/engine";
+import type { Message } from "../protocol/chat";
+import { PilotlightError } from "../protocol/errors";
+import { PromptTokenizer } from "./prompt-tokenizer";
+import { ChatTemplate, type Turn } from "./template";
+import { firstKept, type SizedMessage, sizeMessage, turnsOf } from "./window";
+
+export interface Conversation {
+  system: string;
+  messages: Message[];
+  thinking: boolean;
+}
+
+export interface Prompt {
+  text: string;
+  tokens: Token[];
+  messagesLeftOut: number;
+  shortened: string[];
+}
+
+/** Turns a conversation into a prompt that fits. */
+export class Prompter {
+  readonly tokenizer: PromptTokenizer;
+  private readonly template: ChatTemplate;
+
+  constructor(engine: Pick<Engine, "tokenize">, info: Pick<ModelInfo, "vocabulary" | "chat">) {
+    this.tokenizer = new PromptTokenizer(engine, info);
+    const { vocabulary } = this.tokenizer;
+    const textOfToken = (token?: Token): string => (token === undefined ? "" : textOf(vocabulary.piece(token)));
+    const { begin, end } = vocabulary.roles;
+    this.template = new ChatTemplate({
+      source: info.chat.template,
+      beginText: textOfToken(begin),
+      endText: textOfToken(end),
+    });
+  }
+
+  async build({ system, messages, thinking }: Conversation, tokensMax: number): Promise<Prompt> {
+    const { tokenizer } = this;
+    const render = async (turns: Turn[]): Promise<Pick<Prompt, "text" | "tokens">> => {
+      const all: Turn[] = system === "" ? turns : [{ role: "system", content: system }, ...turns];
+      const text = this.template.render(
+        all.map((turn) => ({ ...turn, content: tokenizer.protect(turn.content) })),
+        thinking,
+      );
+      return { text, tokens: await tokenizer.encode(text) };
+    };
+    const count = async (text: string): Promise<number> => (await tokenizer.encodeText(text)).length;
+
+    const budget = tokensMax - (await render([{ role: "user", content: "?" }])).tokens.length;
+    const sized: SizedMessage[] = [];
+    for (const message of messages) sized.push(await sizeMessage(message, budget, count));
+    const question = sized.at(-1);
+    if (!question || question.body.tokens > budget) throw tooLong(budget);
+
+    for (let start = firstKept(sized, budget); start < sized.length; start++) {
+      if (sized[start]?.role !== "user") continue;
+      const prompt = await render(turnsOf(sized.slice(start)));
+      const shortened = question.attachments.flatMap(({ label, isShortened }) => (isShortened ? label : []));
+      if (prompt.tokens.length <= tokensMax) return { ...prompt, messagesLeftOut: start, shortened };
+    }
+    throw tooLong(budget);
+  }
+}
+
+function tooLong(budget: number): PilotlightError {
+  return new PilotlightError("request-too-large", {
+    problem: `The question is longer than the ${Math.max(0, budget)} tokens that the context has room for.`,
+    remedy:
+      'Shorten it, or raise "engine.chatContextTokens" ("engine.contextTokens" if chat and completion share a model).',
+  });
+}

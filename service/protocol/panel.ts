@@ -1,0 +1,58 @@
+// The messages between the extension and the chat page. The extension holds the state, and the page shows it.
+import type { ChatReport, Delta, Ending } from "./chat";
+import type { Problem } from "./errors";
+
+export interface ShownMessage {
+  role: "user" | "assistant";
+  text: string;
+  /** Its attachments. Their text stays in the extension. */
+  labels: string[];
+  thinking?: string;
+  ending?: Ending;
+  report?: ChatReport;
+  problem?: Pick<Problem, "problem" | "remedy">;
+}
+
+/** Something that will go with the next question. */
+export interface Chip {
+  id: string;
+  label: string;
+  icon: string;
+  characters: number;
+  /** Why it will not go after all. */
+  withheld?: string;
+}
+
+export interface PanelStatus {
+  model: string | null;
+  isLoading: boolean;
+  /** The tier and the memory held, in words. */
+  residency: string;
+  holdsMemory: boolean;
+  contextTokens: number | null;
+  thinking: boolean;
+  /** With no model: the one that would suit, in words. */
+  offer?: string;
+}
+
+export type ToPanel =
+  /** Replaces the messages from `from` on. */
+  | { type: "messages"; conversation: string; from: number; messages: ShownMessage[]; isAnswering: boolean }
+  | ({ type: "delta" } & Delta)
+  | { type: "chips"; chips: Chip[] }
+  | { type: "status"; status: PanelStatus }
+  /** By highlight.js's name for a kind of token. */
+  | { type: "colours"; colours: Record<string, string> }
+  | { type: "focus"; insert?: string };
+
+export type CodeAction = "copy" | "insert" | "apply";
+
+export type FromPanel =
+  | { type: "ready" | "stop" | "regenerate" | "intent" }
+  | { type: "chooseModel" | "getModel" | "freeGpu" | "toggleThinking" | "attach" | "mention" }
+  /** With `replacing`, it takes the place of that message and all after it. */
+  | { type: "ask"; text: string; replacing?: number }
+  | { type: "detach" | "previewChip"; id: string }
+  | { type: "previewAttachment"; message: number; attachment: number }
+  | { type: "code"; action: CodeAction; code: string }
+  | { type: "theme"; id: string };

@@ -1,0 +1,146 @@
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { CancellationTokenSource } from "vscode-languageserver-protocol";
+import { Sandbox } from "../../scripts/lib/sandbox";
+import { Chat, ChatProgress } from "../../service/protocol/chat";
+import { Lend } from "../../service/protocol/messages";
+import { writeChatModel } from "../support/chat-cases";
+import { expectOneMessage } from "../support/messages";
+import { modelFolder, modelPath, onCpu } from "../support/models";
+import { needSoftwareVulkan, needStarter } from "../support/needs";
+
+const QWEN_25 = "Qwen-Qwen2.5-7B-Instruct";
+const MODELS = { dense: ["dense", QWEN_25], hybrid: ["hybrid", QWEN_25], window: ["sliding-window", QWEN_25], rewriting: ["hybrid", "Qwen3.5-4B"] };
+const pathOf = (name) => join(modelFolder, `chat-${name}.gguf`);
+const settingsFor = (name, more) => ({ ...onCpu(), "chat.model": pathOf(name), "chat.maxTokens": 40, "engine.chatContextTokens": 2048, ...more });
+const user = (text) => ({ role: "user", text });
+const LONG = "Here is a question of some length, so that computing it again would show. ".repeat(8);
+
+beforeAll(async () => {
+  for (const [name, [architecture, template]] of Object.entries(MODELS)) await writeChatModel(pathOf(name), architecture, template);
+});
+
+/** Starts an answer. `begun` resolves with its first words. */
+function start(client, messages, more = {}) {
+  const cancel = new CancellationTokenSource();
+  const pieces = [];
+  const begun = new Promise((resolve) => client.connection.onNotification(ChatProgress, ({ text }) => resolve(pieces.push(text))));
+  const answer = client.connection.sendRequest(Chat, { id: "one", messages, ...more }, cancel.token);
+  return { answer, begun, pieces, stop: () => cancel.cancel() };
+}
+
+test.each(Object.keys(MODELS))("%s: a follow-up, a wake, a regeneration and an edit compute only what is new", async (name) => {
+  await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 1 }));
+  const client = await sandbox.connect();
+  const messages = [];
+  const say = async (text) => {
+    messages.push(user(text));
+    const answer = await start(client, messages).answer;
+    messages.push({ role: "assistant", text: answer.text });
+    return answer.report;
+  };
+  // The template's own tokens around a short question. Random words take up to twice as many when spelled afresh.
+  const newTurn = 20 + (name === "rewriting" ? 2 * 40 : 0);
+
+  expect((await say(LONG)).promptTokensComputed).toBeGreaterThan(150);
+  await say(`Second. ${LONG}`);
+  expect((await say("And?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
+  await client.sleep("released");
+  expect((await say("So?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
+
+  const [, { text: before }] = messages.splice(-2);
+  expect((await say("So?")).promptTokensComputed).toBe(1);
+  expect(messages.at(-1).text).not.toBe(before);
+  messages.splice(4);
+  expect((await say("Or?")).promptTokensComputed).toBeLessThanOrEqual(20);
+});
+
+test.for(["dense", "hybrid"])("%s: a conversation that reuses its cache gets the answer of a cold one", async (name) => {
+  await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 0, "chat.maxTokens": 6 }));
+  const client = await sandbox.connect();
+  const messages = [user(LONG), { role: "assistant", text: "Yes." }, user("And?")];
+  await start(client, [...messages.slice(0, 2), user("Something else")]).answer;
+  const warm = await start(client, messages).answer;
+  await sandbox.cli("models", "unload", "--role", "chat");
+  const cold = await start(client, messages).answer;
+  expect([warm.report.promptTokensReused > 150, cold.report.promptTokensReused, warm.text]).toEqual([true, 0, cold.text]);
+});
+
+test.for([4096, 512])("typing during an answer gets suggestions and does not change it (%i tokens for both)", async (contextTokens) => {
+  const shared = { "completion.model": pathOf("dense"), "engine.contextTokens": contextTokens, "chat.temperature": 0, "chat.maxTokens": 400 };
+  await using sandbox = new Sandbox(settingsFor("dense", shared));
+  const client = await sandbox.connect();
+  const alone = await start(client, [user("Hello")]).answer;
+
+  const document = await client.open("a.py", "import os\n".repeat(50));
+  const { answer, begun, pieces } = start(client, [user("Hello")]);
+  await begun;
+  await document.type("x = ");
+  expect((await document.complete()).report.tokensGenerated).toBeGreaterThan(0);
+  expect(pieces.join("").length).toBeLessThan(alone.text.length);
+  expect((await answer).text).toBe(alone.text);
+  expect(pieces.join("")).toBe(alone.text);
+});
+
+test("stop ends the work within a step and keeps the text; a dead engine fails one answer", async () => {
+  await using sandbox = new Sandbox(settingsFor("dense", { "chat.maxTokens": 1500 }));
+  const client = await sandbox.connect();
+  const first = start(client, [user("Hello")]);
+  await first.begun;
+  const { enginePid } = (await client.status()).roles.chat;
+  process.kill(enginePid, "SIGSTOP"); // holds one step in flight
+  await client.status();
+  first.stop();
+  const before = (await client.status()).counters.tokensGenerated;
+  process.kill(enginePid, "SIGCONT");
+  expect(await first.answer).toMatchObject({ ending: "stopped", text: first.pieces.join("") });
+  expect((await client.status()).counters.tokensGenerated - before).toBeLessThanOrEqual(1);
+
+  const second = start(client, [user("Hello")]);
+  await second.begun;
+  process.kill(enginePid, "SIGKILL");
+  await expect(second.answer).rejects.toMatchObject({ data: { code: "engine-died" } });
+
+  const third = start(client, [user("Hello")]);
+  await third.begun;
+  expect(await client.sleep("released")).toMatchObject({ tier: "released" });
+  expect(await third.answer).toMatchObject({ ending: "stopped", text: expect.stringMatching(/./) });
+});
+
+test("a lease does not wait for an answer, which carries on with the CPU", async (context) => {
+  const settings = settingsFor("dense", { "engine.backend": "vulkan", "chat.maxTokens": 200, "engine.chatContextTokens": 1024 });
+  await using sandbox = new Sandbox(settings, needSoftwareVulkan(context));
+  const client = await sandbox.connect();
+  const { answer, begun, pieces } = start(client, [user("Hello")]);
+  await begun;
+  expect((await client.status()).roles.chat.backend).toBe("vulkan");
+  await client.connection.sendRequest(Lend, { id: "1", name: "training" });
+  expect(pieces.length).toBeLessThan(100);
+  expect(await answer).toMatchObject({ ending: "limit", text: pieces.join(""), report: { tokensGenerated: 200 } });
+  expect((await client.status()).roles.chat.backend).toBe("cpu");
+});
+
+test("thinking is off unless asked for, and is ended at its cap", async () => {
+  await using sandbox = new Sandbox(settingsFor("rewriting", { "chat.thinkingTokens": 10 }));
+  const client = await sandbox.connect();
+  expect(await start(client, [user("Hello")]).answer).toMatchObject({ thinking: "", report: { tokensGenerated: 40 } });
+  const { thinking, text } = await start(client, [user("Hello")], { thinking: true }).answer;
+  expect(thinking).not.toBe("");
+  expect(text.length).toBeGreaterThan(thinking.length);
+  expect(thinking + text).not.toContain("</think>");
+});
+
+test("the command answers a prompt and piped input, and says what is wrong with either", async (context) => {
+  needStarter(context);
+  await using sandbox = new Sandbox({ ...onCpu(), "chat.model": modelPath("starter"), "chat.temperature": 0, "chat.maxTokens": 30 });
+  expect((await sandbox.cli("chat", "What is the capital of France?")).stdout).toMatch(/Paris/);
+  const piped = await sandbox.pipe("\ufeffcolour = 'turquoise'\r\n", "chat", "--json", "What is the value of colour?");
+  expect(JSON.parse(piped.stdout).text).toMatch(/turquoise/);
+
+  expectOneMessage(await sandbox.cli("chat"), /There is no question/);
+  expectOneMessage(await sandbox.pipe(Buffer.from("hello", "utf16le"), "chat"), /not UTF-8/);
+  expectOneMessage(await sandbox.pipe("word ".repeat(100_000), "chat"), /longer than the \d+ tokens.*chatContextTokens/);
+  expectOneMessage(await sandbox.pipe("word ".repeat(1_000_000), "chat"), /longer than 4000000 characters/);
+  sandbox.configure({ "chat.model": modelPath("dense") });
+  expectOneMessage(await sandbox.cli("chat", "Hello"), /no chat template.*instruct model/);
+});

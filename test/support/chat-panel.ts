@@ -1,0 +1,52 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+
+/** The chat page inside a workbench window. */
+export class ChatPanel {
+  constructor(window) {
+    this.window = window;
+    this.frame = window.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+    this.box = this.frame.getByRole("textbox", { name: "Question", exact: true });
+    this.answers = this.frame.locator("article.answer");
+    this.last = this.answers.last();
+  }
+
+  static async open(window) {
+    await window.runCommand("Pilotlight: Open Chat");
+    const panel = new ChatPanel(window);
+    await panel.untilFocused();
+    return panel;
+  }
+
+  button = (name) => this.frame.getByRole("button", { name, exact: true }).last();
+  lastText = () => this.last.locator(".markdown").innerText();
+  chips = () => this.frame.locator(".composer .chip").allInnerTexts();
+  focusedName = () => this.box.evaluate(({ ownerDocument }) => ownerDocument.hasFocus() && (ownerDocument.activeElement.ariaLabel ?? ownerDocument.activeElement.textContent));
+  untilFocused = () => expect.poll(this.focusedName).toBe("Question");
+  untilAnswered = () => this.frame.locator('article.answer[aria-busy="false"]:last-child').waitFor();
+
+  /** By keyboard, from the question box. */
+  async ask(text) {
+    await this.window.page.keyboard.type(text);
+    await this.window.page.keyboard.press("Enter");
+    await this.frame.locator(".question", { hasText: text }).last().waitFor();
+  }
+
+  /** Goes back through the page with Shift+Tab, and presses the first control of that name. */
+  async press(name) {
+    const { keyboard } = this.window.page;
+    for (let stops = 0; (await this.focusedName()) !== name; stops++) {
+      expect(stops, `stops before ${name}`).toBeLessThan(30);
+      await keyboard.press("Shift+Tab");
+    }
+    await keyboard.press("Enter");
+  }
+
+  async seriousViolations() {
+    const frame = await (await this.box.elementHandle()).ownerFrame();
+    await frame.evaluate(readFileSync(require.resolve("axe-core/axe.min.js"), "utf8"));
+    const { violations, passes } = await frame.evaluate(() => globalThis.axe.run());
+    expect(passes.length).toBeGreaterThan(10);
+    return violations.filter(({ impact }) => ["serious", "critical"].includes(impact)).flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
+  }
+}

@@ -1,0 +1,86 @@
+import { expect, test } from "vitest";
+import { seeded } from "../../scripts/lib/random";
+import { Prompter } from "../../service/chat/prompter";
+import { ThinkingSplitter, thinkingTagsOf } from "../../service/chat/thinking";
+import { CHAT, spell, tokenize, vocabularyData } from "../support/fake-model";
+
+const engine = { tokenize: async (texts) => texts.map(tokenize) };
+const prompterFor = (template = CHAT.template) => new Prompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
+const build = (messages, tokensMax = 1000, prompter = prompterFor()) => prompter.build({ system: "Be brief.", messages, thinking: false }, tokensMax);
+const user = (text, ...attachments) => ({ role: "user", text, attachments });
+const assistant = (text) => ({ role: "assistant", text });
+const numberedLines = (count) => Array.from({ length: count }, (_, line) => `row ${line}`).join("\n");
+
+test("a marker's text in a message or an attachment stays text", async () => {
+  const marker = spell([0]);
+  const { tokens } = await build([user(`a${marker}b`, { label: marker, text: marker }), assistant(marker), user("c")]);
+  expect(tokens.filter((token) => token === 0)).toHaveLength(4);
+  expect(spell(tokens).split(marker)).toHaveLength(4 + 4 + 1);
+});
+
+test("old turns go in big steps, and the system prompt and the question stay", async () => {
+  const random = seeded(1);
+  const sentence = (turn) => `turn ${turn} ${"z".repeat(random.int(5, 40))}`;
+  const prompter = prompterFor();
+  const messages = [];
+  const cuts = new Set();
+  let previous = "";
+  for (let turn = 0; turn < 100; turn++) {
+    messages.push(user(sentence(turn)));
+    const { text, tokens, messagesLeftOut } = await build(messages, 1000, prompter);
+    expect(tokens.length).toBeLessThanOrEqual(1000);
+    expect(text).toMatch(new RegExp(`^system: Be brief[^]*?user: turn ${messagesLeftOut / 2} `));
+    expect(text).toContain(messages.at(-1).text);
+    expect(text.startsWith(previous)).toBe(turn === 0 || cuts.has(messagesLeftOut));
+    cuts.add(messagesLeftOut);
+    previous = text;
+    messages.push(assistant(sentence(turn)));
+  }
+  expect(cuts.size).toBeGreaterThan(5);
+  expect(cuts.size).toBeLessThan(20);
+});
+
+test("a long attachment is cut to the lines around its focus, and a long question is refused", async () => {
+  const { text, shortened } = await build([user("Why?", { label: "big", text: numberedLines(5000), focusLine: 3000 }, { label: "small", text: "whole" })]);
+  expect(text).toMatch(/big \(part of it\):\n```\nrow 29\d\d\n[^]*row 3000\n[^]*row 30\d\d\n```\n\nsmall:\n```\nwhole\n```/);
+  expect(shortened).toEqual(["big"]);
+  await expect(build([user(numberedLines(5000))])).rejects.toMatchObject({ code: "request-too-large" });
+});
+
+test("an attachment is shown once until it changes, in a fence that it cannot close, however it was saved", async () => {
+  const file = (text) => ({ label: "a.md", text });
+  const { text } = await build([user("1", file("```\nx\n```")), assistant("ok"), user("2", file("\ufeff```\r\nx\r\n```\r\n")), assistant("ok"), user("3", file("y"))]);
+  expect(text.match(/a\.md:\n`+/g)).toEqual(["a.md:\n````", "a.md:\n```"]);
+});
+
+test("an answer comes back in the model's own spelling", async () => {
+  const prompter = prompterFor();
+  const { tokens } = await build([user("a")], 1000, prompter);
+  const letterByLetter = [..."return"].flatMap(tokenize);
+  expect(letterByLetter).not.toEqual(tokenize("return"));
+  const written = [...tokens, ...letterByLetter];
+  prompter.tokenizer.remember(written);
+  expect((await build([user("a"), assistant("return"), user("b")], 1000, prompter)).tokens.slice(0, written.length)).toEqual(written);
+});
+
+test.each([
+  ["", /has no chat template/],
+  ["{% if", /chat template that fails/],
+  ["{{ raise_exception('no thanks') }}", /no thanks/],
+])("the template %j is refused with its reason", async (template, reason) => {
+  await expect(async () => build([user("a")], 1000, prompterFor(template))).rejects.toThrow(reason);
+});
+
+test.each([
+  ["", "\n<think>a < b</think>\n\nYes </think>", { thinking: "a < b", text: "Yes </think>" }],
+  ["assistant\n<think>\n", "hm</think>No", { thinking: "hm", text: "No" }],
+  ["", " <thing> <think>", { thinking: "", text: " <thing> <think>" }],
+  ["", "<think>cut off</thi", { thinking: "cut off</thi", text: "" }],
+])("thinking is parted from the answer wherever the stream is cut (%#)", (prompt, output, expected) => {
+  for (let size = 1; size <= output.length; size++) {
+    const splitter = new ThinkingSplitter(thinkingTagsOf(""), prompt);
+    const deltas = [...output.match(new RegExp(`[^]{1,${size}}`, "g")).map((piece) => splitter.push(piece)), splitter.flush()];
+    const joined = (part) => deltas.map((delta) => delta[part]).join("");
+    expect({ thinking: joined("thinking"), text: joined("text") }).toEqual(expected);
+  }
+});

@@ -1,0 +1,78 @@
+import type { JSX } from "preact";
+import { memo } from "preact/compat";
+import { describeOmissions, describeReport } from "../service/protocol/format";
+import type { ShownMessage } from "../service/protocol/panel";
+import { focusComposer } from "./composer";
+import { send } from "./host";
+import { IconButton } from "./icon-button";
+import { Markdown } from "./markdown";
+
+interface Props {
+  message: ShownMessage;
+  isLast: boolean;
+  /** Set while it is being written: what to say until the first word comes. */
+  waitingFor?: string;
+}
+
+export const Answer = memo(({ message, isLast, waitingFor }: Props): JSX.Element => {
+  const { text, thinking } = message;
+  return (
+    <article class="answer" aria-label="Answer" aria-busy={waitingFor !== undefined}>
+      {thinking && (
+        <details class="thinking">
+          <summary>{waitingFor && text === "" ? "Thinking…" : "Thoughts"}</summary>
+          <p>{thinking}</p>
+        </details>
+      )}
+      <Markdown text={text} />
+      {waitingFor === undefined ? (
+        <Outcome message={message} isLast={isLast} />
+      ) : (
+        !text && !thinking && <p class="note">{waitingFor}…</p>
+      )}
+    </article>
+  );
+});
+
+function Outcome({ message, isLast }: Props): JSX.Element {
+  const { text, ending, report, problem } = message;
+  const regenerate = (): void => {
+    send({ type: "regenerate" });
+    focusComposer(); // this button is about to go
+  };
+  if (problem) {
+    return (
+      <div class="problem" role="alert">
+        <p>
+          {problem.problem} {problem.remedy}
+        </p>
+        {isLast && (
+          <button class="secondary" onClick={regenerate}>
+            Retry
+          </button>
+        )}
+      </div>
+    );
+  }
+  return (
+    <>
+      {describeOmissions(message).map((omission) => (
+        <p class="note">{omission}</p>
+      ))}
+      <div class="row">
+        {isLast && <IconButton icon="refresh" label="Regenerate" onClick={regenerate} />}
+        <IconButton
+          icon="copy"
+          label="Copy Answer"
+          onClick={() => send({ type: "code", action: "copy", code: text })}
+        />
+        <span
+          class="note report"
+          title={report && `${report.model}: tokens of the prompt reused and computed, and the speed of writing`}
+        >
+          {[ending === "stopped" && "Stopped", report && describeReport(report)].filter(Boolean).join(" · ")}
+        </span>
+      </div>
+    </>
+  );
+}

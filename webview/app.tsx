@@ -1,0 +1,74 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useReducer } from "preact/hooks";
+import type { PanelStatus } from "../service/protocol/panel";
+import { Composer } from "./composer";
+import { listen, send } from "./host";
+import { IconButton } from "./icon-button";
+import { EMPTY, reduce } from "./state";
+import { Transcript } from "./transcript";
+
+export function App(): JSX.Element {
+  const [state, dispatch] = useReducer(reduce, EMPTY);
+  useLayoutEffect(() => {
+    const stop = listen(dispatch);
+    send({ type: "ready" });
+    return stop;
+  }, []);
+  useLayoutEffect(() => {
+    const onKey = ({ key, defaultPrevented }: KeyboardEvent): void => {
+      if (key === "Escape" && !defaultPrevented) send({ type: "stop" });
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+
+  const { conversation, messages, isAnswering, status } = state;
+  return (
+    <>
+      <h1 class="unseen">Pilotlight chat</h1>
+      {messages.length > 0 ? (
+        <Transcript
+          key={conversation}
+          messages={messages}
+          isAnswering={isAnswering}
+          isLoading={status?.isLoading ?? false}
+        />
+      ) : (
+        <div class="welcome">
+          <i class="codicon codicon-flame" aria-hidden="true" />
+          {conversation !== "" && status?.model && <p>Ask about your code. It stays on this machine.</p>}
+        </div>
+      )}
+      {status?.model === null && <Offer status={status} />}
+      <Composer {...state} />
+      <div class="residency">
+        <span title={status?.residency}>{status?.residency}</span>
+        <IconButton
+          icon="debug-pause"
+          label="Free GPU Now"
+          disabled={!status?.holdsMemory}
+          onClick={() => send({ type: "freeGpu" })}
+        />
+      </div>
+      <div class="unseen" role="status">
+        {isAnswering ? "Answering" : messages.length > 0 && "The answer has ended"}
+      </div>
+    </>
+  );
+}
+
+function Offer({ status: { offer } }: { status: PanelStatus }): JSX.Element {
+  return (
+    <div class="offer">
+      <p>Chat needs a model.{offer && ` ${offer} suits this machine.`}</p>
+      {offer && (
+        <button class="primary" onClick={() => send({ type: "getModel" })}>
+          Download
+        </button>
+      )}
+      <button class="secondary" onClick={() => send({ type: "chooseModel" })}>
+        Other Models…
+      </button>
+    </div>
+  );
+}

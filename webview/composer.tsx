@@ -1,0 +1,143 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Chip } from "../service/protocol/panel";
+import { listen, saveDraft, savedDraft, send } from "./host";
+import { IconButton } from "./icon-button";
+import type { State } from "./state";
+
+/** Typical of code. The real count comes with each answer. */
+const CHARACTERS_PER_TOKEN = 3.5;
+
+export function focusComposer(): void {
+  document.getElementById("question")?.focus();
+}
+
+/** Enter also confirms a word in an input method. */
+export function isSendKey({ key, shiftKey, isComposing }: KeyboardEvent): boolean {
+  return key === "Enter" && !shiftKey && !isComposing;
+}
+
+export function Composer({ messages, isAnswering, chips, status }: State): JSX.Element {
+  const [draft, setDraft] = useState(savedDraft);
+  const box = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => saveDraft(draft), [draft]);
+  useLayoutEffect(
+    () =>
+      listen((message) => {
+        if (message.type !== "focus" || !box.current) return;
+        const { selectionStart, selectionEnd } = box.current;
+        if (message.insert) box.current.setRangeText(message.insert, selectionStart, selectionEnd, "end");
+        box.current.focus();
+        setDraft(box.current.value);
+      }),
+    [],
+  );
+
+  const canSend = draft.trim() !== "" && Boolean(status?.model);
+  const ask = (): void => {
+    if (!canSend) return;
+    send({ type: "ask", text: draft });
+    setDraft("");
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (!isSendKey(event)) return;
+    event.preventDefault();
+    ask();
+  };
+  const onInput = ({ data }: InputEvent): void => {
+    const { value = "", selectionStart = 0 } = box.current ?? {};
+    if (draft === "") send({ type: "intent" });
+    setDraft(value);
+    if (data === "@" && /(?:^|\s)@$/.test(value.slice(Math.max(0, selectionStart - 2), selectionStart)))
+      send({ type: "mention" });
+  };
+
+  // An attachment that the last question had is sent again only if it has changed.
+  const shownBefore = messages.findLast(({ role }) => role === "user")?.labels ?? [];
+  const characters = chips
+    .filter(({ label }) => !shownBefore.includes(label))
+    .reduce((sum, chip) => sum + chip.characters, draft.length);
+  const used =
+    (messages.findLast(({ report }) => report)?.report?.tokensInContext ?? 0) +
+    Math.ceil(characters / CHARACTERS_PER_TOKEN);
+
+  return (
+    <div class="box composer">
+      <div class="chips">
+        <IconButton icon="attach" label="Attach Context" onClick={() => send({ type: "attach" })} />
+        {chips.map((chip) => (
+          <ChipView key={chip.id} {...chip} />
+        ))}
+      </div>
+      <textarea
+        id="question"
+        ref={box}
+        dir="auto"
+        rows={1}
+        value={draft}
+        aria-label="Question"
+        placeholder="Ask, or @ a file"
+        onKeyDown={onKeyDown}
+        onInput={onInput}
+        onClick={() => send({ type: "intent" })}
+      />
+      <div class="row">
+        <button class="model" title="Choose the Chat Model" onClick={() => send({ type: "chooseModel" })}>
+          <span>{status?.model ?? "Choose a model"}</span>
+          <i class="codicon codicon-chevron-down" aria-hidden="true" />
+        </button>
+        <IconButton
+          icon="lightbulb"
+          label="Thinking"
+          pressed={status?.thinking ?? false}
+          onClick={() => send({ type: "toggleThinking" })}
+        />
+        <span class="grows" />
+        {status?.contextTokens && <Meter used={used} total={status.contextTokens} />}
+        {isAnswering ? (
+          <IconButton icon="stop-circle" label="Stop" onClick={() => send({ type: "stop" })} />
+        ) : (
+          <IconButton icon="send" label="Send" disabled={!canSend} onClick={ask} />
+        )}
+      </div>
+    </div>
+  );
+}
+
+function ChipView({ id, label, icon, withheld }: Chip): JSX.Element {
+  const remove = (): void => {
+    send({ type: "detach", id });
+    focusComposer();
+  };
+  return (
+    <span class={withheld ? "chip withheld" : "chip"}>
+      <i class={`codicon codicon-${withheld ? "circle-slash" : icon}`} aria-hidden="true" />
+      <button
+        title={withheld ?? label}
+        aria-label={withheld && `${label}, not sent. ${withheld}`}
+        onClick={() => send({ type: "previewChip", id })}
+      >
+        {label}
+      </button>
+      <IconButton icon="close" label={`Remove ${label}`} onClick={remove} />
+    </span>
+  );
+}
+
+function Meter({ used, total }: { used: number; total: number }): JSX.Element {
+  const words = `About ${used.toLocaleString()} of ${total.toLocaleString()} tokens of context`;
+  const percent = Math.min(100, Math.round((100 * used) / total));
+  return (
+    <span
+      class="meter note"
+      role="meter"
+      title={words}
+      aria-label="Context used"
+      aria-valuenow={percent}
+      aria-valuetext={words}
+    >
+      <span class="ring" style={{ "--used": `${percent}%` }} />
+      {percent}%
+    </span>
+  );
+}

@@ -1,0 +1,33 @@
+import type { Chip, PanelStatus, ShownMessage, ToPanel } from "../service/protocol/panel";
+
+export interface State {
+  conversation: string;
+  messages: ShownMessage[];
+  isAnswering: boolean;
+  chips: Chip[];
+  status?: PanelStatus;
+}
+
+export const EMPTY: State = { conversation: "", messages: [], isAnswering: false, chips: [] };
+
+/** A message that has not changed stays the same object, which is what spares it from being drawn again. */
+export function reduce(state: State, event: ToPanel): State {
+  switch (event.type) {
+    case "messages": {
+      const { conversation, from, isAnswering } = event;
+      return { ...state, conversation, isAnswering, messages: [...state.messages.slice(0, from), ...event.messages] };
+    }
+    case "delta": {
+      const last = state.messages.at(-1);
+      if (!last) return state;
+      const longer = { ...last, text: last.text + event.text, thinking: (last.thinking ?? "") + event.thinking };
+      return { ...state, messages: state.messages.with(-1, longer) };
+    }
+    case "chips":
+      return { ...state, chips: event.chips };
+    case "status":
+      return { ...state, status: event.status };
+    default:
+      return state;
+  }
+}
