@@ -70,7 +70,9 @@ function Outcome({ message, isLast }: Props): JSX.Element {
           class="note report"
           title={report && `${report.model}: tokens of the prompt reused and computed, and the speed of writing`}
         >
-          {[ending === "stopped" && "Stopped", report && describeReport(report)].filter(Boolean).join(" · ")}
+          {[ending === "stopped" && "Stopped", report && describeReport(report).replaceAll(/(?<=\d) /g, "\u00a0")]
+            .filter(Boolean)
+            .join(" · ")}
         </span>
       </div>
     </>

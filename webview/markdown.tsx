@@ -44,12 +44,15 @@ parser.renderer.rules.fence = parser.renderer.rules.code_block = (tokens, index)
   return `<div class="code">${bar}<pre tabindex="0"><code>${code}</code></pre></div>`;
 };
 
-type Tokens = ReturnType<typeof parser.parse>;
+interface BlockProps {
+  source: string;
+  tokens: ReturnType<typeof parser.parse>;
+}
 
 /** Drawn a top-level block at a time, so that while an answer grows only its last block is drawn again. */
 export function Markdown({ text }: { text: string }): JSX.Element {
   const lines = text.split(/\r\n?|\n/);
-  const blocks: { source: string; tokens: Tokens }[] = [];
+  const blocks: BlockProps[] = [];
   for (const token of parser.parse(text, {})) {
     if (token.level === 0 && token.map) blocks.push({ source: lines.slice(...token.map).join("\n"), tokens: [] });
     blocks.at(-1)?.tokens.push(token);
@@ -64,8 +67,8 @@ export function Markdown({ text }: { text: string }): JSX.Element {
 }
 
 const Block = memo(
-  ({ tokens }: { source: string; tokens: Tokens }): JSX.Element => {
-    const html = DOMPurify.sanitize(parser.renderer.render(tokens, parser.options, {}), ALLOWED);
+  (block: BlockProps): JSX.Element => {
+    const html = DOMPurify.sanitize(parser.renderer.render(block.tokens, parser.options, {}), ALLOWED);
     return <div dir="auto" dangerouslySetInnerHTML={{ __html: html }} />;
   },
   (before, after) => before.source === after.source,

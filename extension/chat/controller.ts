@@ -126,7 +126,7 @@ export class ChatController implements Disposable {
           .getConfiguration("pilotlight")
           .update("chat.thinking", !isThinkingOn(), ConfigurationTarget.Global);
       case "theme":
-        return panel.show({ type: "colours", colours: await tokenColoursOf(message.id) });
+        return panel.show({ type: "colours", theme: message.id, colours: await tokenColoursOf(message.id) });
     }
   }
 

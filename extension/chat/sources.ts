@@ -1,5 +1,5 @@
 // What can be attached to a question. Each is read afresh when the question is sent.
-import { stripVTControlCharacters } from "node:util";
+import stripAnsi from "strip-ansi";
 import {
   DiagnosticSeverity,
   type Disposable,
@@ -107,9 +107,13 @@ export class TerminalSource implements Source, Disposable {
   });
 
   read(): Piece[] {
-    if (!this.last) return [];
+    if (!this.last?.output.trim()) {
+      throw new Error(
+        "The editor has reported no output. It needs shell integration, and misses a command that ends at once.",
+      );
+    }
     // A progress bar redraws its line, and only the last drawing was seen.
-    const output = stripVTControlCharacters(this.last.output)
+    const output = stripAnsi(this.last.output)
       .replaceAll(/\r+\n/g, "\n")
       .split("\n")
       .map((line) => line.slice(line.lastIndexOf("\r") + 1));

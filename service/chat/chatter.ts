@@ -113,7 +113,7 @@ export class Chatter {
 function samplingOf(settings: Settings): ChatGenerationOptions["sampling"] {
   return {
     temperature: settings["chat.temperature"],
-    topK: settings["chat.topK"],
+    topK: settings["chat.temperature"] === 0 ? 1 : settings["chat.topK"],
     topP: settings["chat.topP"],
     minP: settings["chat.minP"],
     repeatPenalty: settings["chat.repeatPenalty"],

@@ -42,7 +42,7 @@ export type ToPanel =
   | { type: "chips"; chips: Chip[] }
   | { type: "status"; status: PanelStatus }
   /** By highlight.js's name for a kind of token. */
-  | { type: "colours"; colours: Record<string, string> }
+  | { type: "colours"; theme: string; colours: Record<string, string> }
   | { type: "focus"; insert?: string };
 
 export type CodeAction = "copy" | "insert" | "apply";

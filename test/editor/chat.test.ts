@@ -21,7 +21,11 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   needStarter(context);
   needWorkbench(context);
   await using sandbox = new Sandbox({ ...settings, "chat.maxTokens": 200 }, cleanUser().env);
-  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files: { "sums.py": `${ADD}\n\nprint(add(1, 2))\n` } });
+  await using workbench = await Workbench.start({
+    env: sandbox.env,
+    vsix: vsixPath,
+    files: { "sums.py": `${ADD}\n\nprint(add(1, 2))\n` },
+  });
   const window = await workbench.openWindow("sums.py");
   const { page } = window;
   await window.typeAtEnd("");
@@ -37,7 +41,7 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   const partial = await chat.lastText();
 
   await chat.press("Regenerate");
-  await chat.last.getByText(/^\d{2,} reused · 1 computed · [\d.]+ tokens\/s$/).waitFor();
+  await chat.last.getByText(/^\d{2,}\sreused · 1\scomputed · [\d.]+\stokens\/s$/).waitFor();
   expect((await chat.lastText()).length).toBeGreaterThan(partial.length);
   await chat.press("Apply");
   await page.locator(".tab.active", { hasText: "(proposed)" }).waitFor();
@@ -55,9 +59,15 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   chat = await ChatPanel.open(window);
   await expect.poll(chat.lastText).toBe(answer);
 
-  for (const [name, theme] of Object.entries({ dark: "Dark Modern", contrast: "Default High Contrast", light: "Light Modern" })) {
-    workbench.configure({ "workbench.colorTheme": theme });
-    await chat.frame.locator(`body[data-vscode-theme-id="${theme}"]`).waitFor();
+  await page.setViewportSize({ width: 1100, height: 800 });
+  for (const [name, theme] of Object.entries({
+    dark: "Dark Modern",
+    contrast: "Dark High Contrast",
+    light: "Light Modern",
+  })) {
+    await window.runCommand("Preferences: Color Theme");
+    await window.choose(theme);
+    await chat.frame.locator(`body[data-vscode-theme-name="${theme}"]`).waitFor();
     await expect.poll(() => chat.frame.locator("body").getAttribute("style")).toMatch(/--token-keyword: #/);
     await window.screenshot(`chat-${name}`);
     expect(await chat.seriousViolations()).toEqual([]);
@@ -89,11 +99,28 @@ test("context, the editor's questions, a long history, and output that tries to 
   needWorkbench(context);
   const requests = [];
   const { url } = await mockHub((request, response) => response.end(String(requests.push(request.url))));
-  const notebook = { cells: [{ cell_type: "code", source: ["import numpy"], metadata: {}, outputs: [] }], metadata: {}, nbformat: 4, nbformat_minor: 5 };
-  const files = { "sums.py": ADD, ".env": "TOKEN=1\n", "bad.json": "{ oops }\n", "notes.ipynb": JSON.stringify(notebook) };
-  await using sandbox = new Sandbox({ ...settings, "chat.maxTokens": 4, "engine.contextTokens": 1024 }, cleanUser().env);
+  const notebook = {
+    cells: [{ cell_type: "code", source: ["import numpy"], metadata: {}, outputs: [] }],
+    metadata: {},
+    nbformat: 4,
+    nbformat_minor: 5,
+  };
+  const files = {
+    "sums.py": ADD,
+    ".env": "TOKEN=1\n",
+    "bad.json": "{ oops }\n",
+    "notes.ipynb": JSON.stringify(notebook),
+  };
+  await using sandbox = new Sandbox(
+    { ...settings, "chat.maxTokens": 4, "engine.contextTokens": 1024 },
+    cleanUser().env,
+  );
   await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, files });
-  const git = (...args) => execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@b", ...args], { cwd: workbench.project, stdio: "ignore" });
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@b", ...args], {
+      cwd: workbench.project,
+      stdio: "ignore",
+    });
   for (const args of [["init"], ["add", "-f", "."], ["commit", "-m", "first"]]) git(...args);
   writeFileSync(join(workbench.project, ".env"), "TOKEN=canary\n");
   writeFileSync(join(workbench.project, "sums.py"), `${ADD}# changed\n`);
@@ -116,15 +143,19 @@ test("context, the editor's questions, a long history, and output that tries to 
   const { page } = window;
   const chat = await ChatPanel.open(window);
   await expect.poll(chat.lastText).toContain('<script>document.title = "ran"</script>');
-  const made = await chat.last.locator(".markdown :not(div, p, pre, code, span)").evaluateAll((all) => all.map((element) => element.href ?? element.title));
+  const made = await chat.last
+    .locator(".markdown :not(div, p, pre, code, span)")
+    .evaluateAll((all) => all.map((element) => element.href ?? element.title));
   expect(made).toEqual([`${url}/c`, "Apply", "Insert at Cursor", "Copy"]);
   // Even what got past the renderer could neither run nor fetch.
   const blocked = await chat.last.evaluate(async ({ ownerDocument: document }, url) => {
     const directives = [];
-    document.addEventListener("securitypolicyviolation", ({ effectiveDirective }) => directives.push(effectiveDirective));
+    document.addEventListener("securitypolicyviolation", ({ effectiveDirective }) =>
+      directives.push(effectiveDirective),
+    );
     document.createElement("div").innerHTML = `<img src="${url}/e" onerror="document.title = 'ran'">`;
     while (directives.length < 2) await new Promise((resolve) => setTimeout(resolve, 20));
-    return [document.title, ...directives];
+    return [document.title, ...directives.sort()];
   }, url);
   expect([blocked, requests]).toEqual([["Pilotlight chat", "img-src", "script-src-attr"], []]);
 
@@ -137,11 +168,13 @@ test("context, the editor's questions, a long history, and output that tries to 
   });
   await chat.ask("More");
   await chat.last.getByText(/the first \d+ messages were left out/).waitFor();
-  expect(await chat.box.evaluate(() => [globalThis.redrawn, globalThis.old.every((article) => article.isConnected)])).toEqual([0, true]);
+  expect(
+    await chat.box.evaluate(() => [globalThis.redrawn, globalThis.old.every((article) => article.isConnected)]),
+  ).toEqual([0, true]);
 
   await window.runCommand("Terminal: Create New Terminal");
   await page.locator(".terminal-wrapper.active .terminal-command-decoration").first().waitFor();
-  await page.keyboard.type("printf 'one\\rtwo\\033[31m red\\n'\n");
+  await page.keyboard.type("sleep 1; printf 'one\\rtwo\\033[31m red\\n'\n");
   await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();
   await window.runCommand("View: Toggle Terminal");
   await window.runCommand("Pilotlight: New Chat");
@@ -164,7 +197,7 @@ test("context, the editor's questions, a long history, and output that tries to 
   const attachments = await lastAttachments();
   expect(attachments.map(({ text }) => text.trim())).toEqual([
     `${ADD}# changed`,
-    expect.stringMatching(/^\$ printf.*\ntwo red$/),
+    expect.stringMatching(/^\$ sleep.*\ntwo red$/),
     expect.stringMatching(/^diff --git a\/sums.py[^]*\+# changed$/),
     "# %% cell 1\nimport numpy",
   ]);

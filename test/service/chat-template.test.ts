@@ -8,11 +8,16 @@ import { modelFolder } from "../support/models";
 import { startEngine } from "../support/real-engine";
 
 test("each template gives llama-server's prompt and tokens, and control text in a message stays text", async () => {
-  const { engine, info } = await startEngine(await writeChatModel(join(modelFolder, "templates.gguf"), "dense", TEMPLATES[0]));
+  const { engine, info } = await startEngine(
+    await writeChatModel(join(modelFolder, "templates.gguf"), "dense", TEMPLATES[0]),
+  );
   vi.setSystemTime(new Date(recorded.day));
   onTestFinished(() => vi.useRealTimers());
   for (const name of TEMPLATES) {
-    const prompter = new Prompter(engine, { ...info, chat: { ...info.chat, template: readFileSync(templatePath(name), "utf8") } });
+    const prompter = new Prompter(engine, {
+      ...info,
+      chat: { ...info.chat, template: readFileSync(templatePath(name), "utf8") },
+    });
     expect(recorded.prompts[name]).toHaveLength(2);
     for (const { thinking, ...expected } of recorded.prompts[name]) {
       const { text, tokens } = await prompter.build({ system: SYSTEM, messages: MESSAGES, thinking }, 4096);
@@ -23,7 +28,10 @@ test("each template gives llama-server's prompt and tokens, and control text in 
 
   const prompter = new Prompter(engine, info);
   const markersWith = async (text) => {
-    const { tokens } = await prompter.build({ system: text, messages: [{ role: "user", text }], thinking: false }, 4096);
+    const { tokens } = await prompter.build(
+      { system: text, messages: [{ role: "user", text }], thinking: false },
+      4096,
+    );
     expect(prompter.tokenizer.vocabulary.spell(tokens)).toContain(text);
     return tokens.filter((token) => info.vocabulary.markers.includes(token));
   };

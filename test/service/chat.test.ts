@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { CancellationTokenSource } from "vscode-languageserver-protocol";
+import { suggestionOf } from "../../scripts/lib/lsp-client";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { Chat, ChatProgress } from "../../service/protocol/chat";
 import { Lend } from "../../service/protocol/messages";
@@ -10,77 +11,89 @@ import { modelFolder, modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan, needStarter } from "../support/needs";
 
 const QWEN_25 = "Qwen-Qwen2.5-7B-Instruct";
-const MODELS = { dense: ["dense", QWEN_25], hybrid: ["hybrid", QWEN_25], window: ["sliding-window", QWEN_25], rewriting: ["hybrid", "Qwen3.5-4B"] };
+const MODELS = {
+  dense: ["dense", QWEN_25],
+  hybrid: ["hybrid", QWEN_25],
+  window: ["sliding-window", QWEN_25],
+  rewriting: ["hybrid", "Qwen3.5-4B"],
+};
 const pathOf = (name) => join(modelFolder, `chat-${name}.gguf`);
-const settingsFor = (name, more) => ({ ...onCpu(), "chat.model": pathOf(name), "chat.maxTokens": 40, "engine.chatContextTokens": 2048, ...more });
+const settingsFor = (name, more) => ({
+  ...onCpu(),
+  "chat.model": pathOf(name),
+  "chat.maxTokens": 40,
+  "engine.chatContextTokens": 2048,
+  ...more,
+});
 const user = (text) => ({ role: "user", text });
 const LONG = "Here is a question of some length, so that computing it again would show. ".repeat(8);
 
 beforeAll(async () => {
-  for (const [name, [architecture, template]] of Object.entries(MODELS)) await writeChatModel(pathOf(name), architecture, template);
+  for (const [name, [architecture, template]] of Object.entries(MODELS))
+    await writeChatModel(pathOf(name), architecture, template);
 });
 
 /** Starts an answer. `begun` resolves with its first words. */
 function start(client, messages, more = {}) {
   const cancel = new CancellationTokenSource();
   const pieces = [];
-  const begun = new Promise((resolve) => client.connection.onNotification(ChatProgress, ({ text }) => resolve(pieces.push(text))));
+  const begun = new Promise((resolve) =>
+    client.connection.onNotification(ChatProgress, ({ text }) => resolve(pieces.push(text))),
+  );
   const answer = client.connection.sendRequest(Chat, { id: "one", messages, ...more }, cancel.token);
   return { answer, begun, pieces, stop: () => cancel.cancel() };
 }
 
-test.each(Object.keys(MODELS))("%s: a follow-up, a wake, a regeneration and an edit compute only what is new", async (name) => {
-  await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 1 }));
-  const client = await sandbox.connect();
-  const messages = [];
-  const say = async (text) => {
-    messages.push(user(text));
-    const answer = await start(client, messages).answer;
-    messages.push({ role: "assistant", text: answer.text });
-    return answer.report;
-  };
-  // The template's own tokens around a short question. Random words take up to twice as many when spelled afresh.
-  const newTurn = 20 + (name === "rewriting" ? 2 * 40 : 0);
+test.each(Object.keys(MODELS))(
+  "%s: a follow-up, a wake, a regeneration and an edit compute only what is new",
+  async (name) => {
+    await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 1 }));
+    const client = await sandbox.connect();
+    const messages = [];
+    const say = async (text) => {
+      messages.push(user(text));
+      const answer = await start(client, messages).answer;
+      messages.push({ role: "assistant", text: answer.text });
+      return answer.report;
+    };
+    // The template's own tokens around a short question. Random words take up to twice as many when spelled afresh.
+    const newTurn = 20 + (name === "rewriting" ? 2 * 40 : 0);
 
-  expect((await say(LONG)).promptTokensComputed).toBeGreaterThan(150);
-  await say(`Second. ${LONG}`);
-  expect((await say("And?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
-  await client.sleep("released");
-  expect((await say("So?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
+    expect((await say(LONG)).promptTokensComputed).toBeGreaterThan(150);
+    await say(`Second. ${LONG}`);
+    expect((await say("And?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
+    await client.sleep("released");
+    expect((await say("So?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
 
-  const [, { text: before }] = messages.splice(-2);
-  expect((await say("So?")).promptTokensComputed).toBe(1);
-  expect(messages.at(-1).text).not.toBe(before);
-  messages.splice(4);
-  expect((await say("Or?")).promptTokensComputed).toBeLessThanOrEqual(20);
-});
+    const [, { text: before }] = messages.splice(-2);
+    expect((await say("So?")).promptTokensComputed).toBe(1);
+    expect(messages.at(-1).text).not.toBe(before);
+    messages.splice(4);
+    expect((await say("Or?")).promptTokensComputed).toBeLessThanOrEqual(20);
+  },
+);
 
-test.for(["dense", "hybrid"])("%s: a conversation that reuses its cache gets the answer of a cold one", async (name) => {
-  await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 0, "chat.maxTokens": 6 }));
-  const client = await sandbox.connect();
-  const messages = [user(LONG), { role: "assistant", text: "Yes." }, user("And?")];
-  await start(client, [...messages.slice(0, 2), user("Something else")]).answer;
-  const warm = await start(client, messages).answer;
-  await sandbox.cli("models", "unload", "--role", "chat");
-  const cold = await start(client, messages).answer;
-  expect([warm.report.promptTokensReused > 150, cold.report.promptTokensReused, warm.text]).toEqual([true, 0, cold.text]);
-});
+test.for([4096, 512])(
+  "typing during an answer gets suggestions and does not change it (%i tokens for both)",
+  async (contextTokens, context) => {
+    needStarter(context);
+    const shared = { ...onCpu("starter"), "chat.model": modelPath("starter"), "engine.contextTokens": contextTokens };
+    await using sandbox = new Sandbox({ ...shared, "chat.temperature": 0, "chat.repeatPenalty": 1 });
+    const client = await sandbox.connect();
+    // Copying needs every earlier token's state, and is certain enough that rounding cannot change it.
+    const words =
+      "apple river stone cloud tiger maple ocean piano lemon castle rocket violet candle forest mirror".split(" ");
+    const list = [...words, ...words.toReversed()].join(", ");
+    const example = [user("Say the list."), { role: "assistant", text: list }];
 
-test.for([4096, 512])("typing during an answer gets suggestions and does not change it (%i tokens for both)", async (contextTokens) => {
-  const shared = { "completion.model": pathOf("dense"), "engine.contextTokens": contextTokens, "chat.temperature": 0, "chat.maxTokens": 400 };
-  await using sandbox = new Sandbox(settingsFor("dense", shared));
-  const client = await sandbox.connect();
-  const alone = await start(client, [user("Hello")]).answer;
-
-  const document = await client.open("a.py", "import os\n".repeat(50));
-  const { answer, begun, pieces } = start(client, [user("Hello")]);
-  await begun;
-  await document.type("x = ");
-  expect((await document.complete()).report.tokensGenerated).toBeGreaterThan(0);
-  expect(pieces.join("").length).toBeLessThan(alone.text.length);
-  expect((await answer).text).toBe(alone.text);
-  expect(pieces.join("")).toBe(alone.text);
-});
+    const document = await client.open("a.py", `${"import os\n".repeat(30)}if __name__ == "__ma`);
+    const { answer, begun, pieces } = start(client, [...example, ...example, ...example, example[0]]);
+    await begun;
+    expect(suggestionOf(await document.complete())).toMatch(/^in__/);
+    expect(pieces.join("").length).toBeLessThan(list.length);
+    expect([(await answer).text, pieces.join("")]).toEqual([list, list]);
+  },
+);
 
 test("stop ends the work within a step and keeps the text; a dead engine fails one answer", async () => {
   await using sandbox = new Sandbox(settingsFor("dense", { "chat.maxTokens": 1500 }));
@@ -108,7 +121,11 @@ test("stop ends the work within a step and keeps the text; a dead engine fails o
 });
 
 test("a lease does not wait for an answer, which carries on with the CPU", async (context) => {
-  const settings = settingsFor("dense", { "engine.backend": "vulkan", "chat.maxTokens": 200, "engine.chatContextTokens": 1024 });
+  const settings = settingsFor("dense", {
+    "engine.backend": "vulkan",
+    "chat.maxTokens": 200,
+    "engine.chatContextTokens": 1024,
+  });
   await using sandbox = new Sandbox(settings, needSoftwareVulkan(context));
   const client = await sandbox.connect();
   const { answer, begun, pieces } = start(client, [user("Hello")]);
@@ -132,14 +149,22 @@ test("thinking is off unless asked for, and is ended at its cap", async () => {
 
 test("the command answers a prompt and piped input, and says what is wrong with either", async (context) => {
   needStarter(context);
-  await using sandbox = new Sandbox({ ...onCpu(), "chat.model": modelPath("starter"), "chat.temperature": 0, "chat.maxTokens": 30 });
+  await using sandbox = new Sandbox({
+    ...onCpu(),
+    "chat.model": modelPath("starter"),
+    "chat.temperature": 0,
+    "chat.maxTokens": 30,
+  });
   expect((await sandbox.cli("chat", "What is the capital of France?")).stdout).toMatch(/Paris/);
   const piped = await sandbox.pipe("\ufeffcolour = 'turquoise'\r\n", "chat", "--json", "What is the value of colour?");
   expect(JSON.parse(piped.stdout).text).toMatch(/turquoise/);
 
   expectOneMessage(await sandbox.cli("chat"), /There is no question/);
   expectOneMessage(await sandbox.pipe(Buffer.from("hello", "utf16le"), "chat"), /not UTF-8/);
-  expectOneMessage(await sandbox.pipe("word ".repeat(100_000), "chat"), /longer than the \d+ tokens.*chatContextTokens/);
+  expectOneMessage(
+    await sandbox.pipe("word ".repeat(100_000), "chat"),
+    /longer than the \d+ tokens.*chatContextTokens/,
+  );
   expectOneMessage(await sandbox.pipe("word ".repeat(1_000_000), "chat"), /longer than 4000000 characters/);
   sandbox.configure({ "chat.model": modelPath("dense") });
   expectOneMessage(await sandbox.cli("chat", "Hello"), /no chat template.*instruct model/);

@@ -29,6 +29,9 @@ export const MESSAGES = [
 export const templatePath = (name) => join(llamaSource, "models", "templates", `${name}.jinja`);
 
 export async function writeChatModel(path, architecture, template, vocabularyName = "qwen2") {
-  const vocabulary = { ...(await bundledVocabulary(vocabularyName)), "tokenizer.chat_template": readFileSync(templatePath(template), "utf8") };
+  const vocabulary = {
+    ...(await bundledVocabulary(vocabularyName)),
+    "tokenizer.chat_template": readFileSync(templatePath(template), "utf8"),
+  };
   return writeRandomModel(path, { architecture, shape: TINY, vocabulary });
 }

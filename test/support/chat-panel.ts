@@ -21,7 +21,11 @@ export class ChatPanel {
   button = (name) => this.frame.getByRole("button", { name, exact: true }).last();
   lastText = () => this.last.locator(".markdown").innerText();
   chips = () => this.frame.locator(".composer .chip").allInnerTexts();
-  focusedName = () => this.box.evaluate(({ ownerDocument }) => ownerDocument.hasFocus() && (ownerDocument.activeElement.ariaLabel ?? ownerDocument.activeElement.textContent));
+  focusedName = () =>
+    this.box.evaluate(
+      ({ ownerDocument }) =>
+        ownerDocument.hasFocus() && (ownerDocument.activeElement.ariaLabel ?? ownerDocument.activeElement.textContent),
+    );
   untilFocused = () => expect.poll(this.focusedName).toBe("Question");
   untilAnswered = () => this.frame.locator('article.answer[aria-busy="false"]:last-child').waitFor();
 
@@ -47,6 +51,8 @@ export class ChatPanel {
     await frame.evaluate(readFileSync(require.resolve("axe-core/axe.min.js"), "utf8"));
     const { violations, passes } = await frame.evaluate(() => globalThis.axe.run());
     expect(passes.length).toBeGreaterThan(10);
-    return violations.filter(({ impact }) => ["serious", "critical"].includes(impact)).flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
+    return violations
+      .filter(({ impact }) => ["serious", "critical"].includes(impact))
+      .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
   }
 }

@@ -1,7 +1,8 @@
 // A real VS Code workbench with no desktop: code-server in headless Chromium.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -57,7 +58,7 @@ export class Workbench {
     const workbench = new Workbench();
     const { folder, project } = workbench;
     mkdirSync(join(folder, "data", "User"), { recursive: true });
-    workbench.configure(settings);
+    writeFileSync(join(folder, "data", "User", "settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...settings }));
     mkdirSync(project);
     for (const [name, text] of Object.entries(files)) {
       mkdirSync(join(project, name, ".."), { recursive: true });
@@ -93,10 +94,6 @@ export class Workbench {
     return workbench;
   }
 
-  configure(settings) {
-    writeFileSync(join(this.folder, "data", "User", "settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...settings }));
-  }
-
   remote(path) {
     return `vscode-remote://${this.host}${path}`;
   }
@@ -126,7 +123,8 @@ export class Workbench {
     await this.killWindows();
     process.kill(-this.server.pid, "SIGKILL");
     await once(this.server, "exit");
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    // A terminal's shell may still be writing its history.
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 

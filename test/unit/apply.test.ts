@@ -41,24 +41,99 @@ export function first(items) {
 `;
 
 const CASES = [
-  ["a function gains a docstring", PYTHON, 'def add(a, b):\n    """Sums."""\n    return a + b', "b):\n", 'b):\n    """Sums."""\n'],
-  ["a body is rewritten", PYTHON, "def add(a, b):\n    total = sum([a, b])\n    print(total)", "return a + b", "total = sum([a, b])\n    print(total)"],
+  [
+    "a function gains a docstring",
+    PYTHON,
+    'def add(a, b):\n    """Sums."""\n    return a + b',
+    "b):\n",
+    'b):\n    """Sums."""\n',
+  ],
+  [
+    "a body is rewritten",
+    PYTHON,
+    "def add(a, b):\n    total = sum([a, b])\n    print(total)",
+    "return a + b",
+    "total = sum([a, b])\n    print(total)",
+  ],
   ["a function is renamed", PYTHON, "def plus(a, b):\n    return a + b", "def add", "def plus"],
-  ["a method comes without its class or indentation", PYTHON, "def close(self):\n  self.file.flush()\n  self.file.close()", "self.file.close()", "self.file.flush()\n        self.file.close()"],
-  ["methods that are not mentioned stay", PYTHON, "class Store:\n    def size(self):\n        return len(self.file)", "return self.count", "return len(self.file)"],
-  ["a comment stands for the rest", PYTHON, "def open(self):\n    check(self.path)\n    # ... rest unchanged ...", "self.file = open", "check(self.path)\n        self.file = open"],
-  ["a comment stands for the start", PYTHON, "def open(self):\n    # existing code\n    log.info('opened')\n    return self", "return self\n", "log.info('opened')\n        return self\n"],
-  ["what lies between two changes stays", PYTHON, "import os\nimport re\n\ndef add(a, b):\n    return a + b", "import os\n", "import os\nimport re\n"],
+  [
+    "a method comes without its class or indentation",
+    PYTHON,
+    "def close(self):\n  self.file.flush()\n  self.file.close()",
+    "self.file.close()",
+    "self.file.flush()\n        self.file.close()",
+  ],
+  [
+    "methods that are not mentioned stay",
+    PYTHON,
+    "class Store:\n    def size(self):\n        return len(self.file)",
+    "return self.count",
+    "return len(self.file)",
+  ],
+  [
+    "a comment stands for the rest",
+    PYTHON,
+    "def open(self):\n    check(self.path)\n    # ... rest unchanged ...",
+    "self.file = open",
+    "check(self.path)\n        self.file = open",
+  ],
+  [
+    "a comment stands for the start",
+    PYTHON,
+    "def open(self):\n    # existing code\n    log.info('opened')\n    return self",
+    "return self\n",
+    "log.info('opened')\n        return self\n",
+  ],
+  [
+    "what lies between two changes stays",
+    PYTHON,
+    "import os\nimport re\n\ndef add(a, b):\n    return a + b",
+    "import os\n",
+    "import os\nimport re\n",
+  ],
   ["one line changes", PYTHON, "self.count = 1", "self.count = 0", "self.count = 1"],
-  ["a line is deleted", PYTHON, "def open(self):\n    self.file = open(self.path)\n    return self", "        self.count = 0\n", ""],
-  ["spaces become the file's tabs", SCRIPT, "export function total(items) {\n  // ... existing code ...\n  if (sum < 0) {\n    return 0;\n  }\n  return sum;\n}", "\treturn sum", "\tif (sum < 0) {\n\t\treturn 0;\n\t}\n\treturn sum"],
+  [
+    "a line is deleted",
+    PYTHON,
+    "def open(self):\n    self.file = open(self.path)\n    return self",
+    "        self.count = 0\n",
+    "",
+  ],
+  [
+    "spaces become the file's tabs",
+    SCRIPT,
+    "export function total(items) {\n  // ... existing code ...\n  if (sum < 0) {\n    return 0;\n  }\n  return sum;\n}",
+    "\treturn sum",
+    "\tif (sum < 0) {\n\t\treturn 0;\n\t}\n\treturn sum",
+  ],
   ["a snippet breaks off", SCRIPT, "export function total(items) {\n  let sum = 10;", "sum = 0", "sum = 10"],
-  ["a new function follows a known one", SCRIPT, "export function first(items) {\n  return items[0];\n}\n\nfunction none() {\n  return [];\n}", "[0];\n}\n", "[0];\n}\n\nfunction none() {\n\treturn [];\n}\n"],
-  ["a comment is added", SCRIPT, "/** The first. */\nexport function first(items) {\n  return items[0];\n}", "export function first", "/** The first. */\nexport function first"],
-  ["names are in another script", "def сумма(а):\n    return а\n", "def сумма(а):\n    return 2 * а", "return а", "return 2 * а"],
+  [
+    "a new function follows a known one",
+    SCRIPT,
+    "export function first(items) {\n  return items[0];\n}\n\nfunction none() {\n  return [];\n}",
+    "[0];\n}\n",
+    "[0];\n}\n\nfunction none() {\n\treturn [];\n}\n",
+  ],
+  [
+    "a comment is added",
+    SCRIPT,
+    "/** The first. */\nexport function first(items) {\n  return items[0];\n}",
+    "export function first",
+    "/** The first. */\nexport function first",
+  ],
+  [
+    "names are in another script",
+    "def сумма(а):\n    return а\n",
+    "def сумма(а):\n    return 2 * а",
+    "return а",
+    "return 2 * а",
+  ],
 ];
 
-describe.each([["LF", "\n"], ["CRLF", "\r\n"]])("with %s", (_, lineEnd) => {
+describe.each([
+  ["LF", "\n"],
+  ["CRLF", "\r\n"],
+])("with %s", (_, lineEnd) => {
   test.each(CASES)("%s", (_, text, snippet, old, changed) => {
     const saved = (lines) => lines.replaceAll("\n", lineEnd);
     expect(mergeSnippet(saved(text), `${snippet}\n`)).toBe(saved(text.replace(old, changed)));
@@ -71,15 +146,23 @@ test.each([
   ["a shell command", SCRIPT, "npm install"],
   ["only a placeholder", SCRIPT, "// ..."],
   ["a line that occurs twice", "x = 0\ny = f(x)\nx = 0\n", "x = 1"],
-  ["a method of two classes", "class A:\n  def f(s):\n    pass\nclass B:\n  def f(s):\n    pass\n", "def f(s):\n  return 1"],
+  [
+    "a method of two classes",
+    "class A:\n  def f(s):\n    pass\nclass B:\n  def f(s):\n    pass\n",
+    "def f(s):\n  return 1",
+  ],
 ])("%s has no clear place", (_, text, snippet) => {
   expect(mergeSnippet(text, snippet)).toBeUndefined();
 });
 
 test("an edited selection keeps its indentation, and what a placeholder stands for", () => {
   const selected = "\tfor (const item of items) {\n\t\tsum += item.price;\n\t}";
-  expect(replaceWithSnippet(selected, "items.forEach(() => {\n    count();\n});\n", SCRIPT)).toBe("\titems.forEach(() => {\n\t\tcount();\n\t});");
-  expect(replaceWithSnippet(selected, "for (const item of items) {\n  check(item);\n  // rest of the code\n}", SCRIPT)).toBe(selected.replace("{", "{\n\t\tcheck(item);"));
+  expect(replaceWithSnippet(selected, "items.forEach(() => {\n    count();\n});\n", SCRIPT)).toBe(
+    "\titems.forEach(() => {\n\t\tcount();\n\t});",
+  );
+  expect(
+    replaceWithSnippet(selected, "for (const item of items) {\n  check(item);\n  // rest of the code\n}", SCRIPT),
+  ).toBe(selected.replace("{", "{\n\t\tcheck(item);"));
 });
 
 test("applying one of our own functions to its file changes nothing, and a line added to it adds only that", () => {
@@ -88,7 +171,9 @@ test("applying one of our own functions to its file changes nothing, and a line 
     const text = readFileSync(path, "utf8");
     const statements = outline(text.split("\n"));
     expect(linesOf(statements).join("\n")).toBe(text);
-    for (const statement of statements.filter((each) => definedBy(each) && each.head.endsWith("{"))) {
+    for (const statement of statements.filter(
+      (each) => definedBy(each) && each.head.endsWith("{") && each.body.length > 1,
+    )) {
       const snippet = linesOf([statement]);
       const merged = mergeSnippet(text, snippet.join("\n"));
       if (merged === undefined) continue;

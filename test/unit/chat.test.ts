@@ -5,8 +5,10 @@ import { ThinkingSplitter, thinkingTagsOf } from "../../service/chat/thinking";
 import { CHAT, spell, tokenize, vocabularyData } from "../support/fake-model";
 
 const engine = { tokenize: async (texts) => texts.map(tokenize) };
-const prompterFor = (template = CHAT.template) => new Prompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
-const build = (messages, tokensMax = 1000, prompter = prompterFor()) => prompter.build({ system: "Be brief.", messages, thinking: false }, tokensMax);
+const prompterFor = (template = CHAT.template) =>
+  new Prompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
+const build = (messages, tokensMax = 1000, prompter = prompterFor()) =>
+  prompter.build({ system: "Be brief.", messages, thinking: false }, tokensMax);
 const user = (text, ...attachments) => ({ role: "user", text, attachments });
 const assistant = (text) => ({ role: "assistant", text });
 const numberedLines = (count) => Array.from({ length: count }, (_, line) => `row ${line}`).join("\n");
@@ -41,26 +43,38 @@ test("old turns go in big steps, and the system prompt and the question stay", a
 });
 
 test("a long attachment is cut to the lines around its focus, and a long question is refused", async () => {
-  const { text, shortened } = await build([user("Why?", { label: "big", text: numberedLines(5000), focusLine: 3000 }, { label: "small", text: "whole" })]);
-  expect(text).toMatch(/big \(part of it\):\n```\nrow 29\d\d\n[^]*row 3000\n[^]*row 30\d\d\n```\n\nsmall:\n```\nwhole\n```/);
+  const { text, shortened } = await build([
+    user("Why?", { label: "big", text: numberedLines(5000), focusLine: 3000 }, { label: "small", text: "whole" }),
+  ]);
+  expect(text).toMatch(
+    /big \(part of it\):\n```\nrow 29\d\d\n[^]*row 3000\n[^]*row 30\d\d\n```\n\nsmall:\n```\nwhole\n```/,
+  );
   expect(shortened).toEqual(["big"]);
   await expect(build([user(numberedLines(5000))])).rejects.toMatchObject({ code: "request-too-large" });
 });
 
 test("an attachment is shown once until it changes, in a fence that it cannot close, however it was saved", async () => {
   const file = (text) => ({ label: "a.md", text });
-  const { text } = await build([user("1", file("```\nx\n```")), assistant("ok"), user("2", file("\ufeff```\r\nx\r\n```\r\n")), assistant("ok"), user("3", file("y"))]);
+  const { text } = await build([
+    user("1", file("```\nx\n```")),
+    assistant("ok"),
+    user("2", file("\ufeff```\r\nx\r\n```\r\n")),
+    assistant("ok"),
+    user("3", file("y")),
+  ]);
   expect(text.match(/a\.md:\n`+/g)).toEqual(["a.md:\n````", "a.md:\n```"]);
 });
 
 test("an answer comes back in the model's own spelling", async () => {
   const prompter = prompterFor();
   const { tokens } = await build([user("a")], 1000, prompter);
-  const letterByLetter = [..."return"].flatMap(tokenize);
-  expect(letterByLetter).not.toEqual(tokenize("return"));
+  const letterByLetter = [..."append"].flatMap(tokenize);
+  expect(letterByLetter).not.toEqual(tokenize("append"));
   const written = [...tokens, ...letterByLetter];
   prompter.tokenizer.remember(written);
-  expect((await build([user("a"), assistant("return"), user("b")], 1000, prompter)).tokens.slice(0, written.length)).toEqual(written);
+  expect(
+    (await build([user("a"), assistant("append"), user("b")], 1000, prompter)).tokens.slice(0, written.length),
+  ).toEqual(written);
 });
 
 test.each([
@@ -79,7 +93,10 @@ test.each([
 ])("thinking is parted from the answer wherever the stream is cut (%#)", (prompt, output, expected) => {
   for (let size = 1; size <= output.length; size++) {
     const splitter = new ThinkingSplitter(thinkingTagsOf(""), prompt);
-    const deltas = [...output.match(new RegExp(`[^]{1,${size}}`, "g")).map((piece) => splitter.push(piece)), splitter.flush()];
+    const deltas = [
+      ...output.match(new RegExp(`[^]{1,${size}}`, "g")).map((piece) => splitter.push(piece)),
+      splitter.flush(),
+    ];
     const joined = (part) => deltas.map((delta) => delta[part]).join("");
     expect({ thinking: joined("thinking"), text: joined("text") }).toEqual(expected);
   }

@@ -9,9 +9,15 @@ import { cleanUser } from "../support/clean-user";
 
 const echo = async ({ messages }) => ({ text: `re: ${messages.at(-1).text}`, thinking: "", ending: "complete" });
 const windowOn = (folder, ask = echo) =>
-  new Session({ history: new History(folder, "workspace"), ask, show: () => {}, onSaveFailed: (error) => expect.unreachable(error) });
+  new Session({
+    history: new History(folder, "workspace"),
+    ask,
+    show: () => {},
+    onSaveFailed: (error) => expect.unreachable(error),
+  });
 const stored = (folder) => new History(folder, "workspace").list();
-const textsIn = async (folder) => (await stored(folder)).conversations.map(({ messages }) => messages.map(({ text }) => text));
+const textsIn = async (folder) =>
+  (await stored(folder)).conversations.map(({ messages }) => messages.map(({ text }) => text));
 
 test("two windows that take turns keep one conversation, and another workspace has its own", async () => {
   const { folder } = cleanUser();
@@ -36,23 +42,31 @@ test("two windows that write at once lose no message", async () => {
     asked.push(`${round} 0`, `${round} 1`);
     await Promise.all(windows.map((window, index) => window.ask(`${round} ${index}`, [])));
   }
-  expect((await textsIn(folder)).flat()).toEqual(expect.arrayContaining(asked.flatMap((text) => [text, `re: ${text}`])));
+  expect((await textsIn(folder)).flat()).toEqual(
+    expect.arrayContaining(asked.flatMap((text) => [text, `re: ${text}`])),
+  );
 });
 
-test.each(['{"version":1,"mess', '{"version":2}', ""])("the file %j costs only itself, and is not written over", async (damage) => {
-  const { folder } = cleanUser();
-  const window = windowOn(folder);
-  await window.ask("safe", []);
-  await window.open();
-  await window.ask("open", []);
-  const path = join(new History(folder, "workspace").folder, `${window.conversation.id}.json`);
-  writeFileSync(path, damage);
+test.each(['{"version":1,"mess', '{"version":2}', ""])(
+  "the file %j costs only itself, and is not written over",
+  async (damage) => {
+    const { folder } = cleanUser();
+    const window = windowOn(folder);
+    await window.ask("safe", []);
+    await window.open();
+    await window.ask("open", []);
+    const path = join(new History(folder, "workspace").folder, `${window.conversation.id}.json`);
+    writeFileSync(path, damage);
 
-  await window.ask("more", []);
-  expect((await stored(folder)).unreadable).toEqual([path]);
-  expect(await textsIn(folder)).toEqual([["open", "re: open", "more", "re: more"], ["safe", "re: safe"]]);
-  expect(readFileSync(path, "utf8")).toBe(damage);
-});
+    await window.ask("more", []);
+    expect((await stored(folder)).unreadable).toEqual([path]);
+    expect(await textsIn(folder)).toEqual([
+      ["open", "re: open", "more", "re: more"],
+      ["safe", "re: safe"],
+    ]);
+    expect(readFileSync(path, "utf8")).toBe(damage);
+  },
+);
 
 test("a failure keeps the question and what was written, and a retry replaces only the answer", async () => {
   const { folder } = cleanUser();
@@ -62,9 +76,15 @@ test("a failure keeps the question and what was written, and a retry replaces on
   };
   const window = windowOn(folder, (...args) => ask(...args));
   await window.ask("why", [{ label: "a.py", text: "x" }]);
-  expect((await stored(folder)).conversations[0].messages).toMatchObject([{ text: "why" }, { text: "half", problem: { problem: "It died." } }]);
+  expect((await stored(folder)).conversations[0].messages).toMatchObject([
+    { text: "why" },
+    { text: "half", problem: { problem: "It died." } },
+  ]);
   ask = echo;
   await window.regenerate();
   await window.ask("how", [], 0);
-  expect((await stored(folder)).conversations[0].messages).toMatchObject([{ text: "how", attachments: [{ label: "a.py" }] }, { text: "re: how" }]);
+  expect((await stored(folder)).conversations[0].messages).toMatchObject([
+    { text: "how", attachments: [{ label: "a.py" }] },
+    { text: "re: how" },
+  ]);
 });

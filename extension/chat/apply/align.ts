@@ -1,9 +1,12 @@
 // Which of a file's statements each of a snippet's is a new version of.
 import { definedBy, isBlank, isCloser, isPlaceholder, linesOf, type Statement } from "./outline";
 
+/** For lines that start with the same name, and for others. */
 const SIMILAR = 0.6;
+const NEARLY_EQUAL = 0.85;
 /** A definition under another name is the same one only if nearly all its body is. */
 const RENAMED = 0.8;
+const DECLARER = /^\s*(?:(?:export|const|let|var|auto|final|static|import|from|await)\s+)*/;
 const DEFINITION_WEIGHT = 3;
 
 export interface Alignment {
@@ -14,6 +17,7 @@ export interface Alignment {
 
 interface Traits {
   name?: string;
+  subject?: string;
   words: Set<string>;
   body: Set<string>;
   isCloser: boolean;
@@ -47,7 +51,8 @@ function likeness(old: Statement, fresh: Statement): number {
   if (a.name !== undefined && a.name === b.name) return DEFINITION_WEIGHT + head + body;
   if (a.name !== undefined || b.name !== undefined) return a.name && b.name && body >= RENAMED ? 1 + body : 0;
   if (a.isCloser) return (1 + head) / 10;
-  return head >= SIMILAR || body >= RENAMED ? head + body : 0;
+  const needed = a.subject === b.subject ? SIMILAR : NEARLY_EQUAL;
+  return head >= needed || body >= RENAMED ? head + body : 0;
 }
 
 function traitsOf(statement: Statement): Traits | null {
@@ -60,6 +65,7 @@ function traitsOf(statement: Statement): Traits | null {
       ? null
       : {
           name: definedBy(statement),
+          subject: /[\p{L}\d_.]+/u.exec(head.replace(DECLARER, ""))?.[0],
           words: new Set(head.match(/[\p{L}\d_]+|\S/gu)),
           body: new Set(lines.map((line) => line.trim())),
           isCloser: isCloser(head),
