@@ -3,7 +3,7 @@
 /** A folder of service/ may import only from the rows below its own. */
 const LAYERS = [
   ["cli"],
-  ["server"],
+  ["server", "eval"],
   ["chat"],
   ["completion"],
   ["scheduling"],

@@ -1,6 +1,6 @@
 import { FixedGeneration } from "../scripts/lib/fixed-generation";
 import { SequenceCache } from "../service/cache/sequence-cache";
-import type { Engine, Feed } from "../service/engine/engine";
+import type { Choice, Engine, Feed } from "../service/engine/engine";
 import { systemClock } from "../service/residency/clock";
 import { PRIORITIES } from "../service/scheduling/job";
 import { Scheduler } from "../service/scheduling/scheduler";
@@ -8,6 +8,7 @@ import { zeroCounters } from "../service/server/status";
 import { median, printTable, ratio } from "./report";
 
 const PROMPT_TOKENS = 1024;
+const CHOICE: Choice = { token: 1, probability: 1, runnerUp: { token: 2, probability: 0 } };
 const STEPS = 2000;
 
 /** All that the service does between two steps, with every sequence generating and an engine that does nothing. */
@@ -24,9 +25,9 @@ export async function timePlanning(): Promise<void> {
 async function msBetweenSteps(sequences: number): Promise<number> {
   const gaps: number[] = [];
   let lastStepEnd = 0;
-  const step = (feeds: Feed[]): Promise<number[][]> => {
+  const step = (feeds: Feed[]): Promise<Choice[][]> => {
     if (feeds.length === sequences) gaps.push(performance.now() - lastStepEnd);
-    const picks = feeds.map(({ required }) => required.map(() => 1));
+    const picks = feeds.map(({ required }) => required.map(() => CHOICE));
     lastStepEnd = performance.now();
     return Promise.resolve(picks);
   };

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { root } from "../scripts/paths";
+import { benchmarkData } from "../scripts/paths";
 
 export type Patch = [position: number, deleted: number, inserted: string];
 
@@ -20,7 +20,7 @@ const TRACES = {
 
 export function readTrace(name: keyof typeof TRACES): Trace {
   const { title, source, fileName } = TRACES[name];
-  const path = join(resolve(root, process.env.PILOTLIGHT_BENCH_DATA ?? "../shared/data"), source);
+  const path = join(benchmarkData, source);
   if (!existsSync(path)) throw new Error(`${path} is missing. docs/performance.md says where to get it.`);
   const { startContent, txns } = JSON.parse(gunzipSync(readFileSync(path)).toString()) as {
     startContent: string;

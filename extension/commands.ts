@@ -1,4 +1,4 @@
-import { commands, Disposable, type ExtensionContext, Uri, window } from "vscode";
+import { commands, Disposable, type ExtensionContext, languages, Uri, window } from "vscode";
 import type { Home } from "../service/protocol/home";
 import { LendUntilResumed, Resume, Sleep, Wake } from "../service/protocol/messages";
 import { registerAll } from "./register";
@@ -28,6 +28,8 @@ function menuFor({ status, isSnoozed }: Situation): { label: string; command: st
     { label: "$(export) Lend GPU Until Resumed", command: "pilotlight.lend" },
     { label: "$(flame) Wake", command: "pilotlight.wake" },
     { label: "$(bell-slash) Snooze Suggestions", command: "pilotlight.snooze" },
+    { label: "$(code) Turn Suggestions On or Off for This Language", command: "pilotlight.toggleLanguage" },
+    { label: "$(question) Why No Suggestion Here?", command: "pilotlight.whyNoSuggestion" },
     { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:pilotlight.pilotlight" },
     { label: "$(output) Show Service Log", command: "pilotlight.showLog" },
   ];
@@ -45,7 +47,10 @@ export function registerCommands({ context, home, link, statusItem }: CommandPar
     },
     "pilotlight.snooze": () => snooze.ask(),
     "pilotlight.installShellCommand": () => installShellCommand(context),
-    "pilotlight.showLog": () => window.showTextDocument(Uri.file(home.log)),
+    "pilotlight.showLog": async () => {
+      const { document } = await window.showTextDocument(Uri.file(home.log));
+      await languages.setTextDocumentLanguage(document, "pilotlight-log");
+    },
     "pilotlight.showMenu": async () => {
       const { situation } = statusItem;
       const choice = await window.showQuickPick(menuFor(situation), {

@@ -1,13 +1,17 @@
-import { commands, env, type ExtensionContext, ExtensionKind, languages, Uri, window, workspace } from "vscode";
+import { commands, env, type ExtensionContext, ExtensionKind, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
 import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
+import { registerCompletionCommands } from "./completion";
+import { Suggester } from "./completion/suggester";
+import { Tally } from "./completion/tally";
+import { isEditable } from "./editable";
 import { lendToRunningWork } from "./lending";
 import { registerModelCommands } from "./models";
 import { ModelsCli } from "./models/cli";
 import { reportPresence } from "./presence";
 import { Previews } from "./previews";
-import { EDITABLE, ServiceLink } from "./service-link";
+import { ServiceLink } from "./service-link";
 import { refreshShellCommand } from "./shell-command";
 import { StatusItem } from "./status-item";
 import { watchWindow } from "./window-watchdog";
@@ -18,7 +22,8 @@ export function activate(context: ExtensionContext): void {
   const distFolder = context.asAbsolutePath("dist");
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
-  const link = new ServiceLink({ home, distFolder, statusItem, output });
+  const tally = new Tally(context.globalState);
+  const link = new ServiceLink({ home, distFolder, statusItem, suggester: new Suggester(statusItem, tally), output });
   const cli = new ModelsCli(context);
   const previews = new Previews("pilotlight-preview");
   const assets = Uri.joinPath(context.extensionUri, "dist", "webview");
@@ -31,6 +36,7 @@ export function activate(context: ExtensionContext): void {
     cli,
     previews,
     registerCommands({ context, home, link, statusItem }),
+    registerCompletionCommands({ link, previews, tally }),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
     registerChat(home, { assets, cli, previews, link, statusItem }),
     reportPresence(link),
@@ -40,9 +46,11 @@ export function activate(context: ExtensionContext): void {
     window.onDidChangeActiveTextEditor(() => statusItem.update({ declined: undefined })),
     workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       const isTyping = contentChanges.length > 0 && document === window.activeTextEditor?.document;
-      if (link.isConnected || !isTyping || languages.match(EDITABLE, document) === 0) return;
+      if (link.isConnected || !isTyping || !isEditable(document)) return;
       // The key that brings the service back came too early to be answered.
-      void link.attempt(async () => commands.executeCommand("editor.action.inlineSuggest.trigger"));
+      void link.attempt(async () =>
+        commands.executeCommand("editor.action.inlineSuggest.trigger", { explicit: false }),
+      );
     }),
   );
   if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));

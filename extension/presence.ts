@@ -1,22 +1,27 @@
-import { Disposable, languages, type TextEditor, window, workspace } from "vscode";
+import { Disposable, window } from "vscode";
 import { FocusChanged, Intent } from "../service/protocol/messages";
-import { EDITABLE, type ServiceLink } from "./service-link";
+import { reasonAgainst, showsGhostText } from "./editable";
+import type { ServiceLink } from "./service-link";
 
-/** The service needs to hear only that the user is there, not each move. */
+/** The service needs to hear that the user is there and where they stop, not each move. */
 const INTENT_GAP_MS = 1000;
 
 /** Tells the service when this window has the focus, and when a key is probably coming. */
 export function reportPresence(link: ServiceLink): Disposable {
   let wasFocused = window.state.focused;
   let lastIntentMs = -Infinity;
+  let trailing: NodeJS.Timeout | undefined;
 
   const tellFocus = (): void =>
     link.ifConnected((client) => client.sendNotification(FocusChanged, { focused: window.state.focused }));
-  const tellIntent = ({ document }: TextEditor): void => {
-    const isWanted = workspace.getConfiguration("editor", document).get<boolean>("inlineSuggest.enabled");
-    if (!isWanted || languages.match(EDITABLE, document) === 0) return;
+  const tellIntent = (): void => {
+    const editor = window.activeTextEditor;
+    if (!editor || reasonAgainst(editor) || !showsGhostText(editor.document)) return;
+    const { line, character } = editor.selection.active;
     lastIntentMs = performance.now();
-    link.ifConnected((client) => client.sendNotification(Intent, { uri: document.uri.toString() }));
+    link.ifConnected((client) =>
+      client.sendNotification(Intent, { uri: editor.document.uri.toString(), position: { line, character } }),
+    );
   };
 
   return Disposable.from(
@@ -25,11 +30,14 @@ export function reportPresence(link: ServiceLink): Disposable {
       if (focused === wasFocused) return; // it also fires when the window only goes quiet
       wasFocused = focused;
       tellFocus();
-      if (focused && window.activeTextEditor) tellIntent(window.activeTextEditor);
+      if (focused) tellIntent();
     }),
-    window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
+    window.onDidChangeTextEditorSelection(({ kind }) => {
       // A change of no kind is not the user's: a restored editor, or another extension's edit.
-      if (kind !== undefined && performance.now() - lastIntentMs >= INTENT_GAP_MS) tellIntent(textEditor);
+      if (kind === undefined) return;
+      clearTimeout(trailing);
+      trailing = setTimeout(tellIntent, Math.max(0, lastIntentMs + INTENT_GAP_MS - performance.now()));
     }),
+    { dispose: () => clearTimeout(trailing) },
   );
 }

@@ -1,14 +1,5 @@
 import type { Socket } from "node:net";
-import {
-  type CancellationToken,
-  EventEmitter,
-  type InlineCompletionContext,
-  type InlineCompletionItem,
-  type InlineCompletionList,
-  type LogOutputChannel,
-  type Position,
-  type TextDocument,
-} from "vscode";
+import { EventEmitter, type LogOutputChannel } from "vscode";
 import {
   CloseAction,
   DidChangeConfigurationNotification,
@@ -22,24 +13,22 @@ import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
 import {
   type ClientOptions,
-  Complete,
   fromResponseError,
   GetStatus,
   StatusChanged,
   WriteSettings,
 } from "../service/protocol/messages";
+import { answerProjectQuestions } from "./completion/project";
+import type { Suggester } from "./completion/suggester";
+import { EDITABLE } from "./editable";
 import { SharedSettings, windowSettings } from "./settings";
 import type { StatusItem } from "./status-item";
-
-/** Documents that people write in. Output, diffs' old sides and the like are left alone. */
-export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
-  scheme,
-}));
 
 export interface LinkOptions {
   home: Home;
   distFolder: string;
   statusItem: StatusItem;
+  suggester: Suggester;
   output: LogOutputChannel;
 }
 
@@ -47,7 +36,6 @@ export interface LinkOptions {
 export class ServiceLink {
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
-  private isSnoozed = false;
 
   private readonly shared = new SharedSettings();
   private readonly connected = new EventEmitter<void>();
@@ -64,6 +52,10 @@ export class ServiceLink {
 
   get isConnected(): boolean {
     return this.client !== undefined;
+  }
+
+  get isSnoozed(): boolean {
+    return this.options.statusItem.situation.isSnoozed === true;
   }
 
   connect(): Promise<LanguageClient> {
@@ -94,7 +86,6 @@ export class ServiceLink {
   }
 
   setSnoozed(isSnoozed: boolean): Promise<void> {
-    this.isSnoozed = isSnoozed;
     this.options.statusItem.update({ isSnoozed });
     return this.applySettings();
   }
@@ -113,14 +104,18 @@ export class ServiceLink {
   }
 
   private async start(): Promise<LanguageClient> {
-    const { home, distFolder, statusItem, output } = this.options;
+    const { home, distFolder, statusItem, suggester, output } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
       this.client = undefined;
       statusItem.update({ status: undefined });
     });
 
-    const initializationOptions: ClientOptions = { settings: this.ownSettings(), watchStatus: true };
+    const initializationOptions: ClientOptions = {
+      settings: this.ownSettings(),
+      watchStatus: true,
+      sharesProject: true,
+    };
     const client = new LanguageClient(
       "pilotlight",
       "Pilotlight",
@@ -136,12 +131,13 @@ export class ServiceLink {
         },
         middleware: {
           provideInlineCompletionItems: (document, position, context, token) =>
-            this.suggest(document, position, context, token),
+            this.attempt((client) => suggester.suggest(client, { document, position, context }, token)),
         },
       },
     );
     client.onNotification(StatusChanged, (status) => statusItem.update({ status, problem: undefined }));
     client.onNotification(ChatProgress, (progress) => this.chatProgress.fire(progress));
+    answerProjectQuestions(client);
     await client.start();
     this.connected.fire();
 
@@ -149,26 +145,5 @@ export class ServiceLink {
     // Not awaited: a broken settings.json must not cost the connection that its correction will need.
     void this.attempt(() => client.sendRequest(WriteSettings, { values: this.shared.values, onlyIfAbsent: true }));
     return client;
-  }
-
-  /** Asked here, not by the language client, which would drop `declined` and raise a toast for each failed key. */
-  private suggest(
-    document: TextDocument,
-    position: Position,
-    context: InlineCompletionContext,
-    token: CancellationToken,
-  ): Promise<InlineCompletionItem[] | InlineCompletionList | undefined> {
-    const { statusItem } = this.options;
-    return this.attempt(async (client) => {
-      const params = client.code2ProtocolConverter.asInlineCompletionParams(document, position, context);
-      const answer = await statusItem
-        .whileWorking(client.sendRequest(Complete, params, token))
-        .catch((error: unknown) => {
-          if (!token.isCancellationRequested) throw error;
-        });
-      if (!answer || token.isCancellationRequested) return undefined;
-      statusItem.update({ problem: undefined, declined: answer.declined });
-      return client.protocol2CodeConverter.asInlineCompletionResult(answer, token);
-    });
   }
 }

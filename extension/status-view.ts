@@ -1,7 +1,8 @@
 // What the status bar says, as plain data.
 import type { Problem } from "../service/protocol/errors";
 import { describeHolders, formatBytes, totalOf } from "../service/protocol/format";
-import type { Declined, Status } from "../service/protocol/messages";
+import type { Declined } from "../service/protocol/completion";
+import type { Status } from "../service/protocol/messages";
 
 export interface Situation {
   /** Undefined while this window has no service. */
@@ -22,6 +23,14 @@ export interface StatusView {
   severity?: "warning" | "error";
 }
 
+/** Not `lent`, which the status tells better, nor `quiet`, which changes with every key. */
+const REFUSALS: Partial<Record<Declined["code"], Pick<StatusView, "icon" | "label">>> = {
+  "secret-file": { icon: "lock", label: "secret file" },
+  "ignored-file": { icon: "lock", label: "ignored file" },
+  disabled: { icon: "circle-slash", label: "off" },
+  "too-large": { icon: "circle-slash", label: "off" },
+};
+
 export function viewOf({
   status,
   problem: ownProblem,
@@ -39,11 +48,8 @@ export function viewOf({
   }
   if (isSnoozed)
     return { icon: "bell-slash", label: "snoozed", tooltip: 'Suggestions are snoozed. "Resume" ends that.' };
-  // The status says who has the card, and says so when that changes.
-  if (declined && declined.code !== "lent") {
-    const label = declined.code === "secret-file" ? "secret file" : "off";
-    return { icon: declined.code === "secret-file" ? "lock" : "circle-slash", label, tooltip: declined.reason };
-  }
+  const refusal = declined && REFUSALS[declined.code];
+  if (refusal) return { ...refusal, tooltip: declined.reason };
   if (!status) return { icon: "circle-outline", label: "asleep", tooltip: "The service starts when you type." };
 
   return viewOfStatus(status, working);

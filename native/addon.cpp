@@ -113,6 +113,26 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
     return result;
 }
 
+Napi::Object fromCandidate(Napi::Env env, const Candidate & candidate) {
+    auto result = Napi::Object::New(env);
+    result["token"] = candidate.token;
+    result["probability"] = candidate.probability;
+    return result;
+}
+
+Napi::Value fromChoices(Napi::Env env, const std::vector<std::vector<Choice>> & feeds) {
+    std::vector<std::vector<Napi::Value>> lists;
+    for (const auto & choices : feeds) {
+        auto & list = lists.emplace_back();
+        for (const Choice & choice : choices) {
+            auto result = fromCandidate(env, choice.best);
+            result["runnerUp"] = fromCandidate(env, choice.runnerUp);
+            list.push_back(result);
+        }
+    }
+    return toJs(env, lists);
+}
+
 Napi::Value fromNeed(Napi::Env env, const Need & need) {
     auto result = Napi::Object::New(env);
     result["weights"] = need.weights;
@@ -191,7 +211,7 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     });
     method("restoreWeights", [engine](Args args) { return runAsync(args.Env(), [engine] { engine->restoreWeights(); }); });
     method("step", [engine](Args args) {
-        return runAsync(args.Env(), [engine, feeds = toVector(args[0], toFeed)] { return engine->step(feeds); });
+        return runAsync(args.Env(), [engine, feeds = toVector(args[0], toFeed)] { return engine->step(feeds); }, fromChoices);
     });
     method("allocateState", [engine](Args args) {
         return runAsync(args.Env(), [engine, buffer = toInt(args[0]), capacity = toSize(args[1]), zeroFilled = toBool(args[2])] {

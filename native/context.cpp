@@ -62,7 +62,7 @@ Context::Context(llama_model * model, const Vocabulary & vocabulary, const Conte
     llama_attach_threadpool(handle_.get(), threads_.get(), threads_.get());
 }
 
-std::vector<std::vector<llama_token>> Context::step(const std::vector<Feed> & feeds) {
+std::vector<std::vector<Choice>> Context::step(const std::vector<Feed> & feeds) {
     check(feeds);
     Batch batch;
     for (const Feed & feed : feeds) {
@@ -77,14 +77,15 @@ std::vector<std::vector<llama_token>> Context::step(const std::vector<Feed> & fe
     // A GPU runs ahead of the caller, and a step that is still running cannot be followed by a cancellation.
     llama_synchronize(handle_.get());
 
-    std::vector<std::vector<llama_token>> picks;
+    std::vector<std::vector<Choice>> picks;
     int32_t row = 0;
     for (const Feed & feed : feeds) {
         row += static_cast<int32_t>(feed.tokens.size() - feed.required.size());
         auto & picked = picks.emplace_back();
         for (const std::string & required : feed.required) {
             const float * logits = llama_get_logits_ith(handle_.get(), row++);
-            picked.push_back(feed.sampling ? sample(logits, vocabulary_.size(), *feed.sampling) : vocabulary_.pick(logits, required));
+            picked.push_back(feed.sampling ? Choice{{sample(logits, vocabulary_.size(), *feed.sampling)}, {}}
+                                           : vocabulary_.pick(logits, required));
         }
     }
     return picks;

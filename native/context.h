@@ -58,7 +58,7 @@ public:
     Context(llama_model * model, const Vocabulary & vocabulary, const ContextOptions & options);
 
     // Computes all feeds in one batch. Returns each feed's picks.
-    std::vector<std::vector<llama_token>> step(const std::vector<Feed> & feeds);
+    std::vector<std::vector<Choice>> step(const std::vector<Feed> & feeds);
     // The logits behind the last step's last pick.
     std::vector<float> lastLogits();
 

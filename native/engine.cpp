@@ -43,7 +43,7 @@ void Engine::restoreWeights() {
     });
 }
 
-std::vector<std::vector<llama_token>> Engine::step(const std::vector<Feed> & feeds) {
+std::vector<std::vector<Choice>> Engine::step(const std::vector<Feed> & feeds) {
     return withContext([&](Context & context, StateBuffers &) {
         if (!weights_.isResident()) throw std::logic_error("the weights are not on their device");
         return context.step(feeds);

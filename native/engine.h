@@ -39,7 +39,7 @@ public:
     void evictWeights(bool keepHostCopy);
     void restoreWeights();
 
-    std::vector<std::vector<llama_token>> step(const std::vector<Feed> & feeds);
+    std::vector<std::vector<Choice>> step(const std::vector<Feed> & feeds);
 
     // Calls `use` with the context and the state buffers, when it is this caller's turn.
     template <typename Use>

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 namespace pilotlight {
+
+// A token this far below the best is a millionth as likely. Skipping those spares most of the exponentials.
+constexpr float NEGLIGIBLE_LOGIT_GAP = 14;
 
 Vocabulary::Vocabulary(const llama_model * model) : vocab_(llama_model_get_vocab(model)), pieceStarts_{0} {
     // Some files mark these as ordinary text.
@@ -41,7 +45,7 @@ std::vector<llama_token> Vocabulary::tokenize(const std::string & text) const {
     return tokens;
 }
 
-llama_token Vocabulary::pick(const float * logits, std::string_view required) const {
+Choice Vocabulary::pick(const float * logits, std::string_view required) const {
     const auto allowed = [&](llama_token token) {
         if (required.empty()) return true;
         const std::string_view text = piece(token);
@@ -50,15 +54,26 @@ llama_token Vocabulary::pick(const float * logits, std::string_view required) co
                text.substr(0, shared) == required.substr(0, shared);
     };
 
-    llama_token best = LLAMA_TOKEN_NULL;
+    Choice choice;
     float bestLogit = -std::numeric_limits<float>::infinity();
+    float secondLogit = bestLogit;
     for (llama_token token = 0, end = size(); token < end; token++) {
-        if (logits[token] > bestLogit && allowed(token)) {
-            best = token;
-            bestLogit = logits[token];
-        }
+        if (!(logits[token] > secondLogit && allowed(token))) continue;
+        choice.runnerUp.token = token;
+        secondLogit = logits[token];
+        if (secondLogit <= bestLogit) continue;
+        std::swap(choice.best, choice.runnerUp);
+        std::swap(bestLogit, secondLogit);
     }
-    return best;
+    if (choice.best.token == LLAMA_TOKEN_NULL) return choice;
+
+    float total = 0;
+    for (llama_token token = 0, end = size(); token < end; token++) {
+        if (logits[token] >= bestLogit - NEGLIGIBLE_LOGIT_GAP && allowed(token)) total += std::exp(logits[token] - bestLogit);
+    }
+    choice.best.probability = 1 / total;
+    choice.runnerUp.probability = std::exp(secondLogit - bestLogit) / total;
+    return choice;
 }
 
 }  // namespace pilotlight

@@ -8,6 +8,17 @@
 
 namespace pilotlight {
 
+struct Candidate {
+    llama_token token = LLAMA_TOKEN_NULL;
+    // Among the tokens that were allowed.
+    float probability = 0;
+};
+
+struct Choice {
+    Candidate best;
+    Candidate runnerUp;
+};
+
 // A model's tokens as bytes. Immutable, so it is safe to use while a step runs.
 class Vocabulary {
 public:
@@ -21,9 +32,8 @@ public:
 
     std::vector<llama_token> tokenize(const std::string & text) const;
 
-    // The likeliest token. Unless `required` is empty, only text that is a prefix of it or begins with it may win.
-    // LLAMA_TOKEN_NULL if there is no such token.
-    llama_token pick(const float * logits, std::string_view required) const;
+    // The two likeliest tokens. Unless `required` is empty, only text that is a prefix of it or begins with it may win.
+    Choice pick(const float * logits, std::string_view required) const;
 
 private:
     const llama_vocab * vocab_;

@@ -12,3 +12,5 @@ export const vsixPath = join(root, `${manifest.name}-${target}-${manifest.versio
 
 /** What is slow to get and the same for every checkout: test models, the test workbench and the baseline. */
 export const developerCache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "pilotlight-dev");
+export const grammarSource = join(root, "node_modules", "@vscode", "tree-sitter-wasm", "wasm");
+export const benchmarkData = resolve(root, process.env.PILOTLIGHT_BENCH_DATA ?? "../shared/data");

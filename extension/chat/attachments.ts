@@ -3,7 +3,8 @@ import { type Attachment, GetSecrecy, MESSAGE_CHARACTERS_MAX } from "../../servi
 import { messageOf, PilotlightError } from "../../service/protocol/errors";
 import type { Chip } from "../../service/protocol/panel";
 import { pickAndRun } from "../picks";
-import { EDITABLE, type ServiceLink } from "../service-link";
+import { EDITABLE } from "../editable";
+import type { ServiceLink } from "../service-link";
 import {
   fileSource,
   gitDiffSource,

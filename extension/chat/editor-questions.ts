@@ -1,7 +1,7 @@
 // The questions in the editor's menu, and the quick fix.
 import { CodeAction, CodeActionKind, DiagnosticSeverity, type Disposable, languages, Range } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
-import { EDITABLE } from "../service-link";
+import { EDITABLE } from "../editable";
 import type { Attachments } from "./attachments";
 import { requireEditor, selectedLines } from "./code-actions";
 import { fileSource, problemsSource, selectionSource } from "./sources";

@@ -1,7 +1,8 @@
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
-import { distFolder, root } from "../paths";
+import { LANGUAGES } from "../../service/completion/syntax/languages";
+import { distFolder, grammarSource, root } from "../paths";
 
 /** The hub's client imports a chunker for uploads, which we never make. This lets the bundler leave it out. */
 const withoutUploads: Plugin = {
@@ -42,11 +43,18 @@ export async function bundle(): Promise<void> {
     metafile: true,
     logLevel: "warning",
   });
+  copyGrammars();
   chmodSync(join(distFolder, "cli.js"), 0o755);
   const shipped = Object.values({ ...metafile.outputs, ...page.metafile.outputs })
     .flatMap(({ inputs }) => Object.entries(inputs))
     .flatMap(([input, { bytesInOutput }]) => (bytesInOutput > 0 ? input : []));
   writeFileSync(join(distFolder, "THIRD-PARTY-NOTICES.txt"), noticesFor(shipped));
+}
+
+function copyGrammars(): void {
+  const grammars = new Set(LANGUAGES.flatMap(({ grammar }) => (grammar ? `tree-sitter-${grammar}.wasm` : [])));
+  for (const name of ["tree-sitter.wasm", ...grammars])
+    cpSync(join(grammarSource, name), join(distFolder, "grammars", name));
 }
 
 /** Bundling drops the licence files that these packages ask to travel with their code. */

@@ -1,4 +1,4 @@
-import type { Token } from "../../service/engine/engine";
+import type { Choice, Token } from "../../service/engine/engine";
 import type { Generation, Proposal } from "../../service/scheduling/generation";
 
 /** Continues a prompt by a fixed number of tokens, whatever they are. */
@@ -27,7 +27,7 @@ export class FixedGeneration implements Generation {
     return { guesses: [], required: [""] };
   }
 
-  accept(token: Token): void {
+  accept({ token }: Choice): void {
     this.tokens.push(token);
     this.generated++;
   }

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { basename, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import {
   type CancellationToken,
   createMessageConnection,
@@ -9,17 +10,11 @@ import {
   InitializeRequest,
   InlineCompletionTriggerKind,
   type MessageConnection,
+  type TextDocumentPositionParams,
 } from "vscode-languageserver-protocol/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import {
-  Complete,
-  type CompletionAnswer,
-  GetStatus,
-  Sleep,
-  type SleepTier,
-  type Status,
-  Wake,
-} from "../../service/protocol/messages";
+import { Complete, type CompletionAnswer, RefreshContext } from "../../service/protocol/completion";
+import { GetStatus, Sleep, type SleepTier, type Status, Wake } from "../../service/protocol/messages";
 import { distFolder } from "../paths";
 
 /** An editor as the service sees one, connected through `pilotlight lsp`. */
@@ -35,15 +30,26 @@ export class LspClient {
     this.connection.listen();
   }
 
-  static async start(env: NodeJS.ProcessEnv, settings: Record<string, unknown>): Promise<LspClient> {
+  static async start(
+    env: NodeJS.ProcessEnv,
+    settings: Record<string, unknown>,
+    folders: string[] = [],
+  ): Promise<LspClient> {
     const client = new LspClient(spawn(process.execPath, [join(distFolder, "cli.js"), "lsp"], { env }));
-    const params = { processId: process.pid, rootUri: null, capabilities: {}, initializationOptions: { settings } };
+    const workspaceFolders = folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) }));
+    const params = {
+      processId: process.pid,
+      rootUri: null,
+      workspaceFolders,
+      capabilities: {},
+      initializationOptions: { settings },
+    };
     await client.connection.sendRequest(InitializeRequest.type, params);
     return client;
   }
 
   async open(name: string, text: string): Promise<OpenDocument> {
-    const textDocument = { uri: `file:///project/${name}`, languageId: "", version: 0, text };
+    const textDocument = { uri: pathToFileURL(resolve("/project", name)).href, languageId: "", version: 0, text };
     await this.connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
     return new OpenDocument(this.connection, TextDocument.create(textDocument.uri, "", 0, text));
   }
@@ -92,12 +98,16 @@ export class OpenDocument {
     return this.edit(this.cursor, 0, text);
   }
 
+  get place(): TextDocumentPositionParams {
+    return { textDocument: { uri: this.model.uri }, position: this.model.positionAt(this.cursor) };
+  }
+
+  refreshContext(): Promise<string[]> {
+    return this.connection.sendRequest(RefreshContext, this.place);
+  }
+
   complete(token?: CancellationToken): Promise<CompletionAnswer> {
-    const params = {
-      textDocument: { uri: this.model.uri },
-      position: this.model.positionAt(this.cursor),
-      context: { triggerKind: InlineCompletionTriggerKind.Automatic },
-    };
+    const params = { ...this.place, context: { triggerKind: InlineCompletionTriggerKind.Automatic } };
     return token ? this.connection.sendRequest(Complete, params, token) : this.connection.sendRequest(Complete, params);
   }
 }

@@ -56,8 +56,9 @@ export class Sandbox implements AsyncDisposable {
     return JSON.parse((await this.cli("status", "--json")).stdout) as Status;
   }
 
-  async connect(settings: Record<string, unknown> = {}): Promise<LspClient> {
-    const client = await LspClient.start(this.env, settings);
+  /** Random weights are sure of nothing, so unless `settings` say otherwise this client is shown every guess. */
+  async connect(settings: Record<string, unknown> = {}, folders?: string[]): Promise<LspClient> {
+    const client = await LspClient.start(this.env, { "completion.minConfidence": 0, ...settings }, folders);
     this.clients.push(client);
     return client;
   }

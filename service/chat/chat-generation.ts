@@ -1,5 +1,5 @@
 import type { Vocabulary } from "../completion/vocabulary";
-import { NO_TOKEN, type Sampling, type Token } from "../engine/engine";
+import { type Choice, NO_TOKEN, type Sampling, type Token } from "../engine/engine";
 import type { Delta, Ending } from "../protocol/chat";
 import type { Generation, Proposal } from "../scheduling/generation";
 import type { ThinkingSplitter } from "./thinking";
@@ -58,7 +58,7 @@ export class ChatGeneration implements Generation {
     return { guesses: [], required: [""], sampling: { ...sampling, recent, seed: nextSeed() } };
   }
 
-  accept(token: Token): void {
+  accept({ token }: Choice): void {
     if (token === NO_TOKEN || this.options.endings.has(token)) return this.end("complete");
     this.generated++;
     this.options.onPick();

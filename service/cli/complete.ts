@@ -1,12 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import {
+  DidChangeConfigurationNotification,
   DidOpenTextDocumentNotification,
   InlineCompletionTriggerKind,
   type Position,
 } from "vscode-languageserver-protocol";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
-import { Complete, GetStatus } from "../protocol/messages";
+import { Complete } from "../protocol/completion";
+import { GetStatus } from "../protocol/messages";
 import { printJson, printWarnings } from "./output";
 import { withService } from "./service-client";
 
@@ -19,6 +21,8 @@ export async function complete(place: string, { json }: { json?: boolean }): Pro
   const { items, report, declined } = await withService(async (connection) => {
     const textDocument = { uri, languageId: "", version: 1, text };
     await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
+    const settings = { "completion.alternatives": 0 };
+    await connection.sendNotification(DidChangeConfigurationNotification.type, { settings });
     const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
     const answer = await connection.sendRequest(Complete, { textDocument: { uri }, position, context });
     printWarnings(await connection.sendRequest(GetStatus));
@@ -27,8 +31,9 @@ export async function complete(place: string, { json }: { json?: boolean }): Pro
 
   const [item] = items;
   const suggestion = typeof item?.insertText === "string" ? item.insertText : "";
-  const replaces = item?.range ? item.range.end.character - item.range.start.character : 0;
-  if (json) printJson({ text: suggestion, replaces, ...report, declined });
+  const replaces = item?.range ? Math.max(0, item.range.end.character - position.character) : 0;
+  const stepsOut = item?.range?.start.character === 0 && position.character > 0;
+  if (json) printJson({ text: suggestion, replaces, stepsOut, ...report, declined });
   else if (suggestion !== "") console.log(suggestion);
   if (declined) {
     console.error(`pilotlight: no suggestion. ${declined.reason}`);

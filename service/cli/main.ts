@@ -6,6 +6,7 @@ import { VERSION } from "../protocol/version";
 import { chat } from "./chat";
 import { complete } from "./complete";
 import { doctor } from "./doctor";
+import { evaluate } from "./eval";
 import { lend, resume } from "./lend";
 import { lsp } from "./lsp";
 import { addModelCommands } from "./models";
@@ -38,6 +39,14 @@ program
   .option("--think", "let a reasoning model think first, on standard error")
   .option("--json", "print the answer and its token counts at the end, as JSON")
   .action(chat);
+program
+  .command("eval")
+  .description("measure the completion model by retyping passages of your own code")
+  .argument("[FOLDER]", "by default the current one")
+  .option("--passages <COUNT>", "how many", "20")
+  .option("--tasks <FILE>", "finish the lines of a HumanEval infilling file, and a folder only if one is named")
+  .option("--json", "print JSON")
+  .action(evaluate);
 program.command("status").description("report without waking").option("--json", "print JSON").action(status);
 program.command("doctor").description("check the set-up and explain the back end chosen").action(doctor);
 program

@@ -1,3 +1,5 @@
+import type { Syntax } from "./syntax/syntax";
+
 const CLOSER_OF: Partial<Record<string, string>> = { "(": ")", "[": "]", "{": "}" };
 const QUOTES = "\"'`";
 
@@ -11,12 +13,26 @@ interface Opening {
   at: number;
 }
 
-/**
- * Offsets in `text` of what closes or separates things that `text` did not open, given the line `before` it.
- * A bracket inside a string pairs only within that string, as in an interpolation. An escaped quote closes nothing.
- */
-export function outerClosers(before: string, text: string): number[] {
-  const line = before + text;
+interface LineSoFar {
+  before: string;
+  syntax: Syntax;
+}
+
+/** Offsets in `text` of what closes or separates things that `text` did not open. */
+export function outerClosers(lineSoFar: LineSoFar, text: string): number[] {
+  return scan(lineSoFar, text).outer;
+}
+
+/** The offset in `text` of the first bracket or quote that it opens and does not close. */
+export function firstUnclosed(lineSoFar: LineSoFar, text: string): number | undefined {
+  return scan(lineSoFar, text)
+    .open.map(({ at }) => at - lineSoFar.before.length)
+    .find((offset) => offset >= 0);
+}
+
+/** A bracket inside a string pairs only within that string, as in an interpolation. An escaped quote closes nothing. */
+function scan({ before, syntax }: LineSoFar, text: string): { outer: number[]; open: Opening[] } {
+  const line = withoutCommentsAndPatterns(before + text, before.length, syntax);
   const open: Opening[] = [];
   const found: number[] = [];
   const note = (at: number, opening?: Opening): void => {
@@ -43,7 +59,17 @@ export function outerClosers(before: string, text: string): number[] {
       note(at, open.at(-1));
     }
   }
-  return found;
+  return { outer: found, open };
+}
+
+/** Blanks them out, except one that the cursor is in: an editor closes brackets there too. */
+function withoutCommentsAndPatterns(line: string, cursor: number, syntax: Syntax): string {
+  const { lineComment = "/" } = syntax.language;
+  if (!line.includes("/") && !line.includes(lineComment)) return line;
+  return syntax
+    .literalsIn(line)
+    .filter(({ kind, from, to }) => kind !== "string" && (cursor <= from || to <= cursor))
+    .reduce((rest, { from, to }) => rest.slice(0, from).padEnd(Math.min(to, line.length)) + rest.slice(to), line);
 }
 
 function opensString(line: string, at: number): boolean {

@@ -1,31 +1,38 @@
 import { LRUCache } from "lru-cache";
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
-import { PilotlightError } from "../protocol/errors";
-import type { Declined, Layout } from "../protocol/messages";
+import type { CompletionReport, Declined, Layout, PromptRecord } from "../protocol/completion";
 import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
-import { refine } from "./filters";
-import type { Surroundings } from "./filters/filter";
+import { chooseSnippets } from "./context/choice";
+import type { Offer } from "./context/snippets";
+import { isOnlyIndentation, refine } from "./filters";
+import { type Draft, isBlank } from "./filters/filter";
 import { EXTRA_PICKS_MAX, HealedGeneration } from "./healed-generation";
-import { AnchoredLayout } from "./layouts/anchored";
-import { ClassicLayout } from "./layouts/classic";
-import { PlainLayout } from "./layouts/plain";
-import { infillMarkersOf, type PromptLayout, windowFor } from "./layouts/prompt";
+import { createLayout, layoutFor } from "./layouts";
+import { snippetTokensFor, windowFor } from "./layouts/prompt";
+import { readBack } from "./prompt-record";
 import type { CompletionRequest } from "./request";
+import { Shown, type Suggestion } from "./shown";
+import { type Stage, Stages } from "./stages";
 import type { Tokenizer } from "./tokenizer";
 
 const DOCUMENTS_REMEMBERED = 256;
+/** A shorter remnant of a doubtful suggestion saves no key. */
+const REMNANT_CHARACTERS_MIN = 2;
 
-export interface Completion {
+export interface Completion extends Pick<CompletionReport, "layout" | "typedThrough" | "withheld"> {
   items: InlineCompletionItem[];
-  layout: Layout;
   usage: Usage;
+  /** Absent if the model was not asked. */
+  record?: () => PromptRecord;
 }
 
-/** Both parts check themselves against the text, so neither needs telling of an edit. */
+/** Every part checks itself against the text, so none needs telling of an edit. */
 interface DocumentMemory {
-  prompts: PromptLayout;
+  layout: Layout;
+  stages: Stages;
   lastGeneration?: HealedGeneration;
+  last?: { shown: Shown; settings: string };
 }
 
 /** Turns requests into suggestions on one model. */
@@ -41,52 +48,139 @@ export class Completer {
   /** Resolves to undefined if `signal` cancels it first. */
   async complete(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
     if (signal.aborted) return undefined;
-    const { vocabulary } = this.tokenizer;
-    const { excerpt, assumed, documentContains } = request;
-    const layout = request.layout !== "auto" ? request.layout : infillMarkersOf(vocabulary) ? "anchored" : "plain";
-    const memory = this.memoryOf(request, layout);
-    const prompt = await memory.prompts.build(excerpt);
+    const memory = this.memoryOf(request);
+    const { layout, last } = memory;
+    const settings = JSON.stringify(request.settings);
+    const rest = !request.isManual && last?.settings === settings && last.shown.restAt(request.excerpt);
+    if (rest) {
+      const promptTokensReused = memory.lastGeneration?.promptLength ?? 0;
+      const usage = { promptTokensComputed: 0, promptTokensReused, tokensGenerated: 0 };
+      return { items: [itemOf(rest, request)], layout, usage, typedThrough: true };
+    }
 
-    const room = this.contextTokens - prompt.tokens.length - prompt.word.length - EXTRA_PICKS_MAX;
-    if (room < 1) {
+    const stage = memory.stages.active;
+    const generation = await this.begin(stage, request, request.settings["completion.maxTokens"]);
+    if (!generation) {
       const reason = `The text at the cursor needs more than the ${this.contextTokens} tokens of "engine.contextTokens".`;
       return { code: "too-large", reason };
     }
-
-    const around: Surroundings = { ...excerpt, documentContains, markerTexts: vocabulary.markerTexts };
-    const generation = new HealedGeneration({
-      prompt,
-      vocabulary,
-      maxTokens: Math.min(request.maxTokens, room),
-      isComplete: (output) => refine(output, "open", around).state === "ended",
-    });
     if (memory.lastGeneration) generation.recall(memory.lastGeneration);
     memory.lastGeneration = generation;
-    const usage = await this.scheduler.run({ generation, owner: request.owner, priority: "completion", signal });
+    const usage = await this.scheduler.run({ generation, owner: stage.owner, priority: "completion", signal });
     if (!generation.finished) return undefined;
 
-    const { text, replaces } = refine(generation.output, generation.ending === "limit" ? "cut-off" : "ended", around);
-    const { start, end } = assumed.range;
-    const range = { start, end: { line: end.line, character: end.character + replaces } };
-    return { items: text === "" ? [] : [{ insertText: assumed.text + text, range }], layout, usage };
+    const alternatives = request.isManual ? await this.explore(generation, request, signal) : [];
+    const suggestions = [generation, ...alternatives].flatMap((each) => this.suggestionOf(each, request) ?? []);
+    const distinct = [...new Map(suggestions.map((each) => [each.text, each])).values()];
+    memory.last = distinct[0] && { shown: new Shown(request.excerpt, distinct[0]), settings };
+    return {
+      items: distinct.map((each) => itemOf(each, request)),
+      layout,
+      usage,
+      withheld: distinct.length > 0 ? undefined : reasonWithheld(generation),
+      record: () => ({
+        path: request.name.path,
+        layout,
+        ...readBack(generation, usage.promptTokensReused, this.tokenizer.vocabulary),
+      }),
+    };
   }
 
-  private memoryOf({ owner, name }: CompletionRequest, layout: Layout): DocumentMemory {
-    const key = JSON.stringify([owner, name, layout]);
-    const memory = this.documents.get(key) ?? { prompts: this.createLayout(layout, name) };
+  /** Computes the prompt with better snippets, if `offer` has any, in a second sequence. Returns the paths then in use. */
+  async refreshContext(
+    request: CompletionRequest,
+    offer: Offer,
+    { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
+  ): Promise<string[]> {
+    const { stages } = this.memoryOf(request);
+    if (stages.active.snippets.some(({ path }) => offer.forbiddenPaths.includes(path))) stages.dropSnippets();
+    const budget = Math.min(request.settings["completion.projectTokens"], snippetTokensFor(this.contextTokens));
+    const countTokens = async (text: string): Promise<number> => (await this.tokenizer.encode(text)).length;
+    const stage = stages.prepare(await chooseSnippets(stages.intended, offer.ranked, budget, countTokens));
+    const generation = stage && (await this.begin(stage, request, 1));
+    if (generation) {
+      await this.scheduler.run({ generation, owner: stage.owner, priority: "prefetch", isAwaited, signal });
+      if (generation.finished && !signal.aborted) stages.promote(stage);
+    }
+    return [...new Set(stages.active.snippets.map(({ path }) => path))];
+  }
+
+  /** Undefined if the prompt leaves no room for output. */
+  private async begin(
+    stage: Stage,
+    request: CompletionRequest,
+    maxTokens: number,
+  ): Promise<HealedGeneration | undefined> {
+    const { excerpt, settings, isManual } = request;
+    const built = await stage.prompts.build(isOnlyIndentation(excerpt) ? { ...excerpt, before: "" } : excerpt);
+    const room = this.contextTokens - built.tokens.length - built.word.length - EXTRA_PICKS_MAX;
+    if (room < 1) return undefined;
+    return new HealedGeneration({
+      prompt: settings["completion.healWords"]
+        ? built
+        : { ...built, tokens: [...built.tokens, ...built.word], word: [] },
+      vocabulary: this.tokenizer.vocabulary,
+      maxTokens: Math.min(maxTokens, room),
+      // Someone who asks wants the best guess, however poor.
+      minConfidence: isManual ? 0 : settings["completion.minConfidence"],
+      isComplete: (output) => this.refine(output, "open", request).state === "ended",
+    });
+  }
+
+  /** Each branch has a sequence of its own, which takes the prompt's blocks from the first by sharing. */
+  private async explore(
+    first: HealedGeneration,
+    { owner, settings }: CompletionRequest,
+    signal: AbortSignal,
+  ): Promise<HealedGeneration[]> {
+    const branches = first.branches(settings["completion.alternatives"]);
+    await Promise.all(
+      branches.map((generation, index) =>
+        this.scheduler.run({ generation, owner: `${owner} branch ${index}`, priority: "completion", signal }),
+      ),
+    );
+    return branches.filter(({ finished }) => finished);
+  }
+
+  private suggestionOf({ output, ending }: HealedGeneration, request: CompletionRequest): Suggestion | undefined {
+    const draft = this.refine(output, ending === "natural" ? "ended" : "cut-off", request);
+    return draft.text.trim().length >= (ending === "doubt" ? REMNANT_CHARACTERS_MIN : 1) ? draft : undefined;
+  }
+
+  private refine(output: string, state: Draft["state"], request: CompletionRequest): Draft {
+    const { excerpt, syntax, formatting, documentContains } = request;
+    const { markerTexts } = this.tokenizer.vocabulary;
+    return refine(output, state, { ...excerpt, syntax, formatting, documentContains, markerTexts });
+  }
+
+  /** The key has all that decides which snippets are allowed, so that a change to any of it drops them at once. */
+  private memoryOf({ owner, name, workspace, syntax, settings }: CompletionRequest): DocumentMemory {
+    const { tokenizer } = this;
+    const layout = layoutFor(settings["completion.layout"], tokenizer.vocabulary);
+    const allowance = [workspace, settings["completion.projectTokens"], settings["privacy.secretFiles"]];
+    const key = JSON.stringify([owner, name, layout, allowance]);
+    const options = { tokenizer, size: windowFor(this.contextTokens), name, lineComment: syntax.language.lineComment };
+    const memory = this.documents.get(key) ?? {
+      layout,
+      stages: new Stages(owner, (snippets) => createLayout(layout, { ...options, snippets })),
+    };
     this.documents.set(key, memory);
     return memory;
   }
+}
 
-  private createLayout(layout: Layout, name: CompletionRequest["name"]): PromptLayout {
-    const options = { tokenizer: this.tokenizer, size: windowFor(this.contextTokens), name };
-    if (layout === "plain") return new PlainLayout(options);
-    const markers = infillMarkersOf(this.tokenizer.vocabulary);
-    if (markers)
-      return layout === "anchored" ? new AnchoredLayout(options, markers) : new ClassicLayout(options, markers);
-    throw new PilotlightError("bad-setting", {
-      problem: `"completion.layout" is "${layout}", but this model has no fill-in-the-middle markers.`,
-      remedy: 'Set it to "auto", or choose a code model from `pilotlight models list`.',
-    });
-  }
+function itemOf({ text, replaces, stepsOut }: Suggestion, { assumed }: CompletionRequest): InlineCompletionItem {
+  const { start, end } = assumed.range;
+  return {
+    insertText: stepsOut ? text : assumed.text + text,
+    range: {
+      start: stepsOut ? { line: start.line, character: 0 } : start,
+      end: { line: end.line, character: end.character + replaces },
+    },
+  };
+}
+
+function reasonWithheld({ ending, output }: HealedGeneration): Completion["withheld"] {
+  if (ending === "doubt") return "unsure";
+  return isBlank(output) ? "nothing-to-add" : "does-not-fit";
 }

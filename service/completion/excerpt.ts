@@ -1,12 +1,25 @@
-import type { Position, TextDocument } from "vscode-languageserver-textdocument";
+import { Text } from "@codemirror/state";
+import type { Position } from "vscode-languageserver-protocol";
+import type { Document } from "./document";
 
+/** A longer line is minified code or data. */
+export const LINE_CHARACTERS_MAX = 2000;
 /** Far more than any window takes, and little enough to copy on every key. */
 const ABOVE_CHARACTERS_MAX = 12_000;
 const BELOW_CHARACTERS_MAX = 4000;
+const CELL_GAP = Text.of(["", "", ""]);
 
-/** The text around a cursor, with LF line endings. It is a copy, so later edits do not reach it. */
+/** A notebook's other code cells, which the model reads as one file with the cursor's. */
+export interface Cells {
+  above: Document[];
+  below: Document[];
+}
+
+/** The text around a cursor, with LF line endings. */
 export interface Excerpt {
   position: Position;
+  /** The cursor's line, counted from the first cell. */
+  line: number;
   /** Whole lines above the cursor's, without their endings. */
   linesAbove: string[];
   /** The cursor's line, on either side of it. */
@@ -17,44 +30,49 @@ export interface Excerpt {
   lineEnding: string;
 }
 
-export function excerptAt(document: TextDocument, requested: Position): Excerpt {
-  const text = document.getText();
-  const offset = outsideSurrogatePair(text, document.offsetAt(requested));
-  const position = document.positionAt(offset);
-  const lineStart = offset - position.character;
-  const lineEnd = document.offsetAt({ line: position.line, character: Number.MAX_SAFE_INTEGER });
+export function excerptAt(document: Document, requested: Position, cells?: Cells): Excerpt {
+  const requestedOffset = document.offsetAt(requested);
+  const line = document.text.lineAt(requestedOffset);
+  const character = outsideSurrogatePair(line.text, requestedOffset - line.from);
 
-  const aboveStart = Math.max(0, lineStart - ABOVE_CHARACTERS_MAX);
-  const above = text.slice(aboveStart, lineStart);
-  const below = text.slice(lineEnd, outsideSurrogatePair(text, lineEnd + BELOW_CHARACTERS_MAX));
+  const earlier = (cells?.above ?? []).reduce((all, { text }) => all.append(text).append(CELL_GAP), Text.empty);
+  const later = (cells?.below ?? []).reduce((all, { text }) => all.append(CELL_GAP).append(text), Text.empty);
+  const whole = cells ? earlier.append(document.text).append(later) : document.text;
+  const [lineStart, lineEnd] = [earlier.length + line.from, earlier.length + line.to];
+  const [start, end] = [Math.max(0, lineStart - ABOVE_CHARACTERS_MAX), lineEnd + BELOW_CHARACTERS_MAX];
   return {
-    position,
-    linesAbove: normalise(above)
-      .split("\n")
-      .slice(aboveStart > 0 ? 1 : 0, -1),
-    before: normalise(text.slice(lineStart, offset)),
-    after: normalise(text.slice(offset, lineEnd)),
-    below: normalise(below),
-    lineEnding: /\r\n|\r|\n/.exec(above.slice(-2) + below.slice(0, 2))?.[0] ?? "\n",
+    position: { line: line.number - 1, character },
+    line: earlier.lines - 1 + line.number - 1,
+    linesAbove: readableLines(whole.sliceString(start, lineStart)).slice(start > 0 ? 1 : 0, -1),
+    before: normalise(line.text.slice(0, character)),
+    after: normalise(line.text.slice(character)),
+    below: readableLines(whole.sliceString(lineEnd, end))
+      .slice(0, end < whole.length ? -1 : undefined)
+      .join("\n"),
+    lineEnding: document.lineEnding,
   };
 }
 
-/** The excerpt's whole lines from document line `from` up to `to`, each with its line feed. */
-export function linesOf(excerpt: Excerpt, from: number, to: number = excerpt.position.line): string {
+/** The excerpt's whole lines from line `from` up to `to`, each with its line feed. */
+export function linesOf(excerpt: Excerpt, from: number, to: number = excerpt.line): string {
   const first = firstLineOf(excerpt);
   const lines = excerpt.linesAbove.slice(Math.max(0, from - first), to - first);
   return lines.map((line) => `${line}\n`).join("");
 }
 
 export function firstLineOf(excerpt: Excerpt): number {
-  return excerpt.position.line - excerpt.linesAbove.length;
+  return excerpt.line - excerpt.linesAbove.length;
+}
+
+/** Huge lines are left blank. */
+export function readableLines(text: string): string[] {
+  return normalise(text)
+    .split("\n")
+    .map((line) => (line.length > LINE_CHARACTERS_MAX ? "" : line));
 }
 
 function normalise(text: string): string {
-  return text
-    .replace(/^\uFEFF/, "")
-    .replace(/\r\n?/g, "\n")
-    .toWellFormed();
+  return text.replace(/^\uFEFF/, "").toWellFormed();
 }
 
 function outsideSurrogatePair(text: string, offset: number): number {

@@ -1,5 +1,5 @@
 import { sharedPrefixLength } from "../cache/tokens";
-import { type Bytes, NO_TOKEN, type Token } from "../engine/engine";
+import { type Bytes, type Choice, NO_TOKEN, type Token } from "../engine/engine";
 import type { Generation, Proposal } from "../scheduling/generation";
 import type { Prompt } from "./layouts/prompt";
 import { textOf, type Vocabulary } from "./vocabulary";
@@ -7,10 +7,20 @@ import { textOf, type Vocabulary } from "./vocabulary";
 /** A model that dislikes the word, such as a long run of spaces, may spell it a byte to a step. */
 export const EXTRA_PICKS_MAX = 3;
 
+/** Knowing more of the word only raises a pick's probability, so one this high is near enough to be recalled. */
+const RECALLED_PROBABILITY_MIN = 0.8;
+
+interface Turn {
+  choice: Choice;
+  required: Bytes;
+}
+
 export interface GenerationOptions {
   prompt: Prompt;
   vocabulary: Vocabulary;
   maxTokens: number;
+  /** Output ends before the token that would take its probability below this. */
+  minConfidence: number;
   /** Whether more output could no longer change the suggestion. */
   isComplete: (output: string) => boolean;
 }
@@ -22,13 +32,16 @@ export class HealedGeneration implements Generation {
   readonly lengthMax: number;
   readonly landmarks: readonly number[];
   generated = 0;
-  ending?: "natural" | "limit";
+  ending?: "natural" | "limit" | "doubt";
 
   private readonly vocabulary: Vocabulary;
   private prompt: Prompt;
   private word: Bytes = "";
   private written: Bytes = "";
   private outputTokens = 0;
+  private turns: Turn[] = [];
+  private probability = 1;
+  private doubted: Bytes = "";
 
   constructor(private readonly options: GenerationOptions) {
     this.vocabulary = options.vocabulary;
@@ -44,9 +57,17 @@ export class HealedGeneration implements Generation {
     return this.ending !== undefined;
   }
 
-  /** What the model wrote beyond the word. */
+  /** What the model wrote beyond the word. If it ended in doubt, it ends between words. */
   get output(): string {
-    return textOf(this.written.slice(this.word.length));
+    const text = textOf(this.written.slice(this.word.length));
+    // The line feed shows that the line before it is whole.
+    if (this.doubted.startsWith("\n")) return `${text}\n`;
+    return /^[\w\x80-\xff]/.test(this.doubted) ? text.replace(/[\p{L}\p{M}\p{N}_]+$/u, "") : text;
+  }
+
+  /** How many of `tokens` spell the prompt and the word. */
+  get promptLength(): number {
+    return this.tokens.length - this.outputTokens;
   }
 
   private get unspelled(): Bytes {
@@ -63,9 +84,9 @@ export class HealedGeneration implements Generation {
     return { guesses, required: Array.from({ length: guesses.length + 1 }, (_, count) => after(count)) };
   }
 
-  accept(token: Token): void {
+  accept(choice: Choice): void {
     const outputBefore = this.outputTokens;
-    this.append(token);
+    this.append(choice);
     this.generated += this.outputTokens - outputBefore;
   }
 
@@ -82,12 +103,37 @@ export class HealedGeneration implements Generation {
     if (!this.word.startsWith(earlier.word.slice(spelledSince.length))) return;
 
     const { prompt } = this;
-    for (const token of earlier.tokens.slice(start)) {
-      const piece = this.vocabulary.piece(token);
+    for (const { choice, required } of earlier.turns.slice(
+      start - earlierStart,
+      earlier.tokens.length - earlierStart,
+    )) {
+      const piece = this.vocabulary.piece(choice.token);
+      const isKnown = required === this.unspelled || choice.probability >= RECALLED_PROBABILITY_MIN;
+      if (!isKnown && this.options.minConfidence > 0) return;
       const agrees = piece.startsWith(this.unspelled) || (piece !== "" && this.unspelled.startsWith(piece));
       if (this.finished || !agrees || this.prompt !== prompt) return;
-      this.append(token);
+      this.append(choice);
     }
+  }
+
+  /** Generations that each take a runner-up at one pick, likeliest first, and go on greedily from there. */
+  branches(count: number): HealedGeneration[] {
+    let probability = 1;
+    const forks = this.turns.map(({ choice }, index) => {
+      const likelihood = probability * choice.runnerUp.probability;
+      probability *= choice.probability;
+      return { index, runnerUp: choice.runnerUp, likelihood };
+    });
+    return forks
+      .filter(({ runnerUp }) => runnerUp.token !== NO_TOKEN && !this.vocabulary.isMarker(runnerUp.token))
+      .sort((a, b) => b.likelihood - a.likelihood)
+      .slice(0, count)
+      .map(({ index, runnerUp }) => {
+        const branch = new HealedGeneration({ ...this.options, prompt: this.prompt });
+        for (const { choice } of this.turns.slice(0, index)) branch.append(choice);
+        branch.append({ ...runnerUp, runnerUp });
+        return branch;
+      });
   }
 
   private startFrom(prompt: Prompt): void {
@@ -95,6 +141,8 @@ export class HealedGeneration implements Generation {
     this.tokens = [...prompt.tokens];
     this.word = this.vocabulary.spell(prompt.word);
     this.written = "";
+    this.turns = [];
+    this.probability = 1;
   }
 
   private stopHealingIfSlow(): void {
@@ -103,14 +151,23 @@ export class HealedGeneration implements Generation {
     if (isSlow) this.startFrom({ ...this.prompt, tokens: [...tokens, ...word], word: [] });
   }
 
-  private append(token: Token): void {
+  private append(choice: Choice): void {
+    const { token } = choice;
+    this.turns.push({ choice, required: this.unspelled });
+    this.probability *= choice.probability;
     if (token === NO_TOKEN || this.vocabulary.isMarker(token)) {
       this.ending = "natural";
       return;
     }
+    const piece = this.vocabulary.piece(token);
     const wasSpelling = this.unspelled !== "";
+    if (this.probability < this.options.minConfidence) {
+      this.doubted = piece;
+      this.ending = "doubt";
+      return;
+    }
     this.tokens.push(token);
-    this.written += this.vocabulary.piece(token);
+    this.written += piece;
     if (wasSpelling && this.written.length <= this.word.length) return this.stopHealingIfSlow();
 
     this.outputTokens++;

@@ -1,64 +1,59 @@
 import type { Position, Range, SelectedCompletionInfo } from "vscode-languageserver-protocol";
-import type { TextDocument } from "vscode-languageserver-textdocument";
-import type { Declined } from "../protocol/messages";
+import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
-import { type Excerpt, excerptAt } from "./excerpt";
+import { reasonAgainstCursor, reasonAgainstDocument } from "./declining";
+import type { Document } from "./document";
+import { type Cells, type Excerpt, excerptAt } from "./excerpt";
 import type { FileName } from "./layouts/prompt";
-import { secrecyOf } from "./secrets";
-
-const DOCUMENT_CHARACTERS_MAX = 20_000_000;
-const LINE_CHARACTERS_MAX = 2000;
+import type { Syntax } from "./syntax/syntax";
 
 export interface Place {
   client: number;
-  document: TextDocument;
+  document: Document;
+  cells?: Cells;
   position: Position;
   name: FileName;
+  /** The URI of the workspace folder that holds the document. */
+  workspace?: string;
+  /** The ignore file that excludes the document. */
+  ignoredBy?: string;
+  syntax: Syntax;
+  isManual: boolean;
+  formatting?: Formatting;
   /** The item selected in the editor's own completion list, while that is open. */
   selected?: SelectedCompletionInfo;
 }
 
-export interface CompletionRequest {
+export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "syntax" | "isManual" | "formatting"> {
   /** One document in one window. Each keeps its own prompt and state. */
   owner: string;
-  name: FileName;
+  uri: string;
   excerpt: Excerpt;
   /** An edit that the excerpt already includes, and that the suggestion must begin with. */
   assumed: { range: Range; text: string };
   documentContains: (text: string) => boolean;
-  layout: Settings["completion.layout"];
-  maxTokens: number;
-}
-
-/** What rules out a suggestion anywhere in `document`, or anywhere at all. */
-export function reasonNotToAsk(document: TextDocument | undefined, settings: Settings): Declined | undefined {
-  if (!settings["completion.enabled"]) return { code: "disabled", reason: '"completion.enabled" is off.' };
-  if (!document) return undefined;
-  const text = document.getText();
-  if (text.length > DOCUMENT_CHARACTERS_MAX) return tooLarge("file", DOCUMENT_CHARACTERS_MAX);
-  const secrecy = secrecyOf(document.uri, text, settings["privacy.secretFiles"]);
-  return secrecy ? { code: "secret-file", reason: `The model never sees this file, because ${secrecy}.` } : undefined;
+  settings: Settings;
 }
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
-export function prepareRequest(
-  { client, document, position, name, selected }: Place,
-  settings: Settings,
-): CompletionRequest | Declined {
-  const declined = reasonNotToAsk(document, settings);
+export function prepareRequest(place: Place, settings: Settings): CompletionRequest | Declined {
+  const { client, document, cells, position, name, workspace, syntax, isManual, formatting, selected } = place;
+  const declined = reasonAgainstDocument(place, settings);
   if (declined) return declined;
-  const text = document.getText();
-  const excerpt = excerptAt(document, position);
-  if (excerpt.before.length + excerpt.after.length > LINE_CHARACTERS_MAX) return tooLarge("line", LINE_CHARACTERS_MAX);
-
-  return {
-    owner: `${client} ${document.uri}`,
-    name,
-    ...assume(excerpt, selected),
-    documentContains: (needle) => text.includes(needle),
-    layout: settings["completion.layout"],
-    maxTokens: settings["completion.maxTokens"],
-  };
+  const excerpt = excerptAt(document, position, cells);
+  const searched = new Map<string, boolean>();
+  return (
+    (isManual ? undefined : reasonAgainstCursor(excerpt, syntax, settings)) ?? {
+      owner: `${client} ${document.uri}`,
+      uri: document.uri,
+      ...{ name, workspace, syntax, isManual, formatting, settings },
+      ...assume(excerpt, selected),
+      documentContains: (needle) => {
+        if (!searched.has(needle)) searched.set(needle, document.contains(needle));
+        return searched.get(needle) === true;
+      },
+    }
+  );
 }
 
 /** While its list is open, an editor shows only a suggestion that extends the selected item. */
@@ -81,8 +76,4 @@ function assume(excerpt: Excerpt, selected?: SelectedCompletionInfo): Pick<Compl
     },
     assumed: selected,
   };
-}
-
-function tooLarge(what: string, limit: number): Declined {
-  return { code: "too-large", reason: `This ${what} has more than ${limit.toLocaleString("en")} characters.` };
 }

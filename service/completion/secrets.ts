@@ -1,7 +1,4 @@
-import { realpathSync } from "node:fs";
-import { posix } from "node:path";
-import picomatch from "picomatch";
-import { URI } from "vscode-uri";
+import { findPattern } from "./path-patterns";
 
 const SECRET_FILES = [
   ...[".env", ".env.*", "*.env", ".envrc", ".pgpass", ".npmrc", ".netrc", "_netrc", ".pypirc", ".git-credentials"],
@@ -9,38 +6,19 @@ const SECRET_FILES = [
   ...[".ssh", ".aws", ".gnupg"],
 ];
 
-const PRIVATE_KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY/;
+const PRIVATE_KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY/g;
+export const KEY_HEADER_LENGTH_MAX = 62;
+
+export function countPrivateKeys(text: string): number {
+  return text.match(PRIVATE_KEY_HEADER)?.length ?? 0;
+}
 
 /** Says why the model must never see this document, if it must not. */
-export function secrecyOf(uri: string, text: string, userPatterns: readonly string[]): string | undefined {
-  const paths = pathsOf(URI.parse(uri));
-  const pattern = [...SECRET_FILES, ...userPatterns].find((candidate) => paths.some(matcherOf(candidate)));
+export function secrecyOf(
+  { uri, holdsPrivateKey }: { uri: string; holdsPrivateKey: boolean },
+  userPatterns: readonly string[],
+): string | undefined {
+  const pattern = findPattern(uri, [...SECRET_FILES, ...userPatterns]);
   if (pattern !== undefined) return `it matches the secret-file pattern ${pattern}`;
-  return PRIVATE_KEY_HEADER.test(text) ? "it holds a private key" : undefined;
-}
-
-/** The path as opened, and with links followed. */
-function pathsOf(uri: URI): string[] {
-  try {
-    return uri.scheme === "file" ? [uri.path, URI.file(realpathSync.native(uri.fsPath)).path] : [uri.path];
-  } catch {
-    return [uri.path]; // not saved yet
-  }
-}
-
-const matchers = new Map<string, (path: string) => boolean>();
-
-/** A pattern matches at any depth, and a folder that matches covers all that is in it. */
-function matcherOf(pattern: string): (path: string) => boolean {
-  let matcher = matchers.get(pattern);
-  if (!matcher) {
-    const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
-    // To a glob, parentheses are a group. In a folder's name they are just characters.
-    const readings = [bare, bare.replace(/[()]/g, "\\$&")];
-    const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
-    const isMatch = picomatch(globs, { dot: true, flags: "is" });
-    matcher = (path) => isMatch(posix.normalize(path));
-    matchers.set(pattern, matcher);
-  }
-  return matcher;
+  return holdsPrivateKey ? "it holds a private key" : undefined;
 }

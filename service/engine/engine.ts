@@ -79,6 +79,17 @@ export interface Feed {
   sampling?: Sampling;
 }
 
+export interface Candidate {
+  token: Token;
+  /** Among the tokens that were allowed. */
+  probability: number;
+}
+
+/** A pick. One that was drawn at random has only its token. */
+export interface Choice extends Candidate {
+  runnerUp: Candidate;
+}
+
 export interface Sampling {
   temperature: number;
   topK: number;
@@ -101,7 +112,7 @@ export interface Engine {
   /** Safe at any time, even during a step or while off the device. */
   tokenize(texts: string[]): Promise<Token[][]>;
   /** Computes all feeds in one batch and returns each one's picks. */
-  step(feeds: Feed[]): Promise<Token[][]>;
+  step(feeds: Feed[]): Promise<Choice[][]>;
   /** For state that is not dense, `length` must be 0 or that of a checkpoint just restored. */
   truncate(sequence: number, length: number): Promise<void>;
   /** Lets `target` use the cells that hold positions [from, to) of `source`. Dense models only. */

@@ -1,4 +1,4 @@
-import type { Engine, Feed, StatePart, Token } from "./engine";
+import type { Choice, Engine, Feed, StatePart, Token } from "./engine";
 import type { RunningEngine } from "./launch";
 import type { StateBytes } from "./state-pipe";
 
@@ -45,7 +45,7 @@ export class LastingEngine implements Engine, Disposable {
     return this.current.engine.tokenize(texts);
   }
 
-  step(feeds: Feed[]): Promise<Token[][]> {
+  step(feeds: Feed[]): Promise<Choice[][]> {
     return this.current.engine.step(feeds);
   }
 

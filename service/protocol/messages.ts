@@ -1,8 +1,8 @@
-// Every message beyond standard LSP. docs/protocol.md describes them for other clients.
+// The messages beyond standard LSP, apart from those of completion and chat.
+// docs/protocol.md describes them for other clients.
 import {
-  type InlineCompletionList,
-  type InlineCompletionParams,
   LSPErrorCodes,
+  type Position,
   NotificationType,
   RequestType,
   RequestType0,
@@ -11,7 +11,6 @@ import {
 import { PilotlightError, type Problem, problemOf } from "./errors";
 
 export type Backend = "cuda" | "vulkan" | "metal" | "cpu";
-export type Layout = "anchored" | "classic" | "plain";
 
 export const ROLES = ["completion", "chat"] as const;
 export type Role = (typeof ROLES)[number];
@@ -35,6 +34,8 @@ export interface Counters {
   promptTokensComputed: number;
   promptTokensReused: number;
   tokensGenerated: number;
+  /** In pauses, with no request waiting. The counters above leave these out. */
+  backgroundTokensComputed: number;
   stateBuffersAllocated: number;
   stateBuffersRecycled: number;
 }
@@ -68,36 +69,16 @@ export interface Status extends MemoryUse, RoleStatus {
   counters: Counters;
 }
 
-export interface CompletionReport {
-  layout: Layout;
-  promptTokensComputed: number;
-  promptTokensReused: number;
-  tokensGenerated: number;
-  milliseconds: number;
-}
-
-export interface Declined {
-  code: "disabled" | "lent" | "secret-file" | "too-large";
-  reason: string;
-}
-
-/** A standard list. It has neither `report` nor `declined` when the request was overtaken. */
-export interface CompletionAnswer extends InlineCompletionList {
-  report?: CompletionReport;
-  declined?: Declined;
-}
-
 export interface ClientOptions {
   /** The client's own settings, keyed as in settings.json or nested at the dots. */
   settings?: Record<string, unknown>;
   /** Whether to send `pilotlight/statusChanged`. */
   watchStatus?: boolean;
+  /** Whether the client answers `pilotlight/definitions` and `pilotlight/readFile`. */
+  sharesProject?: boolean;
 }
 
 export const Hello = new RequestType0<{ version: string; pid: number }, Problem>("pilotlight/hello");
-export const Complete = new RequestType<InlineCompletionParams, CompletionAnswer, Problem>(
-  "textDocument/inlineCompletion",
-);
 export const GetStatus = new RequestType0<Status, Problem>("pilotlight/status");
 export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pilotlight/sleep");
 export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
@@ -109,7 +90,7 @@ export const StatusChanged = new NotificationType<Status>("pilotlight/statusChan
 
 export const FocusChanged = new NotificationType<{ focused: boolean }>("pilotlight/focusChanged");
 /** The user is probably about to type, in this open document if one is named, or else to chat. */
-export const Intent = new NotificationType<{ uri?: string; role?: Role }>("pilotlight/intent");
+export const Intent = new NotificationType<{ uri?: string; position?: Position; role?: Role }>("pilotlight/intent");
 
 // A lease has an id of its client's choosing, and ends at the latest with that client's connection.
 /** Answers once the card is free. */

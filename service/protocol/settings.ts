@@ -29,6 +29,28 @@ export const settingsSchema = z.object({
     .enum(["auto", "anchored", "classic", "plain"])
     .default("auto")
     .describe("How the prompt is laid out. `auto` is `anchored` for a model with infill markers, else `plain`."),
+  "completion.trigger": z
+    .enum(["automatic", "manual"])
+    .default("automatic")
+    .describe("`manual` suggests only when you ask."),
+  "completion.disabledLanguages": patterns.default([]).describe("Language ids that get no suggestions."),
+  "completion.disabledFiles": patterns.default([]).describe("Globs of files or folders that get no suggestions."),
+  "completion.inComments": z.boolean().default(true).describe("Suggest inside comments without being asked."),
+  "completion.inStrings": z.boolean().default(true).describe("Suggest inside strings without being asked."),
+  "completion.minConfidence": z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.05)
+    .describe("A suggestion ends where the model's probability for it falls below this. 0 shows every guess."),
+  "completion.alternatives": integer(0, 3).default(2).describe("Further suggestions to try for when you ask."),
+  "completion.projectTokens": integer(0, 16_384)
+    .default(512)
+    .describe("Tokens of other open files that the model sees. 0 turns this off."),
+  "completion.healWords": z
+    .boolean()
+    .default(true)
+    .describe("Let the model respell a half-typed word. Turn it off only to compare."),
   "chat.model": z
     .string()
     .default("")

@@ -34,6 +34,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private readonly tiers: TierMachine<T, Target>;
   private readonly turns = new Mutex();
   private readonly work = new Set<Promise<unknown>>();
+  private readonly chores = new Set<Promise<unknown>>();
   private interruption = new AbortController();
   private conditions: IdleConditions;
   private idleTimer?: Disposable;
@@ -98,6 +99,15 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
       return { result: this.track(outcome) };
     });
     return result;
+  }
+
+  /** Runs `chore` only if the model is at rest on its usual device. It neither wakes the model nor keeps it awake. */
+  async useIfAwake<R>(chore: (occupant: T, interruption: AbortSignal) => Promise<R>): Promise<R | undefined> {
+    const { state } = this;
+    if (state.tier !== "resident" || state.running.standsIn || this.turns.isLocked()) return undefined;
+    const outcome = chore(state.tenancy.occupant, this.interruption.signal);
+    this.chores.add(outcome);
+    return outcome.finally(() => this.chores.delete(outcome));
   }
 
   /** The user is probably about to type. Wakes if that costs nobody anything. A failure shows in the status. */
@@ -249,7 +259,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private async endWork(reason: Interruption): Promise<void> {
     this.interruption.abort(reason);
     this.interruption = new AbortController();
-    await Promise.allSettled(this.work);
+    await Promise.allSettled([...this.work, ...this.chores]);
   }
 
   private async descend(tier: SleepTier, reason: Interruption = "moving"): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Intent } from "../cache/sequence";
-import type { Bytes, Sampling, Token } from "../engine/engine";
+import type { Bytes, Choice, Sampling, Token } from "../engine/engine";
 
 /** What to try in one step: tokens guessed to come next, and the bytes that each pick must agree with. */
 export interface Proposal {
@@ -15,7 +15,7 @@ export interface Generation extends Intent {
   readonly generated: number;
   readonly finished: boolean;
   propose(guessesMax: number): Proposal;
-  accept(token: Token): void;
+  accept(choice: Choice): void;
 }
 
 export interface Usage {

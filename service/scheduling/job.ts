@@ -13,6 +13,8 @@ export interface Submission {
   /** Requests with one owner continue one sequence, so they run one at a time. */
   owner: string;
   priority: Priority;
+  /** Set for a prefetch that its client waits for after all. */
+  isAwaited?: boolean;
   signal: AbortSignal;
 }
 

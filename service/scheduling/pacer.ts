@@ -10,8 +10,10 @@ const EFFICIENT_TOKENS = 64;
 const SMOOTHING = 0.3;
 
 export interface Situation {
-  /** Whether the first prefill in line is for a completion. */
+  /** Whether someone waits for the first prefill in line. */
   isAwaited: boolean;
+  /** Whether it runs in a pause in typing, which may end at any moment. */
+  fillsPause: boolean;
   /** Whether the step also serves a quick job that is at least as urgent. */
   ridesAlong: boolean;
   nowMs: number;
@@ -29,7 +31,7 @@ export class Pacer {
     this.lastKeyMs = nowMs;
   }
 
-  prefillTokens({ isAwaited, ridesAlong, nowMs }: Situation): number {
+  prefillTokens({ isAwaited, fillsPause, ridesAlong, nowMs }: Situation): number {
     const { quickStepMs = 0, msPerPrefillToken } = this;
     if (msPerPrefillToken === undefined) return ridesAlong ? 1 : EFFICIENT_TOKENS;
 
@@ -40,7 +42,7 @@ export class Pacer {
       return tokens;
     }
     if (isAwaited) return Math.max(EFFICIENT_TOKENS, Math.floor(AWAITED_STEP_MS / msPerPrefillToken));
-    const allowedMs = nowMs - this.lastKeyMs < TYPING_MS ? quickStepMs : BACKGROUND_STEP_MS;
+    const allowedMs = fillsPause || nowMs - this.lastKeyMs < TYPING_MS ? quickStepMs : BACKGROUND_STEP_MS;
     return Math.max(1, Math.floor(allowedMs / msPerPrefillToken));
   }
 

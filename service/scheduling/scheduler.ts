@@ -1,6 +1,6 @@
 import type { Sequence } from "../cache/sequence";
 import type { SequenceCache } from "../cache/sequence-cache";
-import type { Engine, Token } from "../engine/engine";
+import type { Choice, Engine } from "../engine/engine";
 import { PilotlightError } from "../protocol/errors";
 import type { Counters } from "../protocol/messages";
 import type { Clock } from "../residency/clock";
@@ -38,12 +38,12 @@ export class Scheduler {
   /** Settles once: when the generation has finished, or within a step of its cancellation. Its state stays cached. */
   async run(submission: Submission): Promise<Usage> {
     const { clock, cache, jobsMax } = this.options;
-    const { generation, owner, priority, signal } = submission;
+    const { generation, owner, priority, isAwaited, signal } = submission;
     const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
     if (this.fault) throw this.fault.error;
     if (priority === "completion") this.pacer.noteKey(clock.nowMs());
     if (generation.finished) {
-      this.count(usage, "promptTokensReused", generation.tokens.length);
+      this.count({ usage, priority }, "promptTokensReused", generation.tokens.length);
       return usage;
     }
 
@@ -62,6 +62,7 @@ export class Scheduler {
         generation,
         owner,
         priority,
+        isAwaited,
         signal,
         usage,
         resolve,
@@ -141,29 +142,36 @@ export class Scheduler {
     const first = runners.find((runner) => !isQuick(runner))?.job;
     if (!first) return 0;
     const ridesAlong = runners.some((runner) => isQuick(runner) && rankOf(runner.job, nowMs) <= rankOf(first, nowMs));
-    return this.pacer.prefillTokens({ isAwaited: first.priority === "completion", ridesAlong, nowMs });
+    const isAwaited = first.isAwaited ?? first.priority === "completion";
+    return this.pacer.prefillTokens({ isAwaited, fillsPause: first.priority === "prefetch", ridesAlong, nowMs });
   }
 
-  private commit({ runner: { job, state, generation }, feed }: Grant<RunningJob>, picks: Token[], nowMs: number): void {
+  private commit(
+    { runner: { job, state, generation }, feed }: Grant<RunningJob>,
+    picks: Choice[],
+    nowMs: number,
+  ): void {
     state.append(feed.tokens);
-    if (!job.hasStarted) this.count(job.usage, "promptTokensReused", feed.position);
+    if (!job.hasStarted) this.count(job, "promptTokensReused", feed.position);
     job.hasStarted = true;
     job.lastProgressMs = nowMs;
 
     const generatedBefore = generation.generated;
-    if (generatedBefore === 0) this.count(job.usage, "promptTokensComputed", feed.tokens.length);
+    if (generatedBefore === 0) this.count(job, "promptTokensComputed", feed.tokens.length);
     const guesses = feed.tokens.slice(feed.tokens.length - picks.length + 1);
     for (const [index, pick] of picks.entries()) {
       const lengthBefore = generation.tokens.length;
       generation.accept(pick);
       // A later pick stands only if the generation went on exactly as guessed.
-      if (pick !== guesses[index] || generation.tokens.length !== lengthBefore + 1 || generation.finished) break;
+      if (pick.token !== guesses[index] || generation.tokens.length !== lengthBefore + 1 || generation.finished) break;
     }
-    this.count(job.usage, "tokensGenerated", generation.generated - generatedBefore);
+    this.count(job, "tokensGenerated", generation.generated - generatedBefore);
   }
 
-  private count(usage: Usage, counter: keyof Usage, tokens: number): void {
+  private count({ usage, priority }: Pick<Job, "usage" | "priority">, counter: keyof Usage, tokens: number): void {
+    const { counters } = this.options;
     usage[counter] += tokens;
-    this.options.counters[counter] += tokens;
+    if (priority !== "prefetch") counters[counter] += tokens;
+    else if (counter === "promptTokensComputed") counters.backgroundTokensComputed += tokens;
   }
 }

@@ -2,78 +2,54 @@
 // whole process when a client exits, which a shared service must survive.
 import type { Socket } from "node:net";
 import {
-  type CancellationToken,
   DidChangeConfigurationNotification,
+  DidChangeWorkspaceFoldersNotification,
   ExitNotification,
   type InitializeParams,
   InitializeRequest,
   type InitializeResult,
-  type InlineCompletionContext,
-  type InlineCompletionParams,
-  type MessageConnection,
-  Position,
   ShutdownRequest,
   TextDocumentSyncKind,
-  type WorkspaceFolder,
 } from "vscode-languageserver-protocol";
-import type { TextDocument } from "vscode-languageserver-textdocument";
 import { rpcOver } from "../protocol/connect";
-import {
-  type ClientOptions,
-  Complete,
-  type CompletionAnswer,
-  GetStatus,
-  Hello,
-  Intent,
-  StatusChanged,
-  Stop,
-  WriteSettings,
-} from "../protocol/messages";
+import { type ClientOptions, GetStatus, Hello, Intent, StatusChanged, Stop, WriteSettings } from "../protocol/messages";
 import { VERSION } from "../protocol/version";
-import { badRequest, explained } from "./answers";
+import { explained } from "./answers";
 import { serveChat } from "./chat-link";
 import { flattenClientSettings } from "./client-settings";
-import { nameOf, syncDocuments } from "./documents";
+import { type ClientTraits, CompletionLink } from "./completion-link";
 import { ResidencyLink } from "./residency-link";
 import type { Service } from "./service";
+import { foldersOf } from "./workspace-folders";
 
 export class ClientLink {
-  private readonly connection: MessageConnection;
-  private readonly documents: ReadonlyMap<string, TextDocument>;
+  private readonly completion: CompletionLink;
   private readonly residency: ResidencyLink;
-  private folders: WorkspaceFolder[] = [];
-  private overrides: Record<string, unknown> = {};
+  private readonly traits: ClientTraits = { overrides: {}, sharesProject: false };
   private watchesStatus = false;
-  private seat?: ReturnType<Service["takeSeat"]>;
-  private asking?: { uri: string; cancel: AbortController };
 
-  constructor(
-    socket: Socket,
-    private readonly service: Service,
-    stop: () => Promise<void>,
-  ) {
-    const connection = (this.connection = rpcOver(socket));
-    this.documents = syncDocuments(connection, (uri) => {
-      if (this.asking?.uri === uri) this.asking.cancel.abort();
-    });
+  constructor(socket: Socket, service: Service, stop: () => Promise<void>) {
+    const connection = rpcOver(socket);
+    this.completion = new CompletionLink(connection, service, this.traits);
 
     connection.onRequest(InitializeRequest.type, (params) => this.initialize(params));
     connection.onNotification(DidChangeConfigurationNotification.type, ({ settings }) => {
-      if (settings) this.overrides = flattenClientSettings(settings);
+      if (settings) this.traits.overrides = flattenClientSettings(settings);
     });
+    connection.onNotification(DidChangeWorkspaceFoldersNotification.type, ({ event }) =>
+      this.completion.folders.change(event),
+    );
     connection.onRequest(ShutdownRequest.method, () => null);
     connection.onNotification(ExitNotification.type, () => void socket.end());
 
-    connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, () => service.status());
-    connection.onNotification(Intent, ({ uri, role }) => {
-      const waking =
-        role === "chat" ? service.anticipateChat() : service.anticipate(this.documents.get(uri ?? ""), this.overrides);
+    connection.onNotification(Intent, ({ uri, position, role }) => {
+      const waking = role === "chat" ? service.anticipateChat() : this.completion.anticipate(uri, position);
       // The key that follows will report whatever is wrong.
       waking.catch(() => undefined);
     });
-    serveChat(connection, service, () => this.overrides);
+    serveChat(connection, service, () => this.traits.overrides);
     this.residency = new ResidencyLink(connection, service);
     connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
       explained(() => {
@@ -89,16 +65,16 @@ export class ClientLink {
     service.events.on("statusChanged", tellStatus);
     connection.onDispose(() => {
       service.events.off("statusChanged", tellStatus);
-      this.asking?.cancel.abort();
-      this.seat?.[Symbol.dispose]();
+      this.completion[Symbol.dispose]();
     });
     connection.listen();
   }
 
   private initialize(params: InitializeParams): InitializeResult {
     const options = params.initializationOptions as ClientOptions | null | undefined;
-    this.folders = params.workspaceFolders ?? [];
-    this.overrides = flattenClientSettings(options?.settings);
+    this.completion.folders.change({ added: foldersOf(params), removed: [] });
+    this.traits.overrides = flattenClientSettings(options?.settings);
+    this.traits.sharesProject = options?.sharesProject ?? false;
     this.residency.countAsWindow();
     this.watchesStatus = options?.watchStatus ?? false;
     return {
@@ -106,31 +82,10 @@ export class ClientLink {
       capabilities: {
         positionEncoding: "utf-16",
         textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental },
+        notebookDocumentSync: { notebookSelector: [{ notebook: "*" }] },
+        workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
         inlineCompletionProvider: true,
       },
     };
-  }
-
-  /** A newer request, an edit or a cancellation overtakes this one, which then answers at once with nothing. */
-  private async complete(params: InlineCompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
-    const { textDocument, position } = params;
-    const { uri } = textDocument;
-    const document = this.documents.get(uri);
-    if (!document) throw badRequest(`${uri} is not open.`, "Send textDocument/didOpen first.");
-    if (!Position.is(position)) throw badRequest("The position is not valid.", "Send a line and a character from 0.");
-
-    this.asking?.cancel.abort();
-    if (token.isCancellationRequested) return { items: [] };
-    const cancel = new AbortController();
-    this.asking = { uri, cancel };
-    token.onCancellationRequested(() => cancel.abort());
-
-    const overtaken = new Promise<CompletionAnswer>((resolve) => {
-      cancel.signal.addEventListener("abort", () => resolve({ items: [] }));
-    });
-    const selected = (params.context as InlineCompletionContext | undefined)?.selectedCompletionInfo;
-    this.seat ??= this.service.takeSeat();
-    const place = { client: this.seat.number, document, position, name: nameOf(uri, this.folders), selected };
-    return Promise.race([overtaken, this.service.complete(place, this.overrides, cancel.signal)]);
   }
 }

@@ -1,43 +1,103 @@
 import {
+  DidChangeNotebookDocumentNotification,
   DidChangeTextDocumentNotification,
+  DidCloseNotebookDocumentNotification,
   DidCloseTextDocumentNotification,
+  DidOpenNotebookDocumentNotification,
   DidOpenTextDocumentNotification,
+  type NotebookCell,
+  NotebookCellKind,
   type ProtocolConnection,
-  type WorkspaceFolder,
+  type TextDocumentContentChangeEvent,
+  type TextDocumentItem,
 } from "vscode-languageserver-protocol";
-import { TextDocument } from "vscode-languageserver-textdocument";
-import { URI, Utils } from "vscode-uri";
-import type { FileName } from "../completion/layouts/prompt";
+import { Document } from "../completion/document";
+import type { Cells } from "../completion/excerpt";
 
-/** One client's open documents, kept in step by incremental changes. */
-export function syncDocuments(
-  connection: Pick<ProtocolConnection, "onNotification">,
-  onChange: (uri: string) => void,
-): ReadonlyMap<string, TextDocument> {
-  const documents = new Map<string, TextDocument>();
-  connection.onNotification(DidOpenTextDocumentNotification.type, ({ textDocument }) => {
-    const { uri, languageId, version, text } = textDocument;
-    documents.set(uri, TextDocument.create(uri, languageId, version, text));
-    onChange(uri);
-  });
-  connection.onNotification(DidChangeTextDocumentNotification.type, ({ textDocument, contentChanges }) => {
-    const document = documents.get(textDocument.uri);
-    if (document) TextDocument.update(document, contentChanges, textDocument.version);
-    onChange(textDocument.uri);
-  });
-  connection.onNotification(DidCloseTextDocumentNotification.type, ({ textDocument }) => {
-    documents.delete(textDocument.uri);
-    onChange(textDocument.uri);
-  });
-  return documents;
-}
+/** `editedLine` is set if the text was edited there. */
+type OnChange = (uri: string, editedLine?: number) => void;
 
-/** How a prompt names a document: relative to its workspace, as files are named in training. */
-export function nameOf(uri: string, folders: readonly WorkspaceFolder[]): FileName {
-  const document = URI.parse(uri);
-  for (const folder of folders) {
-    const root = URI.parse(folder.uri).path.replace(/\/?$/, "/");
-    if (document.path.startsWith(root)) return { repository: folder.name, path: document.path.slice(root.length) };
+/** One client's open documents and notebooks, kept in step by incremental changes. */
+export class OpenDocuments {
+  /** The latest to be opened or edited is last. */
+  private readonly documents = new Map<string, Document>();
+  private readonly notebooks = new Map<string, NotebookCell[]>();
+
+  constructor(
+    connection: Pick<ProtocolConnection, "onNotification">,
+    private readonly onChange: OnChange,
+  ) {
+    connection.onNotification(DidOpenTextDocumentNotification.type, ({ textDocument }) => this.open(textDocument));
+    connection.onNotification(DidChangeTextDocumentNotification.type, ({ textDocument, contentChanges }) =>
+      this.edit(textDocument.uri, contentChanges),
+    );
+    connection.onNotification(DidCloseTextDocumentNotification.type, ({ textDocument }) =>
+      this.close(textDocument.uri),
+    );
+
+    connection.onNotification(DidOpenNotebookDocumentNotification.type, ({ notebookDocument, cellTextDocuments }) => {
+      this.notebooks.set(notebookDocument.uri, notebookDocument.cells);
+      for (const cell of cellTextDocuments) this.open(cell, notebookDocument.uri);
+    });
+    connection.onNotification(DidChangeNotebookDocumentNotification.type, ({ notebookDocument: { uri }, change }) => {
+      const { structure, textContent = [] } = change.cells ?? {};
+      if (structure) {
+        const { start, deleteCount, cells = [] } = structure.array;
+        this.notebooks.get(uri)?.splice(start, deleteCount, ...cells);
+        for (const cell of structure.didClose ?? []) this.close(cell.uri);
+        for (const cell of structure.didOpen ?? []) this.open(cell, uri);
+      }
+      for (const { document, changes } of textContent) this.edit(document.uri, changes);
+    });
+    connection.onNotification(DidCloseNotebookDocumentNotification.type, ({ notebookDocument, cellTextDocuments }) => {
+      this.notebooks.delete(notebookDocument.uri);
+      for (const cell of cellTextDocuments) this.close(cell.uri);
+    });
   }
-  return { repository: "project", path: Utils.basename(document) };
+
+  get(uri: string): Document | undefined {
+    return this.documents.get(uri);
+  }
+
+  latestFirst(): string[] {
+    return [...this.documents.keys()].reverse();
+  }
+
+  /** The code cells in the same language around a code cell. */
+  cellsAround(uri: string): Cells | undefined {
+    const own = this.documents.get(uri);
+    const code = this.notebooks.get(own?.uri ?? "")?.filter(({ kind }) => kind === NotebookCellKind.Code) ?? [];
+    const index = code.findIndex(({ document }) => document === uri);
+    const usable = (cells: NotebookCell[]): Document[] =>
+      cells
+        .flatMap(({ document }) => this.documents.get(document) ?? [])
+        .filter(({ language, holdsPrivateKey }) => language === own?.language && !holdsPrivateKey);
+    return index < 0 ? undefined : { above: usable(code.slice(0, index)), below: usable(code.slice(index + 1)) };
+  }
+
+  private open({ uri, languageId, text }: TextDocumentItem, fileUri: string = uri): void {
+    this.put(uri, Document.create(fileUri, languageId, text));
+    this.onChange(uri);
+  }
+
+  private edit(uri: string, changes: TextDocumentContentChangeEvent[]): void {
+    const before = this.documents.get(uri);
+    if (before)
+      this.put(
+        uri,
+        changes.reduce((document, change) => document.edited(change), before),
+      );
+    const last = changes.at(-1);
+    this.onChange(uri, last && "range" in last ? last.range.start.line : undefined);
+  }
+
+  private close(uri: string): void {
+    this.documents.delete(uri);
+    this.onChange(uri);
+  }
+
+  private put(uri: string, document: Document): void {
+    this.documents.delete(uri);
+    this.documents.set(uri, document);
+  }
 }

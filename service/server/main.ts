@@ -1,6 +1,8 @@
 // The service process. This is the one place that wires the real parts together.
 import { watch } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
+import { Parsers } from "../completion/syntax/parsers";
 import { listDevices } from "../engine/backends";
 import { launchEngine } from "../engine/launch";
 import { findWorkerNode } from "../engine/runtime";
@@ -14,6 +16,7 @@ import { ClientLink } from "./client-link";
 import { Configuration } from "./configuration";
 import { claimSocket } from "./listener";
 import { Service } from "./service";
+import type { Machine } from "./steward";
 
 /** Long enough for a window to reload, or for the next command of a script. */
 const LINGER_MS = 20_000;
@@ -42,13 +45,14 @@ async function main(): Promise<void> {
   const home = findHome();
   createHome(home);
   const program = findWorkerNode().then((nodePath) => ({ distFolder: __dirname, nodePath, log }));
-  const service = new Service(new Configuration(home), {
+  const machine: Machine = {
     clock: systemClock,
     launch: async (order) => launchEngine(order, await program),
     readCards: createCardReader(async (backend) => listDevices(backend, await program)),
     isOnBattery,
     availableHostBytes: () => process.availableMemory(),
-  });
+  };
+  const service = new Service(new Configuration(home), machine, new Parsers(join(__dirname, "grammars")));
 
   // The engine ends itself when this process does, so a stop need not wait for a load or a long request.
   const stop = async (): Promise<void> => {

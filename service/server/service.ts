@@ -1,11 +1,15 @@
 import { EventEmitter } from "node:events";
-import type { TextDocument } from "vscode-languageserver-textdocument";
 import type { Reply } from "../chat/chatter";
-import { type Place, prepareRequest, reasonNotToAsk } from "../completion/request";
-import { secrecyOf } from "../completion/secrets";
+import type { Completion } from "../completion/completer";
+import type { Offer } from "../completion/context/snippets";
+import { reasonAgainstAll } from "../completion/declining";
+import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
+import { countPrivateKeys, secrecyOf } from "../completion/secrets";
+import type { Parsers } from "../completion/syntax/parsers";
 import type { ChatAnswer, ChatParams, Delta } from "../protocol/chat";
 import { hasCode, messageOf } from "../protocol/errors";
-import type { CompletionAnswer, Status } from "../protocol/messages";
+import type { CompletionAnswer } from "../protocol/completion";
+import type { Status } from "../protocol/messages";
 import { type Settings, withOverrides } from "../protocol/settings";
 import type { Clock } from "../residency/clock";
 import type { Interruption } from "../residency/residency";
@@ -20,14 +24,15 @@ export class Service {
   readonly events = new EventEmitter<{ statusChanged: [] }>().setMaxListeners(0);
   readonly steward: Steward;
   readonly roles: Roles;
+  readonly clock: Clock;
 
   private readonly counters = zeroCounters();
   private readonly seats = new Set<number>();
-  private readonly clock: Clock;
 
   constructor(
     private readonly configuration: Configuration,
     machine: Machine,
+    readonly parsers: Parsers,
   ) {
     this.clock = machine.clock;
     this.steward = new Steward({
@@ -48,7 +53,11 @@ export class Service {
     return { number, [Symbol.dispose]: () => this.seats.delete(number) };
   }
 
-  async complete(place: Place, overrides: Record<string, unknown>, signal: AbortSignal): Promise<CompletionAnswer> {
+  async complete(
+    place: Place,
+    overrides: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<CompletionAnswer & Pick<Completion, "record">> {
     const startMs = this.clock.nowMs();
     const settings = this.settingsWith(overrides);
     const request = prepareRequest(place, settings);
@@ -62,8 +71,28 @@ export class Service {
       });
     if (!outcome) return { items: [] };
     if ("reason" in outcome) return { items: [], declined: outcome };
-    const { items, layout, usage } = outcome;
-    return { items, report: { layout, ...usage, milliseconds: this.clock.nowMs() - startMs } };
+    const { items, record, usage, ...report } = outcome;
+    return { items, record, report: { ...report, ...usage, milliseconds: this.clock.nowMs() - startMs } };
+  }
+
+  /** Unless a client awaits it, it neither wakes the model nor keeps it awake. Returns the paths that are then quoted. */
+  async refreshContext(
+    place: Place,
+    overrides: Record<string, unknown>,
+    { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
+    gather: (request: CompletionRequest) => Promise<Offer>,
+  ): Promise<string[]> {
+    const settings = this.settingsWith(overrides);
+    const request = prepareRequest(place, settings);
+    if ("reason" in request || !place.workspace || settings["completion.projectTokens"] === 0) return [];
+    const { residency } = this.roles.cast("completion", settings);
+    if (!isAwaited && residency.state.tier !== "resident") return [];
+
+    const offer = await gather(request);
+    if (signal.aborted) return [];
+    const refresh = ({ completer }: Workload, interruption: AbortSignal): Promise<string[]> =>
+      completer.refreshContext(request, offer, { signal: AbortSignal.any([signal, interruption]), isAwaited });
+    return (await (isAwaited ? this.roles.use("completion", settings, refresh) : residency.useIfAwake(refresh))) ?? [];
   }
 
   /** An answer never keeps the card from someone who asks for it: it pauses, and goes on wherever the model is then. */
@@ -91,7 +120,10 @@ export class Service {
   }
 
   secrecyOf(uri: string, text: string, overrides: Record<string, unknown>): string | undefined {
-    return secrecyOf(uri, text, this.settingsWith(overrides)["privacy.secretFiles"]);
+    return secrecyOf(
+      { uri, holdsPrivateKey: countPrivateKeys(text) > 0 },
+      this.settingsWith(overrides)["privacy.secretFiles"],
+    );
   }
 
   async anticipateChat(): Promise<void> {
@@ -99,9 +131,10 @@ export class Service {
   }
 
   /** Wakes for a key that has not come yet, unless that key would be declined. */
-  async anticipate(document: TextDocument | undefined, overrides: Record<string, unknown>): Promise<void> {
+  async anticipate(place: Place | undefined, overrides: Record<string, unknown>): Promise<void> {
     const settings = this.settingsWith(overrides);
-    if (!reasonNotToAsk(document, settings)) await this.roles.anticipate("completion", settings);
+    const isDeclined = place ? "reason" in prepareRequest(place, settings) : reasonAgainstAll(settings);
+    if (!isDeclined) await this.roles.anticipate("completion", settings);
   }
 
   status(): Status {

@@ -18,6 +18,7 @@ export function zeroCounters(): Counters {
     promptTokensComputed: 0,
     promptTokensReused: 0,
     tokensGenerated: 0,
+    backgroundTokensComputed: 0,
     stateBuffersAllocated: 0,
     stateBuffersRecycled: 0,
   };

@@ -28,14 +28,14 @@ test("bad calls are errors, not aborts", async () => {
     );
   }
   await expect(engine.restoreState({ kind: "whole", sequence: 0 }, 123)).rejects.toThrow();
-  expect(await engine.step([feed])).toEqual([[expect.any(Number)]]);
+  expect(await engine.step([feed])).toEqual([[expect.objectContaining({ token: expect.any(Number) })]]);
   await engine.allocateState(1, 8, true);
   await expect(engine.saveState({ kind: "whole", sequence: 0 }, 1)).rejects.toThrow(/end of buffer/);
   await engine.vacate();
   await expect(engine.step([feed])).rejects.toThrow(/not on its device/);
 });
 
-test("a pick is the likeliest token that agrees with the required bytes", async () => {
+test("a pick is the two likeliest tokens that agree with the required bytes, and their share of those", async () => {
   const { engine, info } = await startEngine(modelPath("dense"));
   const vocabulary = new Vocabulary(info.vocabulary);
   for (const required of [" ret", "<|end", "\xf0\x9f", "\n    "]) {
@@ -46,7 +46,11 @@ test("a pick is the likeliest token that agrees with the required bytes", async 
       const piece = vocabulary.piece(token);
       return piece !== "" && !vocabulary.isMarker(token) && (piece.startsWith(required) || required.startsWith(piece));
     });
-    expect(pick).toBe(agreeing.sort((a, b) => logits[b] - logits[a])[0]);
+    const total = agreeing.reduce((sum, token) => sum + Math.exp(logits[token]), 0);
+    const [best, runnerUp] = agreeing
+      .sort((a, b) => logits[b] - logits[a])
+      .map((token) => ({ token, probability: expect.closeTo(Math.exp(logits[token]) / total, 4) }));
+    expect(pick).toEqual({ ...best, runnerUp: runnerUp ?? { token: -1, probability: 0 } });
   }
 });
 

@@ -52,7 +52,10 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
     if (switches) file = random.int(0, files.length - 1);
     intended = undefined;
     const settings = { "completion.layout": layout, "completion.maxTokens": random.int(1, 4) };
-    await workload.completer.complete(requestAt(files[file].next().value, settings, `file:///${file}.py`), never);
+    await workload.completer.complete(
+      requestAt(files[file].next().value, settings, { uri: `file:///${file}.py`, isManual: true }),
+      never,
+    );
     if (!intended || !(sleeps || switches || key % 4 === 0)) continue;
 
     const logits = await warm.engine.lastLogits();

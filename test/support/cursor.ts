@@ -1,27 +1,34 @@
 import { TextDocument } from "vscode-languageserver-textdocument";
+import { Document } from "../../service/completion/document";
 import { excerptAt } from "../../service/completion/excerpt";
 import { prepareRequest } from "../../service/completion/request";
+import { languageOf } from "../../service/completion/syntax/languages";
+import { plainSyntax } from "../../service/completion/syntax/syntax";
 import { parseSettings } from "../../service/protocol/settings";
 
+const reference = (marked) => TextDocument.create("", "", 0, marked.replace("▮", ""));
+
 /** A document from text that marks its cursor with ▮. */
-export function documentAt(marked, uri = "file:///project/main.py") {
-  const document = TextDocument.create(uri, "", 0, marked.replace("▮", ""));
-  return { document, position: document.positionAt(marked.indexOf("▮")) };
+export function placeAt(marked, uri = "file:///project/main.py") {
+  const document = Document.create(uri, "", marked.replace("▮", ""));
+  return {
+    ...{ client: 0, document, position: reference(marked).positionAt(marked.indexOf("▮")), isManual: false },
+    ...{ name: { repository: "project", path: "main.py" }, syntax: plainSyntax(languageOf(document)) },
+  };
 }
 
 export function excerptOf(marked) {
-  const { document, position } = documentAt(marked);
+  const { document, position } = placeAt(marked);
   return excerptAt(document, position);
 }
 
-export function requestAt(marked, settings = {}, uri = undefined, selected = undefined) {
-  const name = { repository: "project", path: "main.py" };
-  return prepareRequest({ client: 0, ...documentAt(marked, uri), name, selected }, parseSettings(settings, "a test"));
+/** Unless `settings` say otherwise, every guess is shown and there are no alternatives. */
+export function requestAt(marked, settings = {}, { uri, ...place } = {}) {
+  const values = { "completion.minConfidence": 0, "completion.alternatives": 0, ...settings };
+  return prepareRequest({ ...placeAt(marked, uri), ...place }, parseSettings(values, "a test"));
 }
 
 /** The document after accepting the first item, or null if there is none. */
 export function accept(marked, [item]) {
-  return item
-    ? TextDocument.applyEdits(documentAt(marked).document, [{ range: item.range, newText: item.insertText }])
-    : null;
+  return item ? TextDocument.applyEdits(reference(marked), [{ range: item.range, newText: item.insertText }]) : null;
 }

@@ -165,7 +165,7 @@ export function fakeWorkload(engine = new FakeEngine(), { withMarkers = true, to
   const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
   const context = { tokens, stepTokens: 128, picksPerStep: 16 };
   return createWorkload(
-    new LastingEngine({ engine, info, context }),
+    new LastingEngine({ engine, info, context, target: { model: { name: "m" } } }),
     CACHE_SETTINGS,
     zeroCounters(),
     new ManualClock(),

@@ -1,11 +1,11 @@
 // The real service on a made-up computer: one card, its driver, a battery, and engine processes that can die.
 import assert from "node:assert/strict";
-import { TextDocument } from "vscode-languageserver-textdocument";
 import { suggestionOf } from "../../scripts/lib/lsp-client";
 import { StateBytes } from "../../service/engine/state-pipe";
 import { PilotlightError } from "../../service/protocol/errors";
 import { parseSettings } from "../../service/protocol/settings";
 import { Service } from "../../service/server/service";
+import { placeAt } from "./cursor";
 import { CACHE_SETTINGS, FakeEngine, never } from "./fake-engine";
 import { CHAT, vocabularyData } from "./fake-model";
 import { ManualClock } from "./manual-clock";
@@ -61,7 +61,7 @@ export class FakeMachine {
     const end = deferred();
     const death = new PilotlightError("engine-died", { problem: "It died.", remedy: "Try again." });
     const devices = backend === "cpu" ? [] : [{ description: "A card", busId: "0000:01:00.0", integrated: false }];
-    const context = { tokens: 1024, stepTokens: 128, picksPerStep: 16 };
+    const context = { tokens: 4096, stepTokens: 128, picksPerStep: 16 };
     const fake = new FakeEngine(undefined, { kind: this.kind });
     const running = {
       ...{ target, backend, devices, context, standsIn, fake, isAlive: true, ended: end.promise },
@@ -113,7 +113,7 @@ export function createService(values = {}, machine = new FakeMachine()) {
     targetOf,
     inspect: () => ({ settings, target: targetOf(), warnings: [] }),
   };
-  settings = parseSettings({ "completion.maxTokens": 3, ...values }, "the test");
+  settings = parseSettings({ "completion.maxTokens": 3, "completion.minConfidence": 0, ...values }, "the test");
   const service = new Service(configuration, machine);
   const { steward } = service;
   const { card } = steward;
@@ -121,20 +121,13 @@ export function createService(values = {}, machine = new FakeMachine()) {
   let typed = "total = add(items, 12)\nresult = user.append(items)\ntotal = ";
 
   async function ask(text, { name = "a.py", signal = never } = {}) {
-    const document = TextDocument.create(`file:///${name}`, "", 0, text);
-    const place = {
-      client: 0,
-      document,
-      position: document.positionAt(text.length),
-      name: { repository: "project", path: name },
-    };
-    const answer = await service.complete(place, {}, signal);
+    const answer = await service.complete(placeAt(`${text}▮`, `file:///${name}`), {}, signal);
     return { ...answer, ...answer.report, suggestion: suggestionOf(answer) };
   }
   return {
     ...{ service, steward, residency, card, machine, model, configuration, ask, clock: machine.clock },
     press: (key = "7", options) => ask((typed += key), options),
-    intend: (overrides = {}, document) => service.anticipate(document, overrides),
+    intend: (overrides = {}, place) => service.anticipate(place, overrides),
     tier: () => service.status().tier,
     configure(changes) {
       settings = parseSettings({ ...settings, ...changes }, "the test");

@@ -70,14 +70,17 @@ export function scriptedModel(wanted) {
   };
 }
 
+/** Scores are logits, sharpened so that a scripted model is sure of its script. */
 export function pickBest(score, required) {
-  let best = -1;
-  let bestScore = -Infinity;
+  let [best, second] = Array(2).fill({ token: -1, score: -Infinity });
   PIECES.forEach((piece, token) => {
     const agrees = token >= MARKERS.length && (piece.startsWith(required) || required.startsWith(piece));
-    if ((required === "" || agrees) && score(token) > bestScore) [best, bestScore] = [token, score(token)];
+    const scored = required === "" || agrees ? score(token) : -Infinity;
+    if (scored > best.score) [best, second] = [{ token, score: scored }, best];
+    else if (scored > second.score) second = { token, score: scored };
   });
-  return best;
+  const probability = 1 / (1 + Math.exp(10 * (second.score - best.score)));
+  return { token: best.token, probability, runnerUp: { token: second.token, probability: 1 - probability } };
 }
 
 export const CHAT = {
@@ -87,3 +90,10 @@ export const CHAT = {
   trimsAfter: [],
   addsSpace: false,
 };
+
+/** Picks for a model that spells the healed word as typed, and then writes `raw`, text or bytes. */
+export function picksWriting(raw) {
+  const model = scriptedModel(raw);
+  const spelling = (required) => (token) => (required.startsWith(PIECES[token]) ? PIECES[token].length : 0);
+  return (context, required) => pickBest(required === "" ? model(context) : spelling(required), required);
+}

@@ -47,7 +47,7 @@ export function createWorld({
   const scheduler = new Scheduler({ engine, cache, clock, counters, budget, jobsMax });
   const world = { engine, cache, scheduler, clock, counters, options, onStep: () => {} };
 
-  engine.pick = nextToken;
+  engine.pick = (context) => ({ token: nextToken(context) });
   engine.beforeStep = async (feeds) => {
     const tokens = feeds.reduce((sum, feed) => sum + feed.tokens.length, 0);
     assert(

@@ -6,9 +6,9 @@ import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
 import { scriptedModel, spell } from "../support/fake-model";
 
 /** `wanted` starts where the prompt ends, so it includes the healed word. */
-async function ask(marked, wanted, settings = {}) {
+async function ask(marked, wanted, settings = {}, place = {}) {
   const engine = new FakeEngine(scriptedModel(wanted));
-  const { items, usage } = await fakeWorkload(engine).completer.complete(requestAt(marked, settings), never);
+  const { items, usage } = await fakeWorkload(engine).completer.complete(requestAt(marked, settings, place), never);
   const fed = engine.steps.flat().flatMap((feed) => feed.tokens);
   return { result: accept(marked, items), items, usage, fed, steps: engine.steps };
 }
@@ -46,13 +46,13 @@ describe.each(["anchored", "classic", "plain"])("the %s layout", (layout) => {
   });
 
   test("answers in an empty file", async () => {
-    expect((await ask("▮", "import os", settings)).result).toBe("import os");
+    expect((await ask("▮", "import os", settings, { isManual: true })).result).toBe("import os");
   });
 });
 
 test("with the editor's list open, it asks as if the selected item were in place", async () => {
   const range = { start: { line: 0, character: 7 }, end: { line: 0, character: 9 } };
-  const request = requestAt("f(user.na▮)", {}, undefined, { range, text: "name" });
+  const request = requestAt("f(user.na▮)", {}, { selected: { range, text: "name" } });
   const { items } = await fakeWorkload(new FakeEngine(scriptedModel("name.trim())"))).completer.complete(
     request,
     never,
@@ -141,7 +141,9 @@ test.each(["dense", "hybrid"])("caching and recall never change a suggestion on 
   for (let key = 0; key < 300; key++) {
     const marked = run.next().value;
     // One request in three repeats, and a text this short keeps the plain window at the top of the file.
-    for (const request of Array(random.pick([1, 1, 2])).fill(requestAt(marked, key < 50 ? settings : plain))) {
+    for (const request of Array(random.pick([1, 1, 2])).fill(
+      requestAt(marked, key < 50 ? settings : plain, { isManual: true }),
+    )) {
       const cold = await fakeWorkload().completer.complete(request, never);
       expect((await completer.complete(request, never)).items, marked).toEqual(cold.items);
     }

@@ -1,15 +1,29 @@
 import { describe, expect, test } from "vitest";
-import { refine } from "../../service/completion/filters";
-import { accept, documentAt, excerptOf } from "../support/cursor";
+import { isOnlyIndentation, refine } from "../../service/completion/filters";
+import { accept, excerptOf, placeAt } from "../support/cursor";
 
 function surroundings(marked) {
-  return { ...excerptOf(marked), markerTexts: ["<EOT>"], documentContains: (text) => marked.includes(text) };
+  return {
+    ...excerptOf(marked),
+    syntax: placeAt(marked).syntax,
+    markerTexts: ["<EOT>"],
+    documentContains: (text) => marked.includes(text),
+  };
+}
+
+/** On a line of only indentation the model writes from column 0. */
+function refined(marked, raw, state) {
+  const around = surroundings(marked);
+  return refine(isOnlyIndentation(around) ? around.before + raw : raw, state, around);
 }
 
 function accepted(marked, raw, state = "ended") {
-  const { text, replaces } = refine(raw, state, surroundings(marked));
-  const start = documentAt(marked).position;
-  const range = { start, end: { ...start, character: start.character + replaces } };
+  const { text, replaces, stepsOut } = refined(marked, raw, state);
+  const { line, character } = placeAt(marked).position;
+  const range = {
+    start: { line, character: stepsOut ? 0 : character },
+    end: { line, character: character + replaces },
+  };
   return accept(marked, text === "" ? [] : [{ insertText: text, range }]);
 }
 
@@ -75,6 +89,12 @@ const CASES = {
     ["fn a() {▮", "\n    go();\n}\n\nfn b() {", "fn a() {\n    go();\n}"],
     ["def f():▮", "\n    pass\n\ndef g():", "def f():\n    pass"],
   ],
+  "an echo or a fence is left out": [
+    ["total = add(▮)", "total = add(a, b)", "total = add(a, b)"],
+    ["total = add(▮) * 2", "total = add(a, b) * 2", "total = add(a, b) * 2"],
+    ["total_cost = ▮", "total_cost + 1", "total_cost = total_cost + 1"],
+    ["def f():\n    ▮", '"""Use:\n```\nf()\n```\n    """', 'def f():\n    """Use:\n```\nf()\n```\n    """'],
+  ],
   "nothing blank is shown": [
     ["x = 1▮", " \n\n", null],
     ["y = ▮", "2\n\n", "y = 2"],
@@ -100,7 +120,7 @@ describe.each(Object.entries(CASES))("%s", (_, cases) => {
   test("stopping as soon as the filters say so changes nothing", () => {
     for (const [marked, raw, expected] of cases) {
       const prefixes = Array.from(raw, (_, length) => raw.slice(0, length + 1));
-      const needed = prefixes.find((prefix) => refine(prefix, "open", surroundings(marked)).state === "ended") ?? raw;
+      const needed = prefixes.find((prefix) => refined(marked, prefix, "open").state === "ended") ?? raw;
       expect(accepted(marked, needed), marked).toBe(expected);
     }
   });
@@ -111,4 +131,5 @@ test("a limit drops an unfinished last line or half a marker, but keeps an only 
   expect(accepted("x = ▮", "[1, 1, 1, 1, 1, 1, 1,", "cut-off")).toBeNull();
   expect(accepted("x = ▮", "n<|file_", "cut-off")).toBe("x = n");
   expect(accepted("x = ▮", "compute(a", "cut-off")).toBe("x = compute(a");
+  expect(accepted("print(▮)", "compute(a", "cut-off")).toBe("print(compute)");
 });

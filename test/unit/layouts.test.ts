@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { TextDocument } from "vscode-languageserver-textdocument";
 import { seeded } from "../../scripts/lib/random";
 import { sharedPrefixLength } from "../../service/cache/tokens";
+import { Document } from "../../service/completion/document";
 import { excerptAt } from "../../service/completion/excerpt";
 import { AnchoredLayout } from "../../service/completion/layouts/anchored";
 import { PlainLayout } from "../../service/completion/layouts/plain";
@@ -18,6 +18,7 @@ const options = {
   tokenizer: new Tokenizer(new FakeEngine(), vocabulary),
   size: { prefixTokens: 768, suffixTokens: 254 },
   name: { repository: "project", path: "main.py" },
+  snippets: [],
 };
 const anchored = () => new AnchoredLayout(options, vocabulary.roles);
 
@@ -97,7 +98,7 @@ test.each([
 ])("the last word of %j is %j", (text, word) => expect(lastWord(text)).toBe(word));
 
 test("a position inside a surrogate pair or past the line's end is moved to a real one", () => {
-  const document = TextDocument.create("file:///a", "", 0, "a🙂b\r\nc");
+  const document = Document.create("file:///a", "", "a🙂b\r\nc");
   expect(excerptAt(document, { line: 0, character: 2 })).toMatchObject({ before: "a", after: "🙂b" });
   expect(excerptAt(document, { line: 0, character: 99 })).toMatchObject({ before: "a🙂b", after: "", below: "\nc" });
 });

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { requestAt } from "../support/cursor";
 
-const codeFor = (uri, settings = {}) => requestAt("TOKEN=▮", settings, uri).code;
+const codeFor = (uri, settings = {}) => requestAt("TOKEN=▮", settings, { uri }).code;
 
 test.each([
   "file:///p/.env",
@@ -28,7 +28,7 @@ test.each([
 
 test.each(["file:///p/environment.py", "file:///p/keys.ts", "file:///p/a.keyboard", "untitled:Untitled-1"])(
   "%s is not secret",
-  (uri) => expect(requestAt("x▮", {}, uri)).toHaveProperty("excerpt"),
+  (uri) => expect(requestAt("x▮", {}, { uri })).toHaveProperty("excerpt"),
 );
 
 test("the user's patterns add to the built-in ones", () => {

@@ -1,8 +1,8 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { TextDocument } from "vscode-languageserver-textdocument";
 import { SLEEP_TIERS } from "../../service/protocol/messages";
 import { coded, createService, deferred, FakeMachine, GIB } from "../support/fake-machine";
+import { placeAt } from "../support/cursor";
 
 /** Holds every call of `method` until the result is called. */
 function hold(machine, method) {
@@ -121,7 +121,8 @@ describe("idling", () => {
   test("nothing wakes with completion off, or for a secret file", async () => {
     const { intend, machine } = createService();
     await intend({ "completion.enabled": false });
-    await intend({}, TextDocument.create("file:///.env", "", 0, ""));
+    await intend({ "completion.trigger": "manual" });
+    for (const place of [placeAt("A=▮", "file:///.env"), placeAt("cou▮nter")]) await intend({}, place);
     expect([machine.processes, machine.looks]).toEqual([[], 0]);
   });
 

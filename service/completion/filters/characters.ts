@@ -1,6 +1,7 @@
-import { endAt, type Filter } from "./filter";
+import { endAt, type Filter, kindOfLiteralAt, linesOf } from "./filter";
 
 const MARKER_SHAPE = /<\|[a-z_]+\|>/g;
+const FENCE = "```";
 const CURSOR_MARKER = "<|cursor|>";
 
 export const useLineFeeds: Filter = (draft) => ({ ...draft, text: draft.text.replaceAll("\r", "") });
@@ -25,6 +26,16 @@ export const endAtSpelledMarker: Filter = (draft, around) => {
 
   const halfMarker = draft.state === "cut-off" ? text.search(/<\|[a-z_]*\|?$/) : -1;
   return halfMarker < 0 ? draft : endAt(draft, halfMarker);
+};
+
+/** A model that was taught to chat closes its code block, and goes on to explain. */
+export const endAtFence: Filter = (draft, around) => {
+  if (around.syntax.language.isProse || !draft.text.includes(FENCE)) return draft;
+  const kindAt = kindOfLiteralAt(draft, around);
+  const fence = linesOf(draft, around).find(
+    ({ text, offset }) => text.trimStart().startsWith(FENCE) && !kindAt(offset),
+  );
+  return fence ? endAt(draft, fence.offset) : draft;
 };
 
 export const trimEnd: Filter = (draft) => ({ ...draft, text: draft.text.trimEnd() });

@@ -1,15 +1,21 @@
+import type { Formatting } from "../../protocol/completion";
 import type { Excerpt } from "../excerpt";
+import { kindAt, type Literal, type Syntax } from "../syntax/syntax";
 
 /** Output on its way to becoming a suggestion. */
 export interface Draft {
   text: string;
-  /** `open`: more may come. `cut-off`: a limit stopped it. `ended`: nothing further belongs to it. */
+  /** `open`: more may come. `cut-off`: a limit or doubt stopped it. `ended`: nothing further belongs to it. */
   state: "open" | "cut-off" | "ended";
   /** How many characters after the cursor it takes the place of. */
   replaces: number;
+  /** Whether it also takes the place of the indentation before the cursor. */
+  stepsOut?: boolean;
 }
 
-export interface Surroundings extends Pick<Excerpt, "before" | "after" | "below" | "lineEnding"> {
+export interface Surroundings extends Pick<Excerpt, "linesAbove" | "before" | "after" | "below" | "lineEnding"> {
+  syntax: Syntax;
+  formatting?: Formatting;
   markerTexts: readonly string[];
   documentContains: (text: string) => boolean;
 }
@@ -36,6 +42,21 @@ export function linesOf(draft: Draft, around: Surroundings): Line[] {
     const isWhole = index < all.length - 1 || draft.state !== "open";
     return { text: index === 0 ? around.before + text : text, offset, isWhole };
   });
+}
+
+/** Looks up offsets in the draft. It parses on the first look, which most drafts never need. */
+export function kindOfLiteralAt(
+  draft: Pick<Draft, "text">,
+  { linesAbove, before, syntax }: Pick<Surroundings, "linesAbove" | "before" | "syntax">,
+): (offset: number) => Literal["kind"] | undefined {
+  let parsed: { start: number; literals: Literal[] } | undefined;
+  return (offset) => {
+    if (!parsed) {
+      const lead = [...linesAbove, before].join("\n");
+      parsed = { start: lead.length, literals: syntax.literalsIn(lead + draft.text) };
+    }
+    return kindAt(parsed.literals, parsed.start + offset);
+  };
 }
 
 export function isBlank(text: string): boolean {

@@ -1,34 +1,69 @@
 import {
   endAtBrokenCharacter,
+  endAtFence,
   endAtSpelledMarker,
   removeCursorMarker,
   trimEnd,
   useFileLineEnding,
   useLineFeeds,
 } from "./characters";
-import type { Draft, Filter, Surroundings } from "./filter";
-import { dropUnfinishedLine, endBeforeCopy, endLoop, endWithBlock, oneLineUnlessStartingBlock } from "./length";
-import { endBeforeRestOfLine, leadIntoWord, mergeClosers, stayInsideBrackets } from "./rest-of-line";
+import { type Draft, type Filter, isBlank, type Surroundings } from "./filter";
+import { useFileIndentation } from "./indentation";
+import {
+  dropUnfinishedLine,
+  endBeforeCopy,
+  endLoop,
+  endRunaway,
+  endWithBlock,
+  oneLineUnlessStartingBlock,
+} from "./length";
+import {
+  dropEcho,
+  endBeforeRestOfLine,
+  endBeforeUnclosed,
+  leadIntoWord,
+  mergeClosers,
+  stayInsideBrackets,
+} from "./rest-of-line";
 
 const FILTERS: readonly Filter[] = [
   useLineFeeds,
   endAtBrokenCharacter,
   removeCursorMarker,
   endAtSpelledMarker,
+  endAtFence,
+  dropEcho,
   oneLineUnlessStartingBlock,
+  useFileIndentation,
   leadIntoWord,
   endBeforeRestOfLine,
   stayInsideBrackets,
   endWithBlock,
   endBeforeCopy,
   endLoop,
+  endRunaway,
   dropUnfinishedLine,
+  endBeforeUnclosed,
   trimEnd,
   mergeClosers,
   useFileLineEnding,
 ];
 
+/** On such a line the model is asked from column 0, so that it is free to step out of the block. */
+export function isOnlyIndentation({ before, after }: Pick<Surroundings, "before" | "after">): boolean {
+  return before !== "" && isBlank(before) && isBlank(after);
+}
+
 /** Turns raw output into a suggestion. Empty text means that there is none. */
 export function refine(text: string, state: Draft["state"], around: Surroundings): Draft {
+  if (!isOnlyIndentation(around)) return applyFilters(text, state, around);
+  const indentation = around.before;
+  const draft = applyFilters(text.replace(/^[ \t]*(?=\r?\n)/, indentation), state, { ...around, before: "" });
+  return draft.text.startsWith(indentation)
+    ? { ...draft, text: draft.text.slice(indentation.length) }
+    : { ...draft, stepsOut: true };
+}
+
+function applyFilters(text: string, state: Draft["state"], around: Surroundings): Draft {
   return FILTERS.reduce<Draft>((draft, filter) => filter(draft, around), { text, state, replaces: 0 });
 }

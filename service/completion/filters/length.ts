@@ -1,7 +1,9 @@
-import { endAt, type Filter, isBlank, linesOf, type Surroundings } from "./filter";
+import { endAt, type Filter, isBlank, kindOfLiteralAt, linesOf, type Surroundings } from "./filter";
 
 const REPEATS_IN_A_LOOP = 3;
 const RUNAWAY = /(\S.{1,23}?)\1{4,}.{0,23}$/;
+/** So many repeats are a runaway even if the model might yet stop. A rule of dashes is none. */
+const SURE_RUNAWAY = /((\S)(?!\2).{1,23}?)\1{15}/;
 
 export const oneLineUnlessStartingBlock: Filter = (draft, around) => {
   const lineEnd = draft.text.indexOf("\n");
@@ -11,11 +13,11 @@ export const oneLineUnlessStartingBlock: Filter = (draft, around) => {
 
 /** A line indented less than the block ends it. The block's closer is kept only if the document lacks one. */
 export const endWithBlock: Filter = (draft, around) => {
-  const blockIndent = indentOf(around.before) + (opensBlock(around.before) ? 1 : 0);
+  const [first, ...rest] = linesOf(draft, around);
+  const blockIndent = indentOf(first?.text ?? "") + (opensBlock(around.before) ? 1 : 0);
+  const kindAt = kindOfLiteralAt(draft, around);
   const leaves = (text: string): boolean => !isBlank(text) && indentOf(text) < blockIndent;
-  const outside = linesOf(draft, around)
-    .slice(1)
-    .find((line) => leaves(line.text));
+  const outside = rest.find((line) => leaves(line.text) && !kindAt(line.offset));
   if (!outside) return draft;
 
   const closer = /^\s*[)\]}]/.exec(outside.text)?.[0];
@@ -44,6 +46,11 @@ export const endLoop: Filter = (draft, around) => {
     }
   }
   return draft;
+};
+
+export const endRunaway: Filter = (draft) => {
+  const runaway = draft.text.search(SURE_RUNAWAY);
+  return runaway < 0 ? draft : endAt(draft, Math.max(0, draft.text.lastIndexOf("\n", runaway)));
 };
 
 /** An only line is kept though unfinished, unless it is running away. */

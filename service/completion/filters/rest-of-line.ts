@@ -1,11 +1,29 @@
-import { onlyClosers, outerClosers } from "../brackets";
+import { firstUnclosed, onlyClosers, outerClosers } from "../brackets";
 import { endAt, type Filter, isBlank } from "./filter";
 
+/** Anything shorter may well come twice, as in `m = [[`. */
+const ECHO_CHARACTERS_MIN = 8;
+
+export const dropEcho: Filter = (draft, { before }) => {
+  const typed = before.trimStart();
+  const text = draft.text.replace(/^[ \t]+/, "");
+  if (typed.length < ECHO_CHARACTERS_MIN) return draft;
+  if (text.startsWith(typed)) return { ...draft, text: text.slice(typed.length) };
+  return draft.state === "open" && typed.startsWith(text) ? { ...draft, text: "" } : draft;
+};
+
+/** An unfinished suggestion must not open a bracket or a string that what follows the cursor would close. */
+export const endBeforeUnclosed: Filter = (draft, around) => {
+  const opening = draft.state === "cut-off" && !isBlank(around.after) ? firstUnclosed(around, draft.text) : undefined;
+  return opening === undefined ? draft : endAt(draft, opening);
+};
+
 /** With code after the cursor, the suggestion stays inside the bracket or string that this code goes on to close. */
-export const stayInsideBrackets: Filter = (draft, { before, after }) => {
+export const stayInsideBrackets: Filter = (draft, around) => {
+  const { after } = around;
   if (onlyClosers(after)) return draft;
-  const closedLater = outerClosers(before, after).map((offset) => after.charAt(offset));
-  const leaving = outerClosers(before, draft.text).find((offset) => {
+  const closedLater = outerClosers(around, after).map((offset) => after.charAt(offset));
+  const leaving = outerClosers(around, draft.text).find((offset) => {
     const closer = draft.text.charAt(offset);
     return closer !== "," && closedLater.includes(closer);
   });
@@ -30,12 +48,13 @@ export const endBeforeRestOfLine: Filter = (draft, { after }) => {
  * Closers that the output repeats, in order, are not doubled. If they are its very end they are dropped;
  * if it runs past them, it replaces the document's.
  */
-export const mergeClosers: Filter = (draft, { before, after }) => {
+export const mergeClosers: Filter = (draft, around) => {
+  const { after } = around;
   if (isBlank(after) || !onlyClosers(after)) return draft;
 
   let replaces = 0;
   let text = draft.text;
-  for (const offset of outerClosers(before, text)) {
+  for (const offset of outerClosers(around, text)) {
     const rest = after.slice(replaces);
     const closer = text.charAt(offset);
     // A comma with more after it separates the output's own items.
@@ -49,6 +68,6 @@ export const mergeClosers: Filter = (draft, { before, after }) => {
   }
   const repeated = after.slice(0, replaces);
   const kept = text.length - repeated.length;
-  const isAtEnd = text.endsWith(repeated) && outerClosers(before, text).includes(kept + repeated.search(/\S/));
+  const isAtEnd = text.endsWith(repeated) && outerClosers(around, text).includes(kept + repeated.search(/\S/));
   return isAtEnd ? { ...draft, text: text.slice(0, kept) } : { ...draft, text, replaces };
 };

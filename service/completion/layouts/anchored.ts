@@ -3,11 +3,12 @@ import { onlyClosers } from "../brackets";
 import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
 import { splitOffWord } from "../word";
 import {
+  afterSnippets,
   type InfillMarkers,
   type LayoutOptions,
+  openingOf,
   type Prompt,
   type PromptLayout,
-  repositoryHeader,
   startOfText,
 } from "./prompt";
 import { StickyWindow } from "./sticky-window";
@@ -22,7 +23,7 @@ interface Anchor {
   suffix: string;
   /** Everything up to and including MID. */
   tokens: Token[];
-  /** The end of the prefix, which the next anchor down shares, and just before MID. */
+  /** After other files, the end of the prefix, which the next anchor down shares, and just before MID. */
   landmarks: number[];
 }
 
@@ -51,22 +52,23 @@ export class AnchoredLayout implements PromptLayout {
   }
 
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
-    const { tokenizer, size, name } = this.options;
+    const { tokenizer, size } = this.options;
     const suffix = suffixOf(excerpt);
-    const [header, prefix, suffixTokens] = await Promise.all([
-      repositoryHeader(tokenizer, name),
+    const [{ header, lead }, prefix, suffixTokens] = await Promise.all([
+      openingOf(this.options),
       this.window.read(excerpt, ""),
       tokenizer.encode(suffix),
     ]);
-    const above = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...prefix.tokens];
+    const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...lead];
+    const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
-    const landmarks = [above.length, tokens.length - 1];
-    return { line: excerpt.position.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens, landmarks };
+    const landmarks = [...afterSnippets(this.options, opening), above.length, tokens.length - 1];
+    return { line: excerpt.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens, landmarks };
   }
 }
 
 function holds(anchor: Anchor, excerpt: Excerpt): boolean {
-  const { line } = excerpt.position;
+  const { line } = excerpt;
   return (
     anchor.line <= line &&
     anchor.startLine >= firstLineOf(excerpt) &&

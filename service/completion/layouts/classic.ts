@@ -1,11 +1,12 @@
 import { type Excerpt, linesOf } from "../excerpt";
 import { splitOffWord } from "../word";
 import {
+  afterSnippets,
   type InfillMarkers,
   type LayoutOptions,
+  openingOf,
   type Prompt,
   type PromptLayout,
-  repositoryHeader,
   startOfText,
 } from "./prompt";
 
@@ -23,19 +24,15 @@ export class ClassicLayout implements PromptLayout {
 
   async build(excerpt: Excerpt): Promise<Prompt> {
     const { tokenizer, size } = this.options;
-    const [header, prefix, typed, suffix] = await Promise.all([
-      repositoryHeader(tokenizer, PLACEHOLDER_NAME),
-      tokenizer.encode(linesOf(excerpt, excerpt.position.line - LINES_ABOVE)),
+    const [{ header, lead }, prefix, typed, suffix] = await Promise.all([
+      openingOf({ ...this.options, name: PLACEHOLDER_NAME }),
+      tokenizer.encode(linesOf(excerpt, excerpt.line - LINES_ABOVE)),
       tokenizer.encode(excerpt.before),
       tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),
     ]);
     const { kept, word } = splitOffWord(excerpt.before, typed, tokenizer.vocabulary);
-    const above = [
-      ...header,
-      ...startOfText(tokenizer.vocabulary),
-      this.markers.prefix,
-      ...prefix.slice(-size.prefixTokens),
-    ];
+    const opening = [...header, ...startOfText(tokenizer.vocabulary), this.markers.prefix, ...lead];
+    const above = [...opening, ...prefix.slice(-size.prefixTokens)];
     const tokens = [
       ...above,
       ...kept,
@@ -43,7 +40,7 @@ export class ClassicLayout implements PromptLayout {
       ...suffix.slice(0, Math.max(0, size.suffixTokens - kept.length)),
       this.markers.middle,
     ];
-    return { tokens, word, landmarks: [above.length] };
+    return { tokens, word, landmarks: [...afterSnippets(this.options, opening), above.length] };
   }
 }
 

@@ -1,11 +1,13 @@
+import type { Token } from "../../engine/engine";
 import type { Excerpt } from "../excerpt";
 import { splitOffWord } from "../word";
-import { type LayoutOptions, type Prompt, type PromptLayout, startOfText } from "./prompt";
+import { afterSnippets, type LayoutOptions, leadOf, type Prompt, type PromptLayout, startOfText } from "./prompt";
 import { StickyWindow } from "./sticky-window";
 
 /** Only the text before the cursor, for a model with no infill markers. */
 export class PlainLayout implements PromptLayout {
   private readonly window: StickyWindow;
+  private lead?: Token[];
 
   constructor(private readonly options: LayoutOptions) {
     this.window = new StickyWindow(options.tokenizer, options.size.prefixTokens);
@@ -16,8 +18,11 @@ export class PlainLayout implements PromptLayout {
     // In one piece: many tokenizers join a line feed to the indentation after it.
     const { text, tokens } = await this.window.read(excerpt, excerpt.before);
     const { kept, word } = splitOffWord(text, tokens, tokenizer.vocabulary);
+    this.lead ??= await leadOf(this.options);
+    const opening = [...startOfText(tokenizer.vocabulary), ...this.lead];
     // A model needs at least one token to go on from.
-    const context = kept.length > 0 ? kept : await tokenizer.encode(`${name.path}\n`);
-    return { tokens: [...startOfText(tokenizer.vocabulary), ...context], word, landmarks: [] };
+    const context = this.lead.length + kept.length > 0 ? kept : await tokenizer.encode(`${name.path}\n`);
+    const landmarks = context.length > 1 ? afterSnippets(this.options, opening) : [];
+    return { tokens: [...opening, ...context], word, landmarks };
   }
 }

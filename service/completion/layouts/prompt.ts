@@ -1,4 +1,5 @@
 import type { Token } from "../../engine/engine";
+import type { Snippet } from "../context/snippets";
 import type { Excerpt } from "../excerpt";
 import type { Tokenizer } from "../tokenizer";
 import type { Vocabulary } from "../vocabulary";
@@ -30,6 +31,9 @@ export interface LayoutOptions {
   tokenizer: Tokenizer;
   size: WindowSize;
   name: FileName;
+  /** From other files. A layout keeps the same ones all its life. */
+  snippets: readonly Snippet[];
+  lineComment?: string;
 }
 
 export interface InfillMarkers {
@@ -39,6 +43,8 @@ export interface InfillMarkers {
 }
 
 const FULL_WINDOW: WindowSize = { prefixTokens: 768, suffixTokens: 254 };
+/** A window at its most stretched, with a line typed and a suggestion. */
+const LONGEST_WINDOW_TOKENS = 1400;
 const FULL_WINDOW_CONTEXT_TOKENS = 2048;
 
 export function windowFor(contextTokens: number): WindowSize {
@@ -49,6 +55,11 @@ export function windowFor(contextTokens: number): WindowSize {
   };
 }
 
+/** What other files may take, so that a sequence and the one that will replace it both fit the device. */
+export function snippetTokensFor(contextTokens: number): number {
+  return Math.max(0, Math.floor(contextTokens / 2) - LONGEST_WINDOW_TOKENS);
+}
+
 export function infillMarkersOf({ roles: { prefix, suffix, middle } }: Vocabulary): InfillMarkers | undefined {
   return prefix === undefined || suffix === undefined || middle === undefined ? undefined : { prefix, suffix, middle };
 }
@@ -57,11 +68,27 @@ export function startOfText({ roles }: Vocabulary): Token[] {
   return roles.start === undefined ? [] : [roles.start];
 }
 
-/** Names the repository and the file, as far as the model has markers for them. */
-export async function repositoryHeader(tokenizer: Tokenizer, name: FileName): Promise<Token[]> {
+/**
+ * What comes before the file's own text: `header` in the model's repository format, as far as it has markers for one,
+ * and otherwise `lead`, which quotes other files under comments as if they were part of this one.
+ */
+export async function openingOf(options: LayoutOptions): Promise<{ header: Token[]; lead: Token[] }> {
+  const { tokenizer, name, snippets } = options;
   const { repository, file } = tokenizer.vocabulary.roles;
-  return [
-    ...(repository === undefined ? [] : [repository, ...(await tokenizer.encode(`${name.repository}\n`))]),
-    ...(file === undefined ? [] : [file, ...(await tokenizer.encode(`${name.path}\n`))]),
-  ];
+  const header = repository === undefined ? [] : [repository, ...(await tokenizer.encode(`${name.repository}\n`))];
+  if (file === undefined) return { header, lead: await leadOf(options) };
+  const files = [...snippets, { path: name.path, text: "" }].map(({ path, text }) =>
+    tokenizer.encode(`${path}\n${text}`),
+  );
+  return { header: [...header, ...(await Promise.all(files)).flatMap((tokens) => [file, ...tokens])], lead: [] };
+}
+
+export function leadOf({ tokenizer, name, snippets, lineComment = "//" }: LayoutOptions): Promise<Token[]> {
+  const quoted = snippets.map(({ path, text }) => `${lineComment} ${path}\n${text}\n`).join("");
+  return tokenizer.encode(quoted && `${quoted}${lineComment} ${name.path}\n`);
+}
+
+/** The landmark where a prompt parts from the next when the window moves. Without snippets it would save nothing. */
+export function afterSnippets({ snippets }: LayoutOptions, opening: readonly Token[]): number[] {
+  return snippets.length > 0 ? [opening.length] : [];
 }

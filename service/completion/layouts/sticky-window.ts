@@ -22,7 +22,7 @@ export class StickyWindow {
       return { startLine, text, tokens: await this.tokenizer.encode(text) };
     };
 
-    if (this.start !== undefined && this.start >= firstLine && this.start <= excerpt.position.line) {
+    if (this.start !== undefined && this.start >= firstLine && this.start <= excerpt.line) {
       const kept = await from(this.start);
       const longEnough = kept.tokens.length >= this.targetTokens * (1 - SLACK) || kept.startLine === firstLine;
       if (longEnough && kept.tokens.length <= this.targetTokens * (1 + SLACK)) return kept;
@@ -31,7 +31,7 @@ export class StickyWindow {
     const all = await from(firstLine);
     const fitting = this.tokenizer.vocabulary.spell(all.tokens.slice(-this.targetTokens));
     const wholeLines = Math.max(0, fitting.split("\n").length - 2);
-    const moved = all.tokens.length <= this.targetTokens ? all : await from(excerpt.position.line - wholeLines);
+    const moved = all.tokens.length <= this.targetTokens ? all : await from(excerpt.line - wholeLines);
     this.start = moved.startLine;
     return moved;
   }

@@ -1,0 +1,75 @@
+// What the service asks of the editor when it gathers context.
+import { setTimeout as delay } from "node:timers/promises";
+import {
+  commands,
+  FileSystemError,
+  type Location,
+  type LocationLink,
+  Position,
+  type TextDocument,
+  Uri,
+  workspace,
+} from "vscode";
+import type { LanguageClient } from "vscode-languageclient/node";
+import { FindDefinitions, ReadFile } from "../../service/protocol/completion";
+import { Hello } from "../../service/protocol/messages";
+
+const LINES_SEARCHED = 12;
+const NAMES_MAX = 8;
+const PATIENCE_MS = 1000;
+/** What is called, what has members, and types. */
+const NOTABLE_NAME = /\b[a-z_]\w{2,}(?=[(.])|\b[A-Z]\w{2,}/g;
+
+export function answerProjectQuestions(client: LanguageClient): void {
+  client.onRequest(FindDefinitions, async ({ textDocument, position }) => {
+    const document = workspace.textDocuments.find(({ uri }) => uri.toString() === textDocument.uri);
+    const lookups = document ? namesNear(document, position.line).map((name) => definitionOf(document, name)) : [];
+    const found = await Promise.all(
+      lookups.map((lookup) => Promise.race([lookup.catch(() => []), delay(PATIENCE_MS, [])])),
+    );
+    // A request goes behind the documents that were just opened, and an answer might not.
+    await client.sendRequest(Hello);
+    return found.flat().map(({ uri, range: { start } }) => ({
+      uri: uri.toString(),
+      position: { line: start.line, character: start.character },
+    }));
+  });
+
+  client.onRequest(ReadFile, async ({ uri }) => {
+    try {
+      return new TextDecoder().decode(await workspace.fs.readFile(Uri.parse(uri)));
+    } catch (error) {
+      if (error instanceof FileSystemError && error.code === "FileNotFound") return null;
+      throw error;
+    }
+  });
+}
+
+function namesNear(document: TextDocument, cursorLine: number): Position[] {
+  const names = new Map<string, Position>();
+  for (
+    let line = Math.min(cursorLine, document.lineCount - 1);
+    line >= Math.max(0, cursorLine - LINES_SEARCHED);
+    line--
+  ) {
+    for (const { 0: name, index } of document.lineAt(line).text.slice(0, 200).matchAll(NOTABLE_NAME)) {
+      if (!names.has(name)) names.set(name, new Position(line, index));
+    }
+  }
+  return [...names.values()].slice(0, NAMES_MAX);
+}
+
+/** Only in another file of the same workspace folder. Opening that file sends it to the service. */
+async function definitionOf(document: TextDocument, name: Position): Promise<Location[]> {
+  const [found] = await commands.executeCommand<(Location | LocationLink)[]>(
+    "vscode.executeDefinitionProvider",
+    document.uri,
+    name,
+  );
+  if (!found) return [];
+  const location = "targetUri" in found ? { uri: found.targetUri, range: found.targetRange } : found;
+  const folder = workspace.getWorkspaceFolder(location.uri);
+  if (!folder || folder.index !== workspace.getWorkspaceFolder(document.uri)?.index) return [];
+  await workspace.openTextDocument(location.uri);
+  return [location];
+}

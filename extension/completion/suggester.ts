@@ -1,0 +1,60 @@
+import {
+  type CancellationToken,
+  type InlineCompletionContext,
+  InlineCompletionItem,
+  type Position,
+  type TextDocument,
+  type TextEditor,
+  window,
+} from "vscode";
+import type { LanguageClient } from "vscode-languageclient/node";
+import { Complete, type CompletionAnswer } from "../../service/protocol/completion";
+import { reasonAgainst } from "../editable";
+import type { StatusItem } from "../status-item";
+import type { Tally } from "./tally";
+
+export const ACCEPTED_COMMAND = "pilotlight.noteAccepted";
+
+export interface Question {
+  document: TextDocument;
+  position: Position;
+  context: InlineCompletionContext;
+}
+
+export function ask(client: LanguageClient, question: Question, token?: CancellationToken): Promise<CompletionAnswer> {
+  const { document, position, context } = question;
+  const options = editorOf(document)?.options;
+  const formatting = options && { insertSpaces: options.insertSpaces === true, tabSize: Number(options.tabSize) };
+  const params = client.code2ProtocolConverter.asInlineCompletionParams(document, position, context);
+  return client.sendRequest(Complete, { ...params, formatting }, token);
+}
+
+/** Asks in place of the language client, which would drop `declined` and raise a toast for each failed key. */
+export class Suggester {
+  constructor(
+    private readonly statusItem: StatusItem,
+    private readonly tally: Tally,
+  ) {}
+
+  async suggest(client: LanguageClient, question: Question, token: CancellationToken): Promise<InlineCompletionItem[]> {
+    const editor = editorOf(question.document);
+    if (editor && reasonAgainst(editor)) return [];
+    const answer = await this.statusItem.whileWorking(ask(client, question, token)).catch((error: unknown) => {
+      if (!token.isCancellationRequested) throw error;
+    });
+    if (!answer || token.isCancellationRequested) return [];
+
+    const { items, report, declined } = answer;
+    this.statusItem.update({ problem: undefined, declined });
+    if (items.length > 0 && !report?.typedThrough) this.tally.add("shown");
+    return items.map(({ insertText, range }) => {
+      const text = typeof insertText === "string" ? insertText : insertText.value;
+      const command = { command: ACCEPTED_COMMAND, title: "" };
+      return new InlineCompletionItem(text, client.protocol2CodeConverter.asRange(range), command);
+    });
+  }
+}
+
+function editorOf(document: TextDocument): TextEditor | undefined {
+  return window.activeTextEditor?.document === document ? window.activeTextEditor : undefined;
+}

@@ -1,0 +1,53 @@
+import { Text } from "@codemirror/state";
+import type { Position, TextDocumentContentChangeEvent } from "vscode-languageserver-protocol";
+import { countPrivateKeys, KEY_HEADER_LENGTH_MAX } from "./secrets";
+
+const LINE_BREAK = /\r\n|\r|\n/;
+
+/** One version of an open text. It is a rope, so the next version costs only its edit, and this one stays as it is. */
+export class Document {
+  private constructor(
+    /** For a notebook's cell, the notebook's. */
+    readonly uri: string,
+    readonly language: string,
+    /** Line breaks count as one character, whatever the file has. */
+    readonly text: Text,
+    readonly lineEnding: string,
+    private readonly privateKeys: number,
+  ) {}
+
+  static create(uri: string, language: string, text: string): Document {
+    return new Document(uri, language, Text.empty, "\n", 0).edited({ text });
+  }
+
+  get holdsPrivateKey(): boolean {
+    return this.privateKeys > 0;
+  }
+
+  edited(change: TextDocumentContentChangeEvent): Document {
+    const ends = "range" in change ? [change.range.start, change.range.end].map((end) => this.offsetAt(end)) : [];
+    const [from = 0, to = this.text.length] = ends.sort((a, b) => a - b);
+    const inserted = Text.of(change.text.split(LINE_BREAK));
+    const text = this.text.replace(from, to, inserted);
+    const keysGained = keysNear(text, from, from + inserted.length) - keysNear(this.text, from, to);
+    const lineEnding = LINE_BREAK.exec(change.text)?.[0] ?? this.lineEnding;
+    return new Document(this.uri, this.language, text, lineEnding, this.privateKeys + keysGained);
+  }
+
+  /** As LSP has it, a position past the end of a line or of the text means that end. */
+  offsetAt({ line, character }: Position): number {
+    if (line >= this.text.lines) return this.text.length;
+    const { from, to } = this.text.line(line + 1);
+    return Math.min(from + character, to);
+  }
+
+  /** `needle` has no line break. */
+  contains(needle: string): boolean {
+    for (const piece of this.text.iter()) if (piece.includes(needle)) return true;
+    return false;
+  }
+}
+
+function keysNear(text: Text, from: number, to: number): number {
+  return countPrivateKeys(text.sliceString(Math.max(0, from - KEY_HEADER_LENGTH_MAX), to + KEY_HEADER_LENGTH_MAX));
+}

@@ -1,0 +1,34 @@
+import { realpathSync } from "node:fs";
+import { posix } from "node:path";
+import { LRUCache } from "lru-cache";
+import picomatch from "picomatch";
+import { URI } from "vscode-uri";
+
+/** A pattern matches at any depth, and a folder that matches covers all that is in it. */
+const matchers = new LRUCache<string, (path: string) => boolean>({
+  max: 4096,
+  memoMethod: (pattern) => {
+    const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
+    // To a glob, parentheses are a group. In a folder's name they are just characters.
+    const readings = [bare, bare.replace(/[()]/g, "\\$&")];
+    const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
+    const isMatch = picomatch(globs, { dot: true, flags: "is" });
+    return (path) => isMatch(path);
+  },
+});
+
+/** The first of `patterns` that matches the file, as it was opened or with links followed. Case is ignored. */
+export function findPattern(uri: string, patterns: readonly string[]): string | undefined {
+  if (patterns.length === 0) return undefined;
+  const opened = URI.parse(uri);
+  const paths = [opened, withLinksFollowed(opened)].map(({ path }) => posix.normalize(path));
+  return patterns.find((pattern) => paths.some(matchers.memo(pattern)));
+}
+
+export function withLinksFollowed(uri: URI): URI {
+  try {
+    return uri.scheme === "file" ? URI.file(realpathSync.native(uri.fsPath)) : uri;
+  } catch {
+    return uri; // not saved yet
+  }
+}

@@ -1,0 +1,74 @@
+import {
+  type InlineCompletionList,
+  type InlineCompletionParams,
+  type Position,
+  RequestType,
+  RequestType0,
+  type TextDocumentPositionParams,
+} from "vscode-languageserver-protocol";
+import type { Problem } from "./errors";
+
+export type Layout = "anchored" | "classic" | "plain";
+
+export interface Formatting {
+  insertSpaces: boolean;
+  tabSize: number;
+}
+
+export interface CompletionParams extends InlineCompletionParams {
+  /** How the editor indents this document. */
+  formatting?: Formatting;
+}
+
+export interface CompletionReport {
+  layout: Layout;
+  promptTokensComputed: number;
+  promptTokensReused: number;
+  tokensGenerated: number;
+  milliseconds: number;
+  /** Set if this is the rest of the last suggestion, which the user is typing or accepting in parts. */
+  typedThrough?: true;
+  /** Why there are no items, although the model was asked. */
+  withheld?: "unsure" | "nothing-to-add" | "does-not-fit";
+}
+
+export interface Declined {
+  /** `quiet` is for what a manual trigger overrides. */
+  code: "disabled" | "ignored-file" | "lent" | "quiet" | "secret-file" | "too-large";
+  reason: string;
+}
+
+/** A standard list. It has neither `report` nor `declined` when the request was overtaken. */
+export interface CompletionAnswer extends InlineCompletionList {
+  report?: CompletionReport;
+  declined?: Declined;
+}
+
+export interface PromptPart {
+  use: "reused" | "computed" | "generated";
+  /** A control token, which is a part of its own. */
+  isMarker: boolean;
+  text: string;
+}
+
+export interface PromptRecord {
+  path: string;
+  layout: Layout;
+  tokens: Record<PromptPart["use"], number>;
+  parts: PromptPart[];
+}
+
+export const Complete = new RequestType<CompletionParams, CompletionAnswer, Problem>("textDocument/inlineCompletion");
+export const GetLastPrompt = new RequestType0<PromptRecord | null, Problem>("pilotlight/lastPrompt");
+/** Does at once what a pause does. Answers with the paths of the files that the prompt then quotes. */
+export const RefreshContext = new RequestType<TextDocumentPositionParams, string[], Problem>(
+  "pilotlight/refreshContext",
+);
+
+// The service asks these two of a client.
+/** Where the names near a position are defined. The client opens those documents before it answers. */
+export const FindDefinitions = new RequestType<TextDocumentPositionParams, { uri: string; position: Position }[], void>(
+  "pilotlight/definitions",
+);
+/** An ignore file of a workspace on another machine. Null if there is no such file. */
+export const ReadFile = new RequestType<{ uri: string }, string | null, void>("pilotlight/readFile");

@@ -1,0 +1,193 @@
+import {
+  type CancellationToken,
+  type InlineCompletionContext,
+  InlineCompletionTriggerKind,
+  type MessageConnection,
+  Position,
+  type TextDocumentPositionParams,
+} from "vscode-languageserver-protocol";
+import { URI } from "vscode-uri";
+import { IgnoreFiles } from "../completion/context/ignore-files";
+import type { Place } from "../completion/request";
+import { languageOf } from "../completion/syntax/languages";
+import {
+  Complete,
+  type CompletionAnswer,
+  type CompletionParams,
+  FindDefinitions,
+  type Formatting,
+  GetLastPrompt,
+  type PromptRecord,
+  ReadFile,
+  RefreshContext,
+} from "../protocol/completion";
+import { badRequest, explained, textOf } from "./answers";
+import { OpenDocuments } from "./documents";
+import { Project } from "./project";
+import type { Service } from "./service";
+import { WorkspaceFolders } from "./workspace-folders";
+
+/** Longer than the gaps inside a burst of typing. */
+const PAUSE_MS = 1500;
+const TAB_SIZE_MAX = 16;
+
+export interface ClientTraits {
+  overrides: Record<string, unknown>;
+  sharesProject: boolean;
+}
+
+/** One client's documents and suggestions. A newer request or an edit overtakes whatever was under way. */
+export class CompletionLink implements Disposable {
+  readonly folders = new WorkspaceFolders();
+
+  private readonly documents: OpenDocuments;
+  private readonly ignoreFiles: IgnoreFiles;
+  private readonly project: Project;
+  private seat?: ReturnType<Service["takeSeat"]>;
+  private asking?: { uri: string; cancel: AbortController };
+  private pause?: { uri: string; line: number; timer: Disposable; cancel: AbortController };
+  private lastPrompt?: () => PromptRecord;
+
+  constructor(
+    private readonly connection: MessageConnection,
+    private readonly service: Service,
+    private readonly client: Readonly<ClientTraits>,
+  ) {
+    this.documents = new OpenDocuments(connection, (uri, editedLine) => {
+      if (this.asking?.uri === uri) this.asking.cancel.abort();
+      if (this.pause?.uri === uri) this.endPause();
+      if (editedLine !== undefined) this.project.note("edited", uri, editedLine);
+    });
+    this.ignoreFiles = new IgnoreFiles({
+      isAvailable: () => client.sharesProject,
+      read: async (uri) => (await connection.sendRequest(ReadFile, { uri: uri.toString() })) ?? undefined,
+    });
+    this.project = new Project({ documents: this.documents, folders: this.folders, ignoreFiles: this.ignoreFiles });
+
+    connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
+    connection.onRequest(GetLastPrompt, () => this.lastPrompt?.() ?? null);
+    connection.onRequest(RefreshContext, (params) =>
+      explained(() => this.refreshContext(checked(params), this.beginAsking(params), true)),
+    );
+  }
+
+  /** The cursor has moved, or the window has got the focus. */
+  async anticipate(uri: string | undefined, position: Position | undefined): Promise<void> {
+    if (uri === undefined || !this.documents.get(uri)) return this.service.anticipate(undefined, this.client.overrides);
+    const params = checked({ textDocument: { uri }, position: position ?? { line: 0, character: 0 } });
+    const isKnown = position === undefined || (this.pause?.uri === uri && this.pause.line === position.line);
+    if (position) this.project.note("viewed", uri, position.line);
+    const before = this.documents.get(uri);
+    await this.service.anticipate(await this.placeOf(params), this.client.overrides);
+    if (!isKnown && this.documents.get(uri) === before) this.awaitPause(params);
+  }
+
+  [Symbol.dispose](): void {
+    this.asking?.cancel.abort();
+    this.endPause();
+    this.seat?.[Symbol.dispose]();
+  }
+
+  private async complete(params: CompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
+    const signal = this.beginAsking(checked(params));
+    const cancel = this.asking?.cancel;
+    token.onCancellationRequested(() => cancel?.abort());
+    if (token.isCancellationRequested) return { items: [] };
+    const overtaken = new Promise<CompletionAnswer>((resolve) => {
+      signal.addEventListener("abort", () => resolve({ items: [] }));
+    });
+
+    const answer = async (): Promise<CompletionAnswer> => {
+      const context = params.context as InlineCompletionContext | undefined;
+      const place = {
+        ...(await this.placeOf(params)),
+        isManual: context?.triggerKind === InlineCompletionTriggerKind.Invoked,
+        selected: context?.selectedCompletionInfo,
+        formatting: usable(params.formatting),
+      };
+      const { record, ...answered } = await this.service.complete(place, this.client.overrides, signal);
+      this.lastPrompt = record ?? this.lastPrompt;
+      if (answered.report && !signal.aborted) this.awaitPause(params);
+      return answered;
+    };
+    return Promise.race([overtaken, answer()]);
+  }
+
+  private beginAsking({ textDocument: { uri } }: TextDocumentPositionParams): AbortSignal {
+    this.asking?.cancel.abort();
+    this.endPause();
+    this.asking = { uri, cancel: new AbortController() };
+    return this.asking.cancel.signal;
+  }
+
+  private awaitPause(params: TextDocumentPositionParams): void {
+    this.endPause();
+    const cancel = new AbortController();
+    const timer = this.service.clock.after(PAUSE_MS, () => {
+      // The next key will report whatever is wrong.
+      this.refreshContext(params, cancel.signal, false).catch(() => undefined);
+    });
+    this.pause = { uri: params.textDocument.uri, line: params.position.line, timer, cancel };
+  }
+
+  private endPause(): void {
+    this.pause?.timer[Symbol.dispose]();
+    this.pause?.cancel.abort();
+    this.pause = undefined;
+  }
+
+  private async refreshContext(
+    params: TextDocumentPositionParams,
+    signal: AbortSignal,
+    isAwaited: boolean,
+  ): Promise<string[]> {
+    const place = { ...(await this.placeOf(params)), isManual: true };
+    return this.service.refreshContext(place, this.client.overrides, { signal, isAwaited }, async (request) => {
+      const { textDocument, position } = params;
+      const asked =
+        this.client.sharesProject && this.connection.sendRequest(FindDefinitions, { textDocument, position });
+      const found = asked ? await asked.catch(() => []) : [];
+      return this.project.offerFor(
+        request,
+        found.map(({ uri, position: { line } }) => ({ uri, line })),
+      );
+    });
+  }
+
+  /** Takes the document as it is now, before anything is awaited. */
+  private async placeOf({ textDocument: { uri }, position }: TextDocumentPositionParams): Promise<Place> {
+    const document = this.documents.get(uri);
+    if (!document) throw badRequest(`${uri} is not open.`, "Send textDocument/didOpen first.");
+    const cells = this.documents.cellsAround(uri);
+    const location = URI.parse(document.uri);
+    const { name, workspace } = this.folders.locate(location);
+    this.seat ??= this.service.takeSeat();
+    const client = this.seat.number;
+    const [ignoredBy, syntax] = await Promise.all([
+      this.ignoreFiles.excluderOf(location, workspace),
+      this.service.parsers.syntaxOf(languageOf(document)),
+    ]);
+    return {
+      client,
+      document,
+      cells,
+      position,
+      name,
+      workspace: workspace?.toString(),
+      ignoredBy,
+      syntax,
+      isManual: false,
+    };
+  }
+}
+
+function checked<Params extends TextDocumentPositionParams>(params: Params): Params {
+  const { textDocument, position } = (params as Partial<Params> | undefined) ?? {};
+  textOf(textDocument?.uri, "textDocument.uri");
+  if (Position.is(position) && Number.isInteger(position.line + position.character)) return params;
+  throw badRequest("The position is not valid.", "Send a line and a character from 0.");
+}
+
+function usable(formatting: Formatting | undefined): Formatting | undefined {
+  return formatting && formatting.tabSize >= 1 && formatting.tabSize <= TAB_SIZE_MAX ? formatting : undefined;
+}

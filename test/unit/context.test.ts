@@ -1,0 +1,108 @@
+import { expect, test } from "vitest";
+import { chooseSnippets } from "../../service/completion/context/choice";
+import { rank } from "../../service/completion/context/ranking";
+import { chunksOf } from "../../service/completion/context/snippets";
+import { Document } from "../../service/completion/document";
+import { openingOf } from "../../service/completion/layouts/prompt";
+import { Tokenizer } from "../../service/completion/tokenizer";
+import { Vocabulary } from "../../service/completion/vocabulary";
+import { excerptOf, placeAt, requestAt } from "../support/cursor";
+import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
+import { createService } from "../support/fake-machine";
+import { spell, vocabularyData } from "../support/fake-model";
+
+const definition = (name) => `def ${name}(value):\n${"    value = value + 1\n".repeat(5)}    return value\n`;
+const source = (path, text, marks = []) => ({ path, marks, chunks: chunksOf(Document.create("", "", text).text, 0) });
+const snippet = (path, score = 1) => ({ path, text: `${path} = 1\n`.repeat(8), score });
+const offerOf = (...ranked) => ({ ranked, forbiddenPaths: [] });
+
+test("a file is cut between definitions, the same for CRLF and a byte order mark, and without huge lines", () => {
+  const text = ["one", "two"].map(definition).join("\n");
+  const texts = (whole) => source("a", whole).chunks.map((chunk) => chunk.text);
+  expect(texts(text)).toEqual(["one", "two"].map(definition));
+  expect(texts(`\uFEFF${text.replaceAll("\n", "\r\n")}`)).toEqual(texts(text));
+  expect(texts(`${text}${"x;".repeat(1e6)}`)).toEqual(texts(text));
+});
+
+test("likeness goes by rare names near the cursor, and a definition or an edit lifts a chunk", () => {
+  const text = ["parse_date", "load_user", "send_mail"].map(definition).join("\n");
+  const best = (marks) =>
+    rank([source("a", text, marks)], excerptOf("value = load_user(▮")).map((each) => /def (\w+)/.exec(each.text)[1]);
+  expect(best([])).toEqual(["load_user", "parse_date", "send_mail"]);
+  for (const kind of ["definition", "edited", "viewed"])
+    expect(best([{ kind, line: 17, age: 0 }])[1]).toBe("send_mail");
+});
+
+test("snippets keep within the budget, change only for much better ones, and keep their order", async () => {
+  const choose = async (inUse, ranked) =>
+    (await chooseSnippets(inUse, ranked, 50, async () => 20)).map(({ path }) => path);
+  const [a, b] = [snippet("a"), snippet("b")];
+  expect(await choose([], [snippet("a", 1), snippet("b", 0.9), snippet("c", 0.8)])).toEqual(["b", "a"]);
+  expect(await choose([b, a], [snippet("c", 1), snippet("a", 0.9), snippet("b", 0.8)])).toEqual(["b", "a"]);
+  expect(await choose([b, a], [snippet("c", 1.5), snippet("a", 0.4), snippet("b", 0.1)])).toEqual(["a", "c"]);
+  expect(await choose([b, a], [a])).toEqual(["a"]);
+});
+
+test("a model with a file marker gets its repository format, in which other files' marker text stays text", async () => {
+  const data = vocabularyData();
+  const tokenizer = new Tokenizer(
+    new FakeEngine(),
+    new Vocabulary({ ...data, roles: { ...data.roles, repository: 0, file: 4 } }),
+  );
+  const snippets = [{ path: "<|file_sep|>.py", text: 'x = "<|endoftext|>"\n' }];
+  const { header } = await openingOf({ tokenizer, snippets, name: { repository: "shop", path: "main.py" } });
+  expect(spell(header)).toBe(
+    '<|endoftext|>shop\n<|file_sep|><|file_sep|>.py\nx = "<|endoftext|>"\n<|file_sep|>main.py\n',
+  );
+  expect(header.filter((token) => token < 5)).toEqual([0, 4, 4]);
+});
+
+test.each(["dense", "hybrid"])(
+  "on a %s model, no key computes new context, whether or not it interrupts it",
+  async (kind) => {
+    const engine = new FakeEngine(undefined, { kind });
+    const { completer } = fakeWorkload(engine);
+    let typed = `${"total = 1\n".repeat(40)}x = 1`;
+    const request = () => requestAt(`${typed}▮`, { "completion.maxTokens": 1 }, { isManual: true });
+    const press = async () => {
+      typed += "1";
+      const { usage, record } = await completer.complete(request(), never);
+      return [usage.promptTokensComputed <= 4, record().parts.some(({ text }) => text.includes("# other\nother = 1"))];
+    };
+    await press();
+
+    const cancel = new AbortController();
+    const stepsBefore = engine.steps.length;
+    engine.beforeStep = async () => engine.steps.length > stepsBefore && cancel.abort();
+    expect(await completer.refreshContext(request(), offerOf(snippet("other")), { signal: cancel.signal })).toEqual([]);
+    expect(await press()).toEqual([true, false]);
+    expect(await completer.refreshContext(request(), offerOf(snippet("other")), { signal: never })).toEqual(["other"]);
+    expect(await press()).toEqual([true, true]);
+
+    await completer.refreshContext(
+      request(),
+      { ranked: [snippet("new")], forbiddenPaths: ["other"] },
+      { signal: cancel.signal },
+    );
+    expect((await press())[1]).toBe(false);
+  },
+);
+
+test("a pause neither wakes the model nor keeps it awake, and is counted apart", async () => {
+  const { service, press, tier, clock } = createService();
+  const place = { ...placeAt("x = 1▮"), workspace: "file:///project" };
+  const pause = (path) =>
+    service.refreshContext(place, {}, { signal: never, isAwaited: false }, async () => offerOf(snippet(path)));
+  await press();
+  const { promptTokensComputed } = service.status().counters;
+  await clock.advance(50_000);
+  expect(await pause("a")).toEqual(["a"]);
+  expect(service.status().counters).toMatchObject({
+    promptTokensComputed,
+    backgroundTokensComputed: expect.toSatisfy((count) => count > 40),
+  });
+  await clock.advance(11_000);
+  expect(tier()).toBe("evicted");
+  expect(await pause("b")).toEqual([]);
+  expect(tier()).toBe("evicted");
+});

@@ -1,0 +1,209 @@
+// From a cursor and a model's output to the document after accepting, through the whole completer.
+import { describe, expect, test } from "vitest";
+import { Document } from "../../service/completion/document";
+import { suggest, suggester } from "../support/suggesting";
+
+const TABS = { extension: "go", formatting: { insertSpaces: false, tabSize: 4 } };
+const limit = (tokens) => ({ settings: { "completion.maxTokens": tokens } });
+const halfEmoji = Buffer.concat([Buffer.from("ok"), Buffer.from("🙂").subarray(0, 2)]);
+
+// The document, the model's output, the document after accepting or null if nothing is shown, and options.
+const CASES = {
+  "an auto-closed bracket is not doubled": [["load(▮)", "path)", "load(path)"]],
+  "a closer that it opened itself is kept, counting outside strings, comments and patterns": [
+    ["print(▮)", "len(xs)", "print(len(xs))"],
+    ["s.split(▮)", "/\\)/", "s.split(/\\)/)", { extension: "js" }],
+    ["s.split(▮)", '/["(]/)', 's.split(/["(]/)', { extension: "js" }],
+    ["f(▮)", "a /* :) */", "f(a /* :) */)", { extension: "c" }],
+    ["f(▮)", "a /* :) */", "f(a /* :) */)", { extension: "kt" }],
+    ["# see f(▮)", "x)", "# see f(x)"],
+  ],
+  "an escaped quote closes nothing": [['s = "▮"', 'say \\"hi\\""', 's = "say \\"hi\\""']],
+  "closers that it runs past are replaced": [["if (ready(▮))", "job)) {", "if (ready(job)) {"]],
+  "overlap with the rest of the line is trimmed": [["total = ▮ * rate;", "hours * rate;", "total = hours * rate;"]],
+  "it stops before copying the following lines": [
+    ["▮\nsave(doc)", "check(doc)\nsave(doc)", "check(doc)\nsave(doc)"],
+    ["▮\nsave(doc)", "save(doc)", null],
+    ["▮\nsave(doc)", "save(log)", "save(log)\nsave(doc)"],
+  ],
+  "an echo of the line is dropped": [
+    ["const port = ▮", "const port = 8080;", "const port = 8080;"],
+    ["m = [▮]", "[1], [2]", "m = [[1], [2]]"],
+  ],
+  "the word at the cursor is healed": [
+    ["items.app▮", "end(x)", "items.append(x)"],
+    ["x = ▮", "5", "x = 5"],
+  ],
+  "it indents once, and may step out of the block": [
+    ["if ok:\n    ▮", "    run()", "if ok:\n    run()"],
+    ["if a:\n    f()\n    ▮", "else:", "if a:\n    f()\nelse:"],
+    ["if a:\n  if b:\n    f()\n    ▮", "  g()\nh()", "if a:\n  if b:\n    f()\n  g()"],
+    ["if a:\n    f()\n    ▮", "\n\ndef g():", null],
+  ],
+  "it follows the file's tabs or spaces, but not inside a string": [
+    ["if x {▮", "\n    go()\n}", "if x {\n\tgo()\n}", TABS],
+    ["func a() {\n\tb()\n\t▮\n}", "    c(1,    2)", "func a() {\n\tb()\n\tc(1,    2)\n}", { extension: "go" }],
+    ["if x {▮", "\n    s := `\n    a\n`\n}", "if x {\n\ts := `\n    a\n`\n}", TABS],
+    ["if a:\n    b()\nif c:▮", "\n\td()", "if a:\n    b()\nif c:\n    d()"],
+  ],
+  "the file's line ending is inserted": [["a = 1\r\n▮", "b = 2\nc = 3", "a = 1\r\nb = 2\r\nc = 3"]],
+  "it is one line, but for a blank line or a block opener": [
+    ["sum(▮) / n", "xs\nprint(n)", "sum(xs) / n"],
+    ["n = ▮", "0\nm = 1", "n = 0"],
+    [
+      "def sign(n):▮",
+      "\n    if n < 0:\n        return -1\n    return 1",
+      "def sign(n):\n    if n < 0:\n        return -1\n    return 1",
+    ],
+  ],
+  "it ends with the block": [
+    ["fn a() {\n    ▮\n}", "    go();\n}\n\nfn b() {", "fn a() {\n    go();\n}", { extension: "rs" }],
+  ],
+  "nothing blank is shown": [
+    ["x = 1▮", " \n\n", null],
+    ["y = ▮", "2\n\n", "y = 2"],
+  ],
+  "a limit drops the unfinished line": [
+    ["def f():\n    ▮", "    open()\n    write(header)", "def f():\n    open()", limit(16)],
+  ],
+  "loops are cut": [
+    ["def f():\n    ▮", "    log(a)\n".repeat(4), "def f():\n    log(a)"],
+    ["origin = ▮", "[0, 0, 0]", "origin = [0, 0, 0]"],
+    ["origin = ▮", `[${"0, ".repeat(30)}0]`, null, limit(200)],
+    ["# ▮", "-".repeat(60), `# ${"-".repeat(60)}`],
+  ],
+  "marker text in the file is text": [['END = "<|endoftext|>"\nprint(▮)', "END", 'END = "<|endoftext|>"\nprint(END)']],
+  "a marker in the output ends it": [
+    ["return ▮", "n + 1<|file_sep|>b.py", "return n + 1"],
+    ["return ▮", "n + 1<|im_end|>b.py", "return n + 1"],
+    ["x = ▮", "f(<|cursor|>)", "x = f()"],
+  ],
+  "a fence ends code, and not Markdown": [
+    ["import os\n▮", "n = 3\n```\nThis sets n.", "import os\nn = 3"],
+    ["# Use\n▮", "```\nn = 3\n```", "# Use\n```\nn = 3\n```", { extension: "md" }],
+  ],
+  "half a character is never shown": [['s = "▮"', halfEmoji, 's = "ok"']],
+  "columns count UTF-16 units": [
+    ['f("🙂字", ▮)', "2)", 'f("🙂字", 2)'],
+    ["# \ud83d\nx = ▮", "1", "# \ud83d\nx = 1"],
+  ],
+  "an untitled document works": [["for i in ▮", "range(3):", "for i in range(3):", { uri: "untitled:Untitled-1" }]],
+};
+
+describe.each(Object.entries(CASES))("%s", (_, cases) => {
+  test.each(cases)("%j with %j", async (marked, raw, expected, options) => {
+    expect((await suggest(marked, raw, options)).result).toBe(expected);
+  });
+});
+
+test("a loop or a fence stops generation at once", async () => {
+  for (const raw of ["a\n".repeat(99), `[${"0, ".repeat(99)}`, `a\n\`\`\`${"word ".repeat(99)}`]) {
+    expect((await suggest("x = 1\n▮", raw, limit(300))).usage.tokensGenerated, raw).toBeLessThan(52);
+  }
+});
+
+test("with the editor's list open, each selected item is a new question", async () => {
+  const ask = suggester();
+  const range = { start: { line: 0, character: 5 }, end: { line: 0, character: 7 } };
+  const first = await ask("user.na▮", ".trim()", { selected: { range, text: "name" } });
+  expect(first.items).toEqual([{ range, insertText: "name.trim()" }]);
+  expect(first.fed).toContain("user.name");
+  expect((await ask("user.na▮", "()", { selected: { range, text: "nap" } })).result).toBe("user.nap()");
+});
+
+describe("typing through a suggestion", () => {
+  const rest = async (ask, marked) => {
+    const { text, result, steps } = await ask(marked, "other");
+    return steps === 0 ? { text, result } : "asked again";
+  };
+
+  test("needs no request, through Backspace and auto-closing", async () => {
+    const ask = suggester();
+    await ask("x = ▮", "max(a, b)");
+    const result = "x = max(a, b)";
+    expect(await rest(ask, "x = ma▮")).toEqual({ text: "x(a, b)", result });
+    expect(await rest(ask, "x = m▮")).toEqual({ text: "ax(a, b)", result });
+    expect(await rest(ask, "x = max(▮)")).toEqual({ text: "a, b", result });
+    expect(await rest(ask, "x = max(c▮)")).toBe("asked again");
+  });
+
+  test("replaces an auto-closed bracket that the rest runs past", async () => {
+    const ask = suggester();
+    await ask("if ▮", "ready(job) and ok:");
+    expect(await rest(ask, "if ready(▮)")).toMatchObject({ result: "if ready(job) and ok:" });
+  });
+
+  test("keeps the rest of several lines after a partial accept", async () => {
+    const ask = suggester();
+    await ask("a\r\n▮", "let n = 0;\nnext();");
+    expect(await rest(ask, "a\r\nlet▮")).toMatchObject({ text: " n = 0;\r\nnext();" });
+    expect(await rest(ask, "a\r\nlet n = 0;\r\n▮")).toMatchObject({ text: "next();" });
+  });
+
+  test.each([
+    ["another character", 'p\na = "▮ + 1\nz'],
+    ["a change above", "q\na = 4▮ + 1\nz"],
+    ["a change below", "p\na = 4▮ + 1\ny"],
+    ["a change after the cursor", "p\na = 4▮\nz"],
+    ["deleting what it followed", "p\na▮ + 1\nz"],
+  ])("ends with %s", async (_, marked) => {
+    const ask = suggester();
+    await ask("p\na = ▮ + 1\nz", "42");
+    expect(await rest(ask, "p\na = 4▮ + 1\nz")).toMatchObject({ text: "2" });
+    expect(await rest(ask, marked)).toBe("asked again");
+  });
+});
+
+describe("when not to ask", () => {
+  const codes = async (marked, options = {}) =>
+    Promise.all([false, true].map(async (isManual) => (await suggest(marked, "x", { ...options, isManual })).declined));
+
+  test.each([
+    ["inside a word", "cou▮nter", {}],
+    ["inside a word of another script", "счёт▮чик", {}],
+    ["in an empty file", "▮", {}],
+    ["in manual mode", "x = ▮", { "completion.trigger": "manual" }],
+    ["in a comment", "x = 1  # so ▮\ny = 2", { "completion.inComments": false }],
+    ["in a string", 'x = """\nso ▮\n"""', { "completion.inStrings": false }],
+    ["in an unfinished string", 'x = "so ▮', { "completion.inStrings": false }],
+  ])("%s, unless the user asks", async (_, marked, settings) => {
+    expect(await codes(marked, { settings })).toEqual(["quiet", undefined]);
+  });
+
+  test.each([
+    ["completion is off", "disabled", { settings: { "completion.enabled": false } }],
+    ["its language is off", "disabled", { settings: { "completion.disabledLanguages": ["python"] } }],
+    ["its file is off", "disabled", { settings: { "completion.disabledFiles": ["project/"] } }],
+    ["it is secret", "secret-file", { uri: "file:///project/.env" }],
+    ["it is ignored", "ignored-file", { ignoredBy: ".gitignore" }],
+  ])("not even then if %s", async (_, code, options) => {
+    expect(await codes("TOKEN=canary123▮", options)).toEqual([code, code]);
+  });
+
+  test("silence in comments and strings leaves code alone", async () => {
+    const settings = { "completion.inComments": false, "completion.inStrings": false };
+    for (const marked of ['x = "#" + ▮', '# "\nx = ▮', 'x = "a"▮'])
+      expect(await codes(marked, { settings }), marked).toEqual([undefined, undefined]);
+  });
+
+  test("an empty file's prompt has its name", async () => {
+    const settings = { "completion.layout": "plain" };
+    expect((await suggest("▮", "x", { isManual: true, settings })).fed).toContain("main.py");
+  });
+
+  test("a huge line gets no request, and is left out of the prompts around it", async () => {
+    expect((await suggest(`${"a=1;".repeat(5e5)}a=b(▮);`)).declined).toBe("too-large");
+    const { fed } = await suggest(`up\n${"m;".repeat(1500)}\nx = ▮\n${"m;".repeat(1500)}\ndown`, "1");
+    expect(fed).toMatch(/up\n\n.*\n\ndown/s);
+    expect(fed).not.toContain("m;");
+  });
+});
+
+test("a notebook's other cells are prefix and suffix, and the range is the cell's own", async () => {
+  const [above, below] = ["import math", "print(r)"].map((text) => [
+    Document.create("file:///a.ipynb", "python", text),
+  ]);
+  const { fed, result } = await suggest("r = ▮", "math.sqrt(2)", { cells: { above, below } });
+  expect(fed).toContain("<|fim_prefix|>import math\n\n<|fim_suffix|>\n\nprint(r)<|fim_middle|>r =");
+  expect(result).toBe("r = math.sqrt(2)");
+});
