@@ -6,6 +6,7 @@ import { LLAMA_RELEASE } from "../scripts/build/llama";
 import { run } from "../scripts/run";
 import { defaultThreads } from "../service/engine/threads";
 import { measureContention } from "./contention";
+import { measureDocuments } from "./documents";
 import { timeSuggestions } from "./latency";
 import { timeListing } from "./listing";
 import { type BenchContext, BenchModels } from "./models";
@@ -24,6 +25,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   contention: measureContention,
   planning: timePlanning,
   listing: timeListing,
+  documents: measureDocuments,
 };
 
 run(async () => {

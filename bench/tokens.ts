@@ -1,36 +1,65 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { globSync } from "tinyglobby";
 import { Sandbox } from "../scripts/lib/sandbox";
+import { root } from "../scripts/paths";
 import { LlamaServer } from "./llama-server";
 import type { BenchContext } from "./models";
 import { mean, median, percentile, printTable } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf, type Trace } from "./traces";
 import { baselineTypist, pilotlightTypist, replay, type Sample } from "./typists";
 
 const RUNS = [
-  ["svelte", "dense"],
-  ["prose", "dense"],
-  ["svelte", "hybrid"],
+  { name: "svelte", kind: "dense", withContext: true },
+  { name: "prose", kind: "dense", withContext: false },
+  { name: "svelte", kind: "hybrid", withContext: true },
 ] as const;
+
+/** The traces have no other files, so a pinned package's stand in as the open ones. */
+const PROJECT = join(root, "node_modules", "undici", "lib", "core");
 
 /** Prompt tokens computed for each keystroke. Nothing is timed, so both sides run at once on a tiny model. */
 export async function countTokens({ models, quick }: BenchContext): Promise<void> {
+  const project = globSync("*.js", { cwd: PROJECT })
+    .sort()
+    .map((name) => ({ name, text: readFileSync(join(PROJECT, name), "utf8") }));
   const rows = [];
-  for (const [name, kind] of RUNS) {
+  for (const { name, kind, withContext } of RUNS) {
     const whole = readTrace(name);
     const model = await models.random(kind);
     const trace = quick ? sliceOf(whole, 9000, 500) : whole;
-    await using sandbox = new Sandbox({ "completion.model": model, "engine.backend": "cpu", "engine.threads": 1 });
     await using server = await LlamaServer.start(model, 1, kind === "dense" ? [] : ["--checkpoint-min-step", "256"]);
-    const [ours, theirs] = await Promise.all([
-      replay(await pilotlightTypist(sandbox, trace), trace.keys),
-      replay(baselineTypist(server, trace), trace.keys),
-    ]);
-    rows.push(
-      [trace.title, kind, "Pilotlight", ...summarise(ours)],
-      [trace.title, kind, "llama-server", ...summarise(theirs)],
-    );
+    const countOurs = async (): Promise<(string | number)[][]> => [
+      ["Pilotlight", ...(await countOnPilotlight(model, trace, []))],
+      ...(withContext
+        ? [["Pilotlight with project context", ...(await countOnPilotlight(model, trace, project))]]
+        : []),
+    ];
+    const [ours, theirs] = await Promise.all([countOurs(), replay(baselineTypist(server, trace), trace.keys)]);
+    rows.push(...[...ours, ["llama-server", ...summarise(theirs), 0]].map((row) => [trace.title, kind, ...row]));
   }
-  const header = ["Trace", "Model", "Side", "Keys", "Mean prompt length", "Median", "Mean", "95th percentile"];
+  const header = [
+    "Trace",
+    "Model",
+    "Side",
+    "Keys",
+    "Mean prompt length",
+    "Median",
+    "Mean",
+    "95th percentile",
+    "Mean in pauses",
+  ];
   printTable("Prompt tokens computed per keystroke (random weights)", header, rows);
+}
+
+async function countOnPilotlight(
+  model: string,
+  trace: Trace,
+  project: { name: string; text: string }[],
+): Promise<number[]> {
+  await using sandbox = new Sandbox({ "completion.model": model, "engine.backend": "cpu", "engine.threads": 1 });
+  const samples = await replay(await pilotlightTypist(sandbox, trace, project), trace.keys);
+  return [...summarise(samples), (await sandbox.status()).counters.backgroundTokensComputed / samples.length];
 }
 
 function summarise(all: (Sample | undefined)[]): number[] {

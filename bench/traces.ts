@@ -11,7 +11,12 @@ export interface Trace {
   startText: string;
   /** One entry for each keystroke. Several patches are a multi-cursor edit or a refactoring. */
   keys: Patch[][];
+  /** The keys that come after a pause. */
+  afterPause: WeakSet<Patch[]>;
 }
+
+/** The service waits 1.5 s, and one trace has times to the second. */
+const PAUSE_MS = 2000;
 
 const TRACES = {
   svelte: { title: "Svelte", source: "trace-sveltecomponent.json.gz", fileName: "App.svelte" },
@@ -24,9 +29,13 @@ export function readTrace(name: keyof typeof TRACES): Trace {
   if (!existsSync(path)) throw new Error(`${path} is missing. docs/performance.md says where to get it.`);
   const { startContent, txns } = JSON.parse(gunzipSync(readFileSync(path)).toString()) as {
     startContent: string;
-    txns: { patches: Patch[] }[];
+    txns: { time: string; patches: Patch[] }[];
   };
-  return { title, fileName, startText: startContent, keys: txns.map(({ patches }) => patches) };
+  const late = txns.filter(
+    ({ time }, index) => Date.parse(time) - Date.parse(txns[index - 1]?.time ?? time) >= PAUSE_MS,
+  );
+  const [keys, afterPause] = [txns.map(({ patches }) => patches), new WeakSet(late.map(({ patches }) => patches))];
+  return { title, fileName, startText: startContent, keys, afterPause };
 }
 
 export function sliceOf(trace: Trace, from: number, count: number): Trace {

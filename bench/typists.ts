@@ -15,10 +15,20 @@ export interface Sample {
 /** Resolves to undefined if the key was declined. */
 export type Typist = (key: Patch[]) => Promise<Sample | undefined>;
 
-export async function pilotlightTypist(sandbox: Sandbox, trace: Trace): Promise<Typist> {
-  const client = await sandbox.connect({ "completion.maxTokens": SUGGESTION_TOKENS });
+/** With `project` files open, each of the trace's pauses lasts as long as the context takes to compute. */
+export async function pilotlightTypist(
+  sandbox: Sandbox,
+  trace: Trace,
+  project: { name: string; text: string }[] = [],
+): Promise<Typist> {
+  const client = await sandbox.connect(
+    { "completion.maxTokens": SUGGESTION_TOKENS },
+    project.length > 0 ? ["/project"] : [],
+  );
+  for (const { name, text } of project) await client.open(name, text);
   const document = await client.open(trace.fileName, trace.startText);
   return async (key) => {
+    if (project.length > 0 && trace.afterPause.has(key)) await document.refreshContext();
     const start = performance.now();
     for (const patch of key) await document.edit(...patch);
     const { report } = await document.complete();

@@ -47,7 +47,7 @@ export function activate(context: ExtensionContext): void {
     workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       const isTyping = contentChanges.length > 0 && document === window.activeTextEditor?.document;
       if (link.isConnected || !isTyping || !isEditable(document)) return;
-      // The key that brings the service back came too early to be answered.
+      // A key that comes before the service does is too early to be answered.
       void link.attempt(async () =>
         commands.executeCommand("editor.action.inlineSuggest.trigger", { explicit: false }),
       );

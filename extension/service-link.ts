@@ -34,6 +34,9 @@ export interface LinkOptions {
 
 /** This window's connection to the shared service. Once lost it stays so until needed, so that `stop` sticks. */
 export class ServiceLink {
+  /** False while it is still connecting, too. */
+  isConnected = false;
+
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
 
@@ -48,10 +51,6 @@ export class ServiceLink {
   constructor(private readonly options: LinkOptions) {
     this.shared.refresh();
     options.statusItem.update({ settingsProblem: this.shared.problem });
-  }
-
-  get isConnected(): boolean {
-    return this.client !== undefined;
   }
 
   get isSnoozed(): boolean {
@@ -108,6 +107,7 @@ export class ServiceLink {
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
       this.client = undefined;
+      this.isConnected = false;
       statusItem.update({ status: undefined });
     });
 
@@ -139,6 +139,7 @@ export class ServiceLink {
     client.onNotification(ChatProgress, (progress) => this.chatProgress.fire(progress));
     answerProjectQuestions(client);
     await client.start();
+    this.isConnected = !socket.destroyed;
     this.connected.fire();
 
     statusItem.update({ status: await client.sendRequest(GetStatus), problem: undefined });

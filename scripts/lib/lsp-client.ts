@@ -83,7 +83,12 @@ export class OpenDocument {
     this.cursor = model.getText().length;
   }
 
-  async edit(offset: number, deleted: number, text: string): Promise<void> {
+  edit(offset: number, deleted: number, text: string): Promise<void> {
+    return this.stage(offset, deleted, text)();
+  }
+
+  /** Edits this copy now, and the service's when the result is called. */
+  stage(offset: number, deleted: number, text: string): () => Promise<void> {
     const { model } = this;
     const contentChanges = [
       { range: { start: model.positionAt(offset), end: model.positionAt(offset + deleted) }, text },
@@ -91,7 +96,8 @@ export class OpenDocument {
     TextDocument.update(model, contentChanges, model.version + 1);
     this.cursor = offset + text.length;
     const textDocument = { uri: model.uri, version: model.version };
-    await this.connection.sendNotification(DidChangeTextDocumentNotification.type, { textDocument, contentChanges });
+    return () =>
+      this.connection.sendNotification(DidChangeTextDocumentNotification.type, { textDocument, contentChanges });
   }
 
   type(text: string): Promise<void> {

@@ -4,7 +4,7 @@ import type { CompletionReport, Declined, Layout, PromptRecord } from "../protoc
 import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
 import { chooseSnippets } from "./context/choice";
-import type { Offer } from "./context/snippets";
+import { type Offer, outsideWindow, rank } from "./context/ranking";
 import { isOnlyIndentation, refine } from "./filters";
 import { type Draft, isBlank } from "./filters/filter";
 import { EXTRA_PICKS_MAX, HealedGeneration } from "./healed-generation";
@@ -92,11 +92,13 @@ export class Completer {
     offer: Offer,
     { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
   ): Promise<string[]> {
-    const { stages } = this.memoryOf(request);
+    const { stages, layout } = this.memoryOf(request);
     if (stages.active.snippets.some(({ path }) => offer.forbiddenPaths.includes(path))) stages.dropSnippets();
     const budget = Math.min(request.settings["completion.projectTokens"], snippetTokensFor(this.contextTokens));
     const countTokens = async (text: string): Promise<number> => (await this.tokenizer.encode(text)).length;
-    const stage = stages.prepare(await chooseSnippets(stages.intended, offer.ranked, budget, countTokens));
+    const window = { ...windowFor(this.contextTokens), ...(layout === "plain" && { suffixTokens: 0 }) };
+    const ranked = rank(outsideWindow(offer.sources, request.excerpt, window), request.excerpt);
+    const stage = stages.prepare(await chooseSnippets(stages.intended, ranked, budget, countTokens));
     const generation = stage && (await this.begin(stage, request, 1));
     if (generation) {
       await this.scheduler.run({ generation, owner: stage.owner, priority: "prefetch", isAwaited, signal });

@@ -26,7 +26,8 @@ export class Shown {
 
     const typed = linesOf(now, at.line) + now.before;
     if (typed === at.before && now.after === at.after) return this.suggestion;
-    const isOnTheWay = this.result.startsWith(typed) && (this.suggestion.stepsOut ?? typed.startsWith(at.before));
+    const isOnTheWay =
+      this.result.startsWith(typed) && (this.suggestion.stepsOut === true || typed.startsWith(at.before));
     if (!isOnTheWay || !differsOnlyByClosers(now.after, at.after)) return undefined;
 
     const rest = this.result.slice(typed.length);

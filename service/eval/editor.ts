@@ -24,12 +24,8 @@ export class Editor {
 
   async openFolder(folder: string): Promise<void> {
     const workspaceFolders = [{ uri: pathToFileURL(folder).href, name: basename(folder) }];
-    await this.connection.sendRequest(InitializeRequest.type, {
-      processId: null,
-      rootUri: null,
-      capabilities: {},
-      workspaceFolders,
-    });
+    const params = { processId: null, rootUri: null, capabilities: {}, workspaceFolders };
+    await this.connection.sendRequest(InitializeRequest.type, params);
   }
 
   configure(settings: Record<string, unknown>): Promise<void> {

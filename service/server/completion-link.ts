@@ -148,6 +148,7 @@ export class CompletionLink implements Disposable {
         this.client.sharesProject && this.connection.sendRequest(FindDefinitions, { textDocument, position });
       const found = asked ? await asked.catch(() => []) : [];
       return this.project.offerFor(
+        place.cells ? undefined : place.document,
         request,
         found.map(({ uri, position: { line } }) => ({ uri, line })),
       );
@@ -182,7 +183,7 @@ export class CompletionLink implements Disposable {
 }
 
 function checked<Params extends TextDocumentPositionParams>(params: Params): Params {
-  const { textDocument, position } = (params as Partial<Params> | undefined) ?? {};
+  const { textDocument, position }: Partial<TextDocumentPositionParams> = { ...params };
   textOf(textDocument?.uri, "textDocument.uri");
   if (Position.is(position) && Number.isInteger(position.line + position.character)) return params;
   throw badRequest("The position is not valid.", "Send a line and a character from 0.");

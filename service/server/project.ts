@@ -2,8 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
 import type { IgnoreFiles } from "../completion/context/ignore-files";
-import { type Mark, rank, type Source } from "../completion/context/ranking";
-import { type Chunk, chunksOf, type Offer } from "../completion/context/snippets";
+import { type Mark, type Offer, type Source } from "../completion/context/ranking";
+import { type Chunk, chunksOf } from "../completion/context/snippets";
 import { DOCUMENT_CHARACTERS_MAX } from "../completion/declining";
 import type { Document } from "../completion/document";
 import { withLinksFollowed } from "../completion/path-patterns";
@@ -27,7 +27,7 @@ export interface ProjectParts {
   ignoreFiles: IgnoreFiles;
 }
 
-/** What one client's other open documents have to offer. Nothing is read from disk but ignore files. */
+/** What one client's open documents have to offer. Nothing is read from disk but ignore files. */
 export class Project {
   private readonly visits = new LRUCache<string, Visit>({ max: PLACES_REMEMBERED });
   private readonly chunks = new WeakMap<Document, { nearLine: number; chunks: Chunk[] }>();
@@ -38,7 +38,12 @@ export class Project {
     this.visits.set(`${kind} ${Math.floor(line / VISIT_LINES)} ${uri}`, { kind, uri, line });
   }
 
-  async offerFor(request: CompletionRequest, definitions: { uri: string; line: number }[]): Promise<Offer> {
+  /** `own` is the cursor's document, unless that is a notebook. */
+  async offerFor(
+    own: Document | undefined,
+    request: CompletionRequest,
+    definitions: { uri: string; line: number }[],
+  ): Promise<Offer> {
     const { documents, folders } = this.parts;
     const marks = [
       ...definitions.map(({ uri, line }) => ({ uri, line, kind: "definition" as const, age: 0 })),
@@ -47,6 +52,10 @@ export class Project {
         .map((visit, age) => ({ ...visit, age })),
     ];
     const sources: Source[] = [];
+    if (own) {
+      const chunks = this.chunksOf(own, request.excerpt.line);
+      sources.push({ path: request.name.path, chunks, marks: marks.filter(({ uri }) => uri === own.uri), isOwn: true });
+    }
     const forbiddenPaths: string[] = [];
     for (const uri of new Set([...marks.map((mark) => mark.uri), ...documents.latestFirst()])) {
       if (sources.length + forbiddenPaths.length >= FILES_READ_MAX) break;
@@ -55,12 +64,12 @@ export class Project {
       const { workspace, name } = folders.locate(URI.parse(document.uri));
       if (!workspace || workspace.toString() !== request.workspace) continue;
 
-      const own = marks.filter((mark) => mark.uri === uri);
+      const its = marks.filter((mark) => mark.uri === uri);
       if (await this.isForbidden(document, workspace, request)) forbiddenPaths.push(name.path);
-      else sources.push({ path: name.path, chunks: this.chunksOf(document, own[0]?.line ?? 0), marks: own });
+      else sources.push({ path: name.path, chunks: this.chunksOf(document, its[0]?.line ?? 0), marks: its });
       await setImmediate(); // a key may be waiting
     }
-    return { ranked: rank(sources, request.excerpt), forbiddenPaths };
+    return { sources, forbiddenPaths };
   }
 
   private async isForbidden(document: Document, workspace: URI, { settings }: CompletionRequest): Promise<boolean> {

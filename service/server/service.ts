@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { Reply } from "../chat/chatter";
 import type { Completion } from "../completion/completer";
-import type { Offer } from "../completion/context/snippets";
+import type { Offer } from "../completion/context/ranking";
 import { reasonAgainstAll } from "../completion/declining";
 import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
 import { countPrivateKeys, secrecyOf } from "../completion/secrets";

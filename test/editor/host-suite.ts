@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { parse } from "jsonc-parser/lib/esm/main.js";
 import Mocha from "mocha";
 import * as vscode from "vscode";
 
@@ -46,6 +47,17 @@ const TESTS = {
       declared.filter((command) => !registered.includes(command)),
       [],
     );
+  },
+
+  async "shadows none of the editor's own key bindings"() {
+    const uri = vscode.Uri.parse("vscode://defaultsettings/keybindings.json");
+    await vscode.commands.executeCommand("workbench.action.openDefaultKeybindingsFile");
+    const bindings = parse((await vscode.workspace.openTextDocument(uri)).getText());
+    await vscode.commands.executeCommand("workbench.action.closeActiveEditor");
+    const isOurs = ({ command }) => command.startsWith("pilotlight.");
+    // One that holds only in a view of ours shadows nothing.
+    const keys = bindings.filter((each) => isOurs(each) && !each.when.includes("pilotlight")).map(({ key }) => key);
+    assert.deepEqual(bindings.filter(({ key }) => keys.includes(key)).map(isOurs), [true]);
   },
 
   async "completes an untitled document"() {

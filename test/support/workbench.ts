@@ -1,7 +1,7 @@
 // A real VS Code workbench with no desktop: code-server in headless Chromium.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -94,6 +94,10 @@ export class Workbench {
     return workbench;
   }
 
+  read(file) {
+    return readFileSync(join(this.project, file), "utf8");
+  }
+
   remote(path) {
     return `vscode-remote://${this.host}${path}`;
   }
@@ -140,6 +144,7 @@ export class EditorWindow {
     plain(
       (await this.page.locator(".ghost-text-decoration, .ghost-text-decoration-preview").allTextContents()).join(""),
     );
+  ghostLines = async () => plain((await this.page.locator(".suggest-preview-text").allTextContents()).join("")).trim();
   text = async () => plain(await this.page.locator(".editor-instance .view-lines").first().innerText());
 
   async typeAtEnd(text) {

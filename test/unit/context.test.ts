@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { chooseSnippets } from "../../service/completion/context/choice";
-import { rank } from "../../service/completion/context/ranking";
+import { outsideWindow, rank } from "../../service/completion/context/ranking";
 import { chunksOf } from "../../service/completion/context/snippets";
 import { Document } from "../../service/completion/document";
 import { openingOf } from "../../service/completion/layouts/prompt";
@@ -14,7 +14,10 @@ import { spell, vocabularyData } from "../support/fake-model";
 const definition = (name) => `def ${name}(value):\n${"    value = value + 1\n".repeat(5)}    return value\n`;
 const source = (path, text, marks = []) => ({ path, marks, chunks: chunksOf(Document.create("", "", text).text, 0) });
 const snippet = (path, score = 1) => ({ path, text: `${path} = 1\n`.repeat(8), score });
-const offerOf = (...ranked) => ({ ranked, forbiddenPaths: [] });
+const offerOf = ({ path, text }, forbiddenPaths = []) => ({
+  sources: [source(path, text, [{ kind: "edited", line: 0, age: 0 }])],
+  forbiddenPaths,
+});
 
 test("a file is cut between definitions, the same for CRLF and a byte order mark, and without huge lines", () => {
   const text = ["one", "two"].map(definition).join("\n");
@@ -31,6 +34,17 @@ test("likeness goes by rare names near the cursor, and a definition or an edit l
   expect(best([])).toEqual(["load_user", "parse_date", "send_mail"]);
   for (const kind of ["definition", "edited", "viewed"])
     expect(best([{ kind, line: 17, age: 0 }])[1]).toBe("send_mail");
+});
+
+test("of the cursor's own file, only what the window does not show is on offer", () => {
+  const marked = ["far", "near", "here▮", "next", "last"].map(definition).join("\n");
+  const own = { ...source("a", marked.replace("▮", "")), isOwn: true };
+  const offered = (suffixTokens) =>
+    outsideWindow([own], excerptOf(marked), { prefixTokens: 20, suffixTokens })[0].chunks.map(
+      ({ text }) => /def (\w+)/.exec(text)[1],
+    );
+  expect(offered(0)).toEqual(["far", "next", "last"]);
+  expect(offered(60)).toEqual(["far", "last"]);
 });
 
 test("snippets keep within the budget, change only for much better ones, and keep their order", async () => {
@@ -79,11 +93,7 @@ test.each(["dense", "hybrid"])(
     expect(await completer.refreshContext(request(), offerOf(snippet("other")), { signal: never })).toEqual(["other"]);
     expect(await press()).toEqual([true, true]);
 
-    await completer.refreshContext(
-      request(),
-      { ranked: [snippet("new")], forbiddenPaths: ["other"] },
-      { signal: cancel.signal },
-    );
+    await completer.refreshContext(request(), offerOf(snippet("new"), ["other"]), { signal: cancel.signal });
     expect((await press())[1]).toBe(false);
   },
 );

@@ -37,6 +37,7 @@ const CASES = {
   "it indents once, and may step out of the block": [
     ["if ok:\n    ▮", "    run()", "if ok:\n    run()"],
     ["if a:\n    f()\n    ▮", "else:", "if a:\n    f()\nelse:"],
+    ["if a:\n    f()\n    ▮", "else:\n    g()\nh()", "if a:\n    f()\nelse:\n    g()"],
     ["if a:\n  if b:\n    f()\n    ▮", "  g()\nh()", "if a:\n  if b:\n    f()\n  g()"],
     ["if a:\n    f()\n    ▮", "\n\ndef g():", null],
   ],

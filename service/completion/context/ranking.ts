@@ -1,8 +1,10 @@
 import type { Excerpt } from "../excerpt";
+import type { WindowSize } from "../layouts/prompt";
 import { type Chunk, namesIn, type RankedSnippet } from "./snippets";
 
 const LINES_ABOVE = 24;
 const LINES_BELOW = 6;
+const CHARACTERS_PER_TOKEN = 3.5;
 /** A name this many lines from the cursor counts for half. */
 const HALF_WEIGHT_LINES = 6;
 /** Added to a likeness of 0 to 1. What the user did counts for less with each place that they went to since. */
@@ -19,6 +21,26 @@ export interface Source {
   path: string;
   chunks: readonly Chunk[];
   marks: readonly Mark[];
+  /** Whether it is the cursor's own file. */
+  isOwn?: boolean;
+}
+
+export interface Offer {
+  sources: Source[];
+  /** Open files that the model must not see. */
+  forbiddenPaths: string[];
+}
+
+/** Leaves out what the window around the cursor shows anyway. */
+export function outsideWindow(sources: readonly Source[], excerpt: Excerpt, size: WindowSize): Source[] {
+  const linesWithin = (lines: string[], tokens: number): number => {
+    let left = tokens * CHARACTERS_PER_TOKEN;
+    return lines.filter(({ length }) => (left -= length + 1) > 0).length;
+  };
+  const first = excerpt.line - linesWithin(excerpt.linesAbove.toReversed(), size.prefixTokens);
+  const last = excerpt.line + linesWithin(excerpt.below.split("\n"), size.suffixTokens);
+  const isOutside = ({ startLine, endLine }: Chunk): boolean => endLine <= first || startLine > last;
+  return sources.map((source) => (source.isOwn ? { ...source, chunks: source.chunks.filter(isOutside) } : source));
 }
 
 /** By the names that a chunk shares with the code at the cursor, rare and near ones most, and by its marks. */

@@ -6,7 +6,7 @@ const READ_CHARACTERS_MAX = 100_000;
 const CHUNK_CHARACTERS = { min: 200, max: 600 };
 const NAME = /[\p{L}_$][\p{L}\p{N}_$]{2,}/gu;
 
-/** Whole lines of another file. */
+/** Whole lines from outside the window around the cursor. */
 export interface Snippet {
   path: string;
   text: string;
@@ -14,13 +14,6 @@ export interface Snippet {
 
 export interface RankedSnippet extends Snippet {
   score: number;
-}
-
-export interface Offer {
-  /** Best first. */
-  ranked: RankedSnippet[];
-  /** Open files that the model must not see. */
-  forbiddenPaths: string[];
 }
 
 export interface Chunk {

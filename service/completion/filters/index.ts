@@ -56,14 +56,16 @@ export function isOnlyIndentation({ before, after }: Pick<Surroundings, "before"
 
 /** Turns raw output into a suggestion. Empty text means that there is none. */
 export function refine(text: string, state: Draft["state"], around: Surroundings): Draft {
-  if (!isOnlyIndentation(around)) return applyFilters(text, state, around);
+  if (!isOnlyIndentation(around)) return applyFilters({ text, state, replaces: 0 }, around);
   const indentation = around.before;
-  const draft = applyFilters(text.replace(/^[ \t]*(?=\r?\n)/, indentation), state, { ...around, before: "" });
+  const fromColumnZero = text.replace(/^[ \t]*(?=\r?\n)/, indentation);
+  const stepsOut = fromColumnZero.search(/\S/) < indentation.length;
+  const draft = applyFilters({ text: fromColumnZero, state, replaces: 0, stepsOut }, { ...around, before: "" });
   return draft.text.startsWith(indentation)
-    ? { ...draft, text: draft.text.slice(indentation.length) }
+    ? { ...draft, text: draft.text.slice(indentation.length), stepsOut: false }
     : { ...draft, stepsOut: true };
 }
 
-function applyFilters(text: string, state: Draft["state"], around: Surroundings): Draft {
-  return FILTERS.reduce<Draft>((draft, filter) => filter(draft, around), { text, state, replaces: 0 });
+function applyFilters(raw: Draft, around: Surroundings): Draft {
+  return FILTERS.reduce((draft, filter) => filter(draft, around), raw);
 }

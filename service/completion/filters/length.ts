@@ -14,7 +14,8 @@ export const oneLineUnlessStartingBlock: Filter = (draft, around) => {
 /** A line indented less than the block ends it. The block's closer is kept only if the document lacks one. */
 export const endWithBlock: Filter = (draft, around) => {
   const [first, ...rest] = linesOf(draft, around);
-  const blockIndent = indentOf(first?.text ?? "") + (opensBlock(around.before) ? 1 : 0);
+  const firstLine = first?.text ?? "";
+  const blockIndent = indentOf(firstLine) + (opensBlock(draft.stepsOut ? firstLine : around.before) ? 1 : 0);
   const kindAt = kindOfLiteralAt(draft, around);
   const leaves = (text: string): boolean => !isBlank(text) && indentOf(text) < blockIndent;
   const outside = rest.find((line) => leaves(line.text) && !kindAt(line.offset));
