@@ -11,6 +11,8 @@ export function onlyClosers(text: string): boolean {
 interface Opening {
   closer: string;
   at: number;
+  /** A string holds text, and an interpolation within it holds code again. */
+  holds?: "text" | "code";
 }
 
 interface LineSoFar {
@@ -30,7 +32,7 @@ export function firstUnclosed(lineSoFar: LineSoFar, text: string): number | unde
     .find((offset) => offset >= 0);
 }
 
-/** A bracket inside a string pairs only within that string, as in an interpolation. An escaped quote closes nothing. */
+/** A bracket inside a string pairs only within that string. An escaped quote closes nothing. */
 function scan({ before, syntax }: LineSoFar, text: string): { outer: number[]; open: Opening[] } {
   const line = withoutCommentsAndPatterns(before + text, before.length, syntax);
   const open: Opening[] = [];
@@ -39,22 +41,26 @@ function scan({ before, syntax }: LineSoFar, text: string): { outer: number[]; o
     if (at >= before.length && (!opening || opening.at < before.length)) found.push(at - before.length);
   };
 
-  let string: Opening | undefined;
   for (let at = 0; at < line.length; at++) {
     const character = line.charAt(at);
     const closer = CLOSER_OF[character];
+    const innermost = open.findLast(({ holds }) => holds);
+    const string = innermost?.holds === "text" ? innermost : undefined;
     if (string && character === "\\") {
       at++;
-    } else if (character === string?.closer) {
-      note(at, string);
+    } else if (string && line.startsWith(string.closer, at)) {
+      for (let index = 0; index < string.closer.length; index++) note(at + index, string);
+      at += string.closer.length - 1;
       open.length = open.lastIndexOf(string);
-      string = undefined;
     } else if (closer) {
-      open.push({ closer, at });
-    } else if (character === open.at(-1)?.closer) {
+      const isCode = string && (line[at - 1] === "$" || (character === "{" && /f/i.test(line.charAt(string.at - 1))));
+      open.push({ closer, at, holds: isCode ? "code" : undefined });
+    } else if (character === open.at(-1)?.closer && open.at(-1) !== string) {
       note(at, open.pop());
     } else if (!string && opensString(line, at)) {
-      open.push((string = { closer: character, at }));
+      const quote = line.startsWith(character.repeat(3), at) && character !== "`" ? character.repeat(3) : character;
+      open.push({ closer: quote, at, holds: "text" });
+      at += quote.length - 1;
     } else if (!string && ")]};,".includes(character)) {
       note(at, open.at(-1));
     }

@@ -4,7 +4,7 @@ import type { CompletionReport, Declined, Layout, PromptRecord } from "../protoc
 import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
 import { chooseSnippets } from "./context/choice";
-import { type Offer, outsideWindow, rank } from "./context/ranking";
+import { outsideWindow, rank, type Source } from "./context/ranking";
 import { isOnlyIndentation, refine } from "./filters";
 import { type Draft, isBlank } from "./filters/filter";
 import { EXTRA_PICKS_MAX, HealedGeneration } from "./healed-generation";
@@ -48,7 +48,7 @@ export class Completer {
   /** Resolves to undefined if `signal` cancels it first. */
   async complete(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
     if (signal.aborted) return undefined;
-    const memory = this.memoryOf(request);
+    const memory = await this.checkedMemoryOf(request);
     const { layout, last } = memory;
     const settings = JSON.stringify(request.settings);
     const rest = !request.isManual && last?.settings === settings && last.shown.restAt(request.excerpt);
@@ -86,18 +86,17 @@ export class Completer {
     };
   }
 
-  /** Computes the prompt with better snippets, if `offer` has any, in a second sequence. Returns the paths then in use. */
+  /** Computes the prompt with better snippets, if `sources` have any, in a second sequence. Returns the paths then in use. */
   async refreshContext(
     request: CompletionRequest,
-    offer: Offer,
+    sources: readonly Source[],
     { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
   ): Promise<string[]> {
-    const { stages, layout } = this.memoryOf(request);
-    if (stages.active.snippets.some(({ path }) => offer.forbiddenPaths.includes(path))) stages.dropSnippets();
+    const { stages, layout } = await this.checkedMemoryOf(request);
     const budget = Math.min(request.settings["completion.projectTokens"], snippetTokensFor(this.contextTokens));
     const countTokens = async (text: string): Promise<number> => (await this.tokenizer.encode(text)).length;
     const window = { ...windowFor(this.contextTokens), ...(layout === "plain" && { suffixTokens: 0 }) };
-    const ranked = rank(outsideWindow(offer.sources, request.excerpt, window), request.excerpt);
+    const ranked = rank(outsideWindow(sources, request.excerpt, window), request.excerpt);
     const stage = stages.prepare(await chooseSnippets(stages.intended, ranked, budget, countTokens));
     const generation = stage && (await this.begin(stage, request, 1));
     if (generation) {
@@ -155,12 +154,21 @@ export class Completer {
     return refine(output, state, { ...excerpt, syntax, formatting, documentContains, markerTexts });
   }
 
-  /** The key has all that decides which snippets are allowed, so that a change to any of it drops them at once. */
+  /** A quoted file may have become secret or ignored since the last key. */
+  private async checkedMemoryOf(request: CompletionRequest): Promise<DocumentMemory> {
+    const memory = this.memoryOf(request);
+    const quoted = [...new Set(memory.stages.active.snippets.map(({ uri }) => uri))];
+    if ((await Promise.all(quoted.map((uri) => request.mayQuote(uri, request.settings)))).includes(false)) {
+      memory.stages.dropSnippets();
+      memory.last = undefined;
+    }
+    return memory;
+  }
+
   private memoryOf({ owner, name, workspace, syntax, settings }: CompletionRequest): DocumentMemory {
     const { tokenizer } = this;
     const layout = layoutFor(settings["completion.layout"], tokenizer.vocabulary);
-    const allowance = [workspace, settings["completion.projectTokens"], settings["privacy.secretFiles"]];
-    const key = JSON.stringify([owner, name, layout, allowance]);
+    const key = JSON.stringify([owner, name, layout, workspace, settings["completion.projectTokens"]]);
     const options = { tokenizer, size: windowFor(this.contextTokens), name, lineComment: syntax.language.lineComment };
     const memory = this.documents.get(key) ?? {
       layout,

@@ -35,7 +35,7 @@ export function reasonAgainstDocument(
   }
 
   const { id } = languageOf(document);
-  if (settings["completion.disabledLanguages"].includes(id))
+  if (settings["completion.disabledLanguages"].some((other) => other.toLowerCase() === id.toLowerCase()))
     return { code: "disabled", reason: `"completion.disabledLanguages" has ${id}.` };
   const pattern = findPattern(document.uri, settings["completion.disabledFiles"]);
   if (pattern !== undefined) return { code: "disabled", reason: `"completion.disabledFiles" has ${pattern}.` };

@@ -9,8 +9,8 @@ const matchers = new LRUCache<string, (path: string) => boolean>({
   max: 4096,
   memoMethod: (pattern) => {
     const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
-    // To a glob, parentheses are a group. In a folder's name they are just characters.
-    const readings = [bare, bare.replace(/[()]/g, "\\$&")];
+    // To a glob, parentheses are a group. In a path they are just characters, and a backslash may part folders.
+    const readings = [bare, bare.replaceAll("\\", "/").replace(/[()]/g, "\\$&")];
     const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
     const isMatch = picomatch(globs, { dot: true, flags: "is" });
     return (path) => isMatch(path);

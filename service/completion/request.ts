@@ -17,6 +17,8 @@ export interface Place {
   workspace?: string;
   /** The ignore file that excludes the document. */
   ignoredBy?: string;
+  /** Whether the model may still see another document. */
+  mayQuote: (uri: string, settings: Settings) => Promise<boolean>;
   syntax: Syntax;
   isManual: boolean;
   formatting?: Formatting;
@@ -24,7 +26,10 @@ export interface Place {
   selected?: SelectedCompletionInfo;
 }
 
-export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "syntax" | "isManual" | "formatting"> {
+export interface CompletionRequest extends Pick<
+  Place,
+  "name" | "workspace" | "mayQuote" | "syntax" | "isManual" | "formatting"
+> {
   /** One document in one window. Each keeps its own prompt and state. */
   owner: string;
   uri: string;
@@ -37,7 +42,8 @@ export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "s
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(place: Place, settings: Settings): CompletionRequest | Declined {
-  const { client, document, cells, position, name, workspace, syntax, isManual, formatting, selected } = place;
+  const { client, document, cells, position, name, workspace, mayQuote, syntax, isManual, formatting, selected } =
+    place;
   const declined = reasonAgainstDocument(place, settings);
   if (declined) return declined;
   const excerpt = excerptAt(document, position, cells);
@@ -46,7 +52,7 @@ export function prepareRequest(place: Place, settings: Settings): CompletionRequ
     (isManual ? undefined : reasonAgainstCursor(excerpt, syntax, settings)) ?? {
       owner: `${client} ${document.uri}`,
       uri: document.uri,
-      ...{ name, workspace, syntax, isManual, formatting, settings },
+      ...{ name, workspace, mayQuote, syntax, isManual, formatting, settings },
       ...assume(excerpt, selected),
       documentContains: (needle) => {
         if (!searched.has(needle)) searched.set(needle, document.contains(needle));

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -63,7 +64,7 @@ export async function* passagesOf(folder: string): AsyncGenerator<Passage> {
     }
     if (count > 0) continue;
     throw new PilotlightError("bad-argument", {
-      problem: `${folder} has no source file with ${PASSAGE_LINES} lines of code in a row.`,
+      problem: `${folder} ${existsSync(folder) ? `has no source file with ${PASSAGE_LINES} lines in a row that is not ignored` : "does not exist"}.`,
       remedy: "Name a folder of your own code.",
     });
   }

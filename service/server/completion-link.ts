@@ -4,6 +4,7 @@ import {
   InlineCompletionTriggerKind,
   type MessageConnection,
   Position,
+  Range,
   type TextDocumentPositionParams,
 } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
@@ -99,10 +100,13 @@ export class CompletionLink implements Disposable {
 
     const answer = async (): Promise<CompletionAnswer> => {
       const context = params.context as InlineCompletionContext | undefined;
+      const selected = context?.selectedCompletionInfo ?? undefined;
+      if (selected && !(Range.is(selected.range) && typeof selected.text === "string"))
+        throw badRequest('"selectedCompletionInfo" is not valid.', "Send its range and its text.");
       const place = {
         ...(await this.placeOf(params)),
         isManual: context?.triggerKind === InlineCompletionTriggerKind.Invoked,
-        selected: context?.selectedCompletionInfo,
+        selected,
         formatting: usable(params.formatting),
       };
       const { record, ...answered } = await this.service.complete(place, this.client.overrides, signal);
@@ -147,7 +151,7 @@ export class CompletionLink implements Disposable {
       const asked =
         this.client.sharesProject && this.connection.sendRequest(FindDefinitions, { textDocument, position });
       const found = asked ? await asked.catch(() => []) : [];
-      return this.project.offerFor(
+      return this.project.sourcesFor(
         place.cells ? undefined : place.document,
         request,
         found.map(({ uri, position: { line } }) => ({ uri, line })),
@@ -176,6 +180,7 @@ export class CompletionLink implements Disposable {
       name,
       workspace: workspace?.toString(),
       ignoredBy,
+      mayQuote: (other, settings) => this.project.mayQuote(other, workspace, settings),
       syntax,
       isManual: false,
     };

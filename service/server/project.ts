@@ -2,17 +2,19 @@ import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
 import type { IgnoreFiles } from "../completion/context/ignore-files";
-import { type Mark, type Offer, type Source } from "../completion/context/ranking";
+import type { Mark, Source } from "../completion/context/ranking";
 import { type Chunk, chunksOf } from "../completion/context/snippets";
 import { DOCUMENT_CHARACTERS_MAX } from "../completion/declining";
 import type { Document } from "../completion/document";
 import { withLinksFollowed } from "../completion/path-patterns";
 import type { CompletionRequest } from "../completion/request";
 import { secrecyOf } from "../completion/secrets";
+import type { Settings } from "../protocol/settings";
 import type { OpenDocuments } from "./documents";
 import { isInside, type WorkspaceFolders } from "./workspace-folders";
 
 const FILES_READ_MAX = 24;
+const FILES_TRIED_MAX = 200;
 const PLACES_REMEMBERED = 32;
 /** Moves within this many lines are one visit. */
 const VISIT_LINES = 10;
@@ -39,49 +41,53 @@ export class Project {
   }
 
   /** `own` is the cursor's document, unless that is a notebook. */
-  async offerFor(
+  async sourcesFor(
     own: Document | undefined,
     request: CompletionRequest,
     definitions: { uri: string; line: number }[],
-  ): Promise<Offer> {
+  ): Promise<Source[]> {
     const { documents, folders } = this.parts;
+    const isOther = (uri: string): boolean => documents.get(uri)?.uri !== request.uri;
     const marks = [
       ...definitions.map(({ uri, line }) => ({ uri, line, kind: "definition" as const, age: 0 })),
-      ...[...this.visits.values()]
-        .filter(({ uri }) => documents.get(uri)?.uri !== request.uri)
-        .map((visit, age) => ({ ...visit, age })),
+      ...[...this.visits.values()].filter(({ uri }) => isOther(uri)).map((visit, age) => ({ ...visit, age })),
     ];
-    const sources: Source[] = [];
-    if (own) {
-      const chunks = this.chunksOf(own, request.excerpt.line);
-      sources.push({ path: request.name.path, chunks, marks: marks.filter(({ uri }) => uri === own.uri), isOwn: true });
-    }
-    const forbiddenPaths: string[] = [];
-    for (const uri of new Set([...marks.map((mark) => mark.uri), ...documents.latestFirst()])) {
-      if (sources.length + forbiddenPaths.length >= FILES_READ_MAX) break;
-      const document = documents.get(uri);
-      if (!document || document.uri === request.uri) continue;
-      const { workspace, name } = folders.locate(URI.parse(document.uri));
-      if (!workspace || workspace.toString() !== request.workspace) continue;
-
+    const sourceOf = (uri: string, document: Document, nearLine?: number): Source => {
       const its = marks.filter((mark) => mark.uri === uri);
-      if (await this.isForbidden(document, workspace, request)) forbiddenPaths.push(name.path);
-      else sources.push({ path: name.path, chunks: this.chunksOf(document, its[0]?.line ?? 0), marks: its });
+      const { path } = folders.locate(URI.parse(document.uri)).name;
+      return {
+        uri,
+        path,
+        marks: its,
+        chunks: this.chunksOf(document, nearLine ?? its[0]?.line ?? 0),
+        isOwn: document === own,
+      };
+    };
+
+    const sources = own ? [sourceOf(own.uri, own, request.excerpt.line)] : [];
+    const others = [...new Set([...marks.map(({ uri }) => uri), ...documents.latestFirst()])].filter(isOther);
+    for (const uri of others.slice(0, FILES_TRIED_MAX)) {
+      const document = documents.get(uri);
+      if (document && (await request.mayQuote(uri, request.settings))) sources.push(sourceOf(uri, document));
+      if (sources.length > FILES_READ_MAX) break;
       await setImmediate(); // a key may be waiting
     }
-    return { sources, forbiddenPaths };
+    return sources;
   }
 
-  private async isForbidden(document: Document, workspace: URI, { settings }: CompletionRequest): Promise<boolean> {
-    const { ignoreFiles } = this.parts;
-    const uri = URI.parse(document.uri);
-    const real = withLinksFollowed(uri);
+  /** A document that has been closed is judged by its path. */
+  async mayQuote(uri: string, workspace: URI | undefined, settings: Settings): Promise<boolean> {
+    const { documents, folders, ignoreFiles } = this.parts;
+    const document = documents.get(uri);
+    const location = URI.parse(document?.uri ?? uri);
+    if (!workspace || folders.locate(location).workspace?.toString() !== workspace.toString()) return false;
+    const real = withLinksFollowed(location);
     return (
-      document.text.length > DOCUMENT_CHARACTERS_MAX ||
-      !ignoreFiles.reaches(uri) ||
-      ![workspace, withLinksFollowed(workspace)].some((folder) => isInside(real, folder)) ||
-      secrecyOf(document, settings["privacy.secretFiles"]) !== undefined ||
-      (await ignoreFiles.excluderOf(uri, workspace)) !== undefined
+      (document?.text.length ?? 0) <= DOCUMENT_CHARACTERS_MAX &&
+      ignoreFiles.reaches(location) &&
+      (isInside(real, workspace) || isInside(real, withLinksFollowed(workspace))) &&
+      !secrecyOf(document ?? { uri, holdsPrivateKey: false }, settings["privacy.secretFiles"]) &&
+      !(await ignoreFiles.excluderOf(location, workspace))
     );
   }
 

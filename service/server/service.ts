@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { Reply } from "../chat/chatter";
 import type { Completion } from "../completion/completer";
-import type { Offer } from "../completion/context/ranking";
+import type { Source } from "../completion/context/ranking";
 import { reasonAgainstAll } from "../completion/declining";
 import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
 import { countPrivateKeys, secrecyOf } from "../completion/secrets";
@@ -80,7 +80,7 @@ export class Service {
     place: Place,
     overrides: Record<string, unknown>,
     { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
-    gather: (request: CompletionRequest) => Promise<Offer>,
+    gather: (request: CompletionRequest) => Promise<Source[]>,
   ): Promise<string[]> {
     const settings = this.settingsWith(overrides);
     const request = prepareRequest(place, settings);
@@ -88,10 +88,10 @@ export class Service {
     const { residency } = this.roles.cast("completion", settings);
     if (!isAwaited && residency.state.tier !== "resident") return [];
 
-    const offer = await gather(request);
+    const sources = await gather(request);
     if (signal.aborted) return [];
     const refresh = ({ completer }: Workload, interruption: AbortSignal): Promise<string[]> =>
-      completer.refreshContext(request, offer, { signal: AbortSignal.any([signal, interruption]), isAwaited });
+      completer.refreshContext(request, sources, { signal: AbortSignal.any([signal, interruption]), isAwaited });
     return (await (isAwaited ? this.roles.use("completion", settings, refresh) : residency.useIfAwake(refresh))) ?? [];
   }
 

@@ -57,8 +57,17 @@ test("a pause brings in other open files, and never a secret, ignored or foreign
   expect(await lastPrompt(client)).toContain("def token_price(order)");
   expect(`${await lastPrompt(client)}${readFileSync(sandbox.home.log)}`).not.toContain("canary");
 
-  write(at("src/.gitignore"), "*.py\n");
-  await expect.poll(() => app.refreshContext()).toEqual(["scratch.py"]);
+  // With no pause in between.
+  write(at("src/.pilotlightignore"), Buffer.from("\uFEFFother.py", "utf16le"));
+  await expect
+    .poll(() =>
+      app
+        .type("q")
+        .then(() => app.complete())
+        .then(() => lastPrompt(client)),
+    )
+    .not.toContain("prices.py");
+  expect((await (await client.open(at("src/b.py"), "x")).complete()).declined.reason).toMatch(/not readable UTF-8/);
 });
 
 test("a client brings definitions, a remote workspace's ignore files, and notebooks", async () => {

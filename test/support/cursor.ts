@@ -13,6 +13,7 @@ export function placeAt(marked, uri = "file:///project/main.py") {
   const document = Document.create(uri, "", marked.replace("▮", ""));
   return {
     ...{ client: 0, document, position: reference(marked).positionAt(marked.indexOf("▮")), isManual: false },
+    mayQuote: async () => true,
     ...{ name: { repository: "project", path: "main.py" }, syntax: plainSyntax(languageOf(document)) },
   };
 }

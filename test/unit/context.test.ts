@@ -14,10 +14,7 @@ import { spell, vocabularyData } from "../support/fake-model";
 const definition = (name) => `def ${name}(value):\n${"    value = value + 1\n".repeat(5)}    return value\n`;
 const source = (path, text, marks = []) => ({ path, marks, chunks: chunksOf(Document.create("", "", text).text, 0) });
 const snippet = (path, score = 1) => ({ path, text: `${path} = 1\n`.repeat(8), score });
-const offerOf = ({ path, text }, forbiddenPaths = []) => ({
-  sources: [source(path, text, [{ kind: "edited", line: 0, age: 0 }])],
-  forbiddenPaths,
-});
+const offerOf = ({ path, text }) => [source(path, text, [{ kind: "edited", line: 0, age: 0 }])];
 
 test("a file is cut between definitions, the same for CRLF and a byte order mark, and without huge lines", () => {
   const text = ["one", "two"].map(definition).join("\n");
@@ -76,8 +73,10 @@ test.each(["dense", "hybrid"])(
   async (kind) => {
     const engine = new FakeEngine(undefined, { kind });
     const { completer } = fakeWorkload(engine);
+    let mayQuote = true;
     let typed = `${"total = 1\n".repeat(40)}x = 1`;
-    const request = () => requestAt(`${typed}▮`, { "completion.maxTokens": 1 }, { isManual: true });
+    const request = () =>
+      requestAt(`${typed}▮`, { "completion.maxTokens": 1 }, { isManual: true, mayQuote: async () => mayQuote });
     const press = async () => {
       typed += "1";
       const { usage, record } = await completer.complete(request(), never);
@@ -93,7 +92,7 @@ test.each(["dense", "hybrid"])(
     expect(await completer.refreshContext(request(), offerOf(snippet("other")), { signal: never })).toEqual(["other"]);
     expect(await press()).toEqual([true, true]);
 
-    await completer.refreshContext(request(), offerOf(snippet("new"), ["other"]), { signal: cancel.signal });
+    mayQuote = false;
     expect((await press())[1]).toBe(false);
   },
 );

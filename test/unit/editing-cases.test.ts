@@ -18,6 +18,27 @@ const CASES = {
     ["f(▮)", "a /* :) */", "f(a /* :) */)", { extension: "kt" }],
     ["# see f(▮)", "x)", "# see f(x)"],
   ],
+  "triple quotes and quotes inside an interpolation pair up": [
+    ['"""▮"""', 'Say "hi" twice."""', '"""Say "hi" twice."""'],
+    ['print(f"{▮}")', 'd["k"]}")', 'print(f"{d["k"]}")'],
+    ['echo "$(▮)"', 'basename "$f")"', 'echo "$(basename "$f")"', { extension: "sh" }],
+  ],
+  "a block between auto-closed brackets comes whole or not at all": [
+    ["run(▮);\n}", "() => {\n  go();\n}, []);\nnext();", "run(() => {\n  go();\n}, []);\n}", { extension: "js" }],
+    ["if x {▮}\n}", "\n  go()\n}\nnext()", "if x {\n  go()\n}\n}", { extension: "js" }],
+    ["x = ▮;", "{\n  a: 1,\n  b: 2,\n};", null, limit(12)],
+  ],
+  "blocks may open and end with a word": [
+    ["xs.each do |x|▮", "\n  go\nend\nstop", "xs.each do |x|\n  go\nend", { extension: "rb" }],
+    ["if ok; then▮\nfi", "\n  go\nfi", "if ok; then\n  go\nfi", { extension: "sh" }],
+  ],
+  "the rest of the line is looked for outside its own brackets": [
+    ["for x in ▮:", "xs[1:]:", "for x in xs[1:]:"],
+    ["f(▮, b)", "g(a, b), b)", "f(g(a, b), b)"],
+    ["let v: Vec<▮> = a", "Option<u8>> = a", "let v: Vec<Option<u8>> = a"],
+    ["if ▮ > 0:", "len(a) > len(b):", "if len(a) > 0:"],
+    ["x = ▮  # note", "5  # five", "x = 5  # note"],
+  ],
   "an escaped quote closes nothing": [['s = "▮"', 'say \\"hi\\""', 's = "say \\"hi\\""']],
   "closers that it runs past are replaced": [["if (ready(▮))", "job)) {", "if (ready(job)) {"]],
   "overlap with the rest of the line is trimmed": [["total = ▮ * rate;", "hours * rate;", "total = hours * rate;"]],

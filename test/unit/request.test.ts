@@ -32,8 +32,8 @@ test.each(["file:///p/environment.py", "file:///p/keys.ts", "file:///p/a.keyboar
 );
 
 test("the user's patterns add to the built-in ones", () => {
-  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml", "app/(admin)"] };
-  for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", "app/(admin)/a.ts", ".env"]) {
+  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml", "app/(admin)", "conf\\a.py"] };
+  for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", "app/(admin)/a.ts", "conf/a.py", ".env"]) {
     expect(codeFor(`file:///p/${path}`, settings), path).toBe("secret-file");
   }
   expect(codeFor("file:///p/config/dev.yml", settings)).toBeUndefined();

@@ -26,6 +26,9 @@ test.each([
   ["sh", "echo ${#items} ▮", undefined],
   ["lua", "x = 1 -- so ▮", "comment"],
   ["lua", 'x = "--" .. ▮', undefined],
+  ["lua", "--[[ a\n b ▮", "comment"],
+  ["vue", "<!-- a\n▮", "comment"],
+  ["vue", "<!-- a -->▮", undefined],
   ["md", 'He said "so ▮', undefined],
 ])("in %s, %j is in %s", async (extension, marked, kind) => expect(await kindIn(extension, marked)).toBe(kind));
 

@@ -31,7 +31,7 @@ export async function chooseSnippets(
   const kept = inUse.filter((snippet) => best.some((other) => isSame(snippet, other)));
   const added = best.filter((snippet) => !kept.some((other) => isSame(snippet, other)));
   // A model attends most to what is nearest the cursor.
-  return [...kept, ...added.reverse().map(({ path, text }) => ({ path, text }))];
+  return [...kept, ...added.reverse().map(({ score: _, ...snippet }) => snippet)];
 }
 
 function isSame(a: Snippet, b: Snippet): boolean {

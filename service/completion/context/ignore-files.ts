@@ -9,6 +9,8 @@ import { withLinksFollowed } from "../path-patterns";
 
 /** An edit to an ignore file counts after this long at most. */
 const TRUSTED_MS = 1000;
+/** UTF-16 text is full of it. */
+const UNREADABLE = "\0";
 const OWN_FILE = ".pilotlightignore";
 
 interface Rules {
@@ -71,7 +73,9 @@ export class IgnoreFiles {
       const matcher = ignore();
       for (const mark of names) {
         const text = (await this.read(Utils.joinPath(folder, mark))) ?? "";
-        for (const pattern of text.split(/\r\n|\r|\n/)) matcher.add({ pattern, mark });
+        if (text.includes(UNREADABLE))
+          matcher.add({ pattern: "*", mark: `${mark}, which is not readable UTF-8 text,` });
+        else for (const pattern of text.split(/\r\n|\r|\n/)) matcher.add({ pattern, mark });
       }
       return { folder, matcher };
     };
@@ -87,7 +91,7 @@ export class IgnoreFiles {
         ? new TextDecoder().decode(await readFile(uri.fsPath))
         : await this.remote?.read(uri);
     } catch (error) {
-      return hasCode(error, "ENOENT", "ENOTDIR", "EISDIR", "ENAMETOOLONG") ? undefined : "*";
+      return hasCode(error, "ENOENT", "ENOTDIR", "EISDIR", "ENAMETOOLONG") ? undefined : UNREADABLE;
     }
   }
 }

@@ -18,17 +18,12 @@ export interface Mark {
 }
 
 export interface Source {
+  uri: string;
   path: string;
   chunks: readonly Chunk[];
   marks: readonly Mark[];
   /** Whether it is the cursor's own file. */
   isOwn?: boolean;
-}
-
-export interface Offer {
-  sources: Source[];
-  /** Open files that the model must not see. */
-  forbiddenPaths: string[];
 }
 
 /** Leaves out what the window around the cursor shows anyway. */
@@ -50,17 +45,17 @@ export function rank(sources: readonly Source[], excerpt: Excerpt): RankedSnippe
     const holders = all.reduce((count, { names }) => count + Number(names.has(name)), 0);
     return { name, weight: nearness * Math.log(1 + all.length / (1 + holders)) };
   });
-  const scored = sources.flatMap(({ path, chunks, marks }) =>
+  const scored = sources.flatMap(({ uri, path, chunks, marks }) =>
     chunks.map(({ text, names, startLine, endLine }) => {
       const shared = weights.reduce((sum, { name, weight }) => sum + (names.has(name) ? weight : 0), 0);
       const inside = marks.filter(({ line }) => startLine <= line && line < endLine);
       const bonus = Math.max(0, ...inside.map(({ kind, age }) => BONUS[kind] / (1 + age)));
-      return { path, text, bonus, likeness: shared / Math.sqrt(10 + names.size) };
+      return { uri, path, text, bonus, likeness: shared / Math.sqrt(10 + names.size) };
     }),
   );
   const best = scored.reduce((most, { likeness }) => Math.max(most, likeness), Number.EPSILON);
   return scored
-    .map(({ path, text, bonus, likeness }) => ({ path, text, score: likeness / best + bonus }))
+    .map(({ bonus, likeness, ...snippet }) => ({ ...snippet, score: likeness / best + bonus }))
     .sort((a, b) => b.score - a.score);
 }
 

@@ -8,6 +8,8 @@ const NAME = /[\p{L}_$][\p{L}\p{N}_$]{2,}/gu;
 
 /** Whole lines from outside the window around the cursor. */
 export interface Snippet {
+  /** The open document that it came from. */
+  uri: string;
   path: string;
   text: string;
 }

@@ -38,10 +38,21 @@ export const leadIntoWord: Filter = (draft, { after }) => {
   return arrival < 0 && draft.state === "open" ? draft : endAt(draft, Math.max(0, arrival));
 };
 
-export const endBeforeRestOfLine: Filter = (draft, { after }) => {
+/** It ends where it repeats the rest of the line, or failing that its first symbol, outside its own brackets. */
+export const endBeforeRestOfLine: Filter = (draft, around) => {
+  const { after } = around;
   if (onlyClosers(after) || /^\w/.test(after)) return draft;
-  const repeat = draft.text.indexOf(after.trimEnd());
-  return repeat < 0 ? draft : endAt(draft, repeat);
+  const find = (wanted: string): number | undefined => {
+    for (let at = draft.text.indexOf(wanted); at >= 0; at = draft.text.indexOf(wanted, at + 1)) {
+      const earlier = draft.text.slice(0, at);
+      const isInGeneric = after.startsWith(">") && earlier.split("<").length > earlier.split(">").length;
+      if (!isInGeneric && firstUnclosed(around, earlier) === undefined) return at;
+    }
+    return undefined;
+  };
+  const symbol = /^\s+\S+/.exec(after)?.[0].replace(/^\s+/, " ");
+  const repeat = find(after.trimEnd()) ?? (symbol && draft.state !== "open" ? find(`${symbol} `) : undefined);
+  return repeat === undefined ? draft : endAt(draft, repeat);
 };
 
 /**

@@ -5,6 +5,8 @@ export interface Language {
   id: string;
   extensions: string[];
   lineComment?: string;
+  /** Its comments besides line comments and C's. */
+  otherComment?: RegExp;
   /** The name of its tree-sitter grammar, if one is shipped. */
   grammar?: string;
   /** Quotes and fences are just text here. */
@@ -18,6 +20,8 @@ const code = (id: string, extensions: string, lineComment?: string, grammar?: st
   grammar,
 });
 const prose = (id: string, extensions: string): Language => ({ ...code(id, extensions), isProse: true });
+
+const MARKUP_COMMENT = /<!--[^]*?(?:-->|(?![^]))/;
 
 export const LANGUAGES: readonly Language[] = [
   code("python", "py pyi", "#", "python"),
@@ -34,22 +38,27 @@ export const LANGUAGES: readonly Language[] = [
   code("ruby", "rb", "#", "ruby"),
   code("rust", "rs", "//", "rust"),
   code("shellscript", "sh bash", "#", "bash"),
-  code("php", "php", "//"),
+  { ...code("php", "php", "//"), otherComment: /#(?!\[).*/ },
   code("kotlin", "kt kts", "//"),
   code("swift", "swift", "//"),
   code("scala", "scala", "//"),
   code("dart", "dart", "//"),
   code("zig", "zig", "//"),
-  code("svelte", "svelte", "//"),
-  code("vue", "vue", "//"),
-  code("lua", "lua", "--"),
+  { ...code("svelte", "svelte", "//"), otherComment: MARKUP_COMMENT },
+  { ...code("vue", "vue", "//"), otherComment: MARKUP_COMMENT },
+  { ...code("html", "html htm", "//"), otherComment: MARKUP_COMMENT },
+  { ...code("xml", "xml"), otherComment: MARKUP_COMMENT },
+  code("css", "css"),
+  code("latex", "tex", "%"),
+  code("clojure", "clj cljs", ";"),
+  { ...code("lua", "lua", "--"), otherComment: /--\[\[[^]*?(?:\]\]|(?![^]))/ },
   code("sql", "sql", "--"),
   code("haskell", "hs", "--"),
   code("r", "r", "#"),
   code("julia", "jl", "#"),
   code("perl", "pl", "#"),
   code("elixir", "ex exs", "#"),
-  code("powershell", "ps1", "#"),
+  { ...code("powershell", "ps1", "#"), otherComment: /<#[^]*?(?:#>|(?![^]))/ },
   code("yaml", "yml yaml", "#"),
   code("toml", "toml", "#"),
   code("makefile", "mk", "#"),

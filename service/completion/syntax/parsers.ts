@@ -73,6 +73,7 @@ function parse(parser: Parser, text: string, plain: Syntax): Literal[] {
 }
 
 function literalOf({ type, startIndex: from, endIndex: to }: Node, text: string): Literal {
-  if (COMMENTS.includes(type)) return commentAt(text, from, to);
+  // Some grammars count the line feed in.
+  if (COMMENTS.includes(type)) return commentAt(text, from, text[to - 1] === "\n" ? to - 1 : to);
   return { kind: PATTERNS.includes(type) ? "pattern" : "string", from, to };
 }

@@ -20,14 +20,15 @@ export function kindAt(literals: readonly Literal[], offset: number): Literal["k
 
 /** A line comment includes its line feed, so that a cursor at the line's end is inside it. */
 export function commentAt(text: string, from: number, to: number): Literal {
-  const isClosed = text.startsWith("/*", from) && text.endsWith("*/", to);
-  return { kind: "comment", from, to: isClosed || text[to - 1] === "\n" ? to : to + 1 };
+  const isClosed = /^(?:\/\*[^]*\*\/|<[^]*(?:-->|#>)|--\[\[[^]*\]\])$/.test(text.slice(from, to));
+  return { kind: "comment", from, to: isClosed ? to : to + 1 };
 }
 
 /** For a language with no grammar: the quotes and comments that most languages share. */
 export function plainSyntax(language: Language): Syntax {
   const lineComment = language.lineComment ? `|(?<=^|\\s)${language.lineComment}.*` : "";
-  const comment = String.raw`(?<comment>(?<!\w)/\*[^]*?(?:\*/|(?![^]))${lineComment})`;
+  const other = language.otherComment ? `${language.otherComment.source}|` : "";
+  const comment = String.raw`(?<comment>${other}(?<!\w)/\*[^]*?(?:\*/|(?![^]))${lineComment})`;
   const long = String.raw`(?<long>"""|'''|\x60)(?:\\[^]|[^])*?(?:(?<longEnd>\k<long>)|(?![^]))`;
   const short = String.raw`(?<short>"|(?<![\w<&])')(?:\\.|.)*?(?:(?<shortEnd>\k<short>)|$)`;
   const literal = new RegExp([comment, long, short].join("|"), "gm");
