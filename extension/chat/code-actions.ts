@@ -67,7 +67,10 @@ export async function editSelection(ask: Ask, attachments: Attachments, proposal
       remedy: 'Select less, or raise "chat.maxTokens".',
     });
   }
-  code = /^(`{3,}).*\n([^]*?)^\1/m.exec(answer.text)?.[2] ?? answer.text;
+  const fenced = /^(`{3,}).*\n([^]*?)^\1/m.exec(answer.text)?.[2];
+  if (fenced === undefined && mergeSnippet(attachment.text, answer.text) === undefined)
+    return void inform(`The model answered with no code: ${answer.text.slice(0, 300)}`);
+  code = fenced ?? answer.text;
   if (code.trim() === "" || !(await proposals.propose(document, change))) {
     void inform("The model's answer does not fit the selection, or the selection has changed. Try again.");
   }

@@ -13,6 +13,7 @@ import { askThrough } from "./ask";
 import { Attachments } from "./attachments";
 import { actOnCode } from "./code-actions";
 import type { History } from "./history";
+import { warnOfUnreadable } from "./history-commands";
 import { Panel } from "./panel";
 import { findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
 import { Proposals } from "./proposals";
@@ -63,9 +64,10 @@ export class ChatController implements Disposable {
 
   /** Opens the latest conversation, once. Whatever uses the session waits for this. */
   restore(): Promise<void> {
-    return (this.restoring ??= this.parts.history
-      .list()
-      .then(({ conversations }) => this.session.open(conversations[0])));
+    return (this.restoring ??= this.parts.history.list().then(({ conversations, unreadable }) => {
+      warnOfUnreadable(unreadable);
+      return this.session.open(conversations[0]);
+    }));
   }
 
   async ask(text: string, attachments: Attachment[], replacing?: number): Promise<void> {

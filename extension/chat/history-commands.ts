@@ -7,11 +7,15 @@ const EXPORT = { iconPath: new ThemeIcon("export"), tooltip: "Export as Markdown
 const DELETE = { iconPath: new ThemeIcon("trash"), tooltip: "Delete" };
 const EXCERPT_CHARACTERS = 40;
 
+export function warnOfUnreadable(paths: string[]): void {
+  if (paths.length > 0)
+    warn(`These chats are damaged, or from a newer Pilotlight, and left as they are: ${paths.join(", ")}`);
+}
+
 /** Resolves to the one chosen. The search covers every message, not only the titles. */
 export async function searchHistory(history: History, session: Session): Promise<Conversation | undefined> {
   const { conversations, unreadable } = await history.list();
-  if (unreadable.length > 0)
-    warn(`Damaged, or from a newer Pilotlight, and left as they are: ${unreadable.join(", ")}`);
+  warnOfUnreadable(unreadable);
   if (conversations.length === 0) return void inform("This workspace has no chats yet.");
 
   const texts = conversations.map(({ messages }) =>

@@ -36,7 +36,7 @@ export class Proposals implements Disposable {
     if (after === undefined) return false;
     await this.close();
     if (after === before) {
-      void inform(`${nameOf(document.uri)} already has that code.`);
+      void inform(`Nothing to change: the model's code is the same as that in ${nameOf(document.uri)}.`);
       return true;
     }
 

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { createInterface } from "node:readline";
+import { fstatSync } from "node:fs";
+import { createInterface, type Interface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import { CancellationTokenSource, type MessageConnection } from "vscode-languageserver-protocol";
 import {
   Chat,
@@ -9,13 +11,15 @@ import {
   type Message,
   MESSAGE_CHARACTERS_MAX,
 } from "../protocol/chat";
-import { PilotlightError, problemOf } from "../protocol/errors";
+import { hasCode, PilotlightError, problemOf } from "../protocol/errors";
 import { describeOmissions, describeReport } from "../protocol/format";
 import { fromResponseError } from "../protocol/messages";
 import { printJson } from "./output";
 import { withService } from "./service-client";
 
 const INTERRUPTED_EXIT_CODE = 130;
+/** Lines that come closer together than this were pasted. */
+const PASTE_GAP_MS = 30;
 
 interface Flags {
   json?: boolean;
@@ -24,17 +28,28 @@ interface Flags {
 
 export async function chat(words: string[], flags: Flags): Promise<void> {
   const prompt = words.join(" ");
-  if (process.stdin.isTTY && prompt === "") return converse(flags);
+  if (process.stdin.isTTY && prompt === "" && !flags.json) return converse(flags);
 
   const input = process.stdin.isTTY ? "" : await readInput();
+  if (prompt === "" && input.trim() === "") throw badInput("is empty", "Give a prompt, or pipe one in.");
+  if (input === "" && fstatSync(0).isFIFO()) console.error("pilotlight: warning: Nothing was piped in.");
   // The end of a log matters most, and a short input is kept whole anyway.
   const attachments =
     prompt && input.trim() ? [{ label: "Input", text: input, focusLine: input.split("\n").length }] : [];
   const stop = new CancellationTokenSource();
   process.once("SIGINT", () => stop.cancel());
-  process.stdout.on("error", () => stop.cancel()); // as when `head` has seen enough
+  let writeError: Error | undefined;
+  process.stdout.on("error", (error: Error) => {
+    stop.cancel();
+    if (!hasCode(error, "EPIPE")) writeError = error; // that one only means that `head` has seen enough
+  });
   const messages: Message[] = [{ role: "user", text: prompt || input, attachments }];
   const answer = await withService((connection) => ask(connection, randomUUID(), messages, flags, stop));
+  if (writeError)
+    throw new PilotlightError("bad-argument", {
+      problem: `The answer could not be written (${writeError.message}).`,
+      remedy: "Send it elsewhere.",
+    });
   if (flags.json) printJson(answer);
   if (answer.ending === "stopped") process.exitCode = INTERRUPTED_EXIT_CODE;
 }
@@ -44,17 +59,21 @@ async function converse(flags: Flags): Promise<void> {
   const id = randomUUID();
   const messages: Message[] = [];
   let stop: CancellationTokenSource | undefined;
-  lines.on("SIGINT", () => (stop ? stop.cancel() : lines.close()));
+  lines.on("SIGINT", () => {
+    if (stop) stop.cancel();
+    else if (lines.line === "") lines.close();
+    else for (const name of ["e", "u"]) lines.write("", { ctrl: true, name }); // to the line's end, and delete it
+  });
   console.log("Ctrl+C stops an answer, and Ctrl+D leaves.");
 
   await withService(async (connection) => {
     lines.prompt();
-    for await (const text of lines) {
+    for await (const text of questionsFrom(lines)) {
       if (text.trim() !== "") {
         const question: Message = { role: "user", text };
         stop = new CancellationTokenSource();
         try {
-          const answer = await ask(connection, id, [...messages, question], { ...flags, json: false }, stop);
+          const answer = await ask(connection, id, [...messages, question], flags, stop);
           messages.push(question, { role: "assistant", text: answer.text });
           if (answer.report) console.error(`(${describeReport(answer.report)})\n`);
         } catch (error) {
@@ -67,6 +86,23 @@ async function converse(flags: Flags): Promise<void> {
       lines.prompt();
     }
   }).finally(() => lines.close());
+}
+
+/** A paste is one question, which ends with the first Enter that nothing follows. */
+async function* questionsFrom(lines: Interface): AsyncGenerator<string> {
+  const reader = lines[Symbol.asyncIterator]();
+  let held: string[] = [];
+  for (let next = reader.next(); ;) {
+    const read = await (held.length > 0 && lines.line === "" ? Promise.race([next, delay(PASTE_GAP_MS)]) : next);
+    if (read && !read.done) {
+      held.push(read.value);
+      next = reader.next();
+      continue;
+    }
+    if (held.length > 0) yield held.join("\n");
+    held = [];
+    if (read) return;
+  }
 }
 
 async function ask(
@@ -100,7 +136,7 @@ async function readInput(): Promise<string> {
     if (input.length > MESSAGE_CHARACTERS_MAX)
       throw badInput(`is longer than ${MESSAGE_CHARACTERS_MAX} characters`, "Pipe in only the part that matters.");
   }
-  if (input.includes("\0")) throw badInput("is not UTF-8 text", "Convert it first.");
+  if (/[\0\uFFFD]/.test(input)) throw badInput("is not UTF-8 text", "Convert it first.");
   return input;
 }
 

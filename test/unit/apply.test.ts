@@ -128,6 +128,100 @@ const CASES = [
     "return а",
     "return 2 * а",
   ],
+  ...[
+    "pass  # rest unchanged",
+    "#rest unchanged",
+    "# code omitted for brevity",
+    "# no changes below",
+    "# keep the rest",
+    "# more code...",
+    "# [...]",
+    "# etc.",
+  ].map((comment) => [
+    `${comment} stands for the rest`,
+    PYTHON,
+    `def open(self):\n    check()\n    ${comment}`,
+    "self.file = open",
+    "check()\n        self.file = open",
+  ]),
+  [
+    "an ordinary comment stands for nothing",
+    PYTHON,
+    "def add(a, b):\n    # Remove the existing file\n    return 2",
+    "return a + b",
+    "# Remove the existing file\n    return 2",
+  ],
+  [
+    "a placeholder is a whole body",
+    SCRIPT,
+    "function total(items) { ... }\n\nfunction first(items) {\n  return items[1];\n}",
+    "[0]",
+    "[1]",
+  ],
+  [
+    "new code goes before the return",
+    SCRIPT,
+    "function total(items) {\n  // ...\n  audit();\n}",
+    "\treturn sum",
+    "\taudit();\n\treturn sum",
+  ],
+  [
+    "a new return takes the old one's place",
+    PYTHON,
+    "def open(self):\n    # ...\n    return wrap(file, count)",
+    "return self\n",
+    "return wrap(file, count)\n",
+  ],
+  [
+    "a comment leaves decorators alone",
+    PYTHON,
+    "# How many.\ndef size(self):\n    return self.count",
+    "@property",
+    "# How many.\n    @property",
+  ],
+  [
+    "a file's name replaces no header",
+    "#!/bin/python\n# Copyright A\ndef f():\n    return 1\n",
+    "# app.py\ndef f():\n    return 2",
+    "1",
+    "2",
+  ],
+  [
+    "a class keeps its fields",
+    "class A {\n  n = 0;\n  on = (e) => {\n    go(e);\n  };\n  f() {\n    a();\n  }\n}\n",
+    "class A {\n  f() {\n    b();\n  }\n}",
+    "a()",
+    "b()",
+  ],
+  [
+    "a signature is broken into lines",
+    SCRIPT,
+    "function first(\n  items: Item[],\n): Item {\n  // ... rest unchanged\n}",
+    "first(items) {",
+    "first(\n\titems: Item[],\n): Item {",
+  ],
+  ["a signature is joined", "def f(\n    a,\n):\n    return a\n", "def f(a, b):\n    # ...", "\n    a,\n", "a, b"],
+  [
+    "a test joins the others",
+    'describe("a", () => {\n  it("b", () => {\n    b();\n  });\n});\n',
+    'describe("a", () => {\n  it("c", () => {\n    c();\n  });\n});',
+    "b();\n",
+    'b();\n  });\n  it("c", () => {\n    c();\n',
+  ],
+  [
+    "an import is added",
+    "from t import A, B\ndef f():\n    pass\n",
+    "from t import C\ndef f():\n    pass",
+    "def f",
+    "from t import C\ndef f",
+  ],
+  [
+    "a branch that is not shown stays",
+    "if (a) {\n  one();\n} else {\n  two();\n}\n",
+    "if (a) {\n  one();\n  more();\n}",
+    "one();",
+    "one();\n  more();",
+  ],
 ];
 
 describe.each([
@@ -143,6 +237,13 @@ describe.each([
 test.each([
   ["new code", PYTHON, "def fetch(url):\n    return requests.get(url)"],
   ["a look-alike under another name", PYTHON, "def subtract(a, b):\n    return a - b"],
+  [
+    "another type's method",
+    "func (c *Cat) Name() string {\n\treturn c.n\n}\n",
+    "func (d *Dog) Name() string {\n\treturn d.n\n}",
+  ],
+  ["another route", 'app.get("/a", (q, r) => {\n  a();\n});\n', 'app.get("/b", (q, r) => {\n  b();\n});'],
+  ["a property's setter", PYTHON, "@size.setter\ndef size(self, n):\n    self.count = n"],
   ["a shell command", SCRIPT, "npm install"],
   ["only a placeholder", SCRIPT, "// ..."],
   ["a line that occurs twice", "x = 0\ny = f(x)\nx = 0\n", "x = 1"],
@@ -172,7 +273,7 @@ test("applying one of our own functions to its file changes nothing, and a line 
     const statements = outline(text.split("\n"));
     expect(linesOf(statements).join("\n")).toBe(text);
     for (const statement of statements.filter(
-      (each) => definedBy(each) && each.head.endsWith("{") && each.body.length > 1,
+      (each) => definedBy(each) && /^.*\{$/.test(each.head) && each.body.length > 1,
     )) {
       const snippet = linesOf([statement]);
       const merged = mergeSnippet(text, snippet.join("\n"));

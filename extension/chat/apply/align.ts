@@ -1,11 +1,12 @@
 // Which of a file's statements each of a snippet's is a new version of.
-import { definedBy, isBlank, isCloser, isPlaceholder, linesOf, type Statement } from "./outline";
+import { definedBy, isBlank, isCloser, isImport, linesOf, type Statement } from "./outline";
+import { isPlaceholder } from "./placeholders";
 
 /** For lines that start with the same name, and for others. */
 const SIMILAR = 0.6;
 const NEARLY_EQUAL = 0.85;
 /** A definition under another name is the same one only if nearly all its body is. */
-const RENAMED = 0.8;
+const RENAMED = 0.9;
 const DECLARER = /^\s*(?:(?:export|const|let|var|auto|final|static|import|from|await)\s+)*/;
 const DEFINITION_WEIGHT = 3;
 
@@ -50,6 +51,8 @@ function likeness(old: Statement, fresh: Statement): number {
   const [head, body] = [overlap(a.words, b.words), overlap(a.body, b.body)];
   if (a.name !== undefined && a.name === b.name) return DEFINITION_WEIGHT + head + body;
   if (a.name !== undefined || b.name !== undefined) return a.name && b.name && body >= RENAMED ? 1 + body : 0;
+  // An import with other names is one more, not a new version.
+  if (isImport(old) && [...a.words].some((word) => !b.words.has(word))) return 0;
   if (a.isCloser) return (1 + head) / 10;
   const needed = a.subject === b.subject ? SIMILAR : NEARLY_EQUAL;
   return head >= needed || body >= RENAMED ? head + body : 0;

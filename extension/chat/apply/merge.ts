@@ -1,7 +1,19 @@
 // Works a model's snippet into a file. It is pure, and knows no language.
 import { align, type Alignment } from "./align";
 import { baseOf, reindent, unitOf, type Units } from "./indentation";
-import { definedBy, indentOf, isBlank, isCloser, isPlaceholder, linesOf, outline, type Statement } from "./outline";
+import { mergeLead } from "./lead";
+import {
+  definedBy,
+  indentOf,
+  isBlank,
+  isCloser,
+  isContainer,
+  isImport,
+  linesOf,
+  outline,
+  type Statement,
+} from "./outline";
+import { hasPlaceholderBody, isPlaceholder } from "./placeholders";
 
 /** A file's lines times a snippet's. This many take about a second. */
 const COMPARISONS_MAX = 20_000_000;
@@ -28,7 +40,7 @@ export function mergeSnippet(text: string, snippet: string): string | undefined 
   const render = (list: Statement[]): string[] =>
     list === place.list
       ? mergeList(list, fresh, units)
-      : list.flatMap(({ lead, head, body }) => [...lead, head, ...render(body)]);
+      : list.flatMap(({ lead, head, body }) => [...lead, ...head.split("\n"), ...render(body)]);
   return render(file).join(lineEndOf(text));
 }
 
@@ -94,39 +106,58 @@ function mergeList(old: Statement[], fresh: Statement[], units: Units, parents?:
     const isOutside =
       !parents && (isFirst || isLast || fresh.some(definedBy) || gone.length > fresh.length + DROPPED_MAX);
     const placeholder = added.findIndex(({ head }) => isPlaceholder(head));
-    const keepsAll = isOutside || placeholder >= 0 || (isLast && breaksOff);
-    const kept = keepsAll ? gone : gone.filter(definedBy);
+    const keepsAll = isOutside || placeholder >= 0 || (isLast && breaksOff) || (parents && isContainer(parents[0]));
+    const kept = keepsAll ? gone : gone.filter((statement) => definedBy(statement) ?? isImport(statement));
 
     // New statements stay beside the match that they were written next to.
     const cut = placeholder >= 0 ? placeholder : isFirst && !isLast ? 0 : added.length;
     const [before, after] = [added.slice(0, cut), added.slice(cut)].map((part) =>
       adopt(linesOf(part.filter(({ head }) => !isPlaceholder(head)))),
     );
-    lines.push(...(before ?? []), ...linesOf(kept), ...(after ?? []));
+    // What follows a placeholder must not land behind the block's last word.
+    const exit = placeholder >= 0 && after?.length ? kept.findLastIndex(returns) : -1;
+    const [early, late] =
+      exit < 0 ? [kept, []] : [kept.slice(0, exit), kept.slice(added.some(returns) ? exit + 1 : exit)];
+    lines.push(...(before ?? []), ...linesOf(early), ...(after ?? []), ...linesOf(late));
 
     const [original, version] = [old[toOld], fresh[toFresh]];
-    if (original && version) lines.push(...mergeStatement(original, version, units, added.length > 0));
+    if (original && version)
+      lines.push(...mergeStatement(original, version, units, { isTop: !parents, followsNewCode: added.length > 0 }));
     [fromOld, fromFresh] = [toOld + 1, toFresh + 1];
   }
   return lines;
 }
 
-function mergeStatement(old: Statement, fresh: Statement, units: Units, followsNewCode: boolean): string[] {
-  const [oldGap, oldNotes] = splitLead(old);
-  const [freshGap, freshNotes] = splitLead(fresh);
-  const indent = indentOf(old.head);
+function mergeStatement(
+  old: Statement,
+  fresh: Statement,
+  units: Units,
+  where: { isTop: boolean; followsNewCode: boolean },
+): string[] {
+  if (hasPlaceholderBody(fresh.head)) return linesOf([old]);
+  const adopt = (lines: string[]): string[] => reindent(lines, indentOf(fresh.head), indentOf(old.head), units);
+  const gap = where.followsNewCode && gapAbove(old).length === 0 ? gapAbove(fresh) : [];
+  const exported = /^\s*export\b/.test(fresh.head) ? "" : (/^\s*(export (?:default )?)/.exec(old.head)?.[1] ?? "");
+  const head =
+    old.head.trim() === fresh.head.trim()
+      ? old.head.split("\n")
+      : adopt(fresh.head.replace(/^\s*/, `$&${exported}`).split("\n"));
+  const lead = [...gap, ...mergeLead(old.lead, adopt(fresh.lead))];
+
   // A bare header names a block and leaves it alone.
-  const keepsBody = fresh.body.length === 0 && /[{:([]$/.test(fresh.head.trimEnd());
-  return [
-    ...(oldGap.length === 0 && followsNewCode ? freshGap : oldGap),
-    ...(freshNotes.length > 0 ? reindent(freshNotes, indentOf(fresh.head), indent, units) : oldNotes),
-    old.head.trim() === fresh.head.trim() ? old.head : indent + fresh.head.trim(),
-    ...(keepsBody ? linesOf(old.body) : mergeList(old.body, fresh.body, units, [old, fresh])),
-  ];
+  if (fresh.body.length === 0 && /[{:([]$/.test(fresh.head.trimEnd())) return [...lead, ...head, ...linesOf(old.body)];
+  // A snippet that ends with one branch has said nothing of the next.
+  const [oldEnd, freshEnd] = [old.body.at(-1), fresh.body.at(-1)];
+  const keepsBranch = where.isTop && oldEnd && /^\s*\}.*\{\s*$/.test(oldEnd.head) && freshEnd?.head.trim() === "}";
+  const freshBody = keepsBranch ? fresh.body.with(-1, { ...oldEnd, body: [] }) : fresh.body;
+  return [...lead, ...head, ...mergeList(old.body, freshBody, units, [old, fresh])];
 }
 
-/** The blank lines at its start, and the rest. */
-function splitLead({ lead }: Statement): [string[], string[]] {
+function gapAbove({ lead }: Statement): string[] {
   const firstNote = lead.findIndex((line) => !isBlank(line));
-  return firstNote < 0 ? [lead, []] : [lead.slice(0, firstNote), lead.slice(firstNote)];
+  return firstNote < 0 ? lead : lead.slice(0, firstNote);
+}
+
+function returns({ head }: Statement): boolean {
+  return /^\s*return\b/.test(head);
 }
