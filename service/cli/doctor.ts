@@ -11,7 +11,7 @@ import { createCardReader } from "../residency/drivers";
 import type { CardReading } from "../residency/drivers/reading";
 import { Configuration } from "../server/configuration";
 import { explainFit } from "./fit";
-import { printTable, printWarnings } from "./output";
+import { chatProblemOf, printTable, printWarnings } from "./output";
 import { currentStatus } from "./status";
 import { workerProgram } from "./worker-program";
 
@@ -57,6 +57,7 @@ export async function doctor(): Promise<void> {
   printWarnings(status);
 
   const problem = status.problem ?? (chosen ?? probes.at(-1))?.problem;
+  if (chatProblemOf(status.roles)) process.exitCode = 1;
   if (!problem) return;
   console.error(`pilotlight: ${problem.problem} ${problem.remedy}`);
   process.exitCode = 1;

@@ -62,8 +62,8 @@ function infillingCells({ variant, cursor, exact, shown }: InfillingRow): string
 }
 
 function format({ value, margin }: Estimate, scale: number, digits: number, unit: string): string {
-  const [shown, spread] = [value, margin].map((each) => (Number.isFinite(each) ? (each * scale).toFixed(digits) : "?"));
-  return `${String(shown)} ± ${String(spread)}${unit}`;
+  if (!Number.isFinite(value + margin)) return "too few to tell";
+  return `${(value * scale).toFixed(digits)} ± ${(margin * scale).toFixed(digits)}${unit}`;
 }
 
 function progressOf(unit: string, total: number): (done: number) => void {

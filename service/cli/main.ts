@@ -71,7 +71,7 @@ addModelCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   const problem = problemOf(error);
-  if (program.args[0] === "models" && program.args.includes("--json")) console.log(JSON.stringify({ error: problem }));
+  if (program.args.includes("--json")) console.log(JSON.stringify({ error: problem }));
   console.error(`pilotlight: ${problem.problem} ${problem.remedy}`);
   process.exitCode = 1;
 });

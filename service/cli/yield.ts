@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { basename } from "node:path";
+import { isatty } from "node:tty";
 import { hasCode, messageOf } from "../protocol/errors";
 import { Lend } from "../protocol/messages";
 import { withService } from "./service-client";
 
-const FORWARDED: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"];
+const FORWARDED: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM"];
 /** A terminal sends these to its whole foreground group. Many programs take a second Ctrl+C as "quit without saving". */
 const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
 /** As shells have them. */
@@ -44,9 +45,10 @@ async function run(command: string, args: string[]): Promise<number> {
   try {
     // Listening comes first: once the command runs, a signal may follow at any moment.
     for (const signal of FORWARDED) {
-      process.on(signal, () => (FROM_TERMINAL.includes(signal) && isInForeground()) || child.kill(signal));
+      process.on(signal, () => (FROM_TERMINAL.includes(signal) && readTerminal().isInForeground) || child.kill(signal));
     }
-    const child = spawn(command, args, { stdio: "inherit", env });
+    const [program = command, ...rest] = [...(isUnderNohup() ? ["nohup"] : []), command, ...args];
+    const child = spawn(program, rest, { stdio: "inherit", env });
     const [code, signal] = (await once(child, "exit")) as [number, null] | [null, NodeJS.Signals];
     return code ?? EXIT.signalBase + constants.signals[signal];
   } catch (error) {
@@ -57,9 +59,14 @@ async function run(command: string, args: string[]): Promise<number> {
   }
 }
 
-function isInForeground(): boolean {
-  const [, , group, , , terminalGroup] = readFileSync("/proc/self/stat", "utf8")
+function readTerminal(): { isAttached: boolean; isInForeground: boolean } {
+  const [, , group, , terminal, terminalGroup] = readFileSync("/proc/self/stat", "utf8")
     .replace(/^.*\) /s, "")
     .split(" ");
-  return group === terminalGroup;
+  return { isAttached: terminal !== "0", isInForeground: group === terminalGroup };
+}
+
+/** Node forgets that a signal was ignored. What nohup leaves to see is a terminal that no standard stream uses. */
+function isUnderNohup(): boolean {
+  return readTerminal().isAttached && ![0, 1, 2].some(isatty);
 }

@@ -10,6 +10,7 @@ import type { Source } from "../protocol/models";
 import { CATALOGUE, type CatalogueModel } from "./catalogue";
 import { findElsewhere, ggufsIn, type Sighting } from "./elsewhere";
 import { inspectModel, type ModelFile, printable } from "./model-file";
+import { findDownload } from "./orders";
 import { shardsOf, stemOf } from "./shards";
 import { ModelStore, readVersioned } from "./store";
 
@@ -69,7 +70,11 @@ export class Library {
       });
     }
 
-    const given = resolve(expandTilde(nameOrPath));
+    // One of Ollama's files often has several tags, and is listed under the first.
+    const tagged = this.elsewhere().find(
+      ({ name = "" }) => [nameOrPath, `${nameOrPath}:latest`].map(fold).includes(fold(name)) && name !== "",
+    );
+    const given = tagged?.path ?? findDownload(nameOrPath, this.store) ?? resolve(expandTilde(nameOrPath));
     const [path] = shardsOf(given);
     const known = entries.find((entry) => entry.path && realPathOf(entry.path) === realPathOf(path));
     if (known) return known;

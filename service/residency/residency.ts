@@ -14,6 +14,8 @@ import type { Occupant, Resident, TierState } from "./tiers";
 
 /** Someone who waits for the card goes before requests that wait for the model. */
 const URGENT = 1;
+/** An engine that takes longer to leave the card is stuck, and is ended with its cache. */
+const LEAVE_WITHIN_MS = 20_000;
 
 /** Why work is asked to end: the model is going to sleep or away, or only between the card and the CPU. */
 export type Interruption = "ending" | "moving";
@@ -129,9 +131,13 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   }
 
   /** Resolves once nothing of ours is on the card. A CPU that stands in for it carries on. */
-  leaveCard(): Promise<void> {
-    return this.turns.runExclusive(async () => {
-      if (this.state.tier === "released" || !this.state.running.standsIn) await this.descend("released");
+  async leaveCard(): Promise<void> {
+    const isStandingIn = (): boolean => this.state.tier !== "released" && this.state.running.standsIn;
+    using _deadline = this.options.clock.after(LEAVE_WITHIN_MS, () => {
+      if (this.state.tier !== "released" && !isStandingIn()) void this.halt();
+    });
+    await this.turns.runExclusive(async () => {
+      if (!isStandingIn()) await this.descend("released");
     }, URGENT);
   }
 

@@ -1,15 +1,17 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { quote } from "shell-quote";
 import { expect, onTestFinished, test } from "vitest";
+import which from "which";
 import { Session } from "../../scripts/gpu-kit/rig";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
 import { DESKTOP, nvidiaReport, TRAINING } from "../support/driver-readings";
 import { onCpu } from "../support/models";
-import { needSoftwareVulkan } from "../support/needs";
+import { need, needSoftwareVulkan } from "../support/needs";
 
 const CLI = [process.execPath, join(distFolder, "cli.js")];
 const holders = async (sandbox) => (await sandbox.status()).leases.map(({ name }) => name);
@@ -41,6 +43,15 @@ test.each(["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"])("yield passes on %s", asyn
   const { holder, exited } = await yieldTo(sandbox, `trap 'exit 7' ${signal.slice(3)}`);
   holder.kill(signal);
   expect(await exited).toEqual([7, null]);
+});
+
+test("under nohup, a hang-up does not end the command", async (context) => {
+  need(context, which.sync("script", { nothrow: true }), "script, which makes a terminal, is not on the PATH");
+  await using sandbox = new Sandbox(onCpu());
+  const job = sandbox.writeFile("job.sh", "kill -HUP $PPID $$; sleep 0.3; echo finished");
+  const command = `nohup ${quote(CLI)} yield -- sh ${quote([job])}`;
+  await once(spawn("script", ["-qec", command, "/dev/null"], { env: sandbox.env, cwd: sandbox.home.folder }), "exit");
+  expect(readFileSync(join(sandbox.home.folder, "nohup.out"), "utf8")).toBe("finished\n");
 });
 
 test("yield nests, outlasts the service, and ends when its holder is killed", async () => {

@@ -58,6 +58,7 @@ test("other programs' models are offered if they load, used in place, and only f
   user.write(".lmstudio/models/owner/repository/studio.gguf", model);
   const blob = addToOllama(user, "coder/1b", model);
   // Its header is in order, and only the loader finds a tensor missing.
+  addToOllama(user, "coder/latest", model);
   addToOllama(user, "forked/latest", renamed("blk.1.ffn_up.", "blk.1.ffn_pu."));
   await using sandbox = new Sandbox(QUICK, user.env);
 
@@ -66,7 +67,7 @@ test("other programs' models are offered if they load, used in place, and only f
   expect(await offered()).toEqual(["huggingface cached", "llama.cpp flat", "ollama coder:1b", "lm-studio studio"]);
   expect((await sandbox.cli("models", "list", "--all")).stdout).toMatch(/forked:latest.*unusable.*ffn_up/);
 
-  expect((await sandbox.cli("models", "use", "coder:1b")).code).toBe(0);
+  expect((await sandbox.cli("models", "use", "coder")).code).toBe(0);
   expect((await complete(sandbox)).code).toBe(0);
   expect(await sandbox.status()).toMatchObject({ model: { path: blob }, tier: "resident" });
 

@@ -55,6 +55,15 @@ const inTurn =
   (...args) =>
     (senders.length > 1 ? senders.shift() : senders[0])(...args);
 
+test("the name that a model was pulled by also removes it", async () => {
+  const { sandbox, stored, expectInstalled } = await setUp();
+  await expectInstalled();
+  expect((await sandbox.cli("models", "remove", NAME)).stdout).toMatch(
+    /^Deleted tiny-Q8_0\. It was the model for completion/,
+  );
+  expect(stored("**/*.gguf")).toEqual([]);
+});
+
 test("with no network the pull says so; with it, the starter is fetched, converted and used", async (context) => {
   needStarter(context);
   const { url, server } = await mockHub(serveFolder(await starterSources()));

@@ -187,6 +187,19 @@ describe("leases", () => {
     expect(machine.processes).toEqual([]);
   });
 
+  test("an engine that is stuck is killed, so that the card still comes free", async () => {
+    const { press, lend, machine, clock, tier } = createService();
+    await press();
+    const proceed = hold(machine, "saveState");
+    const lending = lend();
+    await clock.advance(19_000);
+    expect(tier()).toBe("resident");
+    await clock.advance(1000);
+    expect(machine.processes.map(({ isAlive }) => isAlive)).toEqual([false]);
+    proceed();
+    await lending;
+  });
+
   test("resuming ends every lease but a yield's", async () => {
     const { steward, lend, service, configuration } = createService();
     await Promise.all([steward.lendUntilResumed(), lend("editor"), lend("command")]);

@@ -11,6 +11,11 @@ const FOLDER_DEPTH = 5;
 
 /** Remembers a file, or every model in a folder, where it is. */
 export async function add(given: string, flags: Flags): Promise<void> {
+  if (given === "")
+    throw new PilotlightError("bad-argument", {
+      problem: "The path is empty.",
+      remedy: "Give a GGUF file, or a folder.",
+    });
   await using desk = new Desk();
   const place = resolve(expandTilde(given));
   const isFolder = statSync(place, { throwIfNoEntry: false })?.isDirectory();

@@ -1,7 +1,7 @@
 import { findInCatalogue } from "../../models/catalogue";
 import { Hub } from "../../models/hub";
 import { entryOf } from "../../models/library";
-import { orderFromCatalogue, orderFromRepository, parseRepository, selects } from "../../models/orders";
+import { findDownload, orderFromCatalogue, orderFromRepository } from "../../models/orders";
 import { pullModel } from "../../models/pull";
 import { stemOf } from "../../models/shards";
 import { ModelStore } from "../../models/store";
@@ -23,7 +23,7 @@ export async function pull(name: string, flags: Flags & { force?: boolean }): Pr
     ? undefined
     : catalogued
       ? store.find(ModelStore.placeOf(catalogued))
-      : downloadOf(name, store);
+      : findDownload(name, store);
   if (present) return await alreadyAt(present);
 
   createHome(desk.home);
@@ -45,15 +45,6 @@ export async function pull(name: string, flags: Flags & { force?: boolean }): Pr
       ? " It is the completion model."
       : "";
   await desk.conclude({ message: `Installed ${stemOf(path)} at ${path}.${note}`, path, settings }, flags);
-}
-
-/** Found without asking the hub, if the request names one file that is here. */
-function downloadOf(name: string, store: ModelStore): string | undefined {
-  const { repository, selector } = parseRepository(name);
-  const here = store
-    .hubDownloads()
-    .filter((each) => each.repository === repository && selector && selects(selector, each.file));
-  return here.length === 1 ? here[0]?.path : undefined;
 }
 
 function interruption(): AbortSignal {

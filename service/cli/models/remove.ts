@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { realPathOf } from "../../models/library";
+import { names } from "../../models/orders";
 import { removePartial } from "../../models/pull";
 import { PilotlightError } from "../../protocol/errors";
 import { formatBytes } from "../../protocol/format";
@@ -9,7 +11,10 @@ import { Desk, type Flags } from "./desk";
 /** Deletes what Pilotlight downloaded, and only forgets anything else. An unfinished download goes first, alone. */
 export async function remove(name: string, flags: Flags): Promise<void> {
   await using desk = new Desk();
-  const partial = desk.store.partials().find((each) => each.name.toLowerCase() === name.toLowerCase());
+  const partial = desk.store.partials().find((each) => {
+    const [repository = "", file = ""] = each.name.split(":");
+    return each.name.toLowerCase() === name.toLowerCase() || names(name, { repository, file });
+  });
   if (partial) {
     await removePartial(partial.folder);
     const message = `Deleted the unfinished download of ${partial.name} (${formatBytes(partial.bytes)}).`;
@@ -29,9 +34,11 @@ export async function remove(name: string, flags: Flags): Promise<void> {
   if (isOwned(entry.source)) desk.store.delete(path);
   else await desk.library.forget(path);
 
-  const message = isOwned(entry.source)
-    ? `Deleted ${entry.name}.`
-    : `Forgot ${entry.name}. Its file is still at ${path}.`;
+  const message = [
+    `${isOwned(entry.source) ? "Deleted" : "Forgot"} ${entry.name}.`,
+    ...(existsSync(path) ? [`Its file is still at ${path}.`] : []),
+    ...(roles.length > 0 ? [`It was the model for ${roles.join(" and ")}, so choose another.`] : []),
+  ].join(" ");
   // Empty rather than absent, or an editor that still has the old value would write it back.
   await desk.conclude({ message, settings: Object.fromEntries(roles.map((role) => [`${role}.model`, ""])) }, flags);
 }
