@@ -15,6 +15,8 @@ const RUNS = [
   { name: "svelte", kind: "hybrid", withContext: true },
 ] as const;
 
+const HEADER = ["Side", "Keys", "Mean prompt length", "Median", "Mean", "95th percentile", "Mean in pauses"];
+
 /** The traces have no other files, so a pinned package's stand in as the open ones. */
 const PROJECT = join(root, "node_modules", "undici", "lib", "core");
 
@@ -23,7 +25,6 @@ export async function countTokens({ models, quick }: BenchContext): Promise<void
   const project = globSync("*.js", { cwd: PROJECT })
     .sort()
     .map((name) => ({ name, text: readFileSync(join(PROJECT, name), "utf8") }));
-  const rows = [];
   for (const { name, kind, withContext } of RUNS) {
     const whole = readTrace(name);
     const model = await models.random(kind);
@@ -36,20 +37,9 @@ export async function countTokens({ models, quick }: BenchContext): Promise<void
         : []),
     ];
     const [ours, theirs] = await Promise.all([countOurs(), replay(baselineTypist(server, trace), trace.keys)]);
-    rows.push(...[...ours, ["llama-server", ...summarise(theirs), 0]].map((row) => [trace.title, kind, ...row]));
+    const rows = [...ours, ["llama-server", ...summarise(theirs), 0]];
+    printTable(`Prompt tokens computed per keystroke: ${trace.title}, ${kind} model, random weights`, HEADER, rows);
   }
-  const header = [
-    "Trace",
-    "Model",
-    "Side",
-    "Keys",
-    "Mean prompt length",
-    "Median",
-    "Mean",
-    "95th percentile",
-    "Mean in pauses",
-  ];
-  printTable("Prompt tokens computed per keystroke (random weights)", header, rows);
 }
 
 async function countOnPilotlight(

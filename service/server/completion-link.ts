@@ -188,7 +188,7 @@ export class CompletionLink implements Disposable {
 }
 
 function checked<Params extends TextDocumentPositionParams>(params: Params): Params {
-  const { textDocument, position }: Partial<TextDocumentPositionParams> = { ...params };
+  const { textDocument, position } = { ...params } as Partial<TextDocumentPositionParams>;
   textOf(textDocument?.uri, "textDocument.uri");
   if (Position.is(position) && Number.isInteger(position.line + position.character)) return params;
   throw badRequest("The position is not valid.", "Send a line and a character from 0.");
