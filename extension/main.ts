@@ -1,11 +1,11 @@
-import { commands, env, type ExtensionContext, ExtensionKind, Uri, window, workspace } from "vscode";
+import { env, type ExtensionContext, ExtensionKind, languages, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
 import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
 import { registerCompletionCommands } from "./completion";
 import { Suggester } from "./completion/suggester";
 import { Tally } from "./completion/tally";
-import { isEditable } from "./editable";
+import { EDITABLE } from "./editable";
 import { lendToRunningWork } from "./lending";
 import { registerModelCommands } from "./models";
 import { ModelsCli } from "./models/cli";
@@ -23,7 +23,7 @@ export function activate(context: ExtensionContext): void {
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
   const tally = new Tally(context.globalState);
-  const link = new ServiceLink({ home, distFolder, statusItem, suggester: new Suggester(statusItem, tally), output });
+  const link = new ServiceLink({ home, distFolder, statusItem, output });
   const cli = new ModelsCli(context);
   const previews = new Previews("pilotlight-preview");
   const assets = Uri.joinPath(context.extensionUri, "dist", "webview");
@@ -36,6 +36,7 @@ export function activate(context: ExtensionContext): void {
     cli,
     previews,
     registerCommands({ context, home, link, statusItem }),
+    languages.registerInlineCompletionItemProvider(EDITABLE, new Suggester(link, statusItem, tally)),
     registerCompletionCommands({ link, previews, tally }),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
     registerChat(home, { assets, cli, previews, link, statusItem }),
@@ -44,14 +45,6 @@ export function activate(context: ExtensionContext): void {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();
     }),
     window.onDidChangeActiveTextEditor(() => statusItem.update({ declined: undefined })),
-    workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-      const isTyping = contentChanges.length > 0 && document === window.activeTextEditor?.document;
-      if (link.isConnected || !isTyping || !isEditable(document)) return;
-      // A key that comes before the service does is too early to be answered.
-      void link.attempt(async () =>
-        commands.executeCommand("editor.action.inlineSuggest.trigger", { explicit: false }),
-      );
-    }),
   );
   if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));
   // Work on another machine does not need this one's card.

@@ -19,7 +19,6 @@ import {
   WriteSettings,
 } from "../service/protocol/messages";
 import { answerProjectQuestions } from "./completion/project";
-import type { Suggester } from "./completion/suggester";
 import { EDITABLE } from "./editable";
 import { SharedSettings, windowSettings } from "./settings";
 import type { StatusItem } from "./status-item";
@@ -28,7 +27,6 @@ export interface LinkOptions {
   home: Home;
   distFolder: string;
   statusItem: StatusItem;
-  suggester: Suggester;
   output: LogOutputChannel;
 }
 
@@ -103,7 +101,7 @@ export class ServiceLink {
   }
 
   private async start(): Promise<LanguageClient> {
-    const { home, distFolder, statusItem, suggester, output } = this.options;
+    const { home, distFolder, statusItem, output } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
       this.client = undefined;
@@ -129,10 +127,7 @@ export class ServiceLink {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
           closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
         },
-        middleware: {
-          provideInlineCompletionItems: (document, position, context, token) =>
-            this.attempt((client) => suggester.suggest(client, { document, position, context }, token)),
-        },
+        middleware: { provideInlineCompletionItems: () => [] }, // the Suggester asks instead
       },
     );
     client.onNotification(StatusChanged, (status) => statusItem.update({ status, problem: undefined }));

@@ -11,10 +11,7 @@ import { whyNoSuggestion } from "./why";
 
 export function registerCompletionCommands(parts: { link: ServiceLink; previews: Previews; tally: Tally }): Disposable {
   const { link, previews, tally } = parts;
-  const suggestNow = async (): Promise<void> => {
-    await link.connect();
-    await commands.executeCommand("editor.action.inlineSuggest.trigger");
-  };
+  const suggestNow = (): Thenable<void> => commands.executeCommand("editor.action.inlineSuggest.trigger");
   return registerAll({
     [ACCEPTED_COMMAND]: () => tally.add("accepted"),
     "pilotlight.suggestNow": suggestNow,

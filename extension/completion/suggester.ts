@@ -2,6 +2,7 @@ import {
   type CancellationToken,
   type InlineCompletionContext,
   InlineCompletionItem,
+  type InlineCompletionItemProvider,
   type Position,
   type TextDocument,
   type TextEditor,
@@ -10,6 +11,7 @@ import {
 import type { LanguageClient } from "vscode-languageclient/node";
 import { Complete, type CompletionAnswer } from "../../service/protocol/completion";
 import { reasonAgainst } from "../editable";
+import type { ServiceLink } from "../service-link";
 import type { StatusItem } from "../status-item";
 import type { Tally } from "./tally";
 
@@ -29,14 +31,31 @@ export function ask(client: LanguageClient, question: Question, token?: Cancella
   return client.sendRequest(Complete, { ...params, formatting }, token);
 }
 
-/** Asks in place of the language client, which would drop `declined` and raise a toast for each failed key. */
-export class Suggester {
+/**
+ * Asks in place of the language client, which would drop `declined`, raise a toast for each failed key, and miss the keys
+ * that come before the service does.
+ */
+export class Suggester implements InlineCompletionItemProvider {
   constructor(
+    private readonly link: ServiceLink,
     private readonly statusItem: StatusItem,
     private readonly tally: Tally,
   ) {}
 
-  async suggest(client: LanguageClient, question: Question, token: CancellationToken): Promise<InlineCompletionItem[]> {
+  provideInlineCompletionItems(
+    document: TextDocument,
+    position: Position,
+    context: InlineCompletionContext,
+    token: CancellationToken,
+  ): Promise<InlineCompletionItem[] | undefined> {
+    return this.link.attempt((client) => this.suggest(client, { document, position, context }, token));
+  }
+
+  private async suggest(
+    client: LanguageClient,
+    question: Question,
+    token: CancellationToken,
+  ): Promise<InlineCompletionItem[]> {
     const editor = editorOf(question.document);
     if (editor && reasonAgainst(editor)) return [];
     const answer = await this.statusItem.whileWorking(ask(client, question, token)).catch((error: unknown) => {

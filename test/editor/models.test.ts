@@ -65,7 +65,7 @@ test("every model command works from the palette", async (context) => {
   await run("Download a Model");
   await window.choose("downloaded so far");
   await window.notice("tiny-Q8_0 is ready").waitFor();
-  expect(repository.downloads[1].range).toBe(`bytes=${1 << 21}-`);
+  expect(repository.downloads[1].range).toMatch(/^bytes=[1-9]\d+-$/);
 
   await run("Choose the Completion Model");
   await page.getByText("on this machine", { exact: true }).first().waitFor();

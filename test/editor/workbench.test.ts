@@ -73,13 +73,19 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   await expect.poll(second.status).toBe("Pilotlight: error");
   expect(await second.statusDetails()).toMatch(/"engine.threads" is "many".*Set it to a whole number/s);
   await second.screenshot("error");
-  sandbox.configure({ "engine.threads": 1 });
+  sandbox.configure({ "engine.threads": 1, "completion.minConfidence": 0 });
   await expect.poll(second.status).toBe("Pilotlight: ready");
 
+  // One key starts the service again, and is answered.
+  await second.typeAtEnd(":\nfor i in range");
+  await expect.poll(second.ghostText).toMatch(/^\(/);
+  await second.page.keyboard.press("Escape");
+  await second.page.keyboard.press("Escape");
   await sandbox.cli("stop");
   await expect.poll(second.status).toBe("Pilotlight: asleep");
-  await second.typeAtEnd(":\nfor i in ra");
-  await expect.poll(second.ghostText).toMatch(/^nge\(/);
+  expect(await second.ghostText()).toBe("");
+  await second.page.keyboard.type("(");
+  await expect.poll(second.ghostText).not.toBe("");
   expect(await second.page.locator(".notification-toast").count()).toBe(0);
 
   const last = await sandbox.status();

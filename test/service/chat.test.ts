@@ -159,7 +159,7 @@ test("the command answers a prompt and piped input, and says what is wrong with 
   const piped = await sandbox.pipe("\ufeffcolour = 'turquoise'\r\n", "chat", "--json", "What is the value of colour?");
   expect(JSON.parse(piped.stdout).text).toMatch(/turquoise/);
 
-  expectOneMessage(await sandbox.cli("chat"), /There is no question/);
+  expectOneMessage(await sandbox.cli("chat"), /input is empty.*Give a prompt/);
   expectOneMessage(await sandbox.pipe(Buffer.from("hello", "utf16le"), "chat"), /not UTF-8/);
   expectOneMessage(
     await sandbox.pipe("word ".repeat(100_000), "chat"),

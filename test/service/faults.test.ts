@@ -45,12 +45,13 @@ test("an engine killed mid-request fails that request alone", async () => {
   await using sandbox = new Sandbox(onCpu());
   const client = await sandbox.connect();
   const document = await client.open("a.py", sampleSource(seeded(1), 100));
-  await sandbox.cli("wake");
+  await document.complete(); // loads the parser too, so that nothing delays the next request
+  await document.type("total = ");
   const { enginePid } = await client.status();
 
   process.kill(enginePid, "SIGSTOP"); // holds the request in flight
   const request = document.complete().catch((error) => error);
-  await client.status();
+  for (let trip = 0; trip < 5; trip++) await client.status();
   process.kill(enginePid, "SIGKILL");
   expect(await request).toMatchObject({
     message: expect.stringMatching(/engine process ended.*SIGKILL/),
