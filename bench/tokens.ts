@@ -11,8 +11,8 @@ import { baselineTypist, pilotlightTypist, replay, type Sample } from "./typists
 
 const RUNS = [
   { name: "svelte", kind: "dense", withContext: true },
-  { name: "prose", kind: "dense", withContext: false },
   { name: "svelte", kind: "hybrid", withContext: true },
+  { name: "prose", kind: "dense", withContext: false },
 ] as const;
 
 const HEADER = ["Side", "Keys", "Mean prompt length", "Median", "Mean", "95th percentile", "Mean in pauses"];

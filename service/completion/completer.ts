@@ -58,15 +58,15 @@ export class Completer {
       return { items: [itemOf(rest, request)], layout, usage, typedThrough: true };
     }
 
-    const stage = memory.stages.active;
-    const generation = await this.begin(stage, request, request.settings["completion.maxTokens"]);
-    if (!generation) {
+    const begun = await this.begin(memory.stages.active, request, request.settings["completion.maxTokens"]);
+    if (!begun) {
       const reason = `The text at the cursor needs more than the ${this.contextTokens} tokens of "engine.contextTokens".`;
       return { code: "too-large", reason };
     }
+    const { generation } = begun;
     if (memory.lastGeneration) generation.recall(memory.lastGeneration);
     memory.lastGeneration = generation;
-    const usage = await this.scheduler.run({ generation, owner: stage.owner, priority: "completion", signal });
+    const usage = await this.scheduler.run({ ...begun, priority: "completion", signal });
     if (!generation.finished) return undefined;
 
     const alternatives = request.isManual ? await this.explore(generation, request, signal) : [];
@@ -98,10 +98,10 @@ export class Completer {
     const window = { ...windowFor(this.contextTokens), ...(layout === "plain" && { suffixTokens: 0 }) };
     const ranked = rank(outsideWindow(sources, request.excerpt, window), request.excerpt);
     const stage = stages.prepare(await chooseSnippets(stages.intended, ranked, budget, countTokens));
-    const generation = stage && (await this.begin(stage, request, 1));
-    if (generation) {
-      await this.scheduler.run({ generation, owner: stage.owner, priority: "prefetch", isAwaited, signal });
-      if (generation.finished && !signal.aborted) stages.promote(stage);
+    const begun = stage && (await this.begin(stage, request, 1));
+    if (begun) {
+      await this.scheduler.run({ ...begun, priority: "prefetch", isAwaited, signal });
+      if (begun.generation.finished && !signal.aborted) stages.promote(stage);
     }
     return [...new Set(stages.active.snippets.map(({ path }) => path))];
   }
@@ -111,12 +111,12 @@ export class Completer {
     stage: Stage,
     request: CompletionRequest,
     maxTokens: number,
-  ): Promise<HealedGeneration | undefined> {
+  ): Promise<{ generation: HealedGeneration; owner: string } | undefined> {
     const { excerpt, settings, isManual } = request;
     const built = await stage.prompts.build(isOnlyIndentation(excerpt) ? { ...excerpt, before: "" } : excerpt);
     const room = this.contextTokens - built.tokens.length - built.word.length - EXTRA_PICKS_MAX;
     if (room < 1) return undefined;
-    return new HealedGeneration({
+    const generation = new HealedGeneration({
       prompt: settings["completion.healWords"]
         ? built
         : { ...built, tokens: [...built.tokens, ...built.word], word: [] },
@@ -126,6 +126,7 @@ export class Completer {
       minConfidence: isManual ? 0 : settings["completion.minConfidence"],
       isComplete: (output) => this.refine(output, "open", request).state === "ended",
     });
+    return { generation, owner: `${stage.owner} at ${built.site ?? 0}` };
   }
 
   /** Each branch has a sequence of its own, which takes the prompt's blocks from the first by sharing. */

@@ -1,7 +1,7 @@
 import type { Snippet } from "./context/snippets";
 import type { PromptLayout } from "./layouts/prompt";
 
-/** A document's prompts with one set of snippets, and the sequence that holds their state. */
+/** A document's prompts with one set of snippets, and the name of the sequences that hold their state. */
 export interface Stage {
   owner: string;
   snippets: readonly Snippet[];

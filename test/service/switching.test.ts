@@ -42,6 +42,22 @@ test("two windows on one file keep their own places, and a third reuses their wo
   for (const document of windows) expect(await costOfKey(document)).toBeLessThanOrEqual(2);
 });
 
+test.each([
+  ["dense", "anchored"],
+  ["hybrid", "anchored"],
+  ["dense", "plain"],
+])("a trip to the top of the file and back keeps the window of a %s model, %s", async (model, layout) => {
+  await using sandbox = new Sandbox({ ...onCpu(model), "completion.layout": layout });
+  const document = await (await sandbox.connect()).open("a.py", [1, 2, 3].map(source).join("\n"));
+  expect(await costOfKey(document)).toBeGreaterThan(700);
+
+  await document.edit(0, 0, "import os\nimport\n");
+  document.cursor--;
+  await costOfKey(document);
+  document.cursor = document.model.getText().length;
+  expect(await costOfKey(document)).toBeLessThanOrEqual(4);
+});
+
 test("the host budget holds across many files", async () => {
   await using sandbox = new Sandbox({ ...onCpu("hybrid"), "cache.hostMiB": 2 });
   const client = await sandbox.connect();

@@ -19,6 +19,7 @@ const TYPED_CHARACTERS_MAX = 1000;
 interface Anchor {
   line: number;
   startLine: number;
+  site: number;
   prefix: string;
   suffix: string;
   /** Everything up to and including MID. */
@@ -48,7 +49,7 @@ export class AnchoredLayout implements PromptLayout {
     this.anchor = anchor;
     const typed = typedSince(anchor, excerpt);
     const { kept, word } = splitOffWord(typed, await tokenizer.encode(typed), tokenizer.vocabulary);
-    return { tokens: anchor.tokens.concat(kept), word, landmarks: anchor.landmarks };
+    return { tokens: anchor.tokens.concat(kept), word, landmarks: anchor.landmarks, site: anchor.site };
   }
 
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
@@ -63,7 +64,8 @@ export class AnchoredLayout implements PromptLayout {
     const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
     const landmarks = [...afterSnippets(this.options, opening), above.length, tokens.length - 1];
-    return { line: excerpt.line, startLine: prefix.startLine, prefix: prefix.text, suffix, tokens, landmarks };
+    const { startLine, site } = prefix;
+    return { line: excerpt.line, startLine, site, prefix: prefix.text, suffix, tokens, landmarks };
   }
 }
 

@@ -10,6 +10,8 @@ export interface Prompt {
   word: Token[];
   /** Ascending positions, short of the end, where the next prompt is likely to part from this one. */
   landmarks: number[];
+  /** Prompts at different sites of a document share little, so each site keeps its state in a sequence of its own. */
+  site?: number;
 }
 
 /** Builds one document's prompts. It may remember its last, to keep the next alike. */

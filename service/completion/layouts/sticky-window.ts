@@ -4,35 +4,77 @@ import type { Tokenizer } from "../tokenizer";
 
 /** How far the window may shrink or grow before its start moves. */
 const SLACK = 1 / 3;
+/** People go back and forth between a few places in a file: a function, its caller and the imports. */
+const SITES_MAX = 3;
+const OPENING_CHARACTERS = 200;
 
-/** The text above the cursor. Moving its start costs the whole prompt, so the start moves rarely and far. */
+export interface Window {
+  startLine: number;
+  text: string;
+  tokens: Token[];
+  /** Which of the remembered sites it is at. */
+  site: number;
+}
+
+interface Site {
+  number: number;
+  startLine: number;
+  /** Finds the start again after edits elsewhere have shifted its line. */
+  opening: string;
+}
+
+/**
+ * The text above the cursor. Moving its start costs the whole prompt, so the start moves rarely and far, and goes back
+ * to where it has been if it can.
+ */
 export class StickyWindow {
-  private start?: number;
+  /** The latest first. */
+  private sites: Site[] = [];
 
   constructor(
     private readonly tokenizer: Tokenizer,
     private readonly targetTokens: number,
   ) {}
 
-  /** The window's lines followed by `tail`, and the line where it starts. */
-  async read(excerpt: Excerpt, tail: string): Promise<{ startLine: number; text: string; tokens: Token[] }> {
+  /** The window's lines followed by `tail`. */
+  async read(excerpt: Excerpt, tail: string): Promise<Window> {
+    const window = (await this.atKnownSite(excerpt, tail)) ?? (await this.atNewSite(excerpt, tail));
+    const { site: number, startLine } = window;
+    const opening = linesOf(excerpt, startLine).slice(0, OPENING_CHARACTERS);
+    this.sites = [{ number, startLine, opening }, ...this.sites.filter((site) => site.number !== number)];
+    return window;
+  }
+
+  private async atKnownSite(excerpt: Excerpt, tail: string): Promise<Window | undefined> {
     const firstLine = firstLineOf(excerpt);
-    const from = async (startLine: number): ReturnType<StickyWindow["read"]> => {
-      const text = linesOf(excerpt, startLine) + tail;
-      return { startLine, text, tokens: await this.tokenizer.encode(text) };
-    };
-
-    if (this.start !== undefined && this.start >= firstLine && this.start <= excerpt.line) {
-      const kept = await from(this.start);
-      const longEnough = kept.tokens.length >= this.targetTokens * (1 - SLACK) || kept.startLine === firstLine;
-      if (longEnough && kept.tokens.length <= this.targetTokens * (1 + SLACK)) return kept;
+    for (const [age, site] of this.sites.entries()) {
+      const startLine = age === 0 ? site.startLine : lineOf(site.opening, excerpt);
+      if (startLine === undefined || startLine < firstLine || startLine > excerpt.line) continue;
+      const window = await this.from(startLine, site.number, excerpt, tail);
+      const longEnough = window.tokens.length >= this.targetTokens * (1 - SLACK) || startLine === firstLine;
+      if (longEnough && window.tokens.length <= this.targetTokens * (1 + SLACK)) return window;
     }
+    return undefined;
+  }
 
-    const all = await from(firstLine);
+  private async atNewSite(excerpt: Excerpt, tail: string): Promise<Window> {
+    const site = this.sites[SITES_MAX - 1]?.number ?? this.sites.length;
+    const all = await this.from(firstLineOf(excerpt), site, excerpt, tail);
+    if (all.tokens.length <= this.targetTokens) return all;
     const fitting = this.tokenizer.vocabulary.spell(all.tokens.slice(-this.targetTokens));
     const wholeLines = Math.max(0, fitting.split("\n").length - 2);
-    const moved = all.tokens.length <= this.targetTokens ? all : await from(excerpt.line - wholeLines);
-    this.start = moved.startLine;
-    return moved;
+    return this.from(excerpt.line - wholeLines, site, excerpt, tail);
   }
+
+  private async from(startLine: number, site: number, excerpt: Excerpt, tail: string): Promise<Window> {
+    const text = linesOf(excerpt, startLine) + tail;
+    return { startLine, site, text, tokens: await this.tokenizer.encode(text) };
+  }
+}
+
+/** The first line above the cursor where `opening` begins. */
+function lineOf(opening: string, excerpt: Excerpt): number | undefined {
+  const above = `\n${linesOf(excerpt, 0)}`;
+  const index = above.indexOf(`\n${opening}`);
+  return index < 0 ? undefined : firstLineOf(excerpt) + above.slice(0, index).split("\n").length - 1;
 }
