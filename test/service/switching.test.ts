@@ -58,11 +58,11 @@ test.each([
   expect(await costOfKey(document)).toBeLessThanOrEqual(4);
 });
 
-test("a hybrid model goes down to an indented line without recomputing the lines above", async () => {
+test("a hybrid model goes down past a blank line without recomputing the lines above", async () => {
   await using sandbox = new Sandbox({ ...onCpu("hybrid"), "completion.layout": "anchored" });
-  const above = `${sampleSource(seeded(1), 20)}def run():\n`;
-  const document = await (await sandbox.connect()).open("a.py", `${above}    start()\n    stop()`);
-  document.cursor = above.length + "    start()".length;
+  const above = `${sampleSource(seeded(1), 12)}def run():\n`;
+  const document = await (await sandbox.connect()).open("a.py", `${above}\n    stop()`);
+  document.cursor = above.length;
   expect((await document.complete()).report.promptTokensComputed).toBeGreaterThan(100);
   document.cursor = document.model.getText().length;
   expect((await document.complete()).report.promptTokensComputed).toBeLessThan(20);

@@ -63,7 +63,7 @@ export class AnchoredLayout implements PromptLayout {
     const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...lead];
     const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
-    // In a longer prefix, the last line feed is often one token with the next line's indentation.
+    // In a longer prefix, the last line feed is often one token with the white space after it.
     const landmarks = [...afterSnippets(this.options, opening), above.length - 1, tokens.length - 1];
     const { startLine, site } = prefix;
     return { line: excerpt.line, startLine, site, prefix: prefix.text, suffix, tokens, landmarks };
