@@ -41,7 +41,7 @@ export const settingsSchema = z.object({
     .number()
     .min(0)
     .max(1)
-    .default(0.3)
+    .default(0.2)
     .describe("A suggestion ends where the model's probability for it falls below this. 0 shows every guess."),
   "completion.alternatives": integer(0, 3).default(2).describe("Further suggestions to try for when you ask."),
   "completion.projectTokens": integer(0, 16_384)
