@@ -29,7 +29,8 @@ export async function sizeMessage(
   budget: number,
   count: Count,
 ): Promise<SizedMessage> {
-  const body = await partOf(withUnixLines(text), budget, count);
+  // An answer stays as the model wrote it, since that is what the cache holds.
+  const body = await partOf(role === "assistant" ? text : withUnixLines(text), budget, count);
   let room = Math.min(ATTACHMENTS_SHARE * budget, budget - body.tokens - FRAME_TOKENS);
   const sized = new Map<Attachment, SizedMessage["attachments"][number]>();
   // The smallest first, so that what they leave of their share goes to the larger ones.

@@ -47,7 +47,7 @@ function start(client, messages, more = {}) {
 test.each(Object.keys(MODELS))(
   "%s: a follow-up, a wake, a regeneration and an edit compute only what is new",
   async (name) => {
-    await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 1 }));
+    await using sandbox = new Sandbox(settingsFor(name, { "chat.temperature": 0 }));
     const client = await sandbox.connect();
     const messages = [];
     const say = async (text) => {
@@ -65,6 +65,8 @@ test.each(Object.keys(MODELS))(
     await client.sleep("released");
     expect((await say("So?")).promptTokensComputed).toBeLessThanOrEqual(newTurn);
 
+    // Sampling has no fixed seed, so it is on only where a different answer is wanted.
+    sandbox.configure({ "chat.temperature": 1 });
     const [, { text: before }] = messages.splice(-2);
     expect((await say("So?")).promptTokensComputed).toBe(1);
     expect(messages.at(-1).text).not.toBe(before);

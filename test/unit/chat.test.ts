@@ -65,15 +65,15 @@ test("an attachment is shown once until it changes, in a fence that it cannot cl
   expect(text.match(/a\.md:\n`+/g)).toEqual(["a.md:\n````", "a.md:\n```"]);
 });
 
-test("an answer comes back in the model's own spelling", async () => {
+test.each(["append", "end\r\nend"])("the answer %j comes back in the model's own spelling", async (answer) => {
   const prompter = prompterFor();
   const { tokens } = await build([user("a")], 1000, prompter);
-  const letterByLetter = [..."append"].flatMap(tokenize);
-  expect(letterByLetter).not.toEqual(tokenize("append"));
+  const letterByLetter = [...answer].flatMap(tokenize);
+  expect(letterByLetter).not.toEqual(tokenize(answer));
   const written = [...tokens, ...letterByLetter];
   prompter.tokenizer.remember(written);
   expect(
-    (await build([user("a"), assistant("append"), user("b")], 1000, prompter)).tokens.slice(0, written.length),
+    (await build([user("a"), assistant(answer), user("b")], 1000, prompter)).tokens.slice(0, written.length),
   ).toEqual(written);
 });
 
