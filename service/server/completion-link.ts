@@ -68,7 +68,7 @@ export class CompletionLink implements Disposable {
     connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
     connection.onRequest(GetLastPrompt, () => this.lastPrompt?.() ?? null);
     connection.onRequest(RefreshContext, (params) =>
-      explained(() => this.refreshContext(checked(params), this.beginAsking(params), true)),
+      explained(() => this.refreshContext(checked(params), this.beginAsking(params).signal, true)),
     );
   }
 
@@ -90,9 +90,9 @@ export class CompletionLink implements Disposable {
   }
 
   private async complete(params: CompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
-    const signal = this.beginAsking(checked(params));
-    const cancel = this.asking?.cancel;
-    token.onCancellationRequested(() => cancel?.abort());
+    const cancel = this.beginAsking(checked(params));
+    const { signal } = cancel;
+    token.onCancellationRequested(() => cancel.abort());
     if (token.isCancellationRequested) return { items: [] };
     const overtaken = new Promise<CompletionAnswer>((resolve) => {
       signal.addEventListener("abort", () => resolve({ items: [] }));
@@ -117,11 +117,11 @@ export class CompletionLink implements Disposable {
     return Promise.race([overtaken, answer()]);
   }
 
-  private beginAsking({ textDocument: { uri } }: TextDocumentPositionParams): AbortSignal {
+  private beginAsking({ textDocument: { uri } }: TextDocumentPositionParams): AbortController {
     this.asking?.cancel.abort();
     this.endPause();
     this.asking = { uri, cancel: new AbortController() };
-    return this.asking.cancel.signal;
+    return this.asking.cancel;
   }
 
   private awaitPause(params: TextDocumentPositionParams): void {

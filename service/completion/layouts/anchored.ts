@@ -6,6 +6,7 @@ import {
   afterSnippets,
   type InfillMarkers,
   type LayoutOptions,
+  type Opening,
   openingOf,
   type Prompt,
   type PromptLayout,
@@ -34,6 +35,7 @@ interface Anchor {
  */
 export class AnchoredLayout implements PromptLayout {
   private readonly window: StickyWindow;
+  private opening?: Opening;
   private anchor?: Anchor;
 
   constructor(
@@ -55,11 +57,8 @@ export class AnchoredLayout implements PromptLayout {
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
     const { tokenizer, size } = this.options;
     const suffix = suffixOf(excerpt);
-    const [{ header, lead }, prefix, suffixTokens] = await Promise.all([
-      openingOf(this.options),
-      this.window.read(excerpt, ""),
-      tokenizer.encode(suffix),
-    ]);
+    const { header, lead } = (this.opening ??= await openingOf(this.options));
+    const [prefix, suffixTokens] = await Promise.all([this.window.read(excerpt, ""), tokenizer.encode(suffix)]);
     const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...lead];
     const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];

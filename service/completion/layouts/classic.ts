@@ -4,6 +4,7 @@ import {
   afterSnippets,
   type InfillMarkers,
   type LayoutOptions,
+  type Opening,
   openingOf,
   type Prompt,
   type PromptLayout,
@@ -17,6 +18,8 @@ const PLACEHOLDER_NAME = { repository: "myproject", path: "filename" };
 
 /** PRE prefix typed SUF suffix MID, token for token as llama-server's /infill has it: the reference for quality. */
 export class ClassicLayout implements PromptLayout {
+  private opening?: Opening;
+
   constructor(
     private readonly options: LayoutOptions,
     private readonly markers: InfillMarkers,
@@ -24,8 +27,8 @@ export class ClassicLayout implements PromptLayout {
 
   async build(excerpt: Excerpt): Promise<Prompt> {
     const { tokenizer, size } = this.options;
-    const [{ header, lead }, prefix, typed, suffix] = await Promise.all([
-      openingOf({ ...this.options, name: PLACEHOLDER_NAME }),
+    const { header, lead } = (this.opening ??= await openingOf({ ...this.options, name: PLACEHOLDER_NAME }));
+    const [prefix, typed, suffix] = await Promise.all([
       tokenizer.encode(linesOf(excerpt, excerpt.line - LINES_ABOVE)),
       tokenizer.encode(excerpt.before),
       tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),

@@ -74,7 +74,12 @@ export function startOfText({ roles }: Vocabulary): Token[] {
  * What comes before the file's own text: `header` in the model's repository format, as far as it has markers for one,
  * and otherwise `lead`, which quotes other files under comments as if they were part of this one.
  */
-export async function openingOf(options: LayoutOptions): Promise<{ header: Token[]; lead: Token[] }> {
+export interface Opening {
+  header: Token[];
+  lead: Token[];
+}
+
+export async function openingOf(options: LayoutOptions): Promise<Opening> {
   const { tokenizer, name, snippets } = options;
   const { repository, file } = tokenizer.vocabulary.roles;
   const header = repository === undefined ? [] : [repository, ...(await tokenizer.encode(`${name.repository}\n`))];
