@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { vsixPath } from "../../scripts/paths";
@@ -59,13 +60,16 @@ test("every model command works from the palette", async (context) => {
   await window.screenshot("quantisations");
   await window.choose("Q8_0");
   await expect.poll(() => repository.downloads).toMatchObject([{ authorization: "Bearer hf_secret" }]);
+  const storedSizes = () =>
+    globSync("**", { cwd: sandbox.home.models, absolute: true, dot: true }).map((path) => statSync(path).size);
+  await expect.poll(storedSizes).toContain(1 << 21);
   await window.answer(/\d+% of/, "Cancel");
   await window.notice("is paused").waitFor();
   repository.send = sendRange;
   await run("Download a Model");
   await window.choose("downloaded so far");
   await window.notice("tiny-Q8_0 is ready").waitFor();
-  expect(repository.downloads[1].range).toMatch(/^bytes=[1-9]\d+-$/);
+  expect(repository.downloads[1].range).toBe(`bytes=${1 << 21}-`);
 
   await run("Choose the Completion Model");
   await page.getByText("on this machine", { exact: true }).first().waitFor();
