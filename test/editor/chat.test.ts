@@ -87,6 +87,9 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   await chat.last.getByText(/computed/).waitFor();
   await chat.press("Edit");
   await page.keyboard.press("Control+A");
+  // In a webview this key goes round by the workbench, and later keys can overtake it.
+  const edited = chat.frame.getByLabel("Edit the question");
+  await expect.poll(() => edited.evaluate((box) => box.selectionEnd - box.selectionStart)).toBeGreaterThan(0);
   await chat.ask("Thanks.");
   await chat.untilAnswered();
   expect(await chat.answers.count()).toBe(2);
