@@ -6,6 +6,7 @@ import { PilotlightError } from "../protocol/errors";
 import type { Home } from "../protocol/home";
 import { type Archive, unpackInto, type UnpackOptions } from "./archives";
 
+// These packages repack Node's releases. Before pinning one, compare its program with the release's on nodejs.org.
 const BUILDS: Partial<Record<string, { name: string; bytes: number; sha256: string }>> = {
   "linux-x64": {
     name: "node-linux-x64",
