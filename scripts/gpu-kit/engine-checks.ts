@@ -6,9 +6,8 @@ import { listDevices } from "../../service/engine/backends";
 import type { EngineControl } from "../../service/engine/engine";
 import type { Backend } from "../../service/protocol/messages";
 import { readNvidia } from "../../service/residency/drivers/nvidia";
-import { startBareEngine, workloadOn } from "../lib/bare-engine";
+import { BUILT_WORKER, startBareEngine, workloadOn } from "../lib/bare-engine";
 import { cpuMilliseconds } from "../lib/machine";
-import { distFolder } from "../paths";
 import { NotRun } from "./rig";
 
 const RESTING_CPU_MS_MAX = 5;
@@ -80,7 +79,7 @@ export async function checkWarmUp(model: string, backend: Backend): Promise<stri
 }
 
 export async function checkOwnCards(model: string, backend: Backend): Promise<string> {
-  const all = await listDevices(backend, { distFolder, nodePath: process.execPath, log: console.error });
+  const all = await listDevices(backend, BUILT_WORKER);
   if (all.length < 2) throw new NotRun("there is one GPU");
   await using running = await startBareEngine(model, { backend });
   await stepAt(running.engine, 0);

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, release, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { openBackend } from "../../service/engine/backends";
+import { listDevices } from "../../service/engine/backends";
 import type { Device } from "../../service/engine/engine";
 import { findCudaState } from "../../service/models/cuda";
 import { messageOf } from "../../service/protocol/errors";
@@ -12,6 +12,7 @@ import { findHome } from "../../service/protocol/home";
 import type { Backend } from "../../service/protocol/messages";
 import { VERSION } from "../../service/protocol/version";
 import { type Architecture, HALF_BILLION, type Shape } from "../lib/architectures";
+import { BUILT_WORKER } from "../lib/bare-engine";
 import { readVocabulary, withCoderMarkers, writeRandomModel } from "../lib/random-model";
 import { distFolder, root } from "../paths";
 import { run } from "../run";
@@ -87,9 +88,7 @@ async function findBackends(say: (line: string) => void): Promise<Backend[]> {
 /** Undefined if it cannot compute. */
 async function tryBackend(backend: Backend, say: (line: string) => void): Promise<Device[] | undefined> {
   try {
-    const program = { distFolder, nodePath: process.execPath, log: console.error };
-    const { process: engine, devices } = await openBackend(backend, program, { provesItselfOn: "" });
-    await engine.stop();
+    const devices = await listDevices(backend, BUILT_WORKER, { provesItselfOn: "" });
     say(`\n## ${devices.map(({ description }) => description).join(" and ") || "The CPU"} (${backend})\n`);
     return devices;
   } catch (error) {

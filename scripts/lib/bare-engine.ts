@@ -1,3 +1,4 @@
+import type { WorkerProgram } from "../../service/engine/engine-process";
 import { LastingEngine } from "../../service/engine/lasting-engine";
 import { launchEngine, type RunningEngine } from "../../service/engine/launch";
 import type { EngineTarget } from "../../service/engine/placement";
@@ -8,6 +9,8 @@ import { createWorkload, type Workload } from "../../service/server/workload";
 import { distFolder } from "../paths";
 
 const CACHE = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
+
+export const BUILT_WORKER: WorkerProgram = { distFolder, nodePath: process.execPath, log: console.error };
 
 export function workloadOn(running: RunningEngine, { speculates }: { speculates: boolean }): Workload {
   return createWorkload(new LastingEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
@@ -37,9 +40,6 @@ export async function startBareEngine(
     splitsAcrossGpus: false,
     ...options,
   };
-  const running = await launchEngine(
-    { target, standsIn: false },
-    { distFolder: builtFolder, nodePath: process.execPath, log: console.error },
-  );
+  const running = await launchEngine({ target, standsIn: false }, { ...BUILT_WORKER, distFolder: builtFolder });
   return { ...running, [Symbol.asyncDispose]: () => running.stop() };
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { cudaLibraryIn, openBackend } from "../engine/backends";
+import { cudaLibraryIn, probeBackend } from "../engine/backends";
 import { findCudaState, installCuda, removeCuda } from "../models/cuda";
 import { PilotlightError, problemOf } from "../protocol/errors";
 import { formatBytes } from "../protocol/format";
@@ -49,12 +49,8 @@ async function install(flags: InstallFlags): Promise<void> {
 
 async function tryCuda(library: string): Promise<string> {
   try {
-    const { process, description } = await openBackend("cuda", await workerProgram(), {
-      library,
-      provesItselfOn: chosenDevice(),
-    });
-    await process.stop();
-    return description;
+    const options = { library, provesItselfOn: chosenDevice() };
+    return (await probeBackend("cuda", await workerProgram(), options)).description;
   } catch (error) {
     throw new PilotlightError("backend-unavailable", {
       problem: problemOf(error).problem,

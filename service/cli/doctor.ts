@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BACKENDS_BY_PREFERENCE, openBackend } from "../engine/backends";
+import { BACKENDS_BY_PREFERENCE, probeBackend } from "../engine/backends";
 import type { Device } from "../engine/engine";
 import { findWorkerNode } from "../engine/runtime";
 import { defaultThreads } from "../engine/threads";
@@ -125,10 +125,9 @@ function describeDevice({ description, busId, integrated, freeBytes, totalBytes 
 async function probe(backend: Backend, device: string): Promise<Probe> {
   try {
     const program = { ...(await workerProgram()), log: console.error };
-    const { process, devices, description } = await openBackend(backend, program, {
+    const { devices, description } = await probeBackend(backend, program, {
       provesItselfOn: backend === "cuda" ? device : undefined,
     });
-    await process.stop();
     return { backend, finding: devices.map(describeDevice).join("; ") || description };
   } catch (error) {
     const problem = problemOf(error);

@@ -45,7 +45,10 @@ export function identityOf({ busId, description }: Device): string {
   return busId || description;
 }
 
-export function findNamed(devices: Device[], setting: string): Device | undefined {
+export function findNamed<Card extends Pick<Device, "busId" | "description">>(
+  devices: Card[],
+  setting: string,
+): Card | undefined {
   const wanted = setting.trim().toLowerCase();
   return devices.find(({ busId, description }) => [busId, description].some((id) => id && id.toLowerCase() === wanted));
 }
@@ -110,11 +113,15 @@ export async function openBackend(
   }
 }
 
-/** From a process that has ended by the time this resolves. */
-export async function listDevices(backend: Backend, program: WorkerProgram): Promise<Device[]> {
-  const { process, devices } = await openBackend(backend, program);
+/** What `openBackend` finds, from a process that has ended by the time this resolves. */
+export async function probeBackend(...args: Parameters<typeof openBackend>): Promise<Omit<OpenBackend, "process">> {
+  const { process, ...found } = await openBackend(...args);
   await process.stop();
-  return devices;
+  return found;
+}
+
+export async function listDevices(...args: Parameters<typeof openBackend>): Promise<Device[]> {
+  return (await probeBackend(...args)).devices;
 }
 
 function variantOf(cpuLibrary: string): string {

@@ -1,8 +1,5 @@
 import { cpus } from "node:os";
-import { readOrEmpty } from "./threads";
-
-/** /proc/stat counts in hundredths of a second, whatever the kernel's own tick. */
-const TICK_MS = 10;
+import { readOrEmpty, TICK_MS } from "./system";
 
 /** How long the cores that this process may run on have been at work, together. Only differences mean anything. */
 export function busyCoreMs(): number {

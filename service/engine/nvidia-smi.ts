@@ -1,6 +1,6 @@
-import { execFile } from "node:child_process";
-import { homedir } from "node:os";
+import type { ExecFileException } from "node:child_process";
 import { delimiter } from "node:path";
+import { outputOf } from "./system";
 
 /** On an idle card it first has to start the driver, which takes seconds. */
 const TIMEOUT_MS = 10_000;
@@ -8,14 +8,19 @@ const TIMEOUT_MS = 10_000;
 const WSL_FOLDER = "/usr/lib/wsl/lib";
 
 /** What it prints, which is nothing with no driver. One failed card makes it fail, though it may still report the others. */
-export function runNvidiaSmi(args: string[]): Promise<string> {
+export async function runNvidiaSmi(args: string[]): Promise<string> {
   const PATH = [process.env.PATH, WSL_FOLDER].filter(Boolean).join(delimiter);
   const env = process.platform === "linux" ? { ...process.env, PATH } : process.env;
-  // Windows looks for a program in the working folder first, which must not be someone's project.
-  const options = { cwd: homedir(), env, timeout: TIMEOUT_MS, killSignal: "SIGKILL", windowsHide: true } as const;
-  return new Promise((resolve, reject) => {
-    execFile("nvidia-smi", args, options, (error, stdout) =>
-      error?.killed ? reject(new Error("nvidia-smi did not answer")) : resolve(stdout),
-    );
-  });
+  try {
+    return await outputOf("nvidia-smi", args, { env, timeout: TIMEOUT_MS, killSignal: "SIGKILL" });
+  } catch (error) {
+    const { killed, stdout } = error as ExecFileException;
+    if (killed || stdout === undefined) throw new Error("nvidia-smi did not answer", { cause: error });
+    return stdout;
+  }
+}
+
+/** As llama.cpp and the kernel write it. nvidia-smi pads the PCI domain to eight digits. */
+export function shortBusId(padded: string): string {
+  return padded.slice(-"0000:01:00.0".length).toLowerCase();
 }

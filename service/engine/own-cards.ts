@@ -1,7 +1,7 @@
 // Merely listing a CUDA card makes a lasting context on it, and Vulkan keeps its host buffers with the first card that
 // it sees. So cards are compared in one process, and the engine is another that is shown only its own.
 import type { Backend } from "../protocol/messages";
-import { identityOf, type OpenBackend, openBackend, VISIBLE_CARDS } from "./backends";
+import { identityOf, listDevices, type OpenBackend, openBackend, VISIBLE_CARDS } from "./backends";
 import type { Device } from "./engine";
 import type { WorkerProgram } from "./engine-process";
 
@@ -36,11 +36,9 @@ export async function openOnly(
   devices: Device[],
   program: WorkerProgram,
 ): Promise<{ opened: OpenBackend; selector: string; devices: Device[] }> {
-  const selector = await selectorFor(backend, devices, async (visibleCards) => {
-    const { process, devices } = await openBackend(backend, program, { visibleCards });
-    await process.stop();
-    return devices;
-  });
+  const selector = await selectorFor(backend, devices, (visibleCards) =>
+    listDevices(backend, program, { visibleCards }),
+  );
   const opened = await openBackend(backend, program, { visibleCards: selector });
   return { opened, selector, devices: opened.devices.toSorted((a, b) => positionOf(a) - positionOf(b)) };
 }

@@ -1,20 +1,19 @@
 // The Node that runs the engine. The editor's own is the last choice: Electron's allocator aborts on very large
 // allocations, and the snap's has an older C library than llama.cpp needs.
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import coerce from "semver/functions/coerce";
 import isOlder from "semver/functions/lt";
 import { PilotlightError } from "../protocol/errors";
 import { formatBytes } from "../protocol/format";
 import { findHome, type Home } from "../protocol/home";
+import { outputOf } from "./system";
 
 /** Its hashes are in service/models/node-runtime.ts. */
 export const OWN_NODE_VERSION = "22.23.3";
 
 const NODE_MAJOR_MIN = 20;
+const QUERY = { timeout: 5000 };
 const GLIBC_MIN = "2.34.0";
 const DESCRIBE = "JSON.stringify([process.versions.node, process.arch, process.execPath])";
 /** Electron ends the process on a single allocation of this size or more. */
@@ -64,7 +63,7 @@ export async function explainOldLibraries(message: string, nodePath: string): Pr
   const missing = /version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found/.exec(message)?.[1];
   if (!missing) return undefined;
   // A snap brings its own libraries, and its programs can still run the system's.
-  const system = coerce(await outputOf("getconf", ["GNU_LIBC_VERSION"]));
+  const system = coerce(await outputOf("getconf", ["GNU_LIBC_VERSION"], QUERY).catch(() => ""));
   if (nodePath === ownNodeIn(findHome()) || (system && isOlder(system, GLIBC_MIN))) {
     return new PilotlightError("backend-unavailable", {
       problem: `The engine needs ${missing}, and this system's libraries are older.`,
@@ -80,17 +79,10 @@ export async function explainOldLibraries(message: string, nodePath: string): Pr
 async function findSystemNode(): Promise<string | undefined> {
   try {
     // Its own path, because a version manager's shim may not pass the engine's pipes on.
-    const [version, arch, path] = JSON.parse(await outputOf("node", ["-p", DESCRIBE])) as [string, string, string];
+    const description = await outputOf("node", ["-p", DESCRIBE], QUERY);
+    const [version, arch, path] = JSON.parse(description) as [string, string, string];
     return parseInt(version) >= NODE_MAJOR_MIN && arch === process.arch ? path : undefined;
   } catch {
     return undefined;
   }
-}
-
-/** Empty if the program fails or is not there. */
-async function outputOf(program: string, args: string[]): Promise<string> {
-  // Not from a project's folder: Windows looks there first, and a version manager takes orders from its files.
-  const options = { cwd: homedir(), timeout: 5000, windowsHide: true };
-  const output = await promisify(execFile)(program, args, options).catch(() => undefined);
-  return output?.stdout ?? "";
 }

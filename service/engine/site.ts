@@ -32,15 +32,15 @@ export function placeOn(opened: OpenBackend, { target, earlier, neighbour }: Sit
 }
 
 /** An engine process, and where the model goes in it. On the CPU there is no choice to make. */
-export interface Site {
+export interface OpenSite {
   opened: OpenBackend;
   planned?: Placement;
 }
 
-export async function openSite(backend: Backend, order: SiteOrder, program: WorkerProgram): Promise<Site> {
+export async function openSite(backend: Backend, order: SiteOrder, program: WorkerProgram): Promise<OpenSite> {
   if (backend === "cpu") return { opened: await openBackend(backend, program) };
   const { earlier } = order;
-  const plan = async (visibleCards?: string): Promise<Required<Site>> => {
+  const plan = async (visibleCards?: string): Promise<Required<OpenSite>> => {
     // CUDA lists cards that it has no kernels for.
     const provesItselfOn = backend === "cuda" && !earlier ? order.target.device : undefined;
     const opened = await openBackend(backend, program, { visibleCards, provesItselfOn });

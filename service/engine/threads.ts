@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { posix } from "node:path";
+import { readOrEmpty } from "./system";
 
 type ReadFile = (path: string) => string;
 
@@ -32,12 +32,4 @@ function cpuQuota(read: ReadFile): number {
 
 function withAncestors(group: string): string[] {
   return group === "/" ? [""] : [group, ...withAncestors(posix.resolve("/", group, ".."))];
-}
-
-export function readOrEmpty(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
 }

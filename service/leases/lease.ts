@@ -50,10 +50,8 @@ export class Lease {
 
 /** For when no service runs. It deletes those that are over. */
 export async function holdingTickets(home: Home): Promise<Ticket[]> {
-  const holding = [];
-  for (const ticket of readTickets(home)) {
-    if (await new Lease(ticket).holds()) holding.push(ticket);
-    else removeTicket(home, ticket);
-  }
-  return holding;
+  const tickets = readTickets(home);
+  const holds = await Promise.all(tickets.map((ticket) => new Lease(ticket).holds()));
+  for (const [index, ticket] of tickets.entries()) if (!holds[index]) removeTicket(home, ticket);
+  return tickets.filter((_, index) => holds[index]);
 }

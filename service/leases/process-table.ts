@@ -1,8 +1,7 @@
 // The system's processes, as far as following a job needs them.
-import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { homedir, uptime } from "node:os";
-import { promisify } from "node:util";
+import { uptime } from "node:os";
+import { outputOf, readOrEmpty, TICK_MS } from "../engine/system";
 import { LEASE_VARIABLE } from "../protocol/detached";
 import { hasCode } from "../protocol/errors";
 
@@ -18,23 +17,32 @@ export interface ProcessEntry {
   mark?: string;
 }
 
+/** Process ids and the process clock mean the same only to those who agree on both of these. */
+export interface ProcessScope {
+  boot: string;
+  namespace: string;
+}
+
 const IS_LINUX = process.platform === "linux";
-const TICK_MS = 10;
 const QUERY_TIMEOUT_MS = 20_000;
 const PS_FIELDS = "pid=,ppid=,pgid=,state=,lstart=,command=";
 const WINDOWS_LIST = `Get-CimInstance Win32_Process | Where-Object CreationDate | ForEach-Object {
   '{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, ([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds() }`;
+
+let scope: ProcessScope | undefined;
+let listing: Promise<ProcessEntry[]> | undefined;
 
 /** Linux counts from the boot, so that setting the date changes nothing. */
 export function processClockMs(): number {
   return IS_LINUX ? Math.round(1000 * uptime()) : Date.now();
 }
 
-/** Process ids and that clock mean the same only to those who agree on both of these. */
-export function processScope(): { boot: string; namespace: string } {
+export function processScope(): ProcessScope {
   if (!IS_LINUX) return { boot: "0", namespace: "0" };
-  const boot = readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8);
-  return { boot, namespace: readlinkSync("/proc/self/ns/pid").replaceAll(/\D/g, "") };
+  return (scope ??= {
+    boot: readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8),
+    namespace: readlinkSync("/proc/self/ns/pid").replaceAll(/\D/g, ""),
+  });
 }
 
 /** Cheap on every platform. It cannot tell a process from a later one with its id. */
@@ -47,10 +55,14 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** Without those that have ended and only wait to be reaped. It takes about a second on Windows. */
-export async function listProcesses(): Promise<ProcessEntry[]> {
+/** Without those that have ended and only wait to be reaped. It takes a second on Windows, so callers share one that is under way. */
+export function listProcesses(): Promise<ProcessEntry[]> {
+  return (listing ??= readProcesses().finally(() => (listing = undefined)));
+}
+
+async function readProcesses(): Promise<ProcessEntry[]> {
   if (process.platform === "win32") return parseWindowsList(await powerShell(WINDOWS_LIST));
-  if (!IS_LINUX) return parsePsList(await outputOf("/bin/ps", ["-axEww", "-o", PS_FIELDS]));
+  if (!IS_LINUX) return parsePsList(await query("/bin/ps", ["-axEww", "-o", PS_FIELDS]));
   return readdirSync("/proc").flatMap((name) => {
     const entry = /^\d+$/.test(name) && readStat(Number(name));
     return entry ? { ...entry, mark: readMark(entry.pid) } : [];
@@ -63,7 +75,7 @@ export async function commandOf(pid: number): Promise<string[]> {
   const line = await (
     process.platform === "win32"
       ? powerShell(`(Get-CimInstance Win32_Process -Filter 'ProcessId = ${pid}').CommandLine`)
-      : outputOf("/bin/ps", ["-ww", "-o", "command=", "-p", String(pid)])
+      : query("/bin/ps", ["-ww", "-o", "command=", "-p", String(pid)])
   ).catch(() => "");
   return (line.match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replaceAll('"', ""));
 }
@@ -110,19 +122,14 @@ function readStat(pid: number): ProcessEntry | undefined {
 
 /** Empty if the process has gone, or is another user's. */
 export function readProc(pid: number, file: string, encoding: BufferEncoding = "latin1"): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, encoding);
-  } catch {
-    return "";
-  }
+  return readOrEmpty(`/proc/${pid}/${file}`, encoding);
 }
 
 function powerShell(script: string): Promise<string> {
-  return outputOf("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", script]);
+  return query("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", script]);
 }
 
-async function outputOf(program: string, args: string[]): Promise<string> {
+function query(program: string, args: string[]): Promise<string> {
   const env = { ...process.env, LC_ALL: "C" };
-  const options = { cwd: homedir(), env, timeout: QUERY_TIMEOUT_MS, maxBuffer: Infinity, windowsHide: true };
-  return (await promisify(execFile)(program, args, options)).stdout;
+  return outputOf(program, args, { env, timeout: QUERY_TIMEOUT_MS, maxBuffer: Infinity });
 }

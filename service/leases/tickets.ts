@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../protocol/home";
 import type { Holder } from "../protocol/messages";
-import { processClockMs, processScope } from "./process-table";
+import { processClockMs, type ProcessScope, processScope } from "./process-table";
 
 /** Keeps a ticket's file name short enough for every file system. */
 const NAME_BYTES_MAX = 60;
@@ -15,7 +15,7 @@ export interface TimedTicket {
   untilMs: number;
 }
 
-export interface ProcessTicket extends ReturnType<typeof processScope> {
+export interface ProcessTicket extends ProcessScope {
   /** A job is the process and all that it starts. */
   kind: "job" | "process";
   pid: number;

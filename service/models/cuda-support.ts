@@ -1,5 +1,6 @@
 // Whether the pinned CUDA back end can run on this machine's card, from what its driver says.
-import { runNvidiaSmi } from "../engine/nvidia-smi";
+import { findNamed } from "../engine/backends";
+import { runNvidiaSmi, shortBusId } from "../engine/nvidia-smi";
 
 export const HAS_CUDA_DOWNLOAD = process.platform === "linux" && process.arch === "x64";
 
@@ -11,7 +12,7 @@ const CAPABILITY_MIN = 7.5;
 const DRIVER_MIN = { machineCode: 580, ptx: 590 };
 
 export interface NvidiaCard {
-  name: string;
+  description: string;
   driver: string;
   /** Undefined with a driver that is too old to say. */
   capability?: string;
@@ -21,17 +22,18 @@ export interface NvidiaCard {
 export async function findNvidiaCard(device: string): Promise<NvidiaCard | undefined> {
   if (!HAS_CUDA_DOWNLOAD) return undefined;
   const fields = "name,driver_version,memory.total,pci.bus_id";
-  const wanted = device.trim().toLowerCase();
   // An old nvidia-smi refuses the whole query for a field that it does not know.
   for (const query of [`${fields},compute_cap`, fields]) {
     const report = await runNvidiaSmi([`--query-gpu=${query}`, "--format=csv,noheader,nounits"]).catch(() => "");
     const rows = [...report.matchAll(/^(.+?), (\d+\.[\d.]+), ([^,\n]+), ([^,\n]+)(?:, (\d+\.\d+))?/gm)];
-    const cards = rows.map(([, name = "", driver = "", mib, busId = "", capability]) => {
-      // It pads the PCI domain to eight digits.
-      const isWanted = [name, busId.slice(-"0000:01:00.0".length)].some((id) => id.toLowerCase() === wanted);
-      return { name, driver, capability, mib: Number(mib), isWanted };
-    });
-    if (cards.length > 0) return cards.find(({ isWanted }) => isWanted) ?? cards.sort((a, b) => b.mib - a.mib)[0];
+    const cards = rows.map(([, description = "", driver = "", mib, busId = "", capability]) => ({
+      description,
+      busId: shortBusId(busId),
+      driver,
+      capability,
+      mib: Number(mib),
+    }));
+    if (cards.length > 0) return findNamed(cards, device) ?? cards.sort((a, b) => b.mib - a.mib)[0];
   }
   return undefined;
 }
@@ -40,12 +42,12 @@ export async function findNvidiaCard(device: string): Promise<NvidiaCard | undef
 export function obstacleOf(card: NvidiaCard | undefined): string | null {
   if (!HAS_CUDA_DOWNLOAD) return "CUDA support is made for Linux x64 only.";
   if (!card) return "No NVIDIA driver was found.";
-  const { name, driver, capability } = card;
+  const { description, driver, capability } = card;
   if (Number(capability) < CAPABILITY_MIN) {
-    return `The ${name} has compute capability ${String(capability)}, and CUDA 13 needs ${CAPABILITY_MIN} or later.`;
+    return `The ${description} has compute capability ${String(capability)}, and CUDA 13 needs ${CAPABILITY_MIN} or later.`;
   }
   const needed =
     capability === undefined || COMPILED_FOR.includes(capability) ? DRIVER_MIN.machineCode : DRIVER_MIN.ptx;
   if (parseInt(driver) >= needed) return null;
-  return `The NVIDIA driver is version ${driver}, and on the ${name} CUDA support needs ${needed} or later.`;
+  return `The NVIDIA driver is version ${driver}, and on the ${description} CUDA support needs ${needed} or later.`;
 }

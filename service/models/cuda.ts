@@ -51,7 +51,7 @@ export async function findCudaState(home: Home, device: string = ""): Promise<Cu
   const obstacle = obstacleOf(card);
   const isOffered = !installed && obstacle === null;
   return {
-    card: card?.name ?? null,
+    card: card?.description ?? null,
     installed,
     obstacle,
     isOffered,

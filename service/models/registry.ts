@@ -1,7 +1,5 @@
 // A package's file, from the npm registry or the Python index that the user has configured.
-import { execFile } from "node:child_process";
-import { homedir } from "node:os";
-import { promisify } from "node:util";
+import { outputOf } from "../engine/system";
 import { hasCode, PilotlightError } from "../protocol/errors";
 import type { FileSource } from "./download";
 import { httpUrlOf, type Network, rangeFrom, Refusal } from "./network";
@@ -54,13 +52,12 @@ export async function sourceOf(
   };
 }
 
-/** npm knows its own files and their order. It is asked from the home folder, where no project has a say. */
+/** npm knows its own files and their order. */
 async function findNpmRegistry(name: string): Promise<string | undefined> {
   const scope = /^@[^/]+/.exec(name)?.[0];
   try {
     for (const key of [...(scope ? [`${scope}:registry`] : []), "registry"]) {
-      const options = { cwd: homedir(), timeout: NPM_TIMEOUT_MS };
-      const value = (await promisify(execFile)("npm", ["config", "get", key], options)).stdout.trim();
+      const value = (await outputOf("npm", ["config", "get", key], { timeout: NPM_TIMEOUT_MS })).trim();
       if (value !== "undefined") return value;
     }
   } catch (error) {

@@ -45,7 +45,7 @@ export class Card {
 
   /** Lets each such lease end if it is over, so that what follows a job at once finds the card free. */
   async recheckLeases(): Promise<void> {
-    for (const recheck of this.leases.values()) await recheck?.();
+    await Promise.all([...this.leases.values()].flatMap((recheck) => recheck?.() ?? []));
   }
 
   /** The user wants the card back. A command's lease is a guarantee, and stands unless the user insists. */

@@ -26,7 +26,8 @@ export class LastingLeases {
   /** Returns false if this service cannot tell when it ends. */
   take(ticket: Ticket): boolean {
     const key = formatTicket(ticket);
-    if (!canFollow(ticket) || this.held.has(key)) return canFollow(ticket);
+    if (!canFollow(ticket)) return false;
+    if (this.held.has(key)) return true;
     const lease = new Lease(ticket, process.pid);
     const recheck = async (): Promise<void> => {
       if (!(await lease.holds())) this.end(key);

@@ -1,5 +1,5 @@
 import { win32 } from "node:path";
-import { runNvidiaSmi } from "../../engine/nvidia-smi";
+import { runNvidiaSmi, shortBusId } from "../../engine/nvidia-smi";
 import { type CardProcess, type CardReading, COMPUTE_BYTES_MIN, fieldOf, parseBytes } from "./reading";
 
 /** Where the stores install games, and what Unreal calls them. */
@@ -21,8 +21,7 @@ export function parseNvidiaReport(report: string): CardReading[] {
       const frameBuffer = memory.slice(memory.indexOf("FB Memory Usage"));
       const [usedBytes, freeBytes] = ["Used", "Free"].map((key) => parseBytes(fieldOf(frameBuffer, key)));
       return {
-        // nvidia-smi pads the PCI domain to eight digits.
-        busId: (/^\S+/.exec(card)?.[0] ?? "").slice(-"0000:01:00.0".length).toLowerCase(),
+        busId: shortBusId(/^\S+/.exec(card)?.[0] ?? ""),
         usedBytes,
         // Its own total includes what the driver reserves, which nobody can use.
         totalBytes: usedBytes === undefined || freeBytes === undefined ? undefined : usedBytes + freeBytes,
