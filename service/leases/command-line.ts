@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { win32 } from "node:path";
 import { parse } from "shell-quote";
 
@@ -39,11 +40,20 @@ export function withoutWrappers(words: string[]): string[][] {
 
 /** What a lease is shown as: the script that a command runs, or else its program. An argument may be a secret, so no other is used. */
 export function nameOfCommand(given: string[]): string {
-  const [first = "", option = "", line] = given.filter((word) => !isAssignment(word));
+  const command = withProgramSplit(given.filter((word) => !isAssignment(word)));
+  const [first = "", option = "", line] = command;
   const runsLine = SHELL.test(win32.basename(first)) && /^-\w*c$/.test(option) && line !== undefined;
-  const words = bareWords(given);
+  const words = bareWords(command);
   const scripts = (runsLine ? commandsOf(line) : [words]).map(scriptOf);
   return scripts.find((script) => script !== undefined) ?? programOf(words);
+}
+
+/** A process's title, or a command quoted by mistake, is a whole line where the program should be. */
+function withProgramSplit(words: string[]): string[] {
+  const start = wrapperLength(bareWords(words));
+  if (start > 0) return [...words.slice(0, start), ...withProgramSplit(words.slice(start))];
+  const [program = "", ...args] = words;
+  return existsSync(program) ? words : [...program.split(/\s+/), ...args];
 }
 
 function scriptOf(words: string[]): string | undefined {

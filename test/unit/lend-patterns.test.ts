@@ -45,6 +45,9 @@ test.each([
   [["bash", "-lc", "cd work && TOKEN=secret python fit.py"], "fit.py"],
   [["sh", "-c", "TOKEN=secret ./a"], "sh"],
   [["C:\\Python\\python.exe", "C:\\work\\train.py"], "train.py"],
+  [["python train.py --token secret"], "train.py"],
+  [["ray::Trainer --token a/secret"], "a command"],
+  [["KEY=1", "nohup", "serve secret"], "serve"],
   [["\x1b[2J*"], "a command"],
   [["TOKEN=secret"], "a command"],
 ])("%j is shown as %j", (words, name) => {
