@@ -1,10 +1,13 @@
 // `yield` where no shell script can become the command: on Windows, and under `node cli.js`.
+import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { constants } from "node:os";
+import { join } from "node:path";
 import { isatty } from "node:tty";
 import spawn from "cross-spawn";
+import { readProc } from "../leases/process-table";
 import { ticketFor } from "../leases/tickets";
-import { hasCode, messageOf } from "../protocol/errors";
+import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
 import { borrow } from "./borrow";
 import { readTerminal } from "./terminal";
 
@@ -16,6 +19,15 @@ const FORWARDED: NodeJS.Signals[] =
 const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGBREAK"];
 /** As shells have them. */
 const EXIT = { notRunnable: 126, notFound: 127, signalBase: 128 };
+
+/** Node has replaced whatever was not UTF-8, so the command would be given the name of another file. */
+export function checkArguments(): void {
+  if (isUtf8(Buffer.from(readProc(process.pid, "cmdline"), "latin1"))) return;
+  throw new PilotlightError("bad-argument", {
+    problem: "An argument is not UTF-8, and Node cannot pass it on unchanged.",
+    remedy: `Use \`${join(__dirname, "pilotlight")} yield\`, which can.`,
+  });
+}
 
 /** `words` are as for `env`: any NAME=value, and then the command. This process ends as the command does. */
 export async function runAsChild(words: string[], leaseName: string): Promise<never> {

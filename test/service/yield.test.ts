@@ -117,6 +117,23 @@ test("a variable's value reaches neither the status nor the log", async () => {
   expect(readFileSync(sandbox.home.log, "utf8")).toMatch(/^(?![^]*secret)[^]*lent to train.sh/);
 });
 
+test("a variable that the shell would drop is put back without its value being anyone's argument", async () => {
+  await using sandbox = new Sandbox();
+  const output = await inBash(
+    sandbox,
+    `env "it's.password=a secret" sh -x ${PILOTLIGHT} yield -- printenv "it's.password"`,
+  );
+  expect(output).toMatch(/^\+ exec \S*env (?!.*secret).*\na secret\n$/m);
+});
+
+test("a program with a space in its path keeps its name", async () => {
+  await using sandbox = new Sandbox();
+  chmodSync(sandbox.writeFile("my job", "#!/bin/sh\npilotlight status --json"), 0o755);
+  expect(JSON.parse(await inBash(sandbox, "pilotlight yield -- './my job'")).leases).toMatchObject([
+    { name: "my job" },
+  ]);
+});
+
 test("with only variables, it prints no environment", async () => {
   await using sandbox = new Sandbox();
   expect(await inBash(sandbox, "pilotlight yield -- 'A=1 python train.py'; echo $?")).toMatch(/^.*no command.*\n1\n$/);
@@ -138,6 +155,13 @@ describe("as a child of Node, as on Windows", () => {
     "leading variables",
   ];
   test.each(names)("%s", (name) => compare(underNode, ...CASES[name]));
+
+  test("an argument that Node would change is refused, and a real U+FFFD is passed on", async () => {
+    await using sandbox = new Sandbox();
+    const print = (word) => inBash(sandbox, `${underNode()} yield -- printf %s $'${word}'; echo " $?"`);
+    expect(await print(String.raw`caf\xe9`)).toMatch(/not UTF-8.*\/pilotlight yield.*\n 1\n$/);
+    expect(await print(String.raw`\xef\xbf\xbd`)).toBe("\xef\xbf\xbd 0\n");
+  });
 
   test("signals are passed on", () =>
     compare(underNode, `$RUN node listener.js & ${WHEN_READY}; kill -USR2 $!; wait $!; echo $?`, "SIGUSR2\n7\n"));
