@@ -83,7 +83,7 @@ export class CardWatch {
   /** Call before waking. While polling, there is nothing to add. A slow answer is not waited for, and counts when it comes. */
   async lookOnce(): Promise<void> {
     const { clock } = this.options;
-    if (this.footprints.length > 0 || clock.nowMs() - this.lastLookMs < LOOK_TRUSTED_MS) return;
+    if (this.isCurrent) return;
     const isInVain = this.programs.length > 0 && this.lastLookTookMs > WAKE_WAITS_MS;
     this.looking ??= new Promise((resolve) => {
       const patience = clock.after(WAKE_WAITS_MS, resolve);
@@ -96,6 +96,11 @@ export class CardWatch {
     if (!isInVain) await this.looking;
   }
 
+  /** Call before saying who has the card. Off it, nothing tells us that a program has left. */
+  async recheck(): Promise<void> {
+    if (this.programs.length > 0 && !this.isCurrent) await this.look();
+  }
+
   /** Shares the card with the programs that are there now, for as long as they last. */
   overrule(): void {
     // Off the card the last reading may be old, so the next one is overruled too.
@@ -106,6 +111,10 @@ export class CardWatch {
     this.overrulesNextReading = true;
     this.lastLookMs = -Infinity;
     void this.lookOnce();
+  }
+
+  private get isCurrent(): boolean {
+    return this.footprints.length > 0 || this.options.clock.nowMs() - this.lastLookMs < LOOK_TRUSTED_MS;
   }
 
   private async look(): Promise<void> {

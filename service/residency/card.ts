@@ -14,7 +14,7 @@ export class Card {
 
   constructor(
     private readonly clock: Clock,
-    private readonly watch: Pick<CardWatch, "programs" | "follow" | "lookOnce" | "overrule">,
+    private readonly watch: Pick<CardWatch, "programs" | "follow" | "lookOnce" | "recheck" | "overrule">,
     private readonly onChange: () => void,
   ) {}
 
@@ -46,6 +46,12 @@ export class Card {
   /** Lets each such lease end if it is over, so that what follows a job at once finds the card free. */
   async recheckLeases(): Promise<void> {
     await Promise.all([...this.leases.values()].flatMap((recheck) => recheck?.() ?? []));
+  }
+
+  /** The same for the programs that were seen on the card too, which may take a query of the driver. */
+  async recheckHolders(): Promise<void> {
+    await this.recheckLeases();
+    if (!this.isAnyMoving) await this.watch.recheck();
   }
 
   /** The user wants the card back. A command's lease is a guarantee, and stands unless the user insists. */

@@ -51,7 +51,7 @@ export class ClientLink {
 
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, async () => {
-      await service.steward.card.recheckLeases();
+      await service.steward.card.recheckHolders();
       return service.status();
     });
     connection.onNotification(Intent, ({ uri, position, selectionEnd, role }) => {

@@ -147,4 +147,8 @@ test("it steps aside for a job that nvidia-smi reports, and carries on with the 
   await expect.poll(() => session.client.status()).toMatchObject({ tier: "released", leases: [{ name: "python3" }] });
   expect((await session.press("7")).promptTokensComputed).toBeLessThanOrEqual(4);
   expect((await session.client.status()).backend).toBe("cpu");
+
+  // With no key to make it look.
+  report(DESKTOP);
+  await expect.poll(() => session.client.status()).toMatchObject({ leases: [] });
 });
