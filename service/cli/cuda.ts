@@ -5,7 +5,9 @@ import { PilotlightError, problemOf } from "../protocol/errors";
 import { formatBytes } from "../protocol/format";
 import { createHome, findHome } from "../protocol/home";
 import { Configuration } from "../server/configuration";
+import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";
+import { describeKept } from "./kept-files";
 import { printJson } from "./output";
 import { workerProgram } from "./worker-program";
 
@@ -43,7 +45,7 @@ async function install(flags: InstallFlags): Promise<void> {
   }
   createHome(home);
   const card = await installCuda(home, { ...downloadOptions("CUDA", downloadBytes, flags), tryOut: tryCuda });
-  await unloadModels();
+  await warnUnlessHeard(unloadModels());
   printOutcome(`CUDA support is installed, and computed on ${card}.`, cudaLibraryIn(home), flags);
 }
 
@@ -65,7 +67,8 @@ function chosenDevice(): string {
 }
 
 async function remove(): Promise<void> {
-  const wasThere = await removeCuda(findHome());
-  if (wasThere) await unloadModels();
-  console.log(wasThere ? "Deleted CUDA support." : "CUDA support is not installed.");
+  const { wasThere, kept } = await removeCuda(findHome());
+  if (wasThere) await warnUnlessHeard(unloadModels());
+  const otherwise = kept.length > 0 ? "Nothing was deleted." : "CUDA support is not installed.";
+  console.log((wasThere ? "Deleted CUDA support." : otherwise) + describeKept(kept));
 }

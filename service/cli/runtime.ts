@@ -2,11 +2,13 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { listDevices } from "../engine/backends";
 import { findWorkerNode, OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
-import { whenUnlocked } from "../models/locked-files";
+import { inTheWay } from "../models/in-the-way";
 import { installNode, nodeArchiveFor, removeNode } from "../models/node-runtime";
 import { formatBytes } from "../protocol/format";
 import { createHome, findHome } from "../protocol/home";
+import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";
+import { describeKept } from "./kept-files";
 import { printJson } from "./output";
 import { workerProgram } from "./worker-program";
 
@@ -45,19 +47,20 @@ async function install(flags: InstallFlags): Promise<void> {
   const tryOut = async (): Promise<unknown> =>
     listDevices("cpu", await workerProgram()).catch(async (error: unknown) => {
       await removeNode(home);
-      throw error;
+      throw existsSync(ownNodeIn(home)) ? inTheWay(ownNodeIn(home)) : error;
     });
   if (existsSync(ownNodeIn(home))) await tryOut().catch(() => undefined);
   await installNode(home, downloadOptions("Node", nodeArchiveFor(home).bytes, flags));
   await tryOut();
-  await unloadModels();
+  await warnUnlessHeard(unloadModels());
   printOutcome(`The engine now runs on its own Node ${OWN_NODE_VERSION}.`, ownNodeIn(home), flags);
 }
 
 async function remove(): Promise<void> {
   const home = findHome();
-  const wasThere = existsSync(ownNodeIn(home));
-  if (wasThere) await unloadModels();
-  await whenUnlocked(ownNodeIn(home), () => removeNode(home));
-  console.log(wasThere ? "Deleted the engine's own Node." : "The engine has no Node of its own.");
+  // Windows will not delete a program that is running.
+  if (existsSync(ownNodeIn(home))) await warnUnlessHeard(unloadModels());
+  const { wasThere, kept } = await removeNode(home);
+  const otherwise = kept.length > 0 ? "Nothing was deleted." : "The engine has no Node of its own.";
+  console.log((wasThere ? "Deleted the engine's own Node." : otherwise) + describeKept(kept));
 }

@@ -1,14 +1,17 @@
 // Parts of the product that are too large to ship with it. Each comes out of a package that has a pinned hash.
 import { createWriteStream, existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { mkdir } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { extract } from "tar";
+import { globSync } from "tinyglobby";
 import { openPromise as openZip } from "yauzl";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
-import { DISK_FAULTS, downloadFrom, type DownloadOptions, sha256Of } from "./download";
+import { DISK_FAULTS, downloadFrom, type DownloadOptions } from "./download";
+import { sha256Of } from "./hashes";
 import { Network } from "./network";
 import type { HashedFile } from "./orders";
+import { type OwnFiles, removeEmptyFolders } from "./own-files";
 import { fetchCommandOf, type Package, sourceOf } from "./registry";
 import { takeTurn } from "./turns";
 
@@ -25,6 +28,12 @@ export interface UnpackOptions extends DownloadOptions {
   command: string;
 }
 
+export interface Removal {
+  wasThere: boolean;
+  /** What Pilotlight did not download, and so left. */
+  kept: string[];
+}
+
 export function isUnpacked({ entries }: Archive, folder: string): boolean {
   return Object.values(entries).every((name) => existsSync(join(folder, name)));
 }
@@ -34,7 +43,12 @@ export function bytesOf(archives: Archive[]): number {
 }
 
 /** Each file appears in `folder` by rename, and only out of an archive with its hash. Progress counts all the archives. */
-export async function unpackInto(folder: string, archives: Archive[], options: UnpackOptions): Promise<void> {
+export async function unpackInto(
+  folder: string,
+  files: OwnFiles,
+  archives: Archive[],
+  options: UnpackOptions,
+): Promise<void> {
   const partial = `${folder}.partial`;
   const copies = options.files && (await matchCopies(options.files, archives));
   try {
@@ -44,15 +58,25 @@ export async function unpackInto(folder: string, archives: Archive[], options: U
       if (isUnpacked(archive, folder) || (copies && !copies.has(archive))) continue;
       const onProgress: DownloadOptions["onProgress"] = (phase, bytes, seconds) =>
         options.onProgress?.(phase, bytesOf(archives.slice(0, index)) + bytes, seconds);
-      const file =
-        copies?.get(archive) ?? (await download(archive, partial, { ...options, onProgress, signal: turn.signal }));
+      const entries = Object.entries(archive.entries).map(([entry, name]) => ({
+        draft: join(partial, basename(entry)),
+        path: join(folder, name),
+      }));
+      const fetched = join(partial, `${archive.name}.part`);
+      await files.expectFree(entries.map(({ path }) => path));
+      await using reservation = await files.reserve([fetched, ...entries.map(({ draft }) => draft)], turn);
+      const copy = copies?.get(archive);
+      if (!copy) await download(archive, fetched, { ...options, onProgress, signal: turn.signal });
 
-      await (archive.package.registry === "npm" ? untar : unzip)(file, Object.keys(archive.entries), partial);
-      for (const [entry, name] of Object.entries(archive.entries)) {
-        await rename(join(partial, basename(entry)), join(folder, name));
-      }
+      await (archive.package.registry === "npm" ? untar : unzip)(
+        copy ?? fetched,
+        Object.keys(archive.entries),
+        partial,
+      );
+      for (const { draft, path } of entries) await files.install(draft, path);
+      await files.delete([fetched]);
     }
-    await rm(partial, { recursive: true, force: true });
+    await removeEmptyFolders([partial]);
   } catch (error) {
     if (options.signal?.aborted) throw options.signal.reason;
     if (!hasCode(error, ...DISK_FAULTS)) throw error;
@@ -63,11 +87,20 @@ export async function unpackInto(folder: string, archives: Archive[], options: U
   }
 }
 
-async function download(archive: Archive, folder: string, options: UnpackOptions): Promise<string> {
-  const path = join(folder, archive.name);
+/** Deletes what was unpacked for any version, finished or not. */
+export async function removeUnpacked(files: OwnFiles): Promise<Removal> {
+  const list = (pattern: string, onlyDirectories: boolean = false): string[] =>
+    globSync(pattern, { cwd: files.folder, onlyDirectories, expandDirectories: false }).map((place) =>
+      resolve(files.folder, place),
+    );
+  const deletedBytes = await files.deleteOursAmong(list("*/*"));
+  await removeEmptyFolders([...list("*", true).filter((folder) => !folder.endsWith(".lock")), files.folder]);
+  return { wasThere: deletedBytes > 0, kept: list("**").filter((path) => !path.startsWith(files.receipts.folder)) };
+}
+
+async function download(archive: Archive, path: string, options: UnpackOptions): Promise<void> {
   await using network = new Network(process.env, options.signal);
   await downloadFrom(await sourceOf(archive, network, options), archive, path, options);
-  return path;
 }
 
 async function matchCopies(files: string[], archives: Archive[]): Promise<Map<Archive, string>> {

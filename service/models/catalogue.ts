@@ -1,4 +1,5 @@
 import type { Role } from "../protocol/messages";
+import type { Pin } from "./own-files";
 
 export interface HubFile {
   name: string;
@@ -124,6 +125,19 @@ export const CATALOGUE: readonly CatalogueModel[] = [
 
 export function findInCatalogue(name: string): CatalogueModel | undefined {
   return CATALOGUE.find((model) => model.name === name.toLowerCase());
+}
+
+/** The starter as the first release converted it. It stays as it is if the conversion changes. */
+const CONVERTED_STARTER: Pin = {
+  bytes: 144_810_496,
+  sha256: "3ea749ec008df85d3d96d152d5d7e5f63ebbd38aff669be0349e0359dc11331c",
+};
+
+/** What the model's file is known by where it has no receipt. */
+export function pinOf(model: CatalogueModel): Pin {
+  if (model === STARTER) return CONVERTED_STARTER;
+  const [file] = model.files;
+  return { ...(model.isPinned && { bytes: file?.bytes }), sha256: file?.sha256 };
 }
 
 export function downloadBytesOf(model: { files: HubFile[] }): number {

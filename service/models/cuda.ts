@@ -1,14 +1,22 @@
 // llama.cpp's CUDA back end and NVIDIA's libraries. They are many times the size of all the rest, so they are fetched
 // only when asked for.
 import { existsSync } from "node:fs";
-import { readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { cudaLibraryIn } from "../engine/backends";
 import { LLAMA_PACKAGE_VERSION } from "../engine/llama-release";
 import type { CudaState } from "../protocol/cuda";
 import type { Home } from "../protocol/home";
-import { type Archive, bytesOf, isUnpacked, unpackInto, type UnpackOptions } from "./archives";
+import {
+  type Archive,
+  bytesOf,
+  isUnpacked,
+  type Removal,
+  removeUnpacked,
+  unpackInto,
+  type UnpackOptions,
+} from "./archives";
 import { findNvidiaCard, obstacleOf } from "./cuda-support";
+import { OwnFiles } from "./own-files";
 
 /** The back end has this name until it has computed on the card, so that no engine picks up one that cannot. */
 const UNTRIED = "libggml-cuda.untried.so";
@@ -44,6 +52,12 @@ const ARCHIVES: Archive[] = [
   },
 ];
 
+/** The one file that was installed before there were receipts. */
+const EARLIER_BACK_END = {
+  place: join("3.22.3", "libggml-cuda.so"),
+  pin: { bytes: 174_858_040, sha256: "5e7a2e2232870860632f98d93ec1c2d84661c1d5383d7c71a97b1d81d1f266ef" },
+};
+
 /** `device` is the setting `engine.device`. */
 export async function findCudaState(home: Home, device: string = ""): Promise<CudaState> {
   const card = await findNvidiaCard(device);
@@ -73,19 +87,21 @@ export async function installCuda(home: Home, options: CudaOptions, archives: Ar
   if (card) return card;
 
   const wanted = options.files ? archives : missingIn(home, archives);
-  await unpackInto(dirname(library), wanted, { ...options, command: "pilotlight cuda install" });
+  const files = filesIn(home);
+  await unpackInto(dirname(library), files, wanted, { ...options, command: "pilotlight cuda install" });
   if (!existsSync(untried)) return options.tryOut(library);
   const tried = await options.tryOut(untried);
-  await rename(untried, library);
+  await files.install(untried, library);
   return tried;
 }
 
-/** Every release's, finished or not. Resolves to whether there was any. */
-export async function removeCuda(home: Home): Promise<boolean> {
-  const folder = dirname(dirname(cudaLibraryIn(home)));
-  const found = await readdir(folder).catch(() => []);
-  await rm(folder, { recursive: true, force: true });
-  return found.length > 0;
+export function removeCuda(home: Home): Promise<Removal> {
+  return removeUnpacked(filesIn(home));
+}
+
+function filesIn(home: Home): OwnFiles {
+  const { place, pin } = EARLIER_BACK_END;
+  return new OwnFiles(dirname(dirname(cudaLibraryIn(home))), (asked) => (asked === place ? pin : undefined));
 }
 
 function missingIn(home: Home, archives: Archive[]): Archive[] {

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
-import { rm } from "node:fs/promises";
+import { createWriteStream } from "node:fs";
+import { truncate } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import type { Response } from "undici";
 import { hasCode, PilotlightError } from "../protocol/errors";
+import { sha256Of } from "./hashes";
 import type { Hub } from "./hub";
 import { Refusal } from "./network";
 import type { HashedFile, Order } from "./orders";
@@ -53,13 +53,7 @@ export function downloadFile(
   return downloadFrom(source, file, path, options);
 }
 
-export async function sha256Of(path: string, signal?: AbortSignal): Promise<string> {
-  const hash = createHash("sha256");
-  await pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), hash, { signal });
-  return hash.digest("hex");
-}
-
-/** Carries on from whatever is at `path`. When this resolves, the bytes on the disk have the file's hash. */
+/** Carries on from whatever is at `path`, a draft that the caller has reserved. When this resolves, the bytes on the disk have the file's hash. */
 export async function downloadFrom(
   source: FileSource,
   file: HashedFile,
@@ -81,7 +75,7 @@ export async function downloadFrom(
     });
     onProgress?.("verify", file.bytes);
     if ((await sha256Of(path, signal)) === file.sha256) return;
-    await rm(path);
+    await truncate(path);
     if (!wasResumed || isLastTry) break;
   }
   throw new PilotlightError("download-failed", {

@@ -1,10 +1,10 @@
 // A Node of our own for the engine, where the editor's runtime cannot hold it.
-import { rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
 import { PilotlightError } from "../protocol/errors";
 import type { Home } from "../protocol/home";
-import { type Archive, unpackInto, type UnpackOptions } from "./archives";
+import { type Archive, type Removal, removeUnpacked, unpackInto, type UnpackOptions } from "./archives";
+import { OwnFiles } from "./own-files";
 
 // These packages repack Node's releases. Before pinning one, compare its program with the release's on nodejs.org.
 const BUILDS: Partial<Record<string, { name: string; bytes: number; sha256: string }>> = {
@@ -51,10 +51,16 @@ export function installNode(
   options: Omit<UnpackOptions, "command">,
   archive: Archive = nodeArchiveFor(home),
 ): Promise<void> {
-  return unpackInto(dirname(ownNodeIn(home)), [archive], { ...options, command: "pilotlight runtime install" });
+  return unpackInto(dirname(ownNodeIn(home)), filesIn(home), [archive], {
+    ...options,
+    command: "pilotlight runtime install",
+  });
 }
 
-/** Every version's, finished or not. */
-export function removeNode(home: Home): Promise<void> {
-  return rm(dirname(dirname(ownNodeIn(home))), { recursive: true, force: true });
+export function removeNode(home: Home): Promise<Removal> {
+  return removeUnpacked(filesIn(home));
+}
+
+function filesIn(home: Home): OwnFiles {
+  return new OwnFiles(dirname(dirname(ownNodeIn(home))));
 }

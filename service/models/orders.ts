@@ -50,11 +50,6 @@ export function names(text: string, { repository, file }: { repository: string; 
   return wanted?.toLowerCase() === repository.toLowerCase() && selector !== undefined && selects(selector, file);
 }
 
-export function findDownload(text: string, store: ModelStore): string | undefined {
-  const matching = store.hubDownloads().filter((download) => names(text, download));
-  return matching.length === 1 ? matching[0]?.path : undefined;
-}
-
 function selects(selector: string, file: string): boolean {
   return [file, stemOf(file), quantisationOf(file)].some((name) => name?.toLowerCase() === selector.toLowerCase());
 }

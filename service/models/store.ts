@@ -1,25 +1,46 @@
 // The folder of downloads. docs/models.md describes its layout.
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { PilotlightError } from "../protocol/errors";
 import { expandTilde, type Home } from "../protocol/home";
 import type { Role } from "../protocol/messages";
-import { CATALOGUE, type CatalogueModel, findInCatalogue, STARTER } from "./catalogue";
-import { whenUnlocked } from "./locked-files";
+import { entryAt } from "../protocol/private-folders";
+import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, STARTER } from "./catalogue";
 import { inspectModel, type ModelFile } from "./model-file";
+import { OwnFiles, type Pin } from "./own-files";
 import { isFirstShard, shardsOf } from "./shards";
 
 const STORE_VERSION = 1;
+/** `receipts` says that every download in the store has one. Its first release did not write them. */
+const markerSchema = z.object({ version: z.literal(STORE_VERSION), receipts: z.boolean().optional() });
+/** Names the folder, within an unfinished download's, that holds the drafts of one edition of its files. */
+export const EDITION_DIGITS = 16;
+export const EDITION_GLOB = "[0-9a-f]".repeat(EDITION_DIGITS);
+
+/** A file that lies where a download would. Only `files` can say whether it is one. */
+export interface Stored {
+  path: string;
+  files: OwnFiles;
+}
+
+export interface Unfinished {
+  /** What `models pull` was asked for. */
+  name: string;
+  folder: string;
+  files: OwnFiles;
+  drafts: string[];
+  bytes: number;
+}
 
 export class ModelStore {
   /** Where downloads go. */
   readonly folder: string;
   /** Where they are looked for: moving the store loses nothing. */
   readonly folders: string[];
+  private readonly ownFiles = new Map<string, OwnFiles>();
 
   constructor(
     private readonly home: Home,
@@ -34,11 +55,30 @@ export class ModelStore {
     return "file" in model ? join("hub", model.repository, model.file) : `${model.name}.gguf`;
   }
 
-  find(place: string): string | undefined {
-    return this.folders.map((folder) => join(folder, place)).find((path) => existsSync(path));
+  filesIn(folder: string = this.folder): OwnFiles {
+    const pinAt = (place: string): Pin | undefined => {
+      const model = CATALOGUE.find((each) => ModelStore.placeOf(each) === place);
+      return model && predatesReceipts(folder) ? pinOf(model) : undefined;
+    };
+    const files = this.ownFiles.get(folder) ?? new OwnFiles(folder, pinAt);
+    this.ownFiles.set(folder, files);
+    return files;
   }
 
-  hubDownloads(): { repository: string; file: string; path: string }[] {
+  /** What is at that place, in each of the folders. */
+  at(place: string): Stored[] {
+    return this.folders
+      .map((folder) => ({ path: join(folder, place), files: this.filesIn(folder) }))
+      .filter(({ path }) => existsSync(path));
+  }
+
+  /** The first copy that is whole and as we downloaded it. This reads all of it. */
+  async findDownload(place: string, signal?: AbortSignal): Promise<string | undefined> {
+    for (const { path, files } of this.at(place)) if (await files.areOurs(shardsOf(path), signal)) return path;
+    return undefined;
+  }
+
+  underHub(): (Stored & { repository: string; file: string })[] {
     return this.folders.flatMap((folder) =>
       globSync("*/*/**/*.gguf", { cwd: join(folder, "hub"), caseSensitiveMatch: false, expandDirectories: false })
         .filter(isFirstShard)
@@ -47,13 +87,9 @@ export class ModelStore {
           repository: parts.slice(0, 2).join("/"),
           file: parts.slice(2).join("/"),
           path: join(folder, "hub", ...parts),
+          files: this.filesIn(folder),
         })),
     );
-  }
-
-  /** The first shard goes first, so that what is left by a kill is no model. */
-  async delete(path: string): Promise<void> {
-    for (const shard of shardsOf(path)) await whenUnlocked(shard, () => rm(shard, { force: true }));
   }
 
   /** Holds an unfinished download. Its name gives back what `models pull` was asked for. */
@@ -62,27 +98,42 @@ export class ModelStore {
     return join(folder, "partial", escaped);
   }
 
-  partials(): { name: string; folder: string; bytes: number }[] {
-    return this.folders.flatMap((store) =>
-      globSync("*", { cwd: join(store, "partial"), onlyDirectories: true, expandDirectories: false })
-        .map((entry) => entry.slice(0, -1).replaceAll(/%[\da-f]{2}/g, decodeURIComponent))
-        .map((name) => ({ name, folder: this.partialFolder(name, store) }))
-        .map((partial) => ({ ...partial, bytes: bytesIn(partial.folder) }))
-        .filter(({ bytes }) => bytes > 0),
-    );
+  partials(): Unfinished[] {
+    return this.folders.flatMap((store) => {
+      const files = this.filesIn(store);
+      const found = globSync(`*/${EDITION_GLOB}/*`, {
+        cwd: join(store, "partial"),
+        expandDirectories: false,
+      }).map((place) => join(store, "partial", place));
+      const folderOf = (draft: string): string => dirname(dirname(draft));
+      return [...new Set(found.map(folderOf))].flatMap((folder) => {
+        const name = basename(folder).replaceAll(/%([\da-f]{2})/g, (_, code: string) =>
+          String.fromCharCode(parseInt(code, 16)),
+        );
+        const mayLackReceipts = (name.includes(":") || findInCatalogue(name)) && predatesReceipts(store);
+        const isDraft = (path: string): boolean =>
+          files.seemsOurs(path) || Boolean(mayLackReceipts && !files.receipts.read(path));
+        const drafts = found.filter((path) => folderOf(path) === folder && isDraft(path));
+        const bytes = totalSizeOf(drafts);
+        return bytes > 0 ? { name, folder, files, drafts, bytes } : [];
+      });
+    });
   }
 
   /** Marks a new store with its version, and refuses to write to one that a later release laid out. */
   prepareToWrite(): void {
-    const marker = join(this.folder, "store.json");
+    const marker = markerIn(this.folder);
+    mkdirSync(this.folder, { recursive: true });
+    if (!entryAt(marker))
+      writeFileAtomic.sync(marker, `${JSON.stringify({ version: STORE_VERSION, receipts: true })}\n`);
+    readVersioned(marker, markerSchema);
     mkdirSync(join(this.folder, "partial"), { recursive: true });
-    if (!existsSync(marker)) writeFileAtomic.sync(marker, `${JSON.stringify({ version: STORE_VERSION })}\n`);
-    readVersioned(marker, z.object({ version: z.literal(STORE_VERSION) }));
   }
 
-  /** Where a `*.model` setting points. */
+  /** Where a setting points. This is asked on every key, and a file is used whoever put it there, so no receipt is read. */
   locate(setting: string, role: Role): { path?: string; model?: CatalogueModel } {
-    const pathOf = (model: CatalogueModel): string | undefined => this.find(ModelStore.placeOf(model));
+    const pathOf = (model: CatalogueModel): string | undefined =>
+      this.folders.map((folder) => join(folder, ModelStore.placeOf(model))).find((path) => existsSync(path));
     const model =
       setting === ""
         ? CATALOGUE.findLast((each) => each.suits.includes(role) && pathOf(each))
@@ -103,12 +154,25 @@ export class ModelStore {
   }
 }
 
+/** Whether a download may lack a receipt. Only then does a file count as ours by its hash alone. */
+export function predatesReceipts(folder: string): boolean {
+  try {
+    return !readVersioned(markerIn(folder), markerSchema).receipts;
+  } catch {
+    return false;
+  }
+}
+
+function markerIn(folder: string): string {
+  return join(folder, "store.json");
+}
+
 export function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-export function bytesIn(folder: string): number {
-  return globSync("**", { cwd: folder, absolute: true }).reduce((sum, path) => sum + sizeOf(path), 0);
+export function totalSizeOf(paths: string[]): number {
+  return paths.reduce((sum, path) => sum + sizeOf(path), 0);
 }
 
 export function readVersioned<T>(path: string, schema: z.ZodType<T>): T {

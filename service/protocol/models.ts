@@ -2,7 +2,7 @@
 import type { Problem } from "./errors";
 import type { Role } from "./messages";
 
-/** Only the first two are Pilotlight's own, and only those are ever deleted. */
+/** Only the first two are Pilotlight's own, and one of those is deleted only if its hash confirms that. */
 export const SOURCE_TITLES = {
   catalogue: "catalogue",
   hub: "downloaded",
@@ -19,6 +19,10 @@ export function isOwned(source: Source): boolean {
   return source === "catalogue" || source === "hub";
 }
 
+/** Every setting that can name a model on this machine. */
+export const MODEL_SETTINGS = ["completion.model", "chat.model", "engine.draftModel", "engine.chatDraftModel"] as const;
+export type ModelSetting = (typeof MODEL_SETTINGS)[number];
+
 export interface ModelListing {
   name: string;
   source: Source;
@@ -26,14 +30,19 @@ export interface ModelListing {
   licence: string | null;
   /** Null outside the catalogue. */
   downloadBytes: number | null;
+  /** Whether its file is here. `problem` says whether it can be used. */
   installed: boolean;
   path: string | null;
   bytes: number;
   /** What an unfinished download has on disk. */
   partialBytes: number;
+  /** The folder that holds it. `models remove` takes this too. */
+  partialPath: string | null;
   /** The roles that a catalogue model is meant for. Any other may take either. */
   suits: Role[];
   usedFor: Role[];
+  /** The settings that name it, which removing it clears. */
+  namedBy: ModelSetting[];
   /** Whether llama.cpp has had its say on `problem`. */
   checked: boolean;
   problem: Problem | null;

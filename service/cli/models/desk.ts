@@ -1,14 +1,16 @@
 import { ModelChecker } from "../../models/checker";
 import { type Entry, Library, realPathOf } from "../../models/library";
 import type { ModelFile } from "../../models/model-file";
+import { shardsOf } from "../../models/shards";
 import { ModelStore } from "../../models/store";
+import { askService } from "../../protocol/connect";
 import { PilotlightError } from "../../protocol/errors";
 import { createHome, findHome } from "../../protocol/home";
 import { type Role, ROLES, WriteSettings } from "../../protocol/messages";
-import type { Outcome } from "../../protocol/models";
+import { MODEL_SETTINGS, type ModelSetting, type Outcome } from "../../protocol/models";
 import type { Settings } from "../../protocol/settings";
 import { Configuration } from "../../server/configuration";
-import { withRunningService } from "../service-client";
+import { warnUnlessHeard } from "../after-change";
 import { workerProgram } from "../worker-program";
 
 export interface Flags {
@@ -33,12 +35,20 @@ export class Desk implements AsyncDisposable {
     return file;
   }
 
-  /** The real path of each role's model, even one that cannot be loaded. */
-  pathsInUse(): Map<Role, string | undefined> {
-    const pathOf = (role: Role): string | undefined => this.store.locate(this.settings[`${role}.model`], role).path;
-    return new Map(
-      ROLES.map((role) => [role, pathOf(role)] as const).map(([role, path]) => [role, path && realPathOf(path)]),
-    );
+  /** The roles that this file is the model for, by a setting or by default, even if it cannot be loaded. */
+  rolesOf(path: string): Role[] {
+    return ROLES.filter((role) => this.leadsTo(path, this.settings[`${role}.model`], role));
+  }
+
+  /** The settings that name this file. */
+  settingsNaming(path: string): ModelSetting[] {
+    return MODEL_SETTINGS.filter((key) => this.settings[key] !== "" && this.leadsTo(path, this.settings[key]));
+  }
+
+  /** `role` matters only to an empty setting. */
+  leadsTo(path: string, setting: string, role: Role = "completion"): boolean {
+    const located = this.store.locate(setting, role).path;
+    return located !== undefined && realPathOf(shardsOf(located)[0]) === realPathOf(path);
   }
 
   /** Makes a new model the completion model if there is none, since that is why it was got. */
@@ -50,7 +60,7 @@ export class Desk implements AsyncDisposable {
   async conclude(outcome: Outcome, { json }: Flags): Promise<void> {
     createHome(this.home);
     this.configuration.file.write(outcome.settings, false);
-    await withRunningService((connection) => connection.sendRequest(WriteSettings, { values: {} }));
+    await warnUnlessHeard(askService(this.home, (connection) => connection.sendRequest(WriteSettings, { values: {} })));
     console.log(json ? JSON.stringify(outcome) : outcome.message);
   }
 

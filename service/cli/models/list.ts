@@ -1,6 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { downloadBytesOf } from "../../models/catalogue";
-import { type Entry, realPathOf } from "../../models/library";
+import type { Entry } from "../../models/library";
+import { shardsOf } from "../../models/shards";
+import { totalSizeOf, type Unfinished } from "../../models/store";
 import { formatBytes } from "../../protocol/format";
 import { ROLES } from "../../protocol/messages";
 import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models";
@@ -25,9 +27,11 @@ export async function list({ json, all, check }: Flags & { all?: boolean; check?
 
   const listings = listingsOf(entries, desk);
   const shown = listings.filter(
-    ({ problem, source }) => all === true || !problem || isOwned(source) || source === "added",
+    ({ problem, source }) => all === true || !problem || isOwned(source) || source === "added" || source === "folder",
   );
   if (json) return printJson(shown);
+  const hasNamesake = (model: ModelListing): boolean =>
+    shown.some((other) => other !== model && other.name.toLowerCase() === model.name.toLowerCase());
   printTable([
     ["NAME", "SIZE", "LICENCE", "SOURCE", "STATE", ""],
     ...shown.map((model) => [
@@ -36,7 +40,7 @@ export async function list({ json, all, check }: Flags & { all?: boolean; check?
       model.licence ?? "",
       SOURCE_TITLES[model.source],
       stateOf(model),
-      model.problem?.problem ?? model.summary,
+      model.problem?.problem ?? ((hasNamesake(model) && (model.path ?? model.partialPath)) || model.summary),
     ]),
   ]);
   const hidden = listings.length - shown.length;
@@ -44,24 +48,26 @@ export async function list({ json, all, check }: Flags & { all?: boolean; check?
 }
 
 function listingsOf(entries: Entry[], desk: Desk): ModelListing[] {
-  const partials = desk.store.partials();
-  const inUse = desk.pathsInUse();
-  const unfinished = partials
-    .filter(({ name }) => !entries.some((entry) => entry.name === name))
-    .map(({ name }): Entry => ({ name, source: "hub", summary: "" }));
+  const rows: (Entry & { partial?: Unfinished })[] = entries.map((entry) => ({ ...entry }));
+  for (const partial of desk.library.unfinished()) {
+    const row = rows.find((each) => each.catalogued?.name === partial.name && !each.partial);
+    if (row) row.partial = partial;
+    else rows.push({ name: partial.name, source: "hub", summary: "", partial });
+  }
 
-  return [...entries, ...unfinished].map(({ name, source, summary, licence, catalogued, path, file, problem }) => {
+  return rows.map(({ name, source, summary, licence, catalogued, path, file, problem, partial }) => {
     const verdict = file ? desk.checker.verdictOn(file) : problem;
-    const realPath = path && realPathOf(path);
     return {
       ...{ name, source, summary, licence: licence ?? null },
       downloadBytes: catalogued ? downloadBytesOf(catalogued) : null,
       installed: path !== undefined,
       path: path ?? null,
-      bytes: file?.bytes ?? 0,
-      partialBytes: isOwned(source) ? (partials.find((partial) => partial.name === name)?.bytes ?? 0) : 0,
+      bytes: file?.bytes ?? (path && isOwned(source) ? totalSizeOf(shardsOf(path)) : 0),
+      partialBytes: partial?.bytes ?? 0,
+      partialPath: partial?.folder ?? null,
       suits: catalogued?.suits ?? [...ROLES],
-      usedFor: ROLES.filter((role) => realPath && inUse.get(role) === realPath),
+      usedFor: path ? desk.rolesOf(path) : [],
+      namedBy: path ? desk.settingsNaming(path) : [],
       checked: verdict !== undefined,
       problem: verdict ?? null,
     };

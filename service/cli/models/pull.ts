@@ -1,48 +1,61 @@
+import { join } from "node:path";
 import { findInCatalogue } from "../../models/catalogue";
 import { Hub } from "../../models/hub";
 import { entryOf } from "../../models/library";
-import { findDownload, orderFromCatalogue, orderFromRepository } from "../../models/orders";
+import { names, orderFromCatalogue, orderFromRepository } from "../../models/orders";
 import { pullModel } from "../../models/pull";
 import { stemOf } from "../../models/shards";
 import { ModelStore } from "../../models/store";
+import { PilotlightError } from "../../protocol/errors";
 import { createHome } from "../../protocol/home";
 import { interruption } from "../interruption";
 import { Desk, type Flags } from "./desk";
 import { progressPrinter } from "./progress";
 
-export async function pull(name: string, flags: Flags & { force?: boolean }): Promise<void> {
-  await using desk = new Desk();
-  const { store } = desk;
-  const catalogued = findInCatalogue(name);
-  const alreadyAt = (path: string): Promise<void> =>
-    desk.conclude(
-      { message: `${name} is already at ${path}. Add --force to download it again.`, path, settings: {} },
-      flags,
-    );
-  const present = flags.force
-    ? undefined
-    : catalogued
-      ? store.find(ModelStore.placeOf(catalogued))
-      : findDownload(name, store);
-  if (present) return await alreadyAt(present);
+type PullFlags = Flags & { force?: boolean };
 
-  createHome(desk.home);
-  const signal = interruption();
-  await using hub = new Hub(process.env, signal);
-  const onProgress = progressPrinter(name, flags.json ?? false);
-  const onWait = (seconds: number): void => onProgress({ phase: "wait", bytes: 0, totalBytes: 0 }, seconds);
-  const order = await (catalogued
-    ? orderFromCatalogue(hub, catalogued, { signal, onWait })
-    : orderFromRepository(hub, name, { signal, onWait }));
-  const path = await pullModel(order, store, { hub, signal, force: flags.force, onProgress });
+export async function pull(name: string, flags: PullFlags): Promise<void> {
+  await using desk = new Desk();
+  const present = flags.force ? undefined : await findDownloaded(name, desk.store);
+  const { path, wasThere } = present ? { path: present, wasThere: true } : await download(name, desk, flags);
+  await desk.library.recall([path]);
 
   const { file, problem: unreadable } = entryOf({ path, source: "hub" });
   const problem = file ? await desk.checker.check(file) : unreadable;
-  const settings = problem || catalogued ? {} : desk.settingsToAdopt(path);
-  const note = problem
-    ? ` It cannot be used: ${problem.problem}`
-    : "completion.model" in settings
-      ? " It is the completion model."
-      : "";
-  await desk.conclude({ message: `Installed ${stemOf(path)} at ${path}.${note}`, path, settings }, flags);
+  if (problem) {
+    throw new PilotlightError(problem.code, {
+      problem: `${stemOf(path)} was downloaded, but cannot be used: ${problem.problem}`,
+      remedy: `Choose another model. \`pilotlight models remove ${stemOf(path)}\` deletes this one.`,
+    });
+  }
+
+  const settings = wasThere || findInCatalogue(name) ? {} : desk.settingsToAdopt(path);
+  const message = wasThere
+    ? `${name} is already at ${path}. Add --force to download it again.`
+    : `Installed ${stemOf(path)} at ${path}.${"completion.model" in settings ? " It is the completion model." : ""}`;
+  await desk.conclude({ message, path, settings }, flags);
+}
+
+/** Without asking the hub. */
+async function findDownloaded(name: string, store: ModelStore): Promise<string | undefined> {
+  const catalogued = findInCatalogue(name);
+  const meant = catalogued ? [catalogued] : store.underHub().filter((stored) => names(name, stored));
+  const [place, ...others] = new Set(meant.map((model) => ModelStore.placeOf(model)));
+  return place && others.length === 0 ? store.findDownload(place) : undefined;
+}
+
+async function download(name: string, desk: Desk, { force, json = false }: PullFlags): ReturnType<typeof pullModel> {
+  createHome(desk.home);
+  const signal = interruption();
+  await using hub = new Hub(process.env, signal);
+  const onProgress = progressPrinter(name, json);
+  const onWait = (seconds: number): void => onProgress({ phase: "wait", bytes: 0, totalBytes: 0 }, seconds);
+  const catalogued = findInCatalogue(name);
+  const order = await (catalogued
+    ? orderFromCatalogue(hub, catalogued, { signal, onWait })
+    : orderFromRepository(hub, name, { signal, onWait }));
+  const { store, library } = desk;
+  // Beforehand, so that what a kill leaves is listed.
+  await library.recall([join(store.folder, order.place), store.partialFolder(order.name)]);
+  return await pullModel(order, store, { hub, signal, force, onProgress });
 }

@@ -1,44 +1,99 @@
 import { existsSync } from "node:fs";
-import { realPathOf } from "../../models/library";
+import { resolve } from "node:path";
+import { DISK_FAULTS } from "../../models/download";
+import { ambiguous, type Entry, realPathOf } from "../../models/library";
 import { names } from "../../models/orders";
 import { removePartial } from "../../models/pull";
-import { PilotlightError } from "../../protocol/errors";
+import { shardsOf } from "../../models/shards";
+import type { Unfinished } from "../../models/store";
+import { hasCode, messageOf, PilotlightError } from "../../protocol/errors";
 import { formatBytes } from "../../protocol/format";
+import { expandTilde } from "../../protocol/home";
 import { ROLES } from "../../protocol/messages";
-import { isOwned } from "../../protocol/models";
+import type { Outcome } from "../../protocol/models";
+import { entryAt } from "../../protocol/private-folders";
 import { Desk, type Flags } from "./desk";
 
-/** Deletes what Pilotlight downloaded, and only forgets anything else. An unfinished download goes first, alone. */
+const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";
+
+/** Deletes what Pilotlight downloaded, and only forgets anything else. */
 export async function remove(name: string, flags: Flags): Promise<void> {
   await using desk = new Desk();
-  const partial = desk.store.partials().find((each) => {
-    const [repository = "", file = ""] = each.name.split(":");
-    return each.name.toLowerCase() === name.toLowerCase() || names(name, { repository, file });
-  });
-  if (partial) {
-    await removePartial(partial.folder);
-    const message = `Deleted the unfinished download of ${partial.name} (${formatBytes(partial.bytes)}).`;
-    return await desk.conclude({ message, settings: {} }, flags);
-  }
+  const partials = desk.library.unfinished().filter((partial) => isMeant(partial, name));
+  // An unfinished download goes before the finished one that it was to replace.
+  const models = desk.library.matching(name).filter(({ owner }) => !owner || partials.length === 0);
+  const choices = [...partials.map(({ folder }) => ({ path: folder, source: "hub" as const })), ...models];
+  if (choices.length > 1) throw ambiguous(name, choices);
 
-  const entry = desk.library.find(name);
-  const { path } = entry;
-  if (!path || !desk.library.entries().some((listed) => listed.path === path)) {
+  const [[partial], [model]] = [partials, models];
+  const removing = partial ? removeUnfinished(partial, desk) : model?.path && removeModel(model, model.path, desk);
+  if (!removing) {
+    // A name that means nothing at all has its own error.
+    desk.library.find(name);
     throw new PilotlightError("model-missing", {
       problem: `${name} is not among your models.`,
       remedy: "`pilotlight models list` shows which are.",
     });
   }
-  const inUse = desk.pathsInUse();
-  const roles = ROLES.filter((role) => desk.settings[`${role}.model`] !== "" && inUse.get(role) === realPathOf(path));
-  if (isOwned(entry.source)) await desk.store.delete(path);
-  else await desk.library.forget(path);
+  const outcome = await removing.catch((error: unknown) => {
+    if (!hasCode(error, ...DISK_FAULTS)) throw error;
+    throw new PilotlightError("store-unusable", {
+      problem: `Could not remove ${name} (${messageOf(error)}).`,
+      remedy: "Check that you can write there, and try again.",
+    });
+  });
+  await desk.conclude(outcome, flags);
+}
 
-  const message = [
-    `${isOwned(entry.source) ? "Deleted" : "Forgot"} ${entry.name}.`,
-    ...(existsSync(path) ? [`Its file is still at ${path}.`] : []),
-    ...(roles.length > 0 ? [`It was the model for ${roles.join(" and ")}, so choose another.`] : []),
-  ].join(" ");
+function isMeant({ name, folder }: Unfinished, given: string): boolean {
+  const [repository = "", file = ""] = name.split(":");
+  return (
+    name.toLowerCase() === given.toLowerCase() ||
+    names(given, { repository, file }) ||
+    realPathOf(resolve(expandTilde(given))) === realPathOf(folder)
+  );
+}
+
+async function removeUnfinished(partial: Unfinished, desk: Desk): Promise<Outcome> {
+  const { name, folder } = partial;
+  const bytes = await removePartial(partial);
+  const hasLeftovers = existsSync(folder);
+  if (hasLeftovers) await desk.library.forget(folder);
+  const message =
+    bytes > 0
+      ? `Deleted the unfinished download of ${name} (${formatBytes(bytes)}). It was in ${folder}${hasLeftovers ? ", where other files were kept" : ""}.`
+      : `Forgot the unfinished download of ${name}. ${UNPROVEN}, so its files are still in ${folder}.`;
+  return { message, settings: {} };
+}
+
+async function removeModel({ name, owner }: Entry, path: string, desk: Desk): Promise<Outcome> {
+  const shards = shardsOf(path);
+  const isOurs = (await owner?.areOurs(shards.filter((shard) => entryAt(shard)))) === true;
+  const keys = desk.settingsNaming(path);
+  const roles = ROLES.filter((role) => keys.includes(`${role}.model`));
   // Empty rather than absent, or an editor that still has the old value would write it back.
-  await desk.conclude({ message, settings: Object.fromEntries(roles.map((role) => [`${role}.model`, ""])) }, flags);
+  const settings = Object.fromEntries(keys.map((key) => [key, ""]));
+
+  // The settings go first, so that whatever stops this, none names a file that is gone.
+  const { file } = desk.configuration;
+  file.write(settings, false);
+  try {
+    // The first shard goes first, so that what is left by a kill is no model.
+    if (isOurs) await owner?.delete(shards);
+    await desk.library.forget(path);
+  } catch (error) {
+    if (existsSync(path)) file.write(Object.fromEntries(keys.map((key) => [key, desk.settings[key]])), false);
+    throw error;
+  }
+
+  const isDefault = ROLES.some((role) => desk.leadsTo(path, "", role));
+  const message = [
+    `${isOurs ? "Deleted" : "Forgot"} ${name}.`,
+    roles.length > 0 && `It was the model for ${roles.join(" and ")}, so choose another.`,
+    keys.length > 0 && `Cleared ${keys.map((key) => `"${key}"`).join(" and ")}.`,
+    owner && !isOurs && `${UNPROVEN}.`,
+    `Its file ${existsSync(path) ? "is still" : "was"} at ${path}.`,
+    isDefault && "It has a catalogue model's name, so until you move it, it is used where no other is chosen.",
+  ];
+  return { message: message.filter(Boolean).join(" "), path, settings };
 }

@@ -1,7 +1,5 @@
-import { realPathOf } from "../../models/library";
 import { shardsOf } from "../../models/shards";
 import { formatBytes } from "../../protocol/format";
-import { ROLES } from "../../protocol/messages";
 import { SOURCE_TITLES } from "../../protocol/models";
 import { explainFit } from "../fit";
 import { printJson, printTable } from "../output";
@@ -14,12 +12,11 @@ export async function show(given: string | undefined, { json, role = "completion
   const file = await desk.loadable(entry);
   const { description, kind, parameters, layers, trainedTokens, fillsInTheMiddle } = await desk.checker.dryRun(file);
   const target = desk.configuration.targetOf({ ...desk.settings, "completion.model": file.path });
-  const inUse = desk.pathsInUse();
   const details = {
     ...{ name: entry.name, source: entry.source, licence: entry.licence ?? null },
     ...{ path: file.path, shards: shardsOf(file.path).length, bytes: file.bytes },
     ...{ description, kind, parameters, layers, trainedTokens, fillsInTheMiddle },
-    usedFor: ROLES.filter((each) => inUse.get(each) === realPathOf(file.path)),
+    usedFor: desk.rolesOf(file.path),
     ...(await explainFit(target, await currentStatus())),
   };
   if (json) return printJson(details);
