@@ -1,5 +1,5 @@
 import { commands, ProgressLocation, window } from "vscode";
-import { hasCode } from "../../service/protocol/errors";
+import { type ErrorCode, hasCode } from "../../service/protocol/errors";
 import { describeProgress, formatBytes } from "../../service/protocol/format";
 import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
@@ -8,6 +8,11 @@ import type { ModelsCli, OnProgress } from "./cli";
 import { type Pick, pickAndRun, section } from "../picks";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
+
+/** The network comes back, a hub's limit or another download ends, terms get accepted, and room gets made. */
+const CURABLE: ErrorCode[] = ["download-failed", "hub-refused", "busy", "store-unusable"];
+
+type Buttons = Record<string, () => Thenable<unknown>>;
 
 export function askWhatToDownload(cli: ModelsCli): Promise<void> {
   const items = async (): Promise<Pick[]> => {
@@ -32,38 +37,50 @@ export function repositoryPick(cli: ModelsCli, role?: Role): Pick {
       placeHolder: "OWNER/REPOSITORY",
       ignoreFocusOut: true,
     });
-    if (!repository) return;
-    const items = cli.files(repository).then((offers) =>
-      offers.map(({ name, file, quantisation, bytes, fit }) => ({
-        label: quantisation ?? file,
-        description: `${formatBytes(bytes)} · ${FIT_TITLES[fit]}`,
-        detail: file,
-        run: () => download(cli, name, role),
-      })),
-    );
-    await pickAndRun("Choose a quantisation", items);
+    if (repository) await withTryAgain(() => askForQuantisation(cli, repository, role));
   };
   return { label: "$(repo) Another Hugging Face repository…", alwaysShow: true, run };
 }
 
-/** With no role, the user is asked for one afterwards. */
-export async function download(cli: ModelsCli, name: string, role?: Role): Promise<void> {
-  let outcome: Outcome | undefined;
-  try {
-    outcome = await withDownloadProgress(name, (signal, onProgress) => cli.pull(name, signal, onProgress));
-  } catch (error) {
-    if (!hasCode(error, "hub-refused", "download-failed")) throw error;
-    return offerWaysOut(cli, name, role, error);
-  }
-  if (!outcome?.path) return void inform(`The download of ${name} is paused. Choose it again to resume.`);
-  await (role ? useModel(cli, outcome.path, role) : offerRoles(cli, outcome));
+function askForQuantisation(cli: ModelsCli, repository: string, role?: Role): Promise<void> {
+  const items = cli.files(repository).then((offers) =>
+    offers.map(({ name, file, quantisation, bytes, fit }) => ({
+      label: quantisation ?? file,
+      description: `${formatBytes(bytes)} · ${FIT_TITLES[fit]}`,
+      detail: file,
+      run: () => download(cli, name, role),
+    })),
+  );
+  return pickAndRun("Choose a quantisation", items);
 }
 
-async function offerWaysOut(cli: ModelsCli, name: string, role: Role | undefined, error: unknown): Promise<void> {
-  const canStart = hasCode(error, "hub-refused") && name !== "starter";
-  const choice = await complain(error, canStart ? "Get the Starter Model" : "Try Again", "Use a Local File…");
-  if (choice === "Use a Local File…") await commands.executeCommand("pilotlight.addModel");
-  else if (choice) await download(cli, canStart ? "starter" : name, role);
+/** With no role, the user is asked for one afterwards. */
+export function download(cli: ModelsCli, name: string, role?: Role): Promise<void> {
+  const attempt = async (): Promise<void> => {
+    const outcome = await withDownloadProgress(name, (signal, onProgress) => cli.pull(name, signal, onProgress));
+    if (!outcome?.path) return void inform(`The download of ${name} is paused. Choose it again to resume.`);
+    await (role ? useModel(cli, outcome.path, role) : offerRoles(cli, outcome));
+  };
+  return withTryAgain(attempt, (error) => ({
+    ...(hasCode(error, "hub-refused") &&
+      name !== "starter" && { "Get the Starter Model": () => download(cli, "starter", role) }),
+    "Use a Local File…": () => commands.executeCommand("pilotlight.addModel"),
+  }));
+}
+
+/** Shows a failure that time or the user can cure, with a button to try again. `waysOut` gives more, by their titles. */
+export async function withTryAgain(
+  attempt: () => Promise<void>,
+  waysOut: (error: unknown) => Buttons = () => ({}),
+): Promise<void> {
+  try {
+    await attempt();
+  } catch (error) {
+    if (!hasCode(error, ...CURABLE)) throw error;
+    const buttons: Buttons = { "Try Again": () => withTryAgain(attempt, waysOut), ...waysOut(error) };
+    const choice = await complain(error, ...Object.keys(buttons));
+    if (choice) await buttons[choice]?.();
+  }
 }
 
 /** Undefined if the user cancelled. */

@@ -59,11 +59,32 @@ export async function askWhatToRemove(cli: ModelsCli): Promise<void> {
   );
 }
 
-async function remove(cli: ModelsCli, { name, source, path, bytes, partialBytes }: ModelListing): Promise<void> {
-  if (isOwned(source)) {
-    const what = partialBytes > 0 ? `the unfinished download of ${name}` : name;
-    const detail = `This frees ${formatBytes(partialBytes || bytes)} of disk space.`;
-    if (!(await window.showWarningMessage(`Delete ${what}?`, { modal: true, detail }, "Delete"))) return;
-  }
-  void inform((await cli.change(["remove", "--", partialBytes > 0 ? name : (path ?? name)])).message);
+/** An unfinished download goes first, alone. Either is given by its path, since two may have one name. */
+async function remove(cli: ModelsCli, model: ModelListing): Promise<void> {
+  const { name, source, partialPath } = model;
+  const path = partialPath ?? model.path ?? name;
+  const verb = isOwned(source) ? "Delete" : "Forget";
+  const what = partialPath ? `the unfinished download of ${name}` : name;
+  const detail = [
+    path,
+    !partialPath && describeUse(model),
+    isOwned(source)
+      ? `This frees ${formatBytes(model.partialBytes || model.bytes)} of disk space. A file is kept unless it is as Pilotlight downloaded it.`
+      : "The file stays where it is.",
+  ];
+  const options = { modal: true, detail: detail.filter(Boolean).join("\n\n") };
+  if (!(await window.showWarningMessage(`${verb} ${what}?`, options, verb))) return;
+  // A large file takes some seconds to hash.
+  const progress = { location: ProgressLocation.Window, title: "Removing a model" };
+  void inform((await window.withProgress(progress, () => cli.change(["remove", "--", path]))).message);
+}
+
+function describeUse({ usedFor, namedBy }: ModelListing): string {
+  const keys = namedBy.map((key) => `"${key}"`).join(" and ");
+  return [
+    usedFor.length > 0 && `It is the model for ${usedFor.join(" and ")}.`,
+    namedBy.length > 0 && `It is named in ${keys}, which will be cleared.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -3,21 +3,23 @@ import { type Advice, FIT_TITLES, type ModelListing, SOURCE_TITLES } from "../..
 import type { Pick } from "../picks";
 
 export function modelPick(model: ModelListing, run: Pick["run"], advice?: Advice): Pick {
-  const { name, source, installed, licence, partialBytes, usedFor } = model;
+  const { name, source, installed, licence, partialBytes, usedFor, problem } = model;
   const fit = installed ? undefined : advice?.fits[name];
   const facts = [
-    usedFor.length > 0 && `in use: ${usedFor.join(", ")}`,
+    problem && "cannot be used",
+    usedFor.length > 0 && `${problem ? "chosen" : "in use"}: ${usedFor.join(", ")}`,
     !installed && Object.values(advice?.recommended ?? {}).includes(name) && "recommended",
     (installed || model.downloadBytes !== null) && formatBytes(installed ? model.bytes : (model.downloadBytes ?? 0)),
     licence,
     fit && FIT_TITLES[fit],
     partialBytes > 0 && `${formatBytes(partialBytes)} downloaded so far`,
-    source !== "catalogue" && installed && SOURCE_TITLES[source],
+    installed && SOURCE_TITLES[source],
   ];
   return {
-    label: name,
+    label: problem ? `$(warning) ${name}` : name,
     description: facts.filter(Boolean).join(" · "),
-    detail: model.problem?.problem ?? model.summary,
+    // The path tells apart two files of one name. A problem gives it too.
+    detail: problem?.problem ?? [model.path, model.summary].filter(Boolean).join(" · "),
     run,
   };
 }
