@@ -69,7 +69,7 @@ async function remove(cli: ModelsCli, model: ModelListing): Promise<void> {
     path,
     !partialPath && describeUse(model),
     isOwned(source)
-      ? `This frees ${formatBytes(model.partialBytes || model.bytes)} of disk space. A file is kept unless it is as Pilotlight downloaded it.`
+      ? `This frees ${formatBytes(model.partialBytes || model.bytes)} of disk space. If its hash shows that it is not what Pilotlight downloaded, it is kept.`
       : "The file stays where it is.",
   ];
   const options = { modal: true, detail: detail.filter(Boolean).join("\n\n") };

@@ -65,11 +65,15 @@ test("every model command works from the palette", async (context) => {
   await expect.poll(storedSizes).toContain(1 << 21);
   await window.answer(/\d+% of/, "Cancel");
   await window.notice("is paused").waitFor();
-  repository.send = sendRange;
+  repository.send = (_bytes, _request, response) => response.writeHead(503, { "retry-after": 600 }).end();
   await run("Download a Model");
   await window.choose("downloaded so far");
+  await window.notice("HTTP 503").waitFor();
+  await window.screenshot("try-again");
+  repository.send = sendRange;
+  await window.answer("HTTP 503", "Try Again");
   await window.notice("tiny-Q8_0 is ready").waitFor();
-  expect(repository.downloads[1].range).toBe(`bytes=${1 << 21}-`);
+  expect(repository.downloads.at(-1).range).toBe(`bytes=${1 << 21}-`);
 
   await run("Choose the Completion Model");
   await page.getByText("on this machine", { exact: true }).first().waitFor();
@@ -92,10 +96,17 @@ test("every model command works from the palette", async (context) => {
   await window.screenshot("details");
 
   await run("Remove a Model");
+  await page.locator(".quick-input-list").getByText(join(user.folder, "many/nested/second.gguf")).waitFor();
+  await window.screenshot("remove");
   await window.choose("second");
+  await page.getByRole("button", { name: "Forget", exact: true }).click();
   await window.notice("Forgot second").waitFor();
   await run("Remove a Model");
   await window.choose("tiny-Q8_0");
+  const confirmation = await page.locator(".monaco-dialog-box").innerText();
+  expect(confirmation).toContain(join(sandbox.home.models, "hub/owner/repository/tiny-Q8_0.gguf"));
+  expect(confirmation).toContain('"completion.model"');
+  await window.screenshot("delete");
   await page.getByRole("button", { name: "Delete", exact: true }).click();
   await expect.poll(window.status).toBe("Pilotlight: no model");
   expect(await installedModels(sandbox)).toMatchObject([{ name: "мой model" }]);

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { create } from "tar";
@@ -112,12 +112,25 @@ describe.runIf(HAS_CUDA_DOWNLOAD)("CUDA", () => {
       ["/simple/runtime/", undefined, undefined],
       ["/files/runtime-1.whl", undefined, undefined],
     ]);
-    expect(readdirSync(dirname(dirname(path)), { recursive: true }).sort()).toEqual(
+    const folder = dirname(dirname(path));
+    const contents = () => readdirSync(folder, { recursive: true }).sort();
+    expect(contents().filter((name) => !name.includes("receipts"))).toEqual(
       ["", "/libcudart.so.13", "/libggml-cuda.so"].map((name) => `3.22.3${name}`),
     );
     expect((await sandbox.cli("doctor")).stdout).toMatch(/Back end cuda .*libggml-cuda.so: file too short/);
+    mkdirSync(`${dirname(path)}.partial`);
+    const own = ["3.22.3.partial/cuda-1.tgz", "3.22.3/libcublas.so.13", "notes.txt"];
+    for (const name of own) writeFileSync(join(folder, name), "mine");
+    expect((await sandbox.cli("cuda", "remove")).stdout).toMatch(/^Deleted CUDA support. Kept .*notes.txt/);
+    expect(contents()).toEqual(["3.22.3", "3.22.3.partial", ...own]);
+
+    // A back end that the user built is not replaced either.
+    writeFileSync(path, "mine");
+    const files = archives.map(({ name, content }) => user.write(name, content));
+    const tryOut = async (library) => (library === path ? Promise.reject("no kernel") : "a card");
+    await expect(installCuda(sandbox.home, { files, tryOut }, archives)).rejects.toThrow(`${path} is in the way`);
     await sandbox.cli("cuda", "remove");
-    expect(existsSync(path)).toBe(false);
+    expect([path, join(folder, own[0])].map((each) => readFileSync(each, "utf8"))).toEqual(["mine", "mine"]);
   });
 
   // With no card here, the Vulkan back end takes the place of the downloaded one.

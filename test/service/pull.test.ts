@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, symlinkSync, utimesSync } from "node:fs";
+import { readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { createConnection } from "node:net";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
@@ -15,6 +15,8 @@ import { expectOneMessage } from "../support/messages";
 import { mockHub, Repository, sendRange, serveFolder, sha256 } from "../support/mock-hub";
 import { modelPath } from "../support/models";
 import { need, needStarter } from "../support/needs";
+import { tinyModel } from "../support/released";
+import { inBash } from "../support/shell";
 
 const FILE = "tiny-Q8_0.gguf";
 const NAME = "owner/repository:q8_0";
@@ -82,6 +84,11 @@ test("with no network the pull says so; with it, the starter is fetched, convert
   expect(await installedModels(sandbox)).toMatchObject([{ name: "starter", usedFor: ["completion", "chat"] }]);
   const place = `${sandbox.writeFile("a.py", 'if __name__ == "__ma')}:1:21`;
   expect((await sandbox.cli("complete", place)).stdout).toBe('in__":\n');
+
+  // As the first release left it, it is known by the hash of what was converted.
+  rmSync(join(sandbox.home.models, "pilotlight-receipts"), { recursive: true });
+  writeFileSync(join(sandbox.home.models, "store.json"), '{"version":1}');
+  expect((await sandbox.cli("models", "remove", "starter")).stdout).toMatch(/^Deleted starter/);
 });
 
 test("a connection that keeps dropping is resumed further on each time", async () => {
@@ -148,21 +155,30 @@ test("a short Retry-After is waited out, and a stall in mid-file is resumed", as
   expect(repository.downloads.at(-1).range).toBe(`bytes=${PIECE}-`);
 });
 
-test("too little space is found before a byte is fetched, and a disk that fills is named", async (context) => {
-  need(context, existsSync("/dev/full"), "needs /dev/full");
-  const { repository, stored, expectRefused, expectInstalled } = await setUp();
+test("too little space is found before a byte is fetched, and a disk that fills is named", async () => {
+  const { repository, sandbox, expectRefused, expectInstalled } = await setUp();
   repository.listed = { size: 2 ** 50 };
   await expectRefused(/needs .* of disk space.* is free.*models.directory/);
   expect(repository.downloads).toEqual([]);
 
-  Object.assign(repository, { listed: {}, send: inTurn(dropAfter(PIECE), refuse(403), sendRange) });
-  await expectRefused(/403/);
-  const [part] = stored("partial/**/*.part");
-  rmSync(part);
-  symlinkSync("/dev/full", part);
-  await expectRefused(/no space left.*Make room/);
-  rmSync(part);
+  repository.listed = {};
+  // With no listener of the program's own, the limit's signal would end it before the write could fail.
+  const NODE_OPTIONS = `--require ${sandbox.writeFile("survive.cjs", 'process.on("SIGXFSZ", () => {})')}`;
+  const printed = await inBash(sandbox, `ulimit -f ${PIECE / 1024}; pilotlight models pull ${NAME}`, { NODE_OPTIONS });
+  expect(printed).toMatch(/file too large.*Make room/);
   await expectInstalled();
+  expect(repository.downloads.at(-1).range).toBe(`bytes=${PIECE}-`);
+});
+
+test("a download that cannot be loaded is an error each time, is listed as such, and can be removed", async () => {
+  const forked = Buffer.from(tinyModel.toString("latin1").replaceAll("qwen2", "nope2"), "latin1");
+  const { sandbox, stored, pull } = await setUp({ files: { [FILE]: forked } });
+  for (const { code, stdout, stderr } of [await pull(), await pull()]) {
+    expect([code, stdout, stderr]).toEqual([1, "", expect.stringMatching(/cannot be used.*nope2.*remove tiny-Q8_0/)]);
+  }
+  expect((await sandbox.cli("models", "list")).stdout).toMatch(/tiny-Q8_0 .* unusable/);
+  await sandbox.cli("models", "remove", "tiny-Q8_0");
+  expect(stored("**/*.gguf")).toEqual([]);
 });
 
 test("two pulls at once have one writer", async () => {

@@ -50,8 +50,12 @@ test("under Electron, a model that needs 2 GiB in one piece is refused, and a do
   await client.sleep("released");
   writeFileSync(ownNodeIn(sandbox.home), "");
   await expect(client.wake()).rejects.toThrow(/own Node.*does not start.*runtime install/);
+  expect((await sandbox.cli("runtime", "install")).stderr).toMatch(/node is in the way/);
+  expect((await sandbox.cli("runtime", "remove")).stdout).toMatch(/^Nothing was deleted. Kept .*node\./);
+
+  cpSync(join(user.folder, "package/bin/node"), ownNodeIn(sandbox.home));
   await sandbox.cli("runtime", "remove");
-  expect(existsSync(ownNodeIn(sandbox.home))).toBe(false);
+  expect(existsSync(join(sandbox.home.folder, "runtime"))).toBe(false);
 });
 
 test("a Node with another hash is not installed", async () => {
