@@ -1,10 +1,12 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, Socket } from "node:net";
 import { join } from "node:path";
+import { globSync } from "tinyglobby";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { list } from "../../service/cli/models/list";
 import { OwnFiles } from "../../service/models/own-files";
+import { Receipts } from "../../service/models/receipts";
 import { createHome } from "../../service/protocol/home";
 import { mockHub, Repository, sendRange } from "../support/mock-hub";
 import { pinInCatalogue, userOfCommands, variant } from "../support/model-commands";
@@ -79,6 +81,38 @@ test("a file that the user puts in a download's place meanwhile stays, and nothi
     1,
     expect.stringMatching(/^Deleted/),
   ]);
+});
+
+test("a pull that stops between writing the receipt and renaming leaves the old edition ours", async () => {
+  const { user, repository } = await setUp();
+  const { path } = await user.pull("owner/repository");
+  repository.files["coder.gguf"] = variant(2);
+  const { write } = Receipts.prototype;
+  vi.spyOn(Receipts.prototype, "write").mockImplementation(function (place, contents) {
+    write.call(this, place, contents);
+    if (place === path) throw new Error("killed");
+  });
+  expect((await user.pull("owner/repository", { force: true })).error.message).toBe("killed");
+  expect((await user.remove(path)).message).toMatch(/^Deleted/);
+});
+
+test("resuming writes through no hard link, and a file of the lock's name is not waited for", async () => {
+  const { user, repository } = await setUp();
+  repository.send = (bytes, request, response) => {
+    repository.send = (...args) => args[2].writeHead(403).end();
+    sendRange(bytes, request, response, { limit: 1000, thenDo: () => response.socket.end() });
+  };
+  await user.pull(NAME);
+  const [draft] = globSync("partial/**/*.part", { cwd: user.home.models, absolute: true });
+  const backup = join(user.folder, "backup");
+  linkSync(draft, backup);
+  repository.send = sendRange;
+
+  const lock = user.write(`.pilotlight/models/partial/${NAME}.lock`, "mine");
+  expect((await user.pull(NAME)).error.problem).toContain(`${lock} is in the way`);
+  rmSync(lock);
+  expect((await user.pull(NAME)).message).toMatch(/^Installed/);
+  expect(readFileSync(backup)).toHaveLength(1000);
 });
 
 test("a switch has worked even if the running service does not answer", async () => {
