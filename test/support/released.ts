@@ -1,5 +1,6 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { globSync } from "tinyglobby";
 
 const HOME = join(import.meta.dirname, "../fixtures/released/home");
 
@@ -9,8 +10,8 @@ export const tinyModel = readFileSync(join(HOME, "own/mine.gguf"));
 /** Makes `folder` the home of a user of the first release. */
 export function copyReleasedHome(folder) {
   cpSync(HOME, folder, { recursive: true });
-  for (const name of ["settings.json", "library.json"]) {
-    const path = join(folder, ".pilotlight", name);
-    writeFileSync(path, readFileSync(path, "utf8").replaceAll("/home/ada", folder));
+  for (const path of globSync("**/*.json.txt", { cwd: folder, absolute: true, dot: true })) {
+    writeFileSync(path.replace(/\.txt$/, ""), readFileSync(path, "utf8").replaceAll("/home/ada", folder));
+    rmSync(path);
   }
 }
