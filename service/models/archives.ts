@@ -68,14 +68,13 @@ export async function unpackInto(
       const copy = copies?.get(archive);
       if (!copy) await download(archive, fetched, { ...options, onProgress, signal: turn.signal });
 
-      await (archive.package.registry === "npm" ? untar : unzip)(
-        copy ?? fetched,
-        Object.keys(archive.entries),
-        partial,
-      );
+      const unpack = archive.package.registry === "npm" ? untar : unzip;
+      await unpack(copy ?? fetched, Object.keys(archive.entries), partial);
       for (const { draft, path } of entries) await files.install(draft, path);
       await files.delete([fetched]);
     }
+    // A run that was killed may have left some.
+    await files.deleteOursAmong(globSync("*", { cwd: partial }).map((name) => join(partial, name)));
     await removeEmptyFolders([partial]);
   } catch (error) {
     if (options.signal?.aborted) throw options.signal.reason;

@@ -1,5 +1,5 @@
 // The files that Pilotlight downloaded into a folder, which may hold the user's things too. Every deletion and
-// overwrite of a download goes through `OwnFiles.change`, which goes by what a file holds and never by where it is.
+// overwrite goes through `OwnFiles.change`, which asks for a receipt or a pinned hash. A path alone proves nothing.
 import type { Stats } from "node:fs";
 import { mkdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, relative } from "node:path";
@@ -72,7 +72,7 @@ export class OwnFiles {
     };
   }
 
-  /** Renames one of our files into place. Its receipt goes first, so that a kill leaves the old or the new, and both are ours. */
+  /** Renames a file of ours into place. The receipt goes first and covers old and new, since a kill may leave either. */
   async install(from: string, to: string, sha256?: string): Promise<void> {
     const { size } = await stat(from);
     const arriving: Content = { kind: "whole", bytes: size, sha256: sha256 ?? (await sha256Of(from)) };

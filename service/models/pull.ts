@@ -101,7 +101,7 @@ function draftsOf({ files, format }: Order, partial: string): Drafts {
   return { folder, fetched, finished, all: [...new Set([...fetched, ...finished])] };
 }
 
-/** What was downloaded before there were receipts is known by the order's hashes: a model has them, and drafts are filed under them. */
+/** Work from before there were receipts is known by the order's hashes: a model has them, and drafts lie under them. */
 async function adoptEarlierWork(order: Order, drafts: Drafts, store: ModelStore, signal: AbortSignal): Promise<void> {
   if (predatesReceipts(store.folder)) {
     for (const draft of drafts.all) await store.filesIn().adopt(draft, { kind: "growing" });

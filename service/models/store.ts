@@ -14,7 +14,7 @@ import { OwnFiles, type Pin } from "./own-files";
 import { isFirstShard, shardsOf } from "./shards";
 
 const STORE_VERSION = 1;
-/** `receipts` says that every download in the store has one. Its first release did not write them. */
+/** `receipts` says that every download in the store has one. The first release did not write them. */
 const markerSchema = z.object({ version: z.literal(STORE_VERSION), receipts: z.boolean().optional() });
 /** Names the folder, within an unfinished download's, that holds the drafts of one edition of its files. */
 export const EDITION_DIGITS = 16;
@@ -31,7 +31,6 @@ export interface Unfinished {
   name: string;
   folder: string;
   files: OwnFiles;
-  drafts: string[];
   bytes: number;
 }
 
@@ -115,7 +114,7 @@ export class ModelStore {
           files.seemsOurs(path) || Boolean(mayLackReceipts && !files.receipts.read(path));
         const drafts = found.filter((path) => folderOf(path) === folder && isDraft(path));
         const bytes = totalSizeOf(drafts);
-        return bytes > 0 ? { name, folder, files, drafts, bytes } : [];
+        return bytes > 0 ? { name, folder, files, bytes } : [];
       });
     });
   }
@@ -130,7 +129,7 @@ export class ModelStore {
     mkdirSync(join(this.folder, "partial"), { recursive: true });
   }
 
-  /** Where a setting points. This is asked on every key, and a file is used whoever put it there, so no receipt is read. */
+  /** Where a setting points. It is asked on every key and reads no receipt: a file is used whoever put it there. */
   locate(setting: string, role: Role): { path?: string; model?: CatalogueModel } {
     const pathOf = (model: CatalogueModel): string | undefined =>
       this.folders.map((folder) => join(folder, ModelStore.placeOf(model))).find((path) => existsSync(path));

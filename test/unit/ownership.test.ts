@@ -149,10 +149,11 @@ class World {
       const cut = fault === "dropped" ? { limit: 3000, thenDo: () => response.socket.end() } : {};
       sendRange(fault === "wrong bytes" ? variant(0) : bytes, request, response, cut);
     };
-    using _killer = fault === "killed" ? this.killAtReceipt(random.int(1, 8)) : undefined;
+    const spies = fault === "killed" ? this.killAtReceipt(random.int(1, 8)) : [];
 
     const before = new Set(pathsUnder(this.user.folder));
     const { path, error } = await this.user.pull(random.pick(PULLS), { force: random.chance(0.4) });
+    for (const spy of spies) spy.mockRestore();
     for (const made of pathsUnder(this.user.folder)) {
       if (made.endsWith(".gguf") && !before.has(made)) this.ours.add(made);
     }
@@ -164,14 +165,13 @@ class World {
   /** From that change of a receipt on, the command can record nothing more. */
   killAtReceipt(count) {
     this.wasKilled = true;
-    const spies = ["write", "drop"].map((method) => {
+    return ["write", "drop"].map((method) => {
       const real = Receipts.prototype[method];
       return vi.spyOn(Receipts.prototype, method).mockImplementation(function (...args) {
         if (count-- > 1) return real.apply(this, args);
         throw new PilotlightError("busy", { problem: "Killed.", remedy: "" });
       });
     });
-    return { [Symbol.dispose]: () => spies.forEach((spy) => spy.mockRestore()) };
   }
 
   async remove() {
