@@ -102,7 +102,7 @@ function explain(error: unknown, path: string): PilotlightError {
   if (error instanceof DamagedHeader) {
     return new PilotlightError("model-damaged", {
       problem: `The model ${path} is cut short or damaged: its header cannot be read.`,
-      remedy: "Delete the file and download it again, or choose another model.",
+      remedy: "Download it again (delete this file first), or choose another model.",
     });
   }
   const cause = hasCode(error, "ENOENT", "ENOTDIR") ? "does not exist" : `cannot be read (${messageOf(error)})`;

@@ -50,6 +50,7 @@ test("under Electron, a model that needs 2 GiB in one piece is refused, and a do
   await client.sleep("released");
   writeFileSync(ownNodeIn(sandbox.home), "");
   await expect(client.wake()).rejects.toThrow(/own Node.*does not start.*runtime install/);
+  Object.assign(sandbox.env, user.env);
   expect((await sandbox.cli("runtime", "install")).stderr).toMatch(/node is in the way/);
   expect((await sandbox.cli("runtime", "remove")).stdout).toMatch(/^Nothing was deleted. Kept .*node\./);
 

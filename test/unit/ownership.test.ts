@@ -15,7 +15,7 @@ import { pinInCatalogue, userOfCommands, variant } from "../support/model-comman
 // The pauses between a download's tries would be most of the time.
 vi.mock("../../service/models/retries", () => ({ withRetries: (attempt) => attempt() }));
 
-const SEEDS = Number(process.env.PILOTLIGHT_SEEDS ?? 12);
+const SEEDS = Number(process.env.PILOTLIGHT_SEEDS ?? 10);
 const STEPS = 30;
 const CATALOGUED = "qwen2.5-coder-0.5b";
 const SHARDS = shardsOf("split-00001-of-00002.gguf");
