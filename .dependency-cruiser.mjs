@@ -9,7 +9,7 @@ const LAYERS = [
   ["completion"],
   ["scheduling"],
   ["cache"],
-  ["residency", "models", "leases"],
+  ["residency", "models", "leases", "privacy"],
   ["engine"],
   ["protocol"],
 ];

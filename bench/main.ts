@@ -7,11 +7,13 @@ import { run } from "../scripts/run";
 import { defaultThreads } from "../service/engine/threads";
 import { timeActivation } from "./activation";
 import { drawChart } from "./chart";
+import { measureClosing } from "./closing";
 import { measureContention } from "./contention";
 import { measureDocuments } from "./documents";
 import { timeListing } from "./listing";
 import { type BenchContext, BenchModels } from "./models";
 import { timePlanning } from "./planning";
+import { measurePrivacy } from "./privacy";
 import { measureRecycling } from "./recycling";
 import { SPEED_BENCHMARKS } from "./speed";
 import { measureSwitching } from "./switching";
@@ -29,6 +31,8 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   planning: timePlanning,
   listing: timeListing,
   documents: measureDocuments,
+  closing: measureClosing,
+  privacy: measurePrivacy,
   tokens: countTokens,
   "team-server": measureTeamServer,
 };

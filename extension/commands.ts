@@ -1,26 +1,48 @@
-import { commands, Disposable, type ExtensionContext, languages, Uri, window } from "vscode";
+import { commands, Disposable, type ExtensionContext, languages, ProgressLocation, Uri, window } from "vscode";
 import { describeHolders } from "../service/protocol/format";
 import type { Home } from "../service/protocol/home";
-import { LendUntilResumed, Resume, ResumeAll, serverUrlsOf, Sleep, Wake } from "../service/protocol/messages";
+import {
+  LendUntilResumed,
+  Resume,
+  ResumeAll,
+  serverUrlsOf,
+  Sleep,
+  Stop,
+  TryAgain,
+  Wake,
+} from "../service/protocol/messages";
+import { inEditorTerms } from "./editor-terms";
+import type { ModelsCli } from "./models/cli";
 import { inform } from "./notices";
+import type { Previews } from "./previews";
 import { registerAll } from "./register";
 import { askForServerKey } from "./server-keys";
 import type { ServiceLink } from "./service-link";
+import type { SettingsCourier } from "./settings-courier";
 import { installShellCommand } from "./shell-command";
 import { Snooze } from "./snooze";
 import type { StatusItem } from "./status-item";
 import { type Situation, viewOf } from "./status-view";
+
+const SETTLE = "pilotlight.settleSettings";
 
 export interface CommandParts {
   context: ExtensionContext;
   home: Home;
   link: ServiceLink;
   statusItem: StatusItem;
+  settings: SettingsCourier;
+  cli: ModelsCli;
+  previews: Previews;
 }
 
-function menuFor({ status, isSnoozed }: Situation): { label: string; command: string; argument?: string }[] {
+function menuFor(situation: Situation): { label: string; command: string; argument?: string }[] {
+  const { status, isSnoozed, differences = [] } = situation;
+  const hasConflict = differences.some(({ kind }) => kind === "conflict");
   const canResume = isSnoozed === true || Boolean(status?.leases.length) || Boolean(status?.cardProblem);
   return [
+    ...(viewOf(situation).canTryAgain ? [{ label: "$(refresh) Try Again", command: "pilotlight.tryAgain" }] : []),
+    ...(hasConflict ? [{ label: "$(warning) Settle the Settings That Disagree", command: SETTLE }] : []),
     ...(canResume ? [{ label: "$(debug-continue) Resume", command: "pilotlight.resume" }] : []),
     ...(status && serverUrlsOf(status).length > 0
       ? [{ label: "$(key) Set Team Server Key", command: "pilotlight.setServerKey" }]
@@ -43,12 +65,36 @@ function menuFor({ status, isSnoozed }: Situation): { label: string; command: st
   ];
 }
 
-export function registerCommands({ context, home, link, statusItem }: CommandParts): Disposable {
-  const snooze = new Snooze((isSnoozed) => void link.setSnoozed(isSnoozed));
+export function registerCommands({
+  context,
+  home,
+  link,
+  statusItem,
+  settings,
+  cli,
+  previews,
+}: CommandParts): Disposable {
+  const snooze = new Snooze(context.workspaceState, (isSnoozed) => void link.setSnoozed(isSnoozed));
   const registered = registerAll({
-    "pilotlight.sleep": () => link.attempt((client) => client.sendRequest(Sleep, { tier: "released" })),
-    "pilotlight.wake": () => link.attempt((client) => client.sendRequest(Wake)),
-    "pilotlight.lend": () => link.attempt((client) => client.sendRequest(LendUntilResumed)),
+    "pilotlight.sleep": async () => (await link.connect()).sendRequest(Sleep, { tier: "released" }),
+    "pilotlight.wake": async () => (await link.connect()).sendRequest(Wake),
+    "pilotlight.lend": async () => (await link.connect()).sendRequest(LendUntilResumed),
+    "pilotlight.tryAgain": async () => {
+      await link.applySettings();
+      const client = await link.connect();
+      // The card's own back-off ends as when the user resumes.
+      const { cardProblem, leases } = await statusItem.whileWorking(client.sendRequest(TryAgain));
+      if (cardProblem && leases.length === 0) await client.sendRequest(Resume).then(() => client.sendRequest(Wake));
+    },
+    "pilotlight.stopService": async () => (await link.connect()).sendRequest(Stop),
+    "pilotlight.doctor": async () => {
+      const progress = { location: ProgressLocation.Window, title: "Checking the set-up" };
+      await previews.show(
+        "Pilotlight's set-up",
+        inEditorTerms(await window.withProgress(progress, () => cli.doctor())),
+      );
+    },
+    [SETTLE]: async () => settings.askAgain(await link.connect()),
     "pilotlight.resume": () => {
       snooze.end();
       return resume(link);

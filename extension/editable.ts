@@ -1,9 +1,13 @@
-import { languages, type TextDocument, type TextEditor, workspace } from "vscode";
+import { stat } from "node:fs/promises";
+import { FilePermission, languages, RelativePattern, type TextDocument, type TextEditor, workspace } from "vscode";
 
 /** Documents that people write in. Output, diffs' old sides and the like are left alone. */
 export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
   scheme,
 }));
+
+const NOT_EDITABLE = "This view is not a file that you can edit.";
+const OWNER_MAY_WRITE = 0o200;
 
 function isEditable(document: TextDocument): boolean {
   return languages.match(EDITABLE, document) > 0 && workspace.fs.isWritableFileSystem(document.uri.scheme) !== false;
@@ -16,10 +20,37 @@ export function reasonAgainst(editor: TextEditor): string | undefined {
 
 /** The reasons that will still hold once a key has replaced the selection. */
 export function reasonAgainstNextKey({ document, selections }: TextEditor): string | undefined {
-  if (!isEditable(document)) return "This view is not a file that you can edit.";
+  if (!isEditable(document)) return NOT_EDITABLE;
   return selections.length > 1 ? "There are several cursors." : undefined;
 }
 
 export function showsGhostText(document: TextDocument): boolean {
   return workspace.getConfiguration("editor", document).get("inlineSuggest.enabled", true);
+}
+
+/** What the editor has against suggestions anywhere in a document. */
+export async function reasonAgainstDocument(document: TextDocument): Promise<string | undefined> {
+  if (!isEditable(document)) return NOT_EDITABLE;
+  if (await isReadOnly(document)) return "This file is read-only.";
+  return showsGhostText(document) ? undefined : 'The editor\'s "editor.inlineSuggest.enabled" is off.';
+}
+
+/** The editor does not say, so this follows its rules. A file that is locked only for this session is not seen. */
+async function isReadOnly(document: TextDocument): Promise<boolean> {
+  const { uri } = document;
+  if (document.isUntitled || uri.scheme === "vscode-notebook-cell") return false;
+  const files = workspace.getConfiguration("files", uri);
+  const folder = workspace.getWorkspaceFolder(uri);
+  const isListedIn = (key: string): boolean =>
+    Object.entries(files.get<Record<string, boolean>>(key, {}))
+      .filter(([, isOn]) => isOn)
+      .flatMap(([glob]) => (folder ? [glob, new RelativePattern(folder, glob)] : [glob]))
+      .some((pattern) => languages.match({ pattern }, document) > 0);
+  if (isListedIn("readonlyInclude")) return !isListedIn("readonlyExclude");
+  try {
+    if (uri.scheme !== "file") return (await workspace.fs.stat(uri)).permissions === FilePermission.Readonly;
+    return files.get("readonlyFromPermissions", false) && ((await stat(uri.fsPath)).mode & OWNER_MAY_WRITE) === 0;
+  } catch {
+    return false; // it has been deleted, and can still be typed in
+  }
 }

@@ -1,4 +1,4 @@
-import { env, type ExtensionContext, ExtensionKind, languages, Uri, window, workspace } from "vscode";
+import { env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
 import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
@@ -12,7 +12,9 @@ import { ModelsCli } from "./models/cli";
 import { reportPresence } from "./presence";
 import { Previews } from "./previews";
 import { ServiceLink } from "./service-link";
+import { SettingsCourier } from "./settings-courier";
 import { refreshShellCommand } from "./shell-command";
+import { followStanding } from "./standing";
 import { StatusItem } from "./status-item";
 import { watchWindow } from "./window-watchdog";
 
@@ -23,11 +25,14 @@ export function activate(context: ExtensionContext): void {
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
   const tally = new Tally(context.globalState);
-  const link = new ServiceLink({ home, distFolder, statusItem, output, secrets: context.secrets });
-  const cli = new ModelsCli(context);
+  const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
+  const isOnAnotherMachine = runsOnRemote && env.uiKind === UIKind.Desktop;
+  const settings = new SettingsCourier({ context, home, statusItem, isOnAnotherMachine });
+  const link = new ServiceLink({ home, distFolder, statusItem, output, secrets: context.secrets, settings });
+  const cli = new ModelsCli(context, () => void link.applySettings());
+  const suggester = new Suggester(link, statusItem, tally);
   const previews = new Previews("pilotlight-preview");
   const assets = Uri.joinPath(context.extensionUri, "dist", "webview");
-  const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
 
   context.subscriptions.push(
     { dispose: () => link.disconnect() },
@@ -35,16 +40,17 @@ export function activate(context: ExtensionContext): void {
     output,
     cli,
     previews,
-    registerCommands({ context, home, link, statusItem }),
-    languages.registerInlineCompletionItemProvider(EDITABLE, new Suggester(link, statusItem, tally)),
-    registerCompletionCommands({ link, previews, tally }),
+    registerCommands({ context, home, link, statusItem, settings, cli, previews }),
+    languages.registerInlineCompletionItemProvider(EDITABLE, suggester),
+    registerCompletionCommands({ link, previews, tally, suggester }),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
     registerChat(home, { assets, cli, previews, link, statusItem }),
     reportPresence(link),
     workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();
     }),
-    window.onDidChangeActiveTextEditor(() => statusItem.update({ declined: undefined })),
+    workspace.onDidChangeWorkspaceFolders(() => link.applySettings()),
+    followStanding(link, statusItem),
   );
   if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));
   // Work on another machine does not need this one's card. Work in WSL does.

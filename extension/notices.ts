@@ -2,17 +2,18 @@
 import { commands, window } from "vscode";
 import { problemOf } from "../service/protocol/errors";
 import { fromResponseError } from "../service/protocol/messages";
+import { inEditorTerms } from "./editor-terms";
 
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
 export function inform<Button extends string>(text: string, ...buttons: Button[]): Thenable<Button | undefined> {
-  return window.showInformationMessage(withoutLinks(text), ...buttons);
+  return window.showInformationMessage(shown(text), ...buttons);
 }
 
-export function warn(text: string): void {
-  void window.showWarningMessage(withoutLinks(text));
+export function warn<Button extends string>(text: string, ...buttons: Button[]): Thenable<Button | undefined> {
+  return window.showWarningMessage(shown(text), ...buttons);
 }
 
 export async function complain<Button extends string>(
@@ -20,7 +21,7 @@ export async function complain<Button extends string>(
   ...buttons: Button[]
 ): Promise<Button | undefined> {
   const { code, problem, remedy } = problemOf(fromResponseError(error));
-  if (code !== "runtime-unsuitable") return window.showErrorMessage(withoutLinks(`${problem} ${remedy}`), ...buttons);
+  if (code !== "runtime-unsuitable") return window.showErrorMessage(shown(`${problem} ${remedy}`), ...buttons);
   // Anything that needs an engine can meet this, from the first recommendation on.
   await offerRuntime(problem);
   return undefined;
@@ -31,4 +32,8 @@ export async function offerRuntime(problem: string): Promise<void> {
   if (await window.showErrorMessage(withoutLinks(text), "Download Node")) {
     await commands.executeCommand("pilotlight.installRuntime");
   }
+}
+
+function shown(text: string): string {
+  return withoutLinks(inEditorTerms(text));
 }

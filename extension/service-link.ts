@@ -1,15 +1,14 @@
 import type { Socket } from "node:net";
 import { EventEmitter, type LogOutputChannel, type SecretStorage } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
 import { ChatProgress, type Progress } from "../service/protocol/chat";
 import { connectToService, hasSuccessor } from "../service/protocol/connect";
 import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
-import { fromResponseError, GetStatus, StatusChanged, WriteSettings } from "../service/protocol/messages";
+import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../service/protocol/messages";
 import { answerProjectQuestions } from "./completion/project";
 import { KeyCourier } from "./server-keys";
-import { SharedSettings, windowSettings } from "./settings";
+import type { SettingsCourier } from "./settings-courier";
 import type { StatusItem } from "./status-item";
 
 export interface LinkOptions {
@@ -18,6 +17,7 @@ export interface LinkOptions {
   statusItem: StatusItem;
   output: LogOutputChannel;
   secrets: SecretStorage;
+  settings: SettingsCourier;
 }
 
 /** This window's connection to the shared service. Unless an update took it, once lost it stays so until needed, so that `stop` sticks. */
@@ -28,7 +28,6 @@ export class ServiceLink {
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
 
-  private readonly shared = new SharedSettings();
   private readonly connected = new EventEmitter<void>();
   /** A new service knows nothing of this window. */
   readonly onDidConnect = this.connected.event;
@@ -40,13 +39,10 @@ export class ServiceLink {
   private readonly chatProgress = new EventEmitter<Progress & { id: string }>();
   readonly onChatProgress = this.chatProgress.event;
 
-  private readonly firstReading: Promise<void>;
+  private readonly settingsDelivered = new EventEmitter<void>();
+  readonly onDidDeliverSettings = this.settingsDelivered.event;
 
-  constructor(private readonly options: LinkOptions) {
-    this.firstReading = this.shared
-      .refresh()
-      .then(() => options.statusItem.update({ settingsProblem: this.shared.problem }));
-  }
+  constructor(private readonly options: LinkOptions) {}
 
   get isSnoozed(): boolean {
     return this.options.statusItem.situation.isSnoozed === true;
@@ -88,16 +84,13 @@ export class ServiceLink {
   }
 
   async applySettings(): Promise<void> {
-    const values = await this.shared.refresh();
-    this.options.statusItem.update({ settingsProblem: this.shared.problem, problem: undefined, declined: undefined });
-    await this.attempt(async (client) => {
-      await client.sendNotification(DidChangeConfigurationNotification.type, { settings: this.ownSettings() });
-      await client.sendRequest(WriteSettings, { values });
-    });
+    this.options.statusItem.update({ problem: undefined });
+    await this.attempt((client) => this.deliverSettings(client));
   }
 
-  private ownSettings(): Record<string, unknown> {
-    return { ...windowSettings(), ...(this.isSnoozed && { "completion.enabled": false }) };
+  private async deliverSettings(client: LanguageClient): Promise<void> {
+    await this.options.settings.deliver(client);
+    this.settingsDelivered.fire();
   }
 
   private async rejoin(): Promise<void> {
@@ -106,7 +99,7 @@ export class ServiceLink {
   }
 
   private async start(): Promise<LanguageClient> {
-    const { home, distFolder, statusItem, output, secrets } = this.options;
+    const { home, distFolder, statusItem, output, secrets, settings } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
       // Not after a failed start, which would only fail again, nor after leaving of its own accord.
@@ -118,7 +111,7 @@ export class ServiceLink {
 
     // The largest library here, so it is loaded once the editor has finished activating us.
     const { languageClientOver } = await import("./language-client");
-    const options = { settings: this.ownSettings(), watchStatus: true, sharesProject: true };
+    const options = { settings: settings.ownSettings(), watchStatus: true, sharesProject: true };
     const client = languageClientOver(socket, options, output);
     const courier = new KeyCourier(secrets, client);
     const keyChanges = secrets.onDidChange(() => {
@@ -130,18 +123,18 @@ export class ServiceLink {
       statusItem.update({ status, problem: undefined });
       void courier.follow(status);
     });
+    client.onNotification(SettingsChanged, () => void this.deliverSettings(client));
     client.onNotification(ChatProgress, (progress) => this.chatProgress.fire(progress));
     answerProjectQuestions(client);
     await client.start();
     this.isConnected = !socket.destroyed;
     this.connected.fire();
 
+    // Before any code is sent, since the user may have cleared a server's address while the editor was closed.
+    await this.deliverSettings(client);
     const status = await client.sendRequest(GetStatus);
     statusItem.update({ status, problem: undefined });
     await courier.follow(status);
-    await this.firstReading;
-    // Not awaited: a broken settings.json must not cost the connection that its correction will need.
-    void this.attempt(() => client.sendRequest(WriteSettings, { values: this.shared.values, onlyIfAbsent: true }));
     return client;
   }
 }

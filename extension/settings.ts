@@ -1,39 +1,59 @@
-import { isDeepStrictEqual } from "node:util";
-import { Mutex } from "async-mutex";
-import { workspace } from "vscode";
-import type { Problem } from "../service/protocol/errors";
-import { isShared } from "../service/protocol/limits";
+// Reading and writing the editor's own settings.
+import { type ConfigurationScope, ConfigurationTarget, type Uri, workspace, type WorkspaceConfiguration } from "vscode";
+import { isScoped, isShared } from "../service/protocol/limits";
+import type { SettingValues } from "../service/protocol/messages";
 
 const SECTION = "pilotlight";
 
-/** Only what the user has set: a default must not override settings.json. */
-export function windowSettings(): Record<string, unknown> {
-  return valuesOf(settingKeys().filter((key) => !isShared(key)));
+/** What the user has set for all workspaces. */
+export function userSettings(): SettingValues {
+  return valuesOf(settingKeys(), (key) => inspect(key).globalValue);
+}
+
+export async function setUserSetting(key: string, value: unknown): Promise<void> {
+  await workspace.getConfiguration(SECTION).update(key, value, ConfigurationTarget.Global);
+}
+
+/** What this window overrides. A key that the user has not set is null, since a default must not override settings.json. */
+export function windowSettings(): SettingValues {
+  // A workspace may neither choose what all windows share nor lift the user's own patterns.
+  const own = settingKeys().filter((key) => !isShared(key));
+  const valueOf = (key: string): unknown => {
+    const { globalValue, workspaceValue } = inspect(key);
+    if (Array.isArray(globalValue) && Array.isArray(workspaceValue)) return [globalValue, workspaceValue].flat();
+    return workspaceValue ?? globalValue ?? null;
+  };
+  const folders = (workspace.workspaceFolders ?? []).map(({ uri }): [string, SettingValues] => {
+    const plain = valuesOf(settingKeys().filter(isScoped), (key) => inspect(key, uri).workspaceFolderValue);
+    return [uri.toString(), { ...plain, ...languageSections(uri) }];
+  });
+  const differing = folders.filter(([, section]) => Object.keys(section).length > 0);
+  return {
+    ...valuesOf(own, valueOf),
+    ...languageSections(),
+    ...(differing.length > 0 && { folders: Object.fromEntries(differing) }),
+  };
 }
 
 export function namesServer(): boolean {
-  return Object.values(valuesOf(["server.completionUrl", "server.chatUrl"])).some(Boolean);
+  return ["server.completionUrl", "server.chatUrl"].some((key) => inspect(key).globalValue);
 }
 
-/** Follows the user's shared settings. A mistake is reported and never passed on, so undoing it changes nothing. */
-export class SharedSettings {
-  problem?: Problem;
-  values: Record<string, unknown> = {};
-  private readonly turns = new Mutex();
-
-  /** Reads them again. Returns the keys that changed, with null for those that were reset. */
-  refresh(): Promise<Record<string, unknown>> {
-    const now = valuesOf(settingKeys().filter(isShared));
-    return this.turns.runExclusive(async () => {
-      const isAnySet = Object.keys(now).length > 0;
-      this.problem = isAnySet ? (await import("./validation")).problemWithSettings(now) : undefined;
-      if (this.problem) return {};
-      const before = this.values;
-      this.values = now;
-      const changed = Object.keys({ ...before, ...now }).filter((key) => !isDeepStrictEqual(before[key], now[key]));
-      return Object.fromEntries(changed.map((key) => [key, now[key] ?? null]));
+function languageSections(uri?: Uri): SettingValues {
+  const keys = settingKeys().filter(isScoped);
+  const languages = new Set(keys.flatMap((key) => inspect(key, uri).languageIds ?? []));
+  const sectionOf = (languageId: string): SettingValues =>
+    valuesOf(keys, (key) => {
+      const values = inspect(key, { uri, languageId });
+      return values.workspaceFolderLanguageValue ?? values.workspaceLanguageValue ?? values.globalLanguageValue;
     });
-  }
+  return Object.fromEntries([...languages].map((languageId) => [`[${languageId}]`, sectionOf(languageId)]));
+}
+
+type Inspection = Partial<NonNullable<ReturnType<WorkspaceConfiguration["inspect"]>>>;
+
+export function inspect(key: string, scope?: ConfigurationScope): Inspection {
+  return workspace.getConfiguration(SECTION, scope ?? null).inspect(key) ?? {};
 }
 
 /** Those in the manifest, which the editor holds as a tree of defaults. */
@@ -42,14 +62,6 @@ function settingKeys(): string[] {
   return Object.entries(groups).flatMap(([group, keys]) => Object.keys(keys).map((key) => `${group}.${key}`));
 }
 
-function valuesOf(keys: string[]): Record<string, unknown> {
-  const configuration = workspace.getConfiguration(SECTION);
-  const entries = keys.map((key): [string, unknown] => {
-    const { globalValue, workspaceValue } = configuration.inspect(key) ?? {};
-    // A workspace may neither choose what all windows share nor lift the user's own secret patterns.
-    if (isShared(key)) return [key, globalValue];
-    if (Array.isArray(globalValue) && Array.isArray(workspaceValue)) return [key, [globalValue, workspaceValue].flat()];
-    return [key, workspaceValue ?? globalValue];
-  });
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+function valuesOf(keys: string[], valueOf: (key: string) => unknown): SettingValues {
+  return Object.fromEntries(keys.map((key) => [key, valueOf(key)] as const).filter(([, value]) => value !== undefined));
 }

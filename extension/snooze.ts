@@ -1,32 +1,45 @@
-import { type Disposable, window } from "vscode";
+import { type Disposable, type Memento, window } from "vscode";
 
 const MINUTES = [5, 15, 60];
+const UNTIL_KEY = "snoozedUntil";
 
-/** Turns suggestions off in this window for a while. */
+/** Turns suggestions off in this window for a while, which a reload does not cut short. */
 export class Snooze implements Disposable {
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly onChange: (isSnoozed: boolean) => void) {}
+  constructor(
+    private readonly storage: Memento,
+    private readonly onChange: (isSnoozed: boolean) => void,
+  ) {
+    const leftMs = storage.get(UNTIL_KEY, 0) - Date.now();
+    if (leftMs > 0) this.begin(leftMs);
+  }
 
   async ask(): Promise<void> {
-    const choices = MINUTES.map((minutes) => ({ label: `${minutes} minutes`, minutes }));
+    const choices = MINUTES.map((minutes) => ({ label: `${minutes} minutes`, ms: minutes * 60_000 }));
     const choice = await window.showQuickPick(choices, {
       placeHolder: 'No suggestions in this window until then, or "Resume"',
     });
     if (!choice) return;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.end(), choice.minutes * 60_000);
-    this.onChange(true);
+    await this.storage.update(UNTIL_KEY, Date.now() + choice.ms);
+    this.begin(choice.ms);
   }
 
   end(): void {
     if (!this.timer) return;
     this.dispose();
+    void this.storage.update(UNTIL_KEY, undefined);
     this.onChange(false);
   }
 
   dispose(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
+  }
+
+  private begin(ms: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.end(), ms);
+    this.onChange(true);
   }
 }

@@ -1,19 +1,32 @@
-import { type Disposable, EventEmitter, StatusBarAlignment, type StatusBarItem, ThemeColor, window } from "vscode";
+import {
+  commands,
+  type Disposable,
+  EventEmitter,
+  MarkdownString,
+  StatusBarAlignment,
+  type StatusBarItem,
+  ThemeColor,
+  window,
+} from "vscode";
+import type { Declined } from "../service/protocol/completion";
 import { warn } from "./notices";
-import { signOf, type Situation, viewOf } from "./status-view";
+import { type Situation, viewOf } from "./status-view";
 
 /** Most answers come sooner than this, and the bar should not flicker on every key. */
 const WORKING_AFTER_MS = 300;
+const TRY_AGAIN = "pilotlight.tryAgain";
 
 export class StatusItem implements Disposable {
   private readonly item: StatusBarItem = window.createStatusBarItem("status", StatusBarAlignment.Right, 100);
   private current: Situation = { working: false };
   private slowRequests = 0;
-  /** It outlasts the service, since the next key starts one that sends to the same place. */
-  private sign = { text: "", tooltip: "" };
 
   private readonly statusChanged = new EventEmitter<void>();
   readonly onDidChangeStatus = this.statusChanged.event;
+
+  private readonly standingDoubted = new EventEmitter<void>();
+  /** A key's answer says that the active document's standing has changed. */
+  readonly onDidDoubtStanding = this.standingDoubted.event;
 
   constructor() {
     this.item.name = "Pilotlight";
@@ -29,14 +42,27 @@ export class StatusItem implements Disposable {
   update(change: Partial<Situation>): void {
     const cardProblem = this.current.status && !this.current.status.cardProblem && change.status?.cardProblem;
     // Every window hears of it, and the one in use says it.
-    if (cardProblem && window.state.focused) warn(`${cardProblem.problem} ${cardProblem.remedy}`);
-    this.current = { ...this.current, ...change };
-    if (change.status) this.sign = signOf(change.status);
-    const { icon, label, tooltip, severity } = viewOf(this.current);
-    this.item.text = `$(${icon}) Pilotlight: ${label}${this.sign.text}`;
-    this.item.tooltip = tooltip + this.sign.tooltip;
+    if (cardProblem && window.state.focused) {
+      void warn(`${cardProblem.problem} ${cardProblem.remedy}`, "Try Again").then(
+        (choice) => choice && commands.executeCommand(TRY_AGAIN),
+      );
+    }
+    this.current = { ...this.current, ...change, ...(change.status && { lastStatus: change.status }) };
+
+    const { text, tooltip, severity, canTryAgain } = viewOf(this.current);
+    this.item.text = text;
+    this.item.tooltip = canTryAgain ? withTryAgain(tooltip) : tooltip;
+    this.item.accessibilityInformation = { label: `${text.replaceAll(/\$\(.*?\) /g, "")}, ${tooltip}`, role: "button" };
     this.item.backgroundColor = severity && new ThemeColor(`statusBarItem.${severity}Background`);
     if ("status" in change) this.statusChanged.fire();
+  }
+
+  /** A request has been answered, so whatever failed before has passed. */
+  noteAnswer(declined: Declined | undefined): void {
+    const { standing } = this.current;
+    this.update({ problem: undefined });
+    const isAboutDocument = declined && !["quiet", "lent", "credential"].includes(declined.code);
+    if (isAboutDocument ? declined.reason !== standing?.reason : standing) this.standingDoubted.fire();
   }
 
   async whileWorking<T>(request: Promise<T>): Promise<T> {
@@ -58,4 +84,10 @@ export class StatusItem implements Disposable {
     this.slowRequests += change;
     this.update({ working: this.slowRequests > 0 });
   }
+}
+
+function withTryAgain(tooltip: string): MarkdownString {
+  const markdown = new MarkdownString().appendText(tooltip).appendMarkdown(`\n\n[Try Again](command:${TRY_AGAIN})`);
+  markdown.isTrusted = { enabledCommands: [TRY_AGAIN] };
+  return markdown;
 }

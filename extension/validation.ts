@@ -2,13 +2,12 @@
 import * as z from "zod";
 import { ENDINGS } from "../service/protocol/chat";
 import { messageSchema, reportSchema } from "../service/protocol/chat-schemas";
-import { type Problem, problemOf } from "../service/protocol/errors";
-import { parseSettings } from "../service/protocol/settings";
 
 const storedMessageSchema = messageSchema.extend({
   thinking: z.string().optional(),
   ending: z.enum(ENDINGS).optional(),
   report: reportSchema.optional(),
+  withheld: z.array(z.string()).optional(),
   problem: z.object({ problem: z.string(), remedy: z.string() }).optional(),
 });
 export const storedChatSchema = z.object({
@@ -19,12 +18,3 @@ export const storedChatSchema = z.object({
   messages: z.array(storedMessageSchema),
 });
 export type StoredChat = z.infer<typeof storedChatSchema>;
-
-export function problemWithSettings(values: Record<string, unknown>): Problem | undefined {
-  try {
-    parseSettings(values, "your editor's settings");
-    return undefined;
-  } catch (error) {
-    return problemOf(error);
-  }
-}

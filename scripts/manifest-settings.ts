@@ -1,4 +1,4 @@
-import { isShared } from "../service/protocol/limits";
+import { isScoped, isShared } from "../service/protocol/limits";
 import { jsonSchemaOf, type SettingKey, settingKeys } from "../service/protocol/settings";
 
 /** The settings page's sections in order, by the first word of a key. */
@@ -36,6 +36,8 @@ function groupOf(key: SettingKey): string {
 function propertyOf(key: SettingKey, order: number): [string, object] {
   const { $schema: _, description, ...schema } = jsonSchemaOf(key);
   // Shared keys describe this machine: no workspace sets them, and they do not sync to another.
-  const scope = isShared(key) ? { scope: "application", ignoreSync: true } : { scope: "window" };
+  const scope = isShared(key)
+    ? { scope: "application", ignoreSync: true }
+    : { scope: isScoped(key) ? "language-overridable" : "window" };
   return [`pilotlight.${key}`, { ...schema, markdownDescription: description, ...scope, order }];
 }

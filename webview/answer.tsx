@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import { describeOmissions, describeReport } from "../service/protocol/format";
-import type { ShownMessage } from "../service/protocol/panel";
+import type { Setback, ShownMessage } from "../service/protocol/panel";
 import { focusComposer } from "./composer";
 import { send } from "./host";
 import { IconButton } from "./icon-button";
@@ -47,26 +47,30 @@ function Pause({ reason }: { reason: string }): JSX.Element {
   );
 }
 
+function regenerate(): void {
+  send({ type: "regenerate" });
+  focusComposer(); // this button is about to go
+}
+
+export function Failure({ problem, remedy, question, canRetry }: Setback & { canRetry: boolean }): JSX.Element {
+  return (
+    <div class="problem" role="alert">
+      {question !== undefined && <blockquote dir="auto">{question}</blockquote>}
+      <p>
+        {problem} {remedy}
+      </p>
+      {canRetry && (
+        <button class="secondary" onClick={regenerate}>
+          Retry
+        </button>
+      )}
+    </div>
+  );
+}
+
 function Outcome({ message, isLast }: Props): JSX.Element {
   const { text, ending, report, problem } = message;
-  const regenerate = (): void => {
-    send({ type: "regenerate" });
-    focusComposer(); // this button is about to go
-  };
-  if (problem) {
-    return (
-      <div class="problem" role="alert">
-        <p>
-          {problem.problem} {problem.remedy}
-        </p>
-        {isLast && (
-          <button class="secondary" onClick={regenerate}>
-            Retry
-          </button>
-        )}
-      </div>
-    );
-  }
+  if (problem) return <Failure {...problem} canRetry={isLast} />;
   return (
     <>
       {describeOmissions(message).map((omission) => (

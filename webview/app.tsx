@@ -22,15 +22,16 @@ export function App(): JSX.Element {
     return () => removeEventListener("keydown", onKey);
   }, []);
 
-  const { conversation, messages, isAnswering, status } = state;
+  const { conversation, messages, isAnswering, setback, status } = state;
   return (
     <>
       <h1 class="unseen">Pilotlight chat</h1>
-      {messages.length > 0 ? (
+      {messages.length > 0 || setback ? (
         <Transcript
           key={conversation}
           messages={messages}
           isAnswering={isAnswering}
+          setback={setback}
           isLoading={status?.isLoading ?? false}
         />
       ) : (
@@ -60,12 +61,12 @@ export function App(): JSX.Element {
   );
 }
 
-function ServerSign({ host, outage, fallsBack }: NonNullable<PanelStatus["server"]>): JSX.Element {
+function ServerSign({ host, outage, failure, fallsBack }: NonNullable<PanelStatus["server"]>): JSX.Element {
   const down = `${host} is down.${fallsBack ? " The local model answers until it is back." : ""}`;
   return (
-    <p class="server" title={outage}>
-      <i class={`codicon codicon-${outage ? "debug-disconnect" : "cloud-upload"}`} aria-hidden="true" />
-      {outage ? down : `Questions and attached code are sent to ${host}.`}
+    <p class="server" title={outage ?? failure}>
+      <i class={`codicon codicon-${(outage ?? failure) ? "debug-disconnect" : "cloud-upload"}`} aria-hidden="true" />
+      {outage ? down : `Questions and attached code are sent to ${host}.${failure ? " It refused the last one." : ""}`}
     </p>
   );
 }

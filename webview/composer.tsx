@@ -3,10 +3,12 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Chip } from "../service/protocol/panel";
 import { listen, saveDraft, savedDraft, send } from "./host";
 import { IconButton } from "./icon-button";
+import { MENTION_LIST, mentionAt, MentionList, useMentions } from "./mentions";
 import type { State } from "./state";
 
 /** Typical of code. The real count comes with each answer. */
 const CHARACTERS_PER_TOKEN = 3.5;
+const MOVES_CURSOR = /^(Arrow|Home|End|Page)/;
 
 export function focusComposer(): void {
   document.getElementById("question")?.focus();
@@ -21,35 +23,39 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
   const [draft, setDraft] = useState(savedDraft);
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => saveDraft(draft), [draft]);
-  useLayoutEffect(
-    () =>
-      listen((message) => {
-        if (message.type !== "focus" || !box.current) return;
-        const { selectionStart, selectionEnd } = box.current;
-        if (message.insert) box.current.setRangeText(message.insert, selectionStart, selectionEnd, "end");
-        box.current.focus();
-        setDraft(box.current.value);
-      }),
-    [],
-  );
+  useLayoutEffect(() => listen(({ type }) => type === "focus" && focusComposer()), []);
+
+  const [query, setQuery] = useState<string>();
+  const closeMentions = (): void => setQuery(undefined);
+  const mention = (file: string): void => {
+    if (!box.current) return;
+    const { selectionStart } = box.current;
+    box.current.setRangeText(`${file} `, selectionStart - (query?.length ?? 0), selectionStart, "end");
+    setDraft(box.current.value);
+    closeMentions();
+    send({ type: "mention", file });
+  };
+  const mentions = useMentions(query, mention, closeMentions);
 
   const canSend = draft.trim() !== "" && Boolean(status?.model);
   const ask = (): void => {
     if (!canSend) return;
     send({ type: "ask", text: draft });
     setDraft("");
+    closeMentions();
   };
   const onKeyDown = (event: KeyboardEvent): void => {
+    if (mentions.onKeyDown(event)) return event.preventDefault();
+    if (MOVES_CURSOR.test(event.key)) closeMentions();
     if (!isSendKey(event)) return;
     event.preventDefault();
     ask();
   };
-  const onInput = ({ data }: InputEvent): void => {
+  const onInput = (): void => {
     const { value = "", selectionStart = 0 } = box.current ?? {};
     if (draft === "") send({ type: "intent" });
     setDraft(value);
-    if (data === "@" && /(?:^|\s)@$/.test(value.slice(Math.max(0, selectionStart - 2), selectionStart)))
-      send({ type: "mention" });
+    setQuery(mentionAt(value, selectionStart));
   };
 
   // An attachment that the last question had is sent again only if it has changed.
@@ -69,6 +75,7 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
           <ChipView key={chip.id} {...chip} />
         ))}
       </div>
+      <MentionList {...mentions} choose={mention} />
       <textarea
         id="question"
         ref={box}
@@ -79,6 +86,11 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
         placeholder="Ask, or @ a file"
         onKeyDown={onKeyDown}
         onInput={onInput}
+        aria-autocomplete="list"
+        aria-controls={MENTION_LIST}
+        aria-activedescendant={mentions.files.length > 0 ? `${MENTION_LIST}-${mentions.selected}` : undefined}
+        onBlur={closeMentions}
+        onMouseDown={closeMentions}
         onClick={() => send({ type: "intent" })}
       />
       <div class="row">
@@ -104,17 +116,17 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
   );
 }
 
-function ChipView({ id, label, icon, withheld }: Chip): JSX.Element {
+function ChipView({ id, label, icon, withheld, note }: Chip): JSX.Element {
   const remove = (): void => {
     send({ type: "detach", id });
     focusComposer();
   };
   return (
     <span class={withheld ? "chip withheld" : "chip"}>
-      <i class={`codicon codicon-${withheld ? "circle-slash" : icon}`} aria-hidden="true" />
+      <i class={`codicon codicon-${withheld ? "circle-slash" : note ? "lock" : icon}`} aria-hidden="true" />
       <button
-        title={withheld ?? label}
-        aria-label={withheld && `${label}, not sent. ${withheld}`}
+        title={withheld ?? note ?? label}
+        aria-label={withheld ?? (note && `${label}. ${note}`)}
         onClick={() => send({ type: "previewChip", id })}
       >
         {label}

@@ -48,6 +48,11 @@ export const Question = memo(({ index, message }: { index: number; message: Show
           </span>
         ))}
       </div>
+      {message.withheld?.map((sentence) => (
+        <p class="note withholding">
+          <i class="codicon codicon-lock" aria-hidden="true" /> {sentence}
+        </p>
+      ))}
     </article>
   );
 });

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { ShownMessage } from "../service/protocol/panel";
-import { Answer } from "./answer";
+import type { Setback, ShownMessage } from "../service/protocol/panel";
+import { Answer, Failure } from "./answer";
 import { Question } from "./question";
 
 /** A long conversation opens with its last page, and more are drawn on request. */
@@ -12,9 +12,10 @@ interface Props {
   messages: ShownMessage[];
   isAnswering: boolean;
   isLoading: boolean;
+  setback?: Setback;
 }
 
-export function Transcript({ messages, isAnswering, isLoading }: Props): JSX.Element {
+export function Transcript({ messages, isAnswering, isLoading, setback }: Props): JSX.Element {
   const [firstWanted, setFirstWanted] = useState(Math.max(0, messages.length - PAGE_MESSAGES));
   const first = Math.min(firstWanted, Math.max(0, messages.length - 2));
   const list = useRef<HTMLDivElement>(null);
@@ -49,9 +50,10 @@ export function Transcript({ messages, isAnswering, isLoading }: Props): JSX.Ele
         return message.role === "user" ? (
           <Question key={index} index={index} message={message} />
         ) : (
-          <Answer key={index} message={message} isLast={isLast} waitingFor={waitingFor} />
+          <Answer key={index} message={message} isLast={isLast && !setback} waitingFor={waitingFor} />
         );
       })}
+      {setback && <Failure {...setback} canRetry />}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { type CancellationToken, CancellationTokenSource } from "vscode";
-import { Chat, type ChatAnswer } from "../../service/protocol/chat";
+import { Chat, type ChatAnswer, type Message } from "../../service/protocol/chat";
+import { Screen, type Screened } from "../../service/protocol/privacy";
 import type { ServiceLink } from "../service-link";
 import type { Ask } from "./session";
 
@@ -22,6 +23,10 @@ export function askThrough(link: ServiceLink): Ask {
       listener.dispose();
     }
   };
+}
+
+export function screenThrough(link: ServiceLink): (message: Message) => Promise<Screened> {
+  return async (message) => (await link.connect()).sendRequest(Screen, { message });
 }
 
 const STOPPED: ChatAnswer = { text: "", thinking: "", ending: "stopped" };

@@ -1,34 +1,31 @@
 import { Disposable, languages, type TextEditor, window, workspace } from "vscode";
-import { type Attachment, GetSecrecy } from "../../service/protocol/chat";
+import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
 import { messageOf, PilotlightError } from "../../service/protocol/errors";
 import type { Chip } from "../../service/protocol/panel";
+import { inEditorTerms } from "../editor-terms";
 import { pickAndRun } from "../picks";
 import { EDITABLE } from "../editable";
 import type { ServiceLink } from "../service-link";
-import {
-  fileSource,
-  gitDiffSource,
-  nameOf,
-  problemsSource,
-  selectionSource,
-  type Source,
-  TerminalSource,
-} from "./sources";
+import { screenThrough } from "./ask";
+import { fileSource, gitDiffSource, problemsSource, selectionSource, type Source, TerminalSource } from "./sources";
+import { WorkspaceFiles } from "./workspace-files";
 
-const FILES_MAX = 20_000;
 /** So that a few of them fit one message. */
 const CHARACTERS_MAX = MESSAGE_CHARACTERS_MAX / 4;
 const SETTLE_MS = 150;
 
+/** What the privacy policy leaves of a source. */
 export interface Reading {
-  attachment?: Attachment;
-  /** Why there is no attachment. */
-  withheld?: string;
+  attachments: Attachment[];
+  /** Why anything is missing or masked. */
+  withheld: string[];
 }
 
 /** What goes with the next question: the selection or else the open file, and whatever the user adds. */
 export class Attachments implements Disposable {
+  readonly files = new WorkspaceFiles();
+
   private readonly terminal = new TerminalSource();
   private readonly listeners: Disposable;
   private added: Source[] = [];
@@ -55,59 +52,49 @@ export class Attachments implements Disposable {
   async chips(): Promise<Chip[]> {
     return Promise.all(
       this.sources().map(async (source) => {
-        const { attachment, withheld } = await this.read(source);
-        return {
-          id: source.id,
-          label: source.label,
-          icon: source.icon,
-          characters: attachment?.text.length ?? 0,
-          withheld,
-        };
+        const { attachments, withheld } = await this.read(source);
+        const { id, label, icon } = source;
+        const characters = attachments.reduce((sum, { text }) => sum + text.length, 0);
+        const words = withheld.join(" ") || undefined;
+        return { id, label, icon, characters, ...(attachments.length > 0 ? { note: words } : { withheld: words }) };
       }),
     );
   }
 
   /** What the user added goes with one question only. */
-  async take(): Promise<Attachment[]> {
+  async take(): Promise<Reading> {
     const sources = this.sources();
     this.added = [];
     this.onChange();
-    return (await Promise.all(sources.map((source) => this.read(source)))).flatMap(
-      ({ attachment }) => attachment ?? [],
-    );
+    return joined(await Promise.all(sources.map((source) => this.read(source))));
   }
 
   find(id: string): Source | undefined {
     return this.sources().find((source) => source.id === id);
   }
 
-  /** Nothing reaches the model except through here. */
   async read(source: Source): Promise<Reading> {
+    const unsent = (reason: string): Reading => ({
+      attachments: [],
+      withheld: [`${source.label} is not sent. ${reason}`],
+    });
     try {
-      const pieces = await source.read();
-      if (pieces.reduce((sum, { text }) => sum + text.length, 0) > CHARACTERS_MAX) {
-        return { withheld: `It is longer than ${CHARACTERS_MAX} characters. Select the part that matters.` };
-      }
-      const client = await this.link.connect();
-      const reasons = await Promise.all(pieces.map(({ origin }) => client.sendRequest(GetSecrecy, origin)));
-      const open = pieces.filter((_, index) => reasons[index] === null);
-      const [first] = open;
-      if (!first) return { withheld: reasons[0] ? `It stays private: ${reasons[0]}.` : "There is nothing in it." };
-      const { origin, ...attachment } = first;
-      return { attachment: { ...attachment, text: open.map(({ text }) => text).join("\n") } };
+      const given = await source.read();
+      if (given.length === 0) return unsent("There is nothing in it.");
+      if (given.reduce((sum, { text }) => sum + text.length, 0) > CHARACTERS_MAX)
+        return unsent(`It is longer than ${CHARACTERS_MAX} characters. Select the part that matters.`);
+      const { message, withheld } = await screenThrough(this.link)({ role: "user", text: "", attachments: given });
+      return { attachments: (message.attachments ?? []).map((each) => source.trim?.(each) ?? each), withheld };
     } catch (error) {
-      return { withheld: messageOf(error) };
+      return unsent(inEditorTerms(messageOf(error)));
     }
   }
 
   /** For a command that is about this very source. */
-  async insistOn(source: Source): Promise<Attachment> {
-    const { attachment, withheld = "" } = await this.read(source);
-    if (attachment) return attachment;
-    throw new PilotlightError("bad-argument", {
-      problem: `${source.label} cannot be sent to the model.`,
-      remedy: withheld,
-    });
+  async insistOn(source: Source): Promise<Reading> {
+    const reading = await this.read(source);
+    if (reading.attachments.length > 0) return reading;
+    throw new PilotlightError("bad-argument", { problem: reading.withheld.join(" "), remedy: "" });
   }
 
   remove(id: string): void {
@@ -134,19 +121,19 @@ export class Attachments implements Disposable {
     ]);
   }
 
-  /** Resolves to its name, if one was chosen. */
-  async askForFile(): Promise<string | undefined> {
-    const items = workspace
-      .findFiles("**", "**/{.git,node_modules,.venv,__pycache__}/**", FILES_MAX)
-      .then((uris) => uris.map((uri) => ({ label: nameOf(uri), uri })).sort((a, b) => a.label.localeCompare(b.label)));
-    const choice = await window.showQuickPick(items, { title: "Attach a file" });
-    if (choice) this.add(fileSource(choice.uri));
-    return choice?.label;
+  async mention(label: string): Promise<void> {
+    const file = (await this.files.all()).find((each) => each.label === label);
+    if (file) this.add(fileSource(file.uri));
   }
 
   dispose(): void {
     clearTimeout(this.timer);
     this.listeners.dispose();
+  }
+
+  private async askForFile(): Promise<void> {
+    const choice = await window.showQuickPick(this.files.all(), { title: "Attach a file" });
+    if (choice) this.add(fileSource(choice.uri));
   }
 
   private add(source: Source): void {
@@ -161,6 +148,13 @@ export class Attachments implements Disposable {
   }
 }
 
+export function joined(readings: Reading[]): Reading {
+  return {
+    attachments: readings.flatMap(({ attachments }) => attachments),
+    withheld: readings.flatMap(({ withheld }) => withheld),
+  };
+}
+
 /** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */
 export function editorInUse(): TextEditor | undefined {
   return [window.activeTextEditor, ...window.visibleTextEditors].find(
@@ -170,7 +164,9 @@ export function editorInUse(): TextEditor | undefined {
 
 function automaticSource(): Source | undefined {
   const editor = editorInUse();
-  return editor && !editor.selection.isEmpty ? selectionSource(editor.document, editor.selection) : openFileSource();
+  const source =
+    editor && !editor.selection.isEmpty ? selectionSource(editor.document, editor.selection) : openFileSource();
+  return source && { ...source, read: async () => (await source.read()).map((each) => ({ ...each, automatic: true })) };
 }
 
 function openFileSource(): Source | undefined {

@@ -10,6 +10,7 @@ import { type Attachments, editorInUse } from "./attachments";
 import type { Change, Proposals } from "./proposals";
 import type { Ask } from "./session";
 import { nameOf, selectionSource } from "./sources";
+import { withSecretsBack } from "./unmask";
 
 const EDITOR_PROMPT = "You edit code. Reply with only the complete new version of the code, in one fenced block.";
 
@@ -37,7 +38,9 @@ export async function actOnCode(action: CodeAction, code: string, proposals: Pro
   if (await inform(`That code matches no one place in ${nameOf(document.uri)}.`, button)) await insert(editor, code);
 }
 
-async function insert({ document, selection, viewColumn }: TextEditor, code: string): Promise<void> {
+async function insert({ document, selection, viewColumn }: TextEditor, given: string): Promise<void> {
+  // Beside the cursor a mask is a blank to fill in. Over a selection it could take a credential's place.
+  const code = selection.isEmpty ? given : withSecretsBack(given, document.getText());
   const editor = await window.showTextDocument(document, { viewColumn, selection });
   // As a snippet, so that the editor indents it. `appendText` keeps its dollar signs from meaning anything.
   await editor.insertSnippet(new SnippetString().appendText(code.replace(/\n$/, "")));
@@ -46,17 +49,18 @@ async function insert({ document, selection, viewColumn }: TextEditor, code: str
 export async function editSelection(ask: Ask, attachments: Attachments, proposals: Proposals): Promise<void> {
   const editor = requireEditor();
   const { document } = editor;
-  const attachment = await attachments.insistOn(selectionSource(document, selectedLines(editor)));
+  const source = selectionSource(document, selectedLines(editor));
+  const { attachments: selection } = await attachments.insistOn(source);
   let code = "";
   const change = changeTo(editor, (selected, text) => replaceWithSnippet(selected, code, text));
-  const text = await window.showInputBox({ title: `Edit ${attachment.label}`, placeHolder: "What should change?" });
+  const text = await window.showInputBox({ title: `Edit ${source.label}`, placeHolder: "What should change?" });
   if (!text?.trim()) return;
 
   const options = { location: ProgressLocation.Notification, title: "Pilotlight is editing", cancellable: true };
   const params = {
     id: randomUUID(),
     system: EDITOR_PROMPT,
-    messages: [{ role: "user" as const, text, attachments: [attachment] }],
+    messages: [{ role: "user" as const, text, attachments: selection }],
   };
   const answer = await window.withProgress(options, (_, token) => ask(params, signalOf(token), () => undefined));
   if (answer.ending === "stopped") return;
@@ -68,7 +72,7 @@ export async function editSelection(ask: Ask, attachments: Attachments, proposal
     });
   }
   const fenced = /^(`{3,}).*\n([^]*?)^\1/m.exec(answer.text)?.[2];
-  if (fenced === undefined && mergeSnippet(attachment.text, answer.text) === undefined)
+  if (fenced === undefined && mergeSnippet(selection[0]?.text ?? "", answer.text) === undefined)
     return void inform(`The model answered with no code: ${answer.text.slice(0, 300)}`);
   code = fenced ?? answer.text;
   if (code.trim() === "" || !(await proposals.propose(document, change))) {

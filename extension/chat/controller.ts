@@ -1,5 +1,4 @@
-import { commands, ConfigurationTarget, Disposable, type Uri, workspace } from "vscode";
-import type { Attachment } from "../../service/protocol/chat";
+import { commands, ConfigurationTarget, Disposable, type Uri, window, workspace } from "vscode";
 import { messageOf } from "../../service/protocol/errors";
 import { Intent, type Status } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
@@ -9,8 +8,8 @@ import { complain, inform, warn } from "../notices";
 import type { Previews } from "../previews";
 import type { ServiceLink } from "../service-link";
 import type { StatusItem } from "../status-item";
-import { askThrough } from "./ask";
-import { Attachments } from "./attachments";
+import { askThrough, screenThrough } from "./ask";
+import { Attachments, type Reading } from "./attachments";
 import { actOnCode } from "./code-actions";
 import type { History } from "./history";
 import { warnOfUnreadable } from "./history-commands";
@@ -50,12 +49,14 @@ export class ChatController implements Disposable {
     this.session = new Session({
       history,
       ask: askThrough(link),
+      screen: screenThrough(link),
       show: (message) => this.panel.show(message),
       onSaveFailed: (error) =>
-        warn(`This chat could not be saved in ${history.folder} (${messageOf(error)}). Export it to keep it.`),
+        void warn(`This chat could not be saved in ${history.folder} (${messageOf(error)}). Export it to keep it.`),
     });
     this.listeners = Disposable.from(
       statusItem.onDidChangeStatus(() => void this.showStatus()),
+      window.onDidChangeWindowState(({ focused }) => focused && this.session.refresh()),
       workspace.onDidChangeConfiguration(
         (change) => change.affectsConfiguration("pilotlight.chat") && this.showStatus(),
       ),
@@ -70,14 +71,13 @@ export class ChatController implements Disposable {
     }));
   }
 
-  async ask(text: string, attachments: Attachment[], replacing?: number): Promise<void> {
+  async ask(text: string, attached: Partial<Reading>, replacing?: number): Promise<void> {
     await this.restore();
-    await this.session.ask(text, attachments, replacing);
+    await this.session.ask(text, attached, replacing);
   }
 
   dispose(): void {
-    this.session.stop();
-    Disposable.from(this.listeners, this.panel, this.attachments, this.proposals).dispose();
+    Disposable.from(this.session, this.listeners, this.panel, this.attachments, this.proposals).dispose();
   }
 
   private async receive(message: FromPanel): Promise<unknown> {
@@ -90,7 +90,7 @@ export class ChatController implements Disposable {
       case "ask":
         return this.ask(
           message.text,
-          message.replacing === undefined ? await attachments.take() : [],
+          message.replacing === undefined ? await attachments.take() : {},
           message.replacing,
         );
       case "stop":
@@ -104,17 +104,21 @@ export class ChatController implements Disposable {
       case "attach":
         await attachments.askWhatToAdd();
         return panel.focus();
+      case "findFiles":
+        return panel.show({ ...message, type: "files", files: await attachments.files.matching(message.query) });
       case "mention":
-        return panel.focus(await attachments.askForFile().then((name) => name && `${name} `));
+        return attachments.mention(message.file);
       case "detach":
         return attachments.remove(message.id);
       case "previewChip": {
         const source = attachments.find(message.id);
-        const { attachment, withheld = "" } = source ? await attachments.read(source) : {};
-        return attachment ? previews.show(attachment.label, attachment.text) : inform(withheld);
+        if (!source) return undefined;
+        const { attachments: passed, withheld } = await attachments.read(source);
+        if (withheld.length > 0) void inform(withheld.join(" "));
+        return passed.length > 0 && previews.show(source.label, passed.map(({ text }) => text).join("\n"));
       }
       case "previewAttachment": {
-        const attachment = session.conversation.messages[message.message]?.attachments?.[message.attachment];
+        const attachment = session.shownMessages[message.message]?.attachments?.[message.attachment];
         return attachment && previews.show(attachment.label, attachment.text);
       }
       case "chooseModel":

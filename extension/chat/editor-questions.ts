@@ -1,8 +1,7 @@
 // The questions in the editor's menu, and the quick fix.
 import { CodeAction, CodeActionKind, DiagnosticSeverity, type Disposable, languages, Range } from "vscode";
-import type { Attachment } from "../../service/protocol/chat";
 import { EDITABLE } from "../editable";
-import type { Attachments } from "./attachments";
+import { type Attachments, joined, type Reading } from "./attachments";
 import { requireEditor, selectedLines } from "./code-actions";
 import { fileSource, problemsSource, selectionSource } from "./sources";
 
@@ -20,7 +19,7 @@ export async function subjectOf(
   question: keyof typeof QUESTIONS,
   attachments: Attachments,
   problem?: Range,
-): Promise<Attachment[]> {
+): Promise<Reading> {
   const editor = requireEditor();
   const { document, selection } = editor;
   const around =
@@ -37,9 +36,8 @@ export async function subjectOf(
   const code = await attachments.insistOn(
     range ? selectionSource(document, range) : fileSource(document.uri, () => selection.active.line),
   );
-  const problems =
-    question === "fix" ? (await attachments.read(problemsSource(document, problem ?? range))).attachment : undefined;
-  return problems ? [code, problems] : [code];
+  const problems = question === "fix" ? await attachments.read(problemsSource(document, problem ?? range)) : undefined;
+  return problems?.attachments.length ? joined([code, problems]) : code;
 }
 
 export function offerQuickFix(): Disposable {

@@ -9,7 +9,7 @@ const EXCERPT_CHARACTERS = 40;
 
 export function warnOfUnreadable(paths: string[]): void {
   if (paths.length > 0)
-    warn(`These chats are damaged, or from a newer Pilotlight, and left as they are: ${paths.join(", ")}`);
+    void warn(`These chats are damaged, or from a newer Pilotlight, and left as they are: ${paths.join(", ")}`);
 }
 
 /** Resolves to the one chosen. The search covers every message, not only the titles. */
@@ -71,10 +71,13 @@ export async function exportChat(conversation: Conversation): Promise<void> {
   const sections = conversation.messages.map(({ role, text, attachments = [], report }) => {
     const attached =
       attachments.length > 0 ? `\n\n_Attached: ${attachments.map(({ label }) => label).join(", ")}_` : "";
-    // An answer that was stopped inside a code block would swallow the rest.
-    const closing = (text.match(/^\s*```/gm) ?? []).length % 2 === 1 ? "\n```" : "";
-    return `## ${role === "user" ? "You" : (report?.model ?? "Assistant")}${attached}\n\n${text.trim()}${closing}\n`;
+    return `## ${role === "user" ? "You" : (report?.model ?? "Assistant")}${attached}\n\n${text.trim()}${closingFenceOf(text)}\n`;
   });
   const content = [`# ${titleOf(conversation)}\n`, ...sections].join("\n");
   await window.showTextDocument(await workspace.openTextDocument({ language: "markdown", content }));
+}
+
+/** An answer that was cut off inside a code block would swallow what follows it. */
+export function closingFenceOf(text: string): string {
+  return (text.match(/^\s*```/gm) ?? []).length % 2 === 1 ? "\n```" : "";
 }

@@ -56,32 +56,38 @@ export class History {
   }
 
   /** Never writes over what it has not seen. If the file has changed, or is damaged, this becomes a new conversation. */
-  async save(conversation: Conversation): Promise<void> {
-    const { lock } = await import("proper-lockfile");
-    const { default: writeFileAtomic } = await import("write-file-atomic");
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    const retries = { retries: 150, minTimeout: 10, maxTimeout: 100 };
-    // The default throws, in a timer, and the worst that a lost lock does is make a copy.
-    const unlock = await lock(this.pathOf(conversation.id), {
-      realpath: false,
-      retries,
-      onCompromised: () => undefined,
-    });
-    try {
+  save(conversation: Conversation): Promise<"saved" | "deleted"> {
+    return this.locking(conversation.id, async () => {
+      const { default: writeFileAtomic } = await import("write-file-atomic");
       const saved = await this.read(conversation.id);
+      if (saved === "absent" && conversation.revision > 0) return "deleted";
       const isOurs = saved === "absent" || (saved !== "unreadable" && saved.revision === conversation.revision);
       const id = isOurs ? conversation.id : randomUUID();
       const stamp = { revision: conversation.revision + 1, updated: new Date().toISOString() };
       const text = JSON.stringify({ version: 1, ...stamp, messages: conversation.messages }, null, 1);
       await writeFileAtomic(this.pathOf(id), text, { mode: 0o600 });
       Object.assign(conversation, { id, ...stamp });
-    } finally {
-      await unlock().catch(() => undefined);
-    }
+      return "saved";
+    });
   }
 
   delete(id: string): Promise<void> {
-    return rm(this.pathOf(id), { force: true });
+    const remove = (): Promise<void> => rm(this.pathOf(id), { force: true });
+    // A full disk has no room for the lock, and is just when people delete things.
+    return this.locking(id, remove).catch(remove);
+  }
+
+  private async locking<T>(id: string, act: () => Promise<T>): Promise<T> {
+    const { lock } = await import("proper-lockfile");
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    const retries = { retries: 150, minTimeout: 10, maxTimeout: 100 };
+    // The default throws, in a timer, and the worst that a lost lock does is make a copy.
+    const unlock = await lock(this.pathOf(id), { realpath: false, retries, onCompromised: () => undefined });
+    try {
+      return await act();
+    } finally {
+      await unlock().catch(() => undefined);
+    }
   }
 
   private pathOf(id: string): string {

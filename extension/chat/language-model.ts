@@ -12,13 +12,15 @@ import {
   workspace,
 } from "vscode";
 import { CountTokens, type Message } from "../../service/protocol/chat";
-import { hostOf } from "../../service/protocol/format";
+import { describeOmissions, hostOf } from "../../service/protocol/format";
 import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { answerTokensOf } from "../../service/protocol/limits";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
+import { inform } from "../notices";
 import type { ServiceLink } from "../service-link";
 import type { StatusItem } from "../status-item";
 import { askThrough, signalOf } from "./ask";
+import { closingFenceOf } from "./history-commands";
 import { answererOf } from "./panel-status";
 
 const ROLES = new Map<number, Message["role"]>([
@@ -53,9 +55,21 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
         const role = ROLES.get(message.role);
         return role ? { role, text: textOf(message) } : [];
       });
-      await askThrough(link)({ id: randomUUID(), system, messages }, signalOf(token), ({ text }) => {
-        if (text !== "") progress.report(new LanguageModelTextPart(text));
-      });
+      const say = (text: string): void => progress.report(new LanguageModelTextPart(text));
+      let wasPaused = false;
+      const answer = await askThrough(link)(
+        { id: randomUUID(), system, messages },
+        signalOf(token),
+        ({ text, paused }) => {
+          if (paused && !wasPaused) void inform(`${paused} The answer goes on when the GPU is back.`);
+          wasPaused = paused !== undefined;
+          if (text !== "") say(text);
+        },
+      );
+      // This interface has only text to tell that an answer is not whole, or not to the whole question.
+      const wasCutOff = answer.ending === "stopped" && !token.isCancellationRequested;
+      const notes = [...describeOmissions(answer), ...(wasCutOff ? ["The answer was stopped to free the GPU."] : [])];
+      if (notes.length > 0) say(`${closingFenceOf(answer.text)}\n\n> Pilotlight: ${notes.join(" ")}`);
     },
     async provideTokenCount(_model, given) {
       return (await link.connect()).sendRequest(CountTokens, {

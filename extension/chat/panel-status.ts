@@ -2,6 +2,7 @@ import { workspace } from "vscode";
 import { describeHolders, describeOutage, formatBytes, hostOf, totalOf } from "../../service/protocol/format";
 import type { RoleStatus, Status } from "../../service/protocol/messages";
 import type { PanelStatus } from "../../service/protocol/panel";
+import { inEditorTerms } from "../editor-terms";
 import type { ModelsCli } from "../models/cli";
 
 export function isThinkingOn(): boolean {
@@ -22,12 +23,18 @@ export function answererOf({ server, model, contextTokens }: RoleStatus): {
 export function panelStatusOf(status: Status, isRunning: boolean, offer?: string): PanelStatus {
   const { model, state, tier, server } = status.roles.chat;
   const { name, contextTokens } = answererOf(status.roles.chat);
+  const outage = describeOutage(status.roles.chat);
   const held = `${formatBytes(totalOf(status.deviceBytes))} GPU, ${formatBytes(totalOf(status.hostBytes))} host`;
   const where = status.leases.length > 0 ? `lent ${describeHolders(status.leases)}` : tier;
   return {
     model: name,
     server: server
-      ? { host: hostOf(server.url), outage: describeOutage(status.roles.chat), fallsBack: model !== null }
+      ? {
+          host: hostOf(server.url),
+          outage: outage && inEditorTerms(outage),
+          failure: server.failure?.problem,
+          fallsBack: model !== null,
+        }
       : undefined,
     isLoading: isRunning && state === "loading",
     residency: isRunning ? `${where} · ${held}` : "stopped",

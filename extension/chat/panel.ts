@@ -40,10 +40,10 @@ export class Panel implements Disposable {
   }
 
   /** Opens it, with the cursor in the question box. */
-  async focus(insert?: string): Promise<void> {
+  async focus(): Promise<void> {
     this.wantsFocus = !this.isReady;
     await commands.executeCommand(`${VIEW}.focus`);
-    this.show({ type: "focus", insert });
+    this.show({ type: "focus" });
   }
 
   dispose(): void {

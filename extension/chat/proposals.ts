@@ -12,6 +12,7 @@ import {
 import { inform } from "../notices";
 import { Previews } from "../previews";
 import { nameOf } from "./sources";
+import { withSecretsBack } from "./unmask";
 
 /** The text as it should be, from the text as it is. Undefined if the change no longer has a place. */
 export type Change = (text: string) => string | undefined;
@@ -32,8 +33,9 @@ export class Proposals implements Disposable {
   /** Resolves to false if the change has no place in the document. */
   async propose(document: TextDocument, change: Change): Promise<boolean> {
     const before = document.getText();
-    const after = change(before);
-    if (after === undefined) return false;
+    const changed = change(before);
+    if (changed === undefined) return false;
+    const after = withSecretsBack(changed, before);
     await this.close();
     if (after === before) {
       void inform(`Nothing to change: the model's code is the same as that in ${nameOf(document.uri)}.`);

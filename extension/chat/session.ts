@@ -1,20 +1,32 @@
 import { Mutex } from "async-mutex";
-import type { Attachment, ChatAnswer, ChatParams, Progress } from "../../service/protocol/chat";
+import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
 import { problemOf } from "../../service/protocol/errors";
 import { fromResponseError } from "../../service/protocol/messages";
-import type { ToPanel } from "../../service/protocol/panel";
+import type { Setback, ToPanel } from "../../service/protocol/panel";
+import type { Screened } from "../../service/protocol/privacy";
+import { inEditorTerms } from "../editor-terms";
 import { type Conversation, type History, newConversation, type StoredMessage } from "./history";
 
 /** How much of an answer a closed window can lose. */
 const SAVE_EVERY_MS = 2000;
+/** As against an answer that ends because something else happens. */
+const BY_THE_USER = "stopped by the user";
 
 export type Ask = (params: ChatParams, signal: AbortSignal, onDelta: (delta: Progress) => void) => Promise<ChatAnswer>;
 
 export interface SessionParts {
   history: History;
   ask: Ask;
+  /** Takes a question through the privacy policy, which nothing is stored without. */
+  screen: (message: Message) => Promise<Screened>;
   show: (message: ToPanel) => void;
   onSaveFailed: (error: unknown) => void;
+}
+
+interface Attempt {
+  question: StoredMessage;
+  /** The index of the question whose place it takes, with all that follows. */
+  replacing?: number;
 }
 
 /** The conversation that this window has open. Anything that changes it first stops the answer being written. */
@@ -25,57 +37,83 @@ export class Session {
   private readonly saves = new Mutex();
   private stopping = new AbortController();
   private isAnswering = false;
+  /** What the page shows while an attempt has yet to earn its place in the conversation. */
+  private trial?: StoredMessage[];
+  private failed?: { attempt: Attempt; setback: Setback };
   /** Unlike the conversation's own, it stays when a save makes a copy. */
   private shownId = this.conversation.id;
 
   constructor(private readonly parts: SessionParts) {}
 
+  get shownMessages(): readonly StoredMessage[] {
+    return this.trial ?? this.conversation.messages;
+  }
+
   open(conversation: Conversation = newConversation()): Promise<void> {
-    return this.change(() => {
-      this.conversation = conversation;
-      this.shownId = conversation.id;
-      this.showFrom(0);
-    });
+    return this.change(() => this.turnTo(conversation));
   }
 
   /** An edited question keeps its attachments. */
-  ask(text: string, attachments: Attachment[], replacing?: number): Promise<void> {
+  ask(text: string, attached: Pick<StoredMessage, "attachments" | "withheld">, replacing?: number): Promise<void> {
+    const old = replacing === undefined ? undefined : this.shownMessages[replacing];
+    const question: StoredMessage = { role: "user", ...attached, ...old, text };
+    return this.change((signal) => this.try({ question, replacing }, signal));
+  }
+
+  /** Repeats the attempt that failed, or else answers the last question again. */
+  regenerate(): Promise<void> {
     return this.change(async (signal) => {
-      if (replacing === undefined) await this.catchUp();
-      const { messages } = this.conversation;
-      const [old] = messages.splice(replacing ?? messages.length);
-      messages.push({ role: "user", text, attachments: old?.attachments ?? attachments });
-      await this.answer(signal);
+      const replacing = this.conversation.messages.findLastIndex(({ role }) => role === "user");
+      const question = this.conversation.messages[replacing];
+      if (this.failed) await this.try(this.failed.attempt, signal);
+      else if (question && !(await this.closeIfDeleted())) await this.try({ question, replacing }, signal);
     });
   }
 
-  regenerate(): Promise<void> {
-    return this.change(async (signal) => {
-      const { messages } = this.conversation;
-      if (messages.at(-1)?.role === "assistant") messages.pop();
-      if (messages.length > 0) await this.answer(signal);
-    });
+  /** Takes in what another window has done to it, unless this one is busy. */
+  async refresh(): Promise<void> {
+    if (!this.changes.isLocked()) await this.changes.runExclusive(() => this.catchUp());
   }
 
   stop(): void {
+    this.stopping.abort(BY_THE_USER);
+  }
+
+  dispose(): void {
     this.stopping.abort();
   }
 
   showFrom(from: number): void {
-    const messages = this.conversation.messages
+    const messages = this.shownMessages
       .slice(from)
       .map(({ attachments = [], ...message }) => ({ ...message, labels: attachments.map(({ label }) => label) }));
-    this.parts.show({ type: "messages", conversation: this.shownId, from, messages, isAnswering: this.isAnswering });
+    const { shownId: conversation, isAnswering, failed } = this;
+    this.parts.show({ type: "messages", conversation, from, messages, isAnswering, setback: failed?.setback });
   }
 
   private change(act: (signal: AbortSignal) => void | Promise<void>): Promise<void> {
-    this.stop();
+    this.stopping.abort();
     const { signal } = (this.stopping = new AbortController());
     return this.changes.runExclusive(() => act(signal));
   }
 
-  /** Takes in what another window has added, so that using the two in turn keeps one conversation. */
+  private turnTo(conversation: Conversation): void {
+    this.conversation = conversation;
+    this.shownId = conversation.id;
+    this.failed = undefined;
+    this.showFrom(0);
+  }
+
+  private async closeIfDeleted(): Promise<boolean> {
+    const { id, revision } = this.conversation;
+    const isDeleted = revision > 0 && (await this.parts.history.read(id)) === "absent";
+    if (isDeleted) this.turnTo(newConversation());
+    return isDeleted;
+  }
+
+  /** So that using two windows in turn keeps one conversation. */
   private async catchUp(): Promise<void> {
+    await this.closeIfDeleted();
     const { id, revision, messages } = this.conversation;
     const saved = await this.parts.history.read(id);
     if (typeof saved === "string" || saved.revision === revision) return;
@@ -85,39 +123,72 @@ export class Session {
     this.showFrom(0);
   }
 
-  private async answer(signal: AbortSignal): Promise<void> {
-    const { ask, show } = this.parts;
-    const { id, messages } = this.conversation;
-    const asked = messages
-      .filter((_, index) => !wasRefused(messages, index))
-      .map(({ role, text, attachments }) => ({ role, text, attachments }));
+  /** The conversation gives up an answer only for another. */
+  private async try(attempt: Attempt, signal: AbortSignal): Promise<void> {
+    await (attempt.replacing === undefined ? this.catchUp() : this.closeIfDeleted());
+    const { messages } = this.conversation;
+    const from = Math.min(attempt.replacing ?? Infinity, messages.length);
+    const wouldLoseAnswer = messages.slice(from).some(({ role, text }) => role === "assistant" && text !== "");
     const answer: StoredMessage = { role: "assistant", text: "", thinking: "", ending: "stopped" };
-    messages.push(answer);
+    const trial = (this.trial = [...messages.slice(0, from), attempt.question, answer]);
+    const adopt = (): Promise<void> => {
+      this.conversation.messages = trial;
+      return this.save();
+    };
+    this.failed = undefined;
     this.isAnswering = true;
-    this.showFrom(messages.length - 2);
-    await this.save();
+    this.showFrom(from);
 
-    const timer = setInterval(() => void this.save(), SAVE_EVERY_MS);
     try {
-      const onDelta = (delta: Progress): void => {
-        answer.text += delta.text;
-        answer.thinking = `${answer.thinking ?? ""}${delta.thinking}`;
-        show({ type: "delta", ...delta });
-      };
-      Object.assign(answer, await ask({ id, messages: asked }, signal, onDelta));
+      trial[from] = await this.screened(attempt.question);
+      this.showFrom(from);
+      if (!wouldLoseAnswer) await adopt();
+      await this.write(answer, trial.slice(0, -1), signal);
     } catch (error) {
       const { problem, remedy } = problemOf(fromResponseError(error));
-      answer.problem = { problem, remedy };
+      answer.problem = { problem, remedy: inEditorTerms(remedy) };
     }
-    clearInterval(timer);
+
+    const isWanted = answer.ending !== "stopped" || signal.reason === BY_THE_USER;
+    if (this.conversation.messages === trial || (!answer.problem && answer.text !== "" && isWanted)) await adopt();
+    else if (answer.problem || attempt.question.text !== messages[from]?.text) {
+      const { text } = attempt.question;
+      const words = answer.problem ?? { problem: "The answer was stopped.", remedy: "The chat is as it was." };
+      this.failed = { attempt, setback: { ...words, question: text === messages[from]?.text ? undefined : text } };
+    }
+    this.trial = undefined;
     this.isAnswering = false;
-    await this.save();
-    this.showFrom(messages.length - 1);
+    if (!(await this.closeIfDeleted())) this.showFrom(from);
   }
 
-  private save(): Promise<void> {
-    const { conversation } = this;
-    return this.saves.runExclusive(() => this.parts.history.save(conversation)).catch(this.parts.onSaveFailed);
+  private async screened({ role, text, attachments, withheld: earlier = [] }: StoredMessage): Promise<StoredMessage> {
+    const { message, withheld } = await this.parts.screen({ role, text, attachments });
+    const all = [...new Set([...earlier, ...withheld])];
+    return all.length > 0 ? { ...message, withheld: all } : message;
+  }
+
+  private async write(answer: StoredMessage, before: StoredMessage[], signal: AbortSignal): Promise<void> {
+    const { ask, show } = this.parts;
+    const messages = before
+      .filter((_, index) => !wasRefused(before, index))
+      .map(({ role, text, attachments }) => ({ role, text, attachments }));
+    const onDelta = (delta: Progress): void => {
+      answer.text += delta.text;
+      answer.thinking = `${answer.thinking ?? ""}${delta.thinking}`;
+      show({ type: "delta", ...delta });
+    };
+    const timer = setInterval(() => this.conversation.messages.includes(answer) && void this.save(), SAVE_EVERY_MS);
+    try {
+      Object.assign(answer, await ask({ id: this.conversation.id, messages }, signal, onDelta));
+    } finally {
+      clearInterval(timer);
+    }
+  }
+
+  private async save(): Promise<void> {
+    const { conversation, stopping } = this;
+    const saving = this.saves.runExclusive(() => this.parts.history.save(conversation));
+    if ((await saving.catch(this.parts.onSaveFailed)) === "deleted" && this.stopping === stopping) stopping.abort();
   }
 }
 

@@ -1,4 +1,5 @@
 // What can be attached to a question. Each is read afresh when the question is sent.
+import { relative } from "node:path";
 import stripAnsi from "strip-ansi";
 import {
   DiagnosticSeverity,
@@ -8,27 +9,27 @@ import {
   NotebookCellKind,
   type NotebookDocument,
   type Range,
+  type TerminalShellExecution,
   type TextDocument,
-  Uri,
+  type Uri,
   window,
   workspace,
 } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
 import { PilotlightError } from "../../service/protocol/errors";
 
-const TERMINAL_CHARACTERS_MAX = 32_000;
+/** More is recorded than sent, since what shows a line to be secret may come long before it. */
+const TERMINAL_CHARACTERS = { recorded: 500_000, sent: 32_000 };
 const CHANGED_FILES_MAX = 200;
-
-export interface Piece extends Attachment {
-  /** The document that it comes from, whole, for the secret-file rule. */
-  origin: { uri: string; text: string };
-}
 
 export interface Source {
   id: string;
   label: string;
   icon: string;
-  read(): Piece[] | Promise<Piece[]>;
+  /** Each says where its text came from, which the privacy policy goes by. */
+  read(): Attachment[] | Promise<Attachment[]>;
+  /** What is kept of one that has passed the policy, which has to see all of it. */
+  trim?(attachment: Attachment): Attachment;
 }
 
 export function nameOf(uri: Uri): string {
@@ -36,35 +37,31 @@ export function nameOf(uri: Uri): string {
   return workspace.asRelativePath(notebook?.uri ?? uri);
 }
 
-function originOf(document: TextDocument): Piece["origin"] {
-  return { uri: document.uri.toString(), text: document.getText() };
-}
-
 export function selectionSource(document: TextDocument, range: Range): Source {
   const last = range.end.character === 0 && !range.isSingleLine ? range.end.line : range.end.line + 1;
   const lines = last > range.start.line + 1 ? `${range.start.line + 1}-${last}` : String(last);
   const label = `${nameOf(document.uri)}:${lines}`;
-  const read = (): Piece[] => [
-    { label, text: document.getText(range), language: document.languageId, origin: originOf(document) },
+  const read = (): Attachment[] => [
+    { label, text: document.getText(range), language: document.languageId, uri: document.uri.toString() },
   ];
   return { id: `selection ${label}`, label, icon: "selection", read };
 }
 
 export function fileSource(uri: Uri, focusLine: () => number | undefined = () => undefined): Source {
   const label = nameOf(uri);
-  const read = async (): Promise<Piece[]> => {
+  const read = async (): Promise<Attachment[]> => {
     const notebook = workspace.notebookDocuments.find((each) => each.uri.toString() === uri.toString());
     if (notebook || uri.path.endsWith(".ipynb"))
       return [cellsOf(notebook ?? (await workspace.openNotebookDocument(uri)))];
     const document = await workspace.openTextDocument(uri);
-    const origin = originOf(document);
-    return [{ label, text: origin.text, language: document.languageId, focusLine: focusLine(), origin }];
+    const text = document.getText();
+    return [{ label, text, language: document.languageId, focusLine: focusLine(), uri: uri.toString() }];
   };
   return { id: `file ${uri.toString()}`, label, icon: "file", read };
 }
 
 /** Its cells without their outputs, which the file has as JSON and pictures. */
-function cellsOf(notebook: NotebookDocument): Piece {
+function cellsOf(notebook: NotebookDocument): Attachment {
   const cells = notebook.getCells();
   const text = cells
     .map(
@@ -73,23 +70,24 @@ function cellsOf(notebook: NotebookDocument): Piece {
     )
     .join("\n\n");
   const language = cells.find(({ kind }) => kind === NotebookCellKind.Code)?.document.languageId;
-  return { label: nameOf(notebook.uri), text, language, origin: { uri: notebook.uri.toString(), text } };
+  return { label: nameOf(notebook.uri), text, language, uri: notebook.uri.toString() };
 }
 
 export function problemsSource(document: TextDocument, within?: Range): Source {
   const label = `Problems in ${nameOf(document.uri)}`;
-  const read = (): Piece[] => {
+  const read = (): Attachment[] => {
     const text = languages
       .getDiagnostics(document.uri)
       .filter(
         ({ range, severity }) => severity <= DiagnosticSeverity.Warning && (!within || within.intersection(range)),
       )
       .map(({ range: { start }, severity, message }) => {
-        const code = start.line < document.lineCount ? document.lineAt(start.line).text.trim().slice(0, 200) : "";
-        return `line ${start.line + 1}, ${severity === DiagnosticSeverity.Error ? "error" : "warning"}: ${message}\n    ${code}`;
+        const code = start.line < document.lineCount ? document.lineAt(start.line).text.trim() : "";
+        // Cut short, a line could keep half of a credential, which nothing would know for one.
+        return `line ${start.line + 1}, ${severity === DiagnosticSeverity.Error ? "error" : "warning"}: ${message}\n    ${code.length > 200 ? "" : code}`;
       })
       .join("\n");
-    return text === "" ? [] : [{ label, text, origin: originOf(document) }];
+    return text === "" ? [] : [{ label, text, uri: document.uri.toString() }];
   };
   return { id: `problems ${document.uri.toString()}`, label, icon: "warning", read };
 }
@@ -99,14 +97,20 @@ export class TerminalSource implements Source, Disposable {
   readonly id = "terminal";
   readonly label = "Last terminal command";
   readonly icon = "terminal";
-  private last?: { command: string; output: string };
+  private last?: { command: string; folder?: string; output: string };
 
   private readonly listener = window.onDidStartTerminalShellExecution(async ({ execution }) => {
-    const run = (this.last = { command: execution.commandLine.value, output: "" });
-    for await (const chunk of execution.read()) run.output = (run.output + chunk).slice(-TERMINAL_CHARACTERS_MAX);
+    const run = (this.last = { command: execution.commandLine.value, folder: folderOf(execution), output: "" });
+    for await (const chunk of execution.read()) {
+      run.output += chunk;
+      if (run.output.length > 1.5 * TERMINAL_CHARACTERS.recorded)
+        run.output = run.output.slice(-TERMINAL_CHARACTERS.recorded);
+    }
+    // The editor may know the command line only by now.
+    run.command = execution.commandLine.value;
   });
 
-  read(): Piece[] {
+  read(): Attachment[] {
     if (!this.last?.output.trim()) {
       throw new Error(
         "The editor has reported no output. It needs shell integration, and misses a command that ends at once.",
@@ -117,8 +121,14 @@ export class TerminalSource implements Source, Disposable {
       .replaceAll(/\r+\n/g, "\n")
       .split("\n")
       .map((line) => line.slice(line.lastIndexOf("\r") + 1));
-    const text = [`$ ${this.last.command}`, ...output].join("\n");
-    return [{ label: this.label, text, focusLine: output.length, origin: { uri: "untitled:terminal", text } }];
+    const { command, folder } = this.last;
+    return [{ label: this.label, text: [`$ ${command}`, ...output].join("\n"), command, folder }];
+  }
+
+  trim({ text: whole, ...attachment }: Attachment): Attachment {
+    const outputStart = whole.indexOf("\n") + 1;
+    const text = whole.slice(0, outputStart) + whole.slice(outputStart).slice(-TERMINAL_CHARACTERS.sent);
+    return { ...attachment, text, focusLine: text.split("\n").length - 1 };
   }
 
   dispose(): void {
@@ -126,17 +136,23 @@ export class TerminalSource implements Source, Disposable {
   }
 }
 
+/** The editor gives it as a local path, even if the terminal runs on another machine. */
+function folderOf({ cwd }: TerminalShellExecution): string | undefined {
+  const root = workspace.workspaceFolders?.[0]?.uri;
+  return (cwd && root ? root.with({ path: cwd.path }) : cwd)?.toString();
+}
+
 /** The part of the built-in Git extension's API that is used here. */
 interface GitRepository {
+  rootUri: Uri;
   status(): Promise<void>;
-  state: Record<"indexChanges" | "workingTreeChanges", { uri: Uri }[]>;
+  state: Record<"indexChanges" | "workingTreeChanges", { uri: Uri; originalUri: Uri }[]>;
   diffWith(ref: string, path: string): Promise<string>;
 }
 interface GitExtension {
   getAPI(version: 1): { repositories: GitRepository[] };
 }
 
-/** A piece to a file, so that a secret one can be left out alone. */
 export const gitDiffSource: Source = {
   id: "git",
   label: "Git diff",
@@ -149,19 +165,29 @@ export const gitDiffSource: Source = {
         remedy: "Run `git diff` in the terminal, and attach the last terminal command.",
       });
     }
-    const pieces: Piece[] = [];
-    for (const repository of git.getAPI(1).repositories) {
-      await repository.status();
-      const { indexChanges, workingTreeChanges } = repository.state;
-      const paths = new Set([...workingTreeChanges, ...indexChanges].map(({ uri }) => uri.fsPath));
-      if (paths.size > CHANGED_FILES_MAX)
-        throw new Error(`More than ${CHANGED_FILES_MAX} files have changed. Attach those that matter.`);
-      for (const path of paths) {
-        const text = await repository.diffWith("HEAD", path);
-        const origin = { uri: Uri.file(path).toString(), text };
-        if (text !== "") pieces.push({ label: this.label, text, language: "diff", origin });
-      }
-    }
-    return pieces;
+    const diffs = await Promise.all(git.getAPI(1).repositories.map(diffOf));
+    return diffs.filter(({ text }) => text !== "");
   },
 };
+
+async function diffOf(repository: GitRepository): Promise<Attachment> {
+  await repository.status();
+  const { indexChanges, workingTreeChanges } = repository.state;
+  const oldPaths = new Map(
+    [...workingTreeChanges, ...indexChanges].map(({ uri, originalUri }) => [uri.fsPath, originalUri.fsPath]),
+  );
+  if (oldPaths.size > CHANGED_FILES_MAX) {
+    throw new PilotlightError("request-too-large", {
+      problem: `More than ${CHANGED_FILES_MAX} files have changed.`,
+      remedy: "Attach those that matter.",
+    });
+  }
+
+  let text = "";
+  for (const [path, oldPath] of oldPaths) {
+    // Asked about one path, git shows a renamed file as new.
+    const renaming = oldPath === path ? "" : `rename from ${relative(repository.rootUri.fsPath, oldPath)}\n`;
+    text += (await repository.diffWith("HEAD", path)).replace("\n", () => `\n${renaming}`);
+  }
+  return { label: gitDiffSource.label, text, language: "diff", folder: repository.rootUri.toString() };
+}

@@ -17,6 +17,7 @@ import { Hello } from "../../service/protocol/messages";
 const LINES_SEARCHED = 12;
 const NAMES_MAX = 8;
 const PATIENCE_MS = 1000;
+const ABSENT = ["FileNotFound", "FileIsADirectory", "FileNotADirectory"];
 /** What is called, what has members, and types. */
 const NOTABLE_NAME = /\b[a-z_]\w{2,}(?=[(.])|\b[A-Z]\w{2,}/g;
 
@@ -39,7 +40,7 @@ export function answerProjectQuestions(client: LanguageClient): void {
     try {
       return new TextDecoder().decode(await workspace.fs.readFile(Uri.parse(uri)));
     } catch (error) {
-      if (error instanceof FileSystemError && error.code === "FileNotFound") return null;
+      if (error instanceof FileSystemError && ABSENT.includes(error.code)) return null;
       throw error;
     }
   });

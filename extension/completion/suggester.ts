@@ -1,5 +1,6 @@
 import {
   type CancellationToken,
+  EventEmitter,
   type InlineCompletionContext,
   InlineCompletionItem,
   type InlineCompletionItemProvider,
@@ -36,6 +37,10 @@ export function ask(client: LanguageClient, question: Question, token?: Cancella
  * that come before the service does.
  */
 export class Suggester implements InlineCompletionItemProvider {
+  private readonly asked = new EventEmitter<void>();
+  /** The editor wants a suggestion. */
+  readonly onDidAsk = this.asked.event;
+
   constructor(
     private readonly link: ServiceLink,
     private readonly statusItem: StatusItem,
@@ -48,6 +53,7 @@ export class Suggester implements InlineCompletionItemProvider {
     context: InlineCompletionContext,
     token: CancellationToken,
   ): Promise<InlineCompletionItem[] | undefined> {
+    this.asked.fire();
     return this.link.attempt((client) => this.suggest(client, { document, position, context }, token));
   }
 
@@ -64,7 +70,7 @@ export class Suggester implements InlineCompletionItemProvider {
     if (!answer || token.isCancellationRequested) return [];
 
     const { items, report, declined } = answer;
-    this.statusItem.update({ problem: undefined, declined });
+    this.statusItem.noteAnswer(declined);
     if (items.length > 0 && !report?.typedThrough) this.tally.add("shown");
     return items.map(({ insertText, range }) => {
       const text = typeof insertText === "string" ? insertText : insertText.value;

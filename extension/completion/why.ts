@@ -1,8 +1,11 @@
-import { InlineCompletionTriggerKind, type TextEditor } from "vscode";
+import { setTimeout as delay } from "node:timers/promises";
+import { commands, type Disposable, InlineCompletionTriggerKind, type TextEditor, window } from "vscode";
 import type { CompletionReport } from "../../service/protocol/completion";
-import { reasonAgainst, showsGhostText } from "../editable";
+import { reasonAgainst, reasonAgainstDocument } from "../editable";
 import type { ServiceLink } from "../service-link";
-import { ask } from "./suggester";
+import { ask, type Suggester } from "./suggester";
+
+const PATIENCE_MS = 2000;
 
 const WITHHELD: Record<NonNullable<CompletionReport["withheld"]>, string> = {
   unsure: 'The model is less sure of its guess than "completion.minConfidence" asks.',
@@ -17,17 +20,34 @@ export interface Reason {
 }
 
 /** Asks exactly as a key would, so the reason is the real one. */
-export async function whyNoSuggestion(editor: TextEditor | undefined, link: ServiceLink): Promise<Reason> {
+export async function whyNoSuggestion(
+  editor: TextEditor | undefined,
+  link: ServiceLink,
+  suggester: Suggester,
+): Promise<Reason> {
   if (!editor) return { text: "No text editor has the focus.", canAsk: false };
   const { document, selection } = editor;
-  const known = reasonAgainst(editor) ?? (link.isSnoozed && 'Suggestions are snoozed. "Resume" ends that.');
+  if (link.isSnoozed) return { text: 'Suggestions are snoozed. "Resume" ends that.', canAsk: false };
+  const known = (await reasonAgainstDocument(document)) ?? reasonAgainst(editor);
   if (known) return { text: known, canAsk: false };
-  if (!showsGhostText(document)) return { text: 'The editor\'s "editor.inlineSuggest.enabled" is off.', canAsk: false };
 
   const context = { triggerKind: InlineCompletionTriggerKind.Automatic, selectedCompletionInfo: undefined };
   const { declined, report } = await ask(await link.connect(), { document, position: selection.active, context });
   if (declined) return { text: declined.reason, canAsk: declined.code === "quiet" };
   if (!report) return { text: "The text changed while the model was asked.", canAsk: true };
   if (report.withheld) return { text: WITHHELD[report.withheld], canAsk: report.withheld === "unsure" };
-  return { text: "There is one. The editor asks only after a key, and not again after Escape.", canAsk: true };
+  const text = (await doesEditorAsk(editor, suggester))
+    ? "There is one. The editor asks only after a key, and not again after Escape."
+    : "The editor does not ask for one here, so the file is probably read-only.";
+  return { text, canAsk: false };
+}
+
+/** Has it show the suggestion. No other way tells whether it would. */
+async function doesEditorAsk({ document, viewColumn }: TextEditor, suggester: Suggester): Promise<boolean> {
+  await window.showTextDocument(document, viewColumn);
+  await commands.executeCommand("editor.action.inlineSuggest.hide");
+  let listener: Disposable | undefined;
+  const asked = new Promise<boolean>((resolve) => (listener = suggester.onDidAsk(() => resolve(true))));
+  void commands.executeCommand("editor.action.inlineSuggest.trigger");
+  return Promise.race([asked, delay(PATIENCE_MS, false)]).finally(() => void listener?.dispose());
 }

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { ConfigurationTarget, type Disposable, type ExtensionContext, workspace } from "vscode";
+import { type Disposable, type ExtensionContext, workspace } from "vscode";
 import type { CudaState } from "../../service/protocol/cuda";
 import { PilotlightError, type Problem } from "../../service/protocol/errors";
 import type { Advice, ModelListing, Offer, Outcome, PullProgress } from "../../service/protocol/models";
@@ -17,10 +17,18 @@ interface RunOptions {
   onLine?: (line: string) => void;
 }
 
+interface Printed {
+  stdout?: string;
+  stderr?: string;
+}
+
 export class ModelsCli implements Disposable {
   private readonly closing = new AbortController();
 
-  constructor(private readonly context: ExtensionContext) {}
+  constructor(
+    private readonly context: ExtensionContext,
+    private readonly onSettingsWritten: () => void,
+  ) {}
 
   /** `check` waits for llama.cpp's word on each model, as anything that offers them must. */
   list({ check = false } = {}): Promise<ModelListing[]> {
@@ -56,13 +64,16 @@ export class ModelsCli implements Disposable {
     return JSON.parse(lastLineOf(printed)) as Outcome;
   }
 
-  /** The editor's settings follow what the command wrote, so that they show the truth. */
   async change([command, ...args]: [string, ...string[]], options?: RunOptions): Promise<Outcome> {
     const outcome = JSON.parse(lastLineOf(await this.run(["models", command, "--json", ...args], options))) as Outcome;
-    for (const [key, value] of Object.entries(outcome.settings)) {
-      await workspace.getConfiguration("pilotlight").update(key, value, ConfigurationTarget.Global);
-    }
+    if (Object.keys(outcome.settings).length > 0) this.onSettingsWritten();
     return outcome;
+  }
+
+  /** Its findings, which are worth most when it fails. */
+  async doctor(): Promise<string> {
+    const { stdout = "", stderr = "" } = await this.execute(["doctor"], {}).catch((error: unknown) => error as Printed);
+    return `${stdout}\n${stderr}`;
   }
 
   dispose(): void {
@@ -73,7 +84,15 @@ export class ModelsCli implements Disposable {
     return JSON.parse(await this.run(["models", command, "--json", ...args])) as T;
   }
 
-  private async run(args: string[], { signal = this.closing.signal, onLine }: RunOptions = {}): Promise<string> {
+  private async run(args: string[], options: RunOptions = {}): Promise<string> {
+    try {
+      return (await this.execute(args, options)).stdout ?? "";
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  private async execute(args: string[], { signal = this.closing.signal, onLine }: RunOptions): Promise<Printed> {
     const running = promisify(execFile)(process.execPath, [this.context.asAbsolutePath("dist/cli.js"), ...args], {
       // Not wherever the editor was started: Windows looks for programs in the working folder first.
       cwd: homedir(),
@@ -83,11 +102,7 @@ export class ModelsCli implements Disposable {
       windowsHide: true,
     });
     if (onLine && running.child.stdout) createInterface(running.child.stdout).on("line", onLine);
-    try {
-      return (await running).stdout;
-    } catch (error) {
-      throw explain(error);
-    }
+    return running;
   }
 
   /** What the editor was told outranks the environment that it was started in. */
@@ -119,7 +134,7 @@ function lastLineOf(text: string): string {
 }
 
 function explain(error: unknown): unknown {
-  const { stdout = "", stderr = "" } = error as { stdout?: string; stderr?: string };
+  const { stdout = "", stderr = "" } = error as Printed;
   const line = lastLineOf(stdout);
   if (!line.startsWith('{"error":')) {
     const said = /^pilotlight: (.+)/m.exec(stderr)?.[1];

@@ -20,6 +20,7 @@ import { messageOf, problemOf } from "../../service/protocol/errors";
 import { findHome } from "../../service/protocol/home";
 import * as messages from "../../service/protocol/messages";
 import { rpcOver } from "../../service/protocol/transport";
+import { Screen } from "../../service/protocol/privacy";
 import { seeded } from "../lib/random";
 import { CLIENT_SETTINGS, fileAt, FILES, type FromWindow, LINE, MODELS, type WindowOrder, WORKSPACE } from "./plan";
 
@@ -121,6 +122,7 @@ const ask: Ask = async (params, signal, onDelta) => {
 
 const session = new Session({
   ...{ history, ask, show: () => undefined },
+  screen: async (message) => (await connect()).sendRequest(Screen, { message }),
   onSaveFailed: (error) => report({ type: "wrong", problem: `A chat was not saved (${messageOf(error)}).` }),
 });
 
@@ -137,7 +139,7 @@ function reportRefusal(error: unknown): void {
 async function chat(): Promise<void> {
   if (session.conversation.messages.length >= MESSAGES_MAX) await session.open();
   const stop = random.chance(0.2) ? setTimeout(() => session.stop(), random.int(0, 60)) : undefined;
-  await session.ask(`What is ${random.int(0, 1e9)}?`, []);
+  await session.ask(`What is ${random.int(0, 1e9)}?`, {});
   clearTimeout(stop);
   reportKept();
 }

@@ -6,6 +6,8 @@ export interface Entry {
   sequence: Sequence;
   /** `claimed`: a request needs its state, and may be waiting for the device. `running`: it is in the batch. */
   use: "idle" | "claimed" | "running";
+  /** Its owner has gone, so it is not worth a copy on the host. */
+  isAbandoned?: boolean;
 }
 
 /** Every sequence, on the device and on the host, by owner and in order of use. */

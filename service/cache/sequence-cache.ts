@@ -56,6 +56,7 @@ export class SequenceCache {
     const entry = this.index.get(owner) ?? { owner, sequence: this.createSequence(), use: "idle" };
     if (entry.use !== "idle") return undefined;
     entry.use = "claimed";
+    entry.isAbandoned = false;
     this.index.touch(entry);
 
     const worthForking = entry.sequence.resumePosition(intent.tokens) + FORK_GAIN_TOKENS_MIN;
@@ -83,7 +84,8 @@ export class SequenceCache {
       for (const other of this.index.leastRecentFirst()) {
         if (other === entry || other.use === "running" || !other.sequence.isOnDevice) continue;
         if (fits() && !this.options.spillsEarly) break;
-        if ((await other.sequence.saveToHost()) || !fits()) await other.sequence.leaveDevice();
+        if (other.isAbandoned) await this.discard(other);
+        else if ((await other.sequence.saveToHost()) || !fits()) await other.sequence.leaveDevice();
       }
     }
     if (!fits()) return false;
@@ -107,12 +109,22 @@ export class SequenceCache {
     this.index.touch(entry);
   }
 
+  /** Forgets the sequences whose names start with `owner`. One on the device stays until its room is needed. */
+  abandon(owner: string): void {
+    for (const entry of this.index.leastRecentFirst()) {
+      if (entry.use !== "idle" || !`${entry.owner} `.startsWith(`${owner} `)) continue;
+      if (isParked(entry)) this.forget(entry);
+      else entry.isAbandoned = true;
+    }
+  }
+
   /** Empties the device, for sleep. Nothing may be running. */
   async spillAll(): Promise<void> {
-    for (const { sequence } of this.index.leastRecentFirst()) {
-      if (!sequence.isOnDevice) continue;
-      await sequence.saveToHost();
-      await sequence.leaveDevice();
+    for (const entry of this.index.leastRecentFirst()) {
+      if (entry.isAbandoned) await this.discard(entry);
+      if (!entry.sequence.isOnDevice) continue;
+      await entry.sequence.saveToHost();
+      await entry.sequence.leaveDevice();
     }
     await this.host.trim(this.options.spareBuffers);
   }
@@ -127,6 +139,11 @@ export class SequenceCache {
       yield;
     }
     if (saver instanceof CheckpointedSequence) yield* saver.sacrifices();
+  }
+
+  private async discard(entry: Entry): Promise<void> {
+    await entry.sequence.leaveDevice();
+    this.forget(entry);
   }
 
   private forget(entry: Entry): void {

@@ -92,7 +92,7 @@ export class Chatter {
       },
       async advance(signal) {
         writing.lastPickMs = NaN;
-        const latest = await scheduler.run({ generation, owner: `chat ${params.id}`, priority: "chat", signal });
+        const latest = await scheduler.run({ generation, owner: chatOwnerOf(params), priority: "chat", signal });
         if (!usage?.promptTokensComputed) usage = latest;
       },
       conclude() {
@@ -110,6 +110,11 @@ export class Chatter {
       },
     };
   }
+}
+
+/** Names a conversation's state in the cache. */
+export function chatOwnerOf({ id }: ChatParams): string {
+  return `chat ${id}`;
 }
 
 export function systemPromptOf({ system }: ChatParams, settings: Settings): string {

@@ -21,7 +21,8 @@ interface Part {
 export interface SizedMessage {
   role: Message["role"];
   body: Part;
-  attachments: (Part & { label: string; isShortened: boolean })[];
+  /** `reminder` takes an attachment's place where the question before had the same. */
+  attachments: (Part & { label: string; isShortened: boolean; reminder: Part })[];
 }
 
 export interface SizedConversation {
@@ -91,13 +92,13 @@ function tokensOf(messages: readonly SizedMessage[]): number {
   return parts.reduce((sum, { tokens }) => sum + tokens, FRAME_TOKENS * messages.length);
 }
 
-/** The open file goes with every question, and is shown again only once it has changed. */
+/** The open file goes with every question. While it stays the same it is only named, so the model still knows what is meant. */
 function withoutRepeats(messages: readonly SizedMessage[]): { role: Message["role"]; parts: Part[] }[] {
-  const shown = new Map<string, string>();
+  let before = new Set<string>();
   return messages.map(({ role, body, attachments }) => {
-    const fresh = attachments.filter(({ label, text }) => shown.get(label) !== text);
-    for (const { label, text } of fresh) shown.set(label, text);
-    return { role, parts: [...fresh, body] };
+    const parts = attachments.map((attachment) => (before.has(attachment.text) ? attachment.reminder : attachment));
+    if (role === "user") before = new Set(attachments.map(({ text }) => text));
+    return { role, parts: [...parts, body] };
   });
 }
 
@@ -109,6 +110,7 @@ async function fitAttachment(
   const { label, language = "", focusLine = 0 } = attachment;
   const whole = withUnixLines(attachment.text).trimEnd();
   const focus = whole.split("\n", focusLine).reduce((offset, line) => offset + line.length + 1, 0);
+  const reminder = await partOf(`${label}: as above.`, room, count);
   for (let length = whole.length; ;) {
     const text = excerptOf(whole, focus, length);
     const fence = "`".repeat(
@@ -120,7 +122,7 @@ async function fitAttachment(
       room,
       count,
     );
-    if (part.tokens <= room || length === 0) return { ...part, label, isShortened };
+    if (part.tokens <= room || length === 0) return { ...part, label, isShortened, reminder };
     length = Math.floor((0.95 * length * Math.max(0, room)) / part.tokens);
   }
 }

@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { fstatSync } from "node:fs";
+import { existsSync, fstatSync, readlinkSync } from "node:fs";
 import { createInterface, type Interface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { CancellationTokenSource, type MessageConnection } from "vscode-languageserver-protocol";
 import { Chat, type ChatAnswer, ChatProgress, type Message, type Progress } from "../protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { hasCode, PilotlightError, problemOf } from "../protocol/errors";
 import { describeOmissions, describeOutage, describeReport } from "../protocol/format";
 import { fromResponseError, GetStatus } from "../protocol/messages";
+import { GetSecrecy } from "../protocol/privacy";
 import { printJson } from "./output";
 import { sendServerKeys } from "./server-keys";
 import { withService } from "./service-client";
@@ -15,6 +17,7 @@ import { withService } from "./service-client";
 const INTERRUPTED_EXIT_CODE = 130;
 /** Lines that come closer together than this were pasted. */
 const PASTE_GAP_MS = 30;
+const STDIN_LINK = "/proc/self/fd/0";
 
 interface Flags {
   json?: boolean;
@@ -39,7 +42,10 @@ export async function chat(words: string[], flags: Flags): Promise<void> {
     if (!hasCode(error, "EPIPE")) writeError = error; // that one only means that `head` has seen enough
   });
   const messages: Message[] = [{ role: "user", text: prompt || input, attachments }];
-  const answer = await withService((connection) => ask(connection, randomUUID(), messages, flags, stop));
+  const answer = await withService(async (connection) => {
+    await checkInputFile(connection);
+    return ask(connection, randomUUID(), messages, flags, stop);
+  });
   if (writeError)
     throw new PilotlightError("bad-argument", {
       problem: `The answer could not be written (${writeError.message}).`,
@@ -117,7 +123,8 @@ async function ask(
   };
   connection.onNotification(ChatProgress, print);
   await sendServerKeys(connection);
-  const answer = await connection.sendRequest(Chat, { id, messages, thinking: think }, stop.token);
+  const params = { id, messages, thinking: think, folder: pathToFileURL(".").href };
+  const answer = await connection.sendRequest(Chat, params, stop.token);
   if (!answer.text.endsWith("\n")) print({ text: "\n", thinking: "" });
   // A stopped answer may be the service's last word.
   const outage = answer.ending !== "stopped" && describeOutage((await connection.sendRequest(GetStatus)).roles.chat);
@@ -129,6 +136,14 @@ async function ask(
 /** A model's escape sequences must not drive the terminal. */
 function harmless(text: string): string {
   return text.replaceAll(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** With `< FILE`, Linux tells which file it is, so that it can be judged by its name. */
+async function checkInputFile(connection: MessageConnection): Promise<void> {
+  if (!fstatSync(0).isFile() || !existsSync(STDIN_LINK)) return;
+  const path = readlinkSync(STDIN_LINK);
+  const reason = await connection.sendRequest(GetSecrecy, { uri: pathToFileURL(path).href, text: "" });
+  if (reason) throw badInput(`is ${path}, which the model never sees, because ${reason}`, "Ask without it.");
 }
 
 async function readInput(): Promise<string> {

@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import {
   DidChangeConfigurationNotification,
@@ -6,8 +6,12 @@ import {
   InlineCompletionTriggerKind,
   type Position,
 } from "vscode-languageserver-protocol";
+import { FILE_TOO_LARGE } from "../completion/declining";
+import { LINE_BREAK } from "../completion/document";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
-import { Complete } from "../protocol/completion";
+import { Complete, type CompletionAnswer } from "../protocol/completion";
+import { MESSAGE_BYTES_MAX } from "../protocol/framing";
+import { DOCUMENT_LINES_MAX, isPastDocumentLimits } from "../protocol/limits";
 import { GetStatus } from "../protocol/messages";
 import { printJson, printWarnings } from "./output";
 import { sendServerKeys } from "./server-keys";
@@ -16,20 +20,8 @@ import { withService } from "./service-client";
 export async function complete(place: string, { json }: { json?: boolean }): Promise<void> {
   const { path, position } = parsePlace(place);
   const text = await readText(path);
-  checkPosition(path, text, position);
-
-  const uri = pathToFileURL(path).href;
-  const { items, report, declined } = await withService(async (connection) => {
-    await sendServerKeys(connection);
-    const textDocument = { uri, languageId: "", version: 1, text };
-    await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
-    const settings = { "completion.alternatives": 0 };
-    await connection.sendNotification(DidChangeConfigurationNotification.type, { settings });
-    const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
-    const answer = await connection.sendRequest(Complete, { textDocument: { uri }, position, context });
-    printWarnings(await connection.sendRequest(GetStatus));
-    return answer;
-  });
+  const { items, report, declined }: CompletionAnswer =
+    text === undefined ? { items: [], declined: FILE_TOO_LARGE } : await ask(path, text, position);
 
   const [item] = items;
   const suggestion = typeof item?.insertText === "string" ? item.insertText : "";
@@ -43,6 +35,22 @@ export async function complete(place: string, { json }: { json?: boolean }): Pro
   }
 }
 
+async function ask(path: string, text: string, position: Position): Promise<CompletionAnswer> {
+  checkPosition(path, text, position);
+  const uri = pathToFileURL(path).href;
+  return withService(async (connection) => {
+    await sendServerKeys(connection);
+    const textDocument = { uri, languageId: "", version: 1, text };
+    await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument });
+    const settings = { "completion.alternatives": 0 };
+    await connection.sendNotification(DidChangeConfigurationNotification.type, { settings });
+    const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
+    const answer = await connection.sendRequest(Complete, { textDocument: { uri }, position, context });
+    printWarnings(await connection.sendRequest(GetStatus), ["completion"]);
+    return answer;
+  });
+}
+
 function parsePlace(place: string): { path: string; position: Position } {
   const [, path, line, column] = /^(.+):([1-9]\d*):([1-9]\d*)$/s.exec(place) ?? [];
   if (path !== undefined) return { path, position: { line: Number(line) - 1, character: Number(column) - 1 } };
@@ -52,9 +60,13 @@ function parsePlace(place: string): { path: string; position: Position } {
   });
 }
 
-async function readText(path: string): Promise<string> {
+/** Undefined if it is past the limits. */
+async function readText(path: string): Promise<string | undefined> {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+    if ((await stat(path)).size > MESSAGE_BYTES_MAX) return undefined;
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+    const lines = text.split(LINE_BREAK, DOCUMENT_LINES_MAX + 1).length;
+    return isPastDocumentLimits({ length: text.length, lines }) ? undefined : text;
   } catch (error) {
     throw new PilotlightError(
       "bad-argument",
@@ -67,7 +79,7 @@ async function readText(path: string): Promise<string> {
 
 /** LSP would move such a position to the nearest real one, and answer another question than the one asked. */
 function checkPosition(path: string, text: string, { line, character }: Position): void {
-  const lines = text.split(/\r\n|\r|\n/);
+  const lines = text.split(LINE_BREAK);
   const length = lines[line]?.length;
   if (length !== undefined && character <= length) return;
   throw new PilotlightError(

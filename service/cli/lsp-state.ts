@@ -9,8 +9,9 @@ import {
   type RequestMessage,
   type ResponseMessage,
 } from "vscode-languageserver-protocol";
-import { EndLease, FocusChanged, Lend, LendIfMatching } from "../protocol/messages";
+import { type ClientOptions, EndLease, FocusChanged, Lend, LendIfMatching } from "../protocol/messages";
 import { SetServerKeys } from "../protocol/team";
+import { ClientSettings } from "../server/client-settings";
 import { OpenDocuments } from "../server/documents";
 import { usableFormOf } from "../server/screen";
 import { foldersOf, WorkspaceFolders } from "../server/workspace-folders";
@@ -18,13 +19,14 @@ import { foldersOf, WorkspaceFolders } from "../server/workspace-folders";
 /** Starts the id of a request that the client did not make, and whose answer it must not get. */
 const REPLAYED = "pilotlight-replayed-";
 /** Each of these replaces the last of its kind. */
-const STANDING = [FocusChanged.method, DidChangeConfigurationNotification.method, SetServerKeys.method];
+const STANDING = [FocusChanged.method, SetServerKeys.method];
 
 /** All that an LSP client has told the service and will not say again, kept for the service that follows an update. */
 export class LspState {
   private readonly handlers = new Map<string, (params: never) => void>();
   private readonly documents: OpenDocuments;
   private readonly folders = new WorkspaceFolders();
+  private readonly settings = new ClientSettings();
   private readonly latest = new Map<string, NotificationMessage>();
   private readonly leases = new Map<unknown, RequestMessage>();
   private readonly unanswered = new Map<RequestMessage["id"], RequestMessage>();
@@ -37,12 +39,16 @@ export class LspState {
     onNotification(DidChangeWorkspaceFoldersNotification, ({ event }: DidChangeWorkspaceFoldersParams) =>
       this.folders.change(event),
     );
+    onNotification(DidChangeConfigurationNotification, (params?: { settings?: unknown }) =>
+      this.settings.replace(params?.settings),
+    );
   }
 
   noteSent(sent: Message): void {
     const message = usableFormOf(sent);
     if (Message.isRequest(message)) {
       this.unanswered.set(message.id, message);
+      if (message.method === InitializeRequest.method) this.settings.replace(optionsOf(message)?.settings);
       if (message.method === Lend.method || message.method === LendIfMatching.method)
         this.leases.set(leaseIdOf(message), message);
     } else if (Message.isNotification(message)) {
@@ -84,6 +90,7 @@ export class LspState {
       ...this.unanswered.values(),
       ...[...(initialize ? [initialize] : []), ...granted].map(again),
       ...this.latest.values(),
+      ...this.settings.asNotifications(),
       ...this.documents.asOpenings(),
     ];
     return { messages, failed };
@@ -100,4 +107,8 @@ export class LspState {
 
 function leaseIdOf({ params }: { params?: unknown }): unknown {
   return (params as { id?: unknown } | null | undefined)?.id;
+}
+
+function optionsOf({ params }: RequestMessage): ClientOptions | null | undefined {
+  return (params as { initializationOptions?: ClientOptions | null } | null | undefined)?.initializationOptions;
 }

@@ -5,7 +5,6 @@ import { PilotlightError } from "../protocol/errors";
 import { framed, FrameReader, refusalOf } from "../protocol/framing";
 import { findHome } from "../protocol/home";
 import { SetServerKeys } from "../protocol/team";
-import { closingOf } from "../protocol/transport";
 import { LspState } from "./lsp-state";
 import { serverKeysOf } from "./server-keys";
 
@@ -73,23 +72,21 @@ class Bridge {
   }
 
   private forward(chunk: Buffer, socket: Socket): void {
-    const send = (message: Message, bytes: Buffer): void => {
-      if (!socket.write(bytes)) process.stdin.pause();
-      this.hasExited ||= Message.isNotification(message) && message.method === ExitNotification.method;
-      this.state.noteSent(message);
-    };
     this.fromClient.append(chunk);
     for (let frame; (frame = this.fromClient.next());) {
-      if ("message" in frame) send(frame.message, framed(frame.body));
-      else tell(frame.refusal);
-      if ("refusal" in frame && frame.uri !== undefined) send(closingOf(frame.uri), framed(closingOf(frame.uri)));
+      const { refusal, message, body } = frame;
+      if (refusal) tell(refusal);
+      if (!message) continue;
+      if (!socket.write(framed(body ?? message))) process.stdin.pause();
+      this.hasExited ||= Message.isNotification(message) && message.method === ExitNotification.method;
+      this.state.noteSent(message);
     }
   }
 
   private receive(chunk: Buffer, frames: FrameReader): void {
     frames.append(chunk);
     for (let frame; (frame = frames.next());) {
-      if ("message" in frame && this.state.noteReceived(frame.message)) tell(frame.body);
+      if (frame.message && this.state.noteReceived(frame.message)) tell(frame.body ?? frame.message);
     }
   }
 }

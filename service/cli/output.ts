@@ -1,6 +1,6 @@
 import type { Problem } from "../protocol/errors";
-import { describeOutage } from "../protocol/format";
-import { ROLES, type Status } from "../protocol/messages";
+import { describeOutage, describeServerFault } from "../protocol/format";
+import { type Role, ROLES, type Status } from "../protocol/messages";
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
@@ -13,19 +13,26 @@ export function chatProblemOf({ chat, completion }: Status["roles"]): Problem | 
     : chat.problem;
 }
 
-export function printWarnings({ state, problem, cardProblem, roles, warnings }: Status): void {
-  const survived = [state === "error" || state === "no-model" ? null : problem, cardProblem, chatProblemOf(roles)];
+/** `about` are the roles that the command has to do with. */
+export function printWarnings(status: Status, about: readonly Role[] = ROLES): void {
+  const { state, problem, cardProblem, roles, warnings } = status;
+  const survived = [
+    state === "error" || state === "no-model" ? null : problem,
+    cardProblem,
+    about.includes("chat") ? chatProblemOf(roles) : null,
+    ...about.map((role) => roles[role].server?.failure),
+  ];
   const all = [...survived.flatMap((each) => (each ? `${each.problem} ${each.remedy}` : [])), ...warnings];
-  const outages = new Set(ROLES.flatMap((role) => describeOutage(roles[role]) ?? []));
-  for (const warning of [...all, ...outages]) console.error(`pilotlight: warning: ${warning}`);
+  const outages = about.flatMap((role) => describeOutage(roles[role]) ?? []);
+  for (const warning of new Set([...all, ...outages])) console.error(`pilotlight: warning: ${warning}`);
 }
 
 export function serverRowsOf({ roles }: Status): string[][] {
   return ROLES.flatMap((role) => {
     const { server } = roles[role];
     if (!server) return [];
-    const state = server.problem ? "down" : server.model;
-    return [["Team server", `${role} sends code to ${server.url}${state ? ` (${state})` : ""}`]];
+    const state = describeServerFault(server) ?? (server.isAnswering ? server.model : "not tried yet");
+    return [["Team server", `${role} sends code to ${server.url} (${String(state)})`]];
   });
 }
 

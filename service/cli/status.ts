@@ -1,3 +1,4 @@
+import { reasonAgainstAll } from "../completion/declining";
 import { holdingTickets } from "../leases/lease";
 import { holderOf } from "../leases/tickets";
 import { describeHolders, formatBytes, totalOf } from "../protocol/format";
@@ -6,10 +7,14 @@ import { GetStatus, type Status } from "../protocol/messages";
 import { Configuration } from "../server/configuration";
 import { restingStatus } from "../server/status";
 import { printJson, printTable, printWarnings, serverRowsOf } from "./output";
+import { sendServerKeys } from "./server-keys";
 import { withRunningService } from "./service-client";
 
 export async function currentStatus(): Promise<Status> {
-  const live = await withRunningService((connection) => connection.sendRequest(GetStatus));
+  const live = await withRunningService(async (connection) => {
+    await sendServerKeys(connection);
+    return connection.sendRequest(GetStatus);
+  });
   if (live) return live;
   const home = findHome();
   return restingStatus(new Configuration(home), (await holdingTickets(home)).map(holderOf));
@@ -21,11 +26,14 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
 
   const { servicePid, enginePid, model, problem, leases, counters } = current;
   const { chat } = current.roles;
+  const { settings } = new Configuration(findHome()).inspect();
+  const off = settings && reasonAgainstAll(settings);
   printTable([
     ["State", current.server && !model ? "no local model" : `${current.state} (${current.tier})`],
     ...(problem && ["error", "no-model"].includes(current.state)
       ? [["Problem", `${problem.problem} ${problem.remedy}`]]
       : []),
+    ...(off ? [["Suggestions", off.reason]] : []),
     ...serverRowsOf(current),
     ...(leases.length > 0 ? [["GPU lent", describeHolders(leases)]] : []),
     ["Model", model ? `${model.name} (${model.path})` : "none"],

@@ -12,6 +12,7 @@ import { readBack } from "./prompt-record";
 import {
   buildPrompt,
   DOCUMENTS_REMEMBERED,
+  forgetOwner,
   type LastSuggestion,
   layoutOf,
   mayQuoteAll,
@@ -136,6 +137,10 @@ export class Completer {
       if (begun.generation.finished && !signal.aborted) stages.promote(stage);
     }
     return pathsOf(stages.active.snippets);
+  }
+
+  forget(owner: string): void {
+    forgetOwner(this.documents, owner);
   }
 
   /** Begins a generation at the cursor, and takes it as far as earlier ones have been. */

@@ -1,25 +1,28 @@
 // When not to ask. None of this needs the engine, so a declined request wakes nothing.
 import type { Position } from "vscode-languageserver-protocol";
+import { findPattern, pathsOf } from "../privacy/path-patterns";
+import type { Bar } from "../privacy/policy";
 import type { Declined } from "../protocol/completion";
+import { DOCUMENT_CHARACTERS_MAX, DOCUMENT_LINES_MAX } from "../protocol/limits";
 import type { Settings } from "../protocol/settings";
 import type { Document } from "./document";
 import { type Excerpt, LINE_CHARACTERS_MAX } from "./excerpt";
 import { isBlank, kindOfLiteralAt } from "./filters/filter";
-import { findPattern } from "./path-patterns";
-import { secrecyOf } from "./secrets";
 import { languageOf } from "./syntax/languages";
 import type { Syntax } from "./syntax/syntax";
 
-export const DOCUMENT_CHARACTERS_MAX = 20_000_000;
 const ENDS_IN_WORD = /[\p{L}\p{M}\p{N}_]$/u;
 const STARTS_IN_WORD = /^[\p{L}\p{M}\p{N}_]/u;
 
-interface Spot {
-  document: Document;
-  position: Position;
-  selectionEnd?: Position;
-  ignoredBy?: string;
-}
+export const AT_CREDENTIAL: Declined = {
+  code: "credential",
+  reason: "The cursor's line holds a credential, which the model never sees.",
+};
+
+export const FILE_TOO_LARGE: Declined = {
+  code: "too-large",
+  reason: `This file has more than ${written(DOCUMENT_CHARACTERS_MAX)} characters or ${written(DOCUMENT_LINES_MAX)} lines. If you have shortened it, open it again.`,
+};
 
 /** What rules out suggestions in every document, unless the user asks. */
 export function reasonAgainstAll(settings: Settings): Declined | undefined {
@@ -27,27 +30,28 @@ export function reasonAgainstAll(settings: Settings): Declined | undefined {
   return settings["completion.trigger"] === "manual" ? quiet('"completion.trigger" is "manual".') : undefined;
 }
 
-/** What holds even for a manual trigger. */
+/** What holds even for a manual trigger, wherever the cursor is. */
 export function reasonAgainstDocument(
-  { document, position, selectionEnd = position, ignoredBy }: Spot,
+  { document, bar }: { document: Document; bar: Bar | undefined },
   settings: Settings,
 ): Declined | undefined {
   if (!settings["completion.enabled"]) return reasonAgainstAll(settings);
-  if (document.text.length > DOCUMENT_CHARACTERS_MAX) return tooLarge("file", DOCUMENT_CHARACTERS_MAX);
-  const secrecy = secrecyOf(document, settings["privacy.secretFiles"]);
-  if (secrecy) return { code: "secret-file", reason: `The model never sees this file, because ${secrecy}.` };
-  if (ignoredBy) {
-    const reason = `The model never sees this file, because ${ignoredBy} excludes it. A "!" line in a .pilotlightignore beside that lets it in.`;
-    return { code: "ignored-file", reason };
-  }
+  if (document.isTooLarge) return FILE_TOO_LARGE;
+  if (bar) return declinedFor(bar);
 
   const { id } = languageOf(document);
   if (settings["completion.disabledLanguages"].some((other) => other.toLowerCase() === id.toLowerCase()))
     return { code: "disabled", reason: `"completion.disabledLanguages" has ${id}.` };
-  const pattern = findPattern(document.uri, settings["completion.disabledFiles"]);
-  if (pattern !== undefined) return { code: "disabled", reason: `"completion.disabledFiles" has ${pattern}.` };
-  const lengths = [position, selectionEnd].map((end) => document.text.lineAt(document.offsetAt(end)).length);
-  return Math.max(...lengths) > LINE_CHARACTERS_MAX ? tooLarge("line", LINE_CHARACTERS_MAX) : undefined;
+  const patterns = settings["completion.disabledFiles"];
+  const pattern = patterns.length > 0 ? findPattern(pathsOf(document.uri), patterns) : undefined;
+  return pattern === undefined ? undefined : { code: "disabled", reason: `"completion.disabledFiles" has ${pattern}.` };
+}
+
+/** So does this, for the lines at the cursor and at a selection's end. */
+export function reasonAgainstLines(document: Document, positions: Position[]): Declined | undefined {
+  const isTooLong = positions.some((at) => document.text.lineAt(document.offsetAt(at)).length > LINE_CHARACTERS_MAX);
+  const reason = isTooLong && `This line has more than ${written(LINE_CHARACTERS_MAX)} characters.`;
+  return reason ? { code: "too-large", reason } : undefined;
 }
 
 /** What a manual trigger overrides. */
@@ -69,6 +73,15 @@ function quiet(reason: string): Declined {
   return { code: "quiet", reason };
 }
 
-function tooLarge(what: string, limit: number): Declined {
-  return { code: "too-large", reason: `This ${what} has more than ${limit.toLocaleString("en")} characters.` };
+function declinedFor({ kind, because }: Bar): Declined {
+  const reason =
+    kind === "git-ignored"
+      ? `The model sees this file only if you attach it to a chat, because ${because}. A "!" line in a .pilotlightignore lets it in.`
+      : `The model never sees this file, because ${because}.`;
+  return { code: kind === "secret" ? "secret-file" : "ignored-file", reason };
+}
+
+/** With commas. The library's way loads megabytes of locale data. */
+function written(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -1,8 +1,9 @@
 import { Text } from "@codemirror/state";
 import type { Position, TextDocumentContentChangeEvent } from "vscode-languageserver-protocol";
-import { countPrivateKeys, KEY_HEADER_LENGTH_MAX } from "./secrets";
+import { countPrivateKeys, KEY_HEADER_LENGTH_MAX } from "../privacy/secret-files";
+import { isPastDocumentLimits } from "../protocol/limits";
 
-const LINE_BREAK = /\r\n|\r|\n/;
+export const LINE_BREAK = /\r\n|\r|\n/;
 
 /** One version of an open text. It is a rope, so the next version costs only its edit, and this one stays as it is. */
 export class Document {
@@ -14,10 +15,20 @@ export class Document {
     readonly text: Text,
     readonly lineEnding: string,
     private readonly privateKeys: number,
+    /** False if it was too large to be read. Its text is then empty until the client sends it whole again. */
+    readonly isRead: boolean = true,
   ) {}
 
   static create(uri: string, language: string, text: string): Document {
     return new Document(uri, language, Text.empty, "\n", 0).edited({ text });
+  }
+
+  static unread(uri: string, language: string): Document {
+    return new Document(uri, language, Text.empty, "\n", 0, false);
+  }
+
+  get isTooLarge(): boolean {
+    return !this.isRead || isPastDocumentLimits(this.text);
   }
 
   get holdsPrivateKey(): boolean {
@@ -25,6 +36,7 @@ export class Document {
   }
 
   edited(change: TextDocumentContentChangeEvent): Document {
+    if (!this.isRead && "range" in change) return this;
     const ends = "range" in change ? [change.range.start, change.range.end].map((end) => this.offsetAt(end)) : [];
     const [from = 0, to = this.text.length] = ends.sort((a, b) => a - b);
     const inserted = Text.of(change.text.split(LINE_BREAK));

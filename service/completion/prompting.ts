@@ -36,6 +36,10 @@ export function memoryKeyOf(request: CompletionRequest, reader: Reader): string 
   return JSON.stringify([owner, name, layoutOf(request, reader), workspace, settings["completion.projectTokens"]]);
 }
 
+export function forgetOwner(memories: { keys(): Iterable<string>; delete(key: string): unknown }, owner: string): void {
+  for (const key of [...memories.keys()]) if ((JSON.parse(key) as string[])[0] === owner) memories.delete(key);
+}
+
 /** The function that it returns outlives the request, and so holds none of its text. */
 export function promptsFor(request: CompletionRequest, reader: Reader): (snippets: readonly Snippet[]) => PromptLayout {
   const layout = layoutOf(request, reader);

@@ -1,10 +1,12 @@
 import type { Position, Range, SelectedCompletionInfo } from "vscode-languageserver-protocol";
+import type { Bar } from "../privacy/policy";
 import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
-import { reasonAgainstCursor, reasonAgainstDocument } from "./declining";
+import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
 import type { Document } from "./document";
 import { type Cells, type Excerpt, excerptAt } from "./excerpt";
 import type { FileName } from "./layouts/prompt";
+import { maskedExcerpt } from "./masking";
 import type { Syntax } from "./syntax/syntax";
 
 export interface Place {
@@ -17,8 +19,8 @@ export interface Place {
   name: FileName;
   /** The URI of the workspace folder that holds the document. */
   workspace?: string;
-  /** The ignore file that excludes the document. */
-  ignoredBy?: string;
+  /** The privacy policy's word on the document. */
+  bar: Bar | undefined;
   /** Whether the model may still see another document. */
   mayQuote: (uri: string, settings: Settings) => Promise<boolean>;
   syntax: Syntax;
@@ -42,25 +44,33 @@ export interface CompletionRequest extends Pick<
   settings: Settings;
 }
 
+export function ownerOf(client: number, uri: string): string {
+  return `${client} ${uri}`;
+}
+
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(place: Place, settings: Settings): CompletionRequest | Declined {
   const { client, document, name, workspace, mayQuote, syntax, isManual, formatting, selected } = place;
-  const declined = reasonAgainstDocument(place, settings);
+  const { position, selectionEnd = position } = place;
+  const declined = reasonAgainstDocument(place, settings) ?? reasonAgainstLines(document, [position, selectionEnd]);
   if (declined) return declined;
-  const excerpt = excerptOf(place);
+  const asTyped = excerptOf(place);
+  const quiet = isManual ? undefined : reasonAgainstCursor(asTyped, syntax, settings);
+  if (quiet) return quiet;
+  const { excerpt: unmasked, assumed } = assume(asTyped, selected);
+  const excerpt = maskedExcerpt(unmasked);
+  if (!excerpt) return AT_CREDENTIAL;
+
   const searched = new Map<string, boolean>();
-  return (
-    (isManual ? undefined : reasonAgainstCursor(excerpt, syntax, settings)) ?? {
-      owner: `${client} ${document.uri}`,
-      uri: document.uri,
-      ...{ name, workspace, mayQuote, syntax, isManual, formatting, settings },
-      ...assume(excerpt, selected),
-      documentContains: (needle) => {
-        if (!searched.has(needle)) searched.set(needle, document.contains(needle));
-        return searched.get(needle) === true;
-      },
-    }
-  );
+  return {
+    owner: ownerOf(client, document.uri),
+    uri: document.uri,
+    ...{ name, workspace, mayQuote, syntax, isManual, formatting, settings, excerpt, assumed },
+    documentContains: (needle) => {
+      if (!searched.has(needle)) searched.set(needle, document.contains(needle));
+      return searched.get(needle) === true;
+    },
+  };
 }
 
 function excerptOf({ document, position, selectionEnd, cells }: Place): Excerpt {

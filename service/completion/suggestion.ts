@@ -1,6 +1,7 @@
 // From a model's output to what the editor is sent.
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
 import type { CompletionReport } from "../protocol/completion";
+import { MASK } from "../protocol/privacy";
 import { refine } from "./filters";
 import { type Draft, isBlank } from "./filters/filter";
 import type { CompletionRequest } from "./request";
@@ -8,6 +9,9 @@ import type { Suggestion } from "./shown";
 
 /** A shorter remnant of a doubtful suggestion saves no key. */
 const REMNANT_CHARACTERS_MIN = 2;
+
+/** Output may end in the middle of one. */
+const MASK_START = MASK.slice(0, MASK.indexOf("_"));
 
 export interface Written {
   output: string;
@@ -33,6 +37,8 @@ export function suggestionOf(
   markerTexts: readonly string[],
 ): Suggestion | undefined {
   const draft = refineFor(output, ending === "natural" ? "ended" : "cut-off", request, markerTexts);
+  // The model copies what it has read, and a mask is not code.
+  if (draft.text.includes(MASK_START)) return undefined;
   return draft.text.trim().length >= (ending === "doubt" ? REMNANT_CHARACTERS_MIN : 1) ? draft : undefined;
 }
 

@@ -1,6 +1,9 @@
 import type { Duplex } from "node:stream";
 import type { WorkerCalls } from "./worker-calls";
 
+/** Each chunk from the pipe is garbage at once. If tens of MiB pile up, the allocator never gives their room back. */
+const GARBAGE_BYTES_MAX = 2 << 20;
+
 /** A saved state's bytes, held by the service. Disposing returns the pages at once, not at the next collection. */
 export class StateBytes implements Disposable {
   readonly view: Uint8Array<ArrayBuffer>;
@@ -20,6 +23,7 @@ export class StateBytes implements Disposable {
  */
 export class StatePipe {
   private onChunk?: (chunk: Buffer) => void;
+  private garbageBytes = 0;
 
   constructor(
     private readonly stream: Duplex,
@@ -37,6 +41,7 @@ export class StatePipe {
       this.onChunk = (chunk) => {
         bytes.view.set(chunk, filled);
         filled += chunk.length;
+        this.noteGarbage(chunk.length);
         if (filled === bytes.view.length) resolve();
       };
     });
@@ -48,5 +53,11 @@ export class StatePipe {
   async give(buffer: number, { view }: StateBytes): Promise<void> {
     const written = new Promise((resolve) => this.stream.write(view, resolve));
     await Promise.all([written, this.worker.receiveState(buffer, view.length)]);
+  }
+
+  private noteGarbage(bytes: number): void {
+    if ((this.garbageBytes += bytes) < GARBAGE_BYTES_MAX) return;
+    this.garbageBytes = 0;
+    globalThis.gc?.({ type: "minor" });
   }
 }

@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { glob } from "tinyglobby";
 import { URI } from "vscode-uri";
-import { IgnoreFiles } from "../completion/context/ignore-files";
 import { LANGUAGES } from "../completion/syntax/languages";
+import { IgnoreFiles } from "../privacy/ignore-files";
 import { PilotlightError } from "../protocol/errors";
 import { draw } from "./statistics";
 
@@ -41,7 +41,7 @@ export async function* passagesOf(folder: string): AsyncGenerator<Passage> {
   const ignoreFiles = new IgnoreFiles();
   const read = async (path: string): Promise<SourceFile | undefined> => {
     const file = join(folder, path);
-    if (await ignoreFiles.excluderOf(URI.file(file), URI.file(folder))) return undefined;
+    if (await ignoreFiles.exclusionOf(URI.file(file), URI.file(folder))) return undefined;
     if ((await stat(file)).size > FILE_BYTES_MAX) return undefined;
     return {
       uri: pathToFileURL(file).href,

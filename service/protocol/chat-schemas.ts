@@ -3,6 +3,12 @@ import * as z from "zod";
 import { MESSAGE_CHARACTERS_MAX } from "./limits";
 
 const MESSAGES_MAX = 10_000;
+const COMMAND_CHARACTERS_MAX = 100_000;
+
+const address = z
+  .string()
+  .max(10_000)
+  .regex(/^[a-z][\w+.-]*:/i, "Not a URI");
 
 export const attachmentSchema = z.object({
   label: z.string().max(1000),
@@ -10,6 +16,15 @@ export const attachmentSchema = z.object({
   language: z.string().max(100).optional(),
   /** If it must be shortened, the lines around this one are kept. From 0. */
   focusLine: z.int().min(0).optional(),
+  // Where the text came from, for the privacy policy.
+  /** The file that it is all or part of. */
+  uri: address.optional(),
+  /** Set if the user did not choose it, as with the open file. */
+  automatic: z.boolean().optional(),
+  /** The command line that printed it. */
+  command: z.string().max(COMMAND_CHARACTERS_MAX).optional(),
+  /** What the paths in it are relative to. */
+  folder: address.optional(),
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
@@ -28,6 +43,8 @@ export const chatParamsSchema = z.object({
   system: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
   /** In place of `chat.thinking`. */
   thinking: z.boolean().optional(),
+  /** Where the user is working, for a client with no workspace. */
+  folder: address.optional(),
 });
 export type ChatParams = z.infer<typeof chatParamsSchema>;
 

@@ -23,11 +23,11 @@ export interface ChatAnswer extends Delta {
   ending: Ending;
   /** Absent if it was stopped before the model had loaded. */
   report?: ChatReport;
+  /** A sentence for each thing that the privacy policy left out or masked. Absent if there was none. */
+  withheld?: string[];
 }
 
 /** A cancelled request still gets its answer, with what was written by then. */
 export const Chat = new RequestType<ChatParams, ChatAnswer, Problem>("pilotlight/chat");
 export const ChatProgress = new NotificationType<Progress & { id: string }>("pilotlight/chatProgress");
 export const CountTokens = new RequestType<{ text: string }, number, Problem>("pilotlight/countTokens");
-/** Why the model must not see this document, or null. */
-export const GetSecrecy = new RequestType<{ uri: string; text: string }, string | null, Problem>("pilotlight/secrecy");

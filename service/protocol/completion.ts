@@ -38,7 +38,7 @@ export interface CompletionReport {
 
 export interface Declined {
   /** `quiet` is for what a manual trigger overrides. */
-  code: "disabled" | "ignored-file" | "lent" | "quiet" | "secret-file" | "too-large";
+  code: "credential" | "disabled" | "ignored-file" | "lent" | "quiet" | "secret-file" | "too-large";
   reason: string;
 }
 
@@ -71,10 +71,13 @@ export const RefreshContext = new RequestType<TextDocumentPositionParams, string
 /** How long the completion model's present engine has spent inside llama.cpp, for measuring what the rest costs. */
 export const GetEngineTime = new RequestType0<{ milliseconds: number }, Problem>("pilotlight/engineTime");
 
+/** What rules out suggestions in an open document, or with none in all of them. It fails if a setting is bad. */
+export const GetStanding = new RequestType<{ uri?: string }, Declined | null, Problem>("pilotlight/standing");
+
 // The service asks these two of a client.
 /** Where the names near a position are defined. The client opens those documents before it answers. */
 export const FindDefinitions = new RequestType<TextDocumentPositionParams, { uri: string; position: Position }[], void>(
   "pilotlight/definitions",
 );
-/** An ignore file of a workspace on another machine. Null if there is no such file. */
+/** An ignore file or git's configuration, on another machine. Null if there is no such file. */
 export const ReadFile = new RequestType<{ uri: string }, string | null, void>("pilotlight/readFile");

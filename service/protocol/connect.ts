@@ -25,6 +25,8 @@ const LOG_BYTES_MAX = 1 << 20;
 export const SMALL_HEAP = "--optimize-for-size";
 /** Each of V8's threads keeps the memory that it last compiled with. */
 const ONE_HELPER_THREAD = "--v8-pool-size=1";
+/** An idle program never collects its garbage, and the service has to give memory back just when it goes idle. */
+const COLLECTS_ON_DEMAND = "--expose-gc";
 /** Its holder refreshes it, so one this old was left by a service that was killed. */
 export const START_LOCK_STALE_MS = 5000;
 
@@ -125,7 +127,7 @@ function startService(home: Home, own: string): ChildProcess {
   const log = openLog(home);
   const child = spawnDetached(
     home,
-    [SMALL_HEAP, ONE_HELPER_THREAD, program],
+    [SMALL_HEAP, ONE_HELPER_THREAD, COLLECTS_ON_DEMAND, program],
     ["ignore", log ?? "ignore", log ?? "ignore"],
   );
   if (log !== undefined) closeSync(log);

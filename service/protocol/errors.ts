@@ -23,6 +23,19 @@ export type ErrorCode =
   | "service-unavailable"
   | "store-unusable";
 
+const TEMPORARY: readonly ErrorCode[] = [
+  "backend-unavailable",
+  "busy",
+  "device-missing",
+  "download-failed",
+  "engine-died",
+  "internal",
+  "memory-short",
+  "server-failed",
+  "server-unavailable",
+  "service-unavailable",
+];
+
 /** A stable code for programs; the cause and a next step for people. */
 export interface Problem {
   code: ErrorCode;
@@ -55,6 +68,11 @@ export function problemOf(error: unknown): Problem {
     problem: `Pilotlight failed unexpectedly: ${messageOf(error)}.`,
     remedy: "Try again. If it repeats, report it with the output of `pilotlight doctor`.",
   };
+}
+
+/** Whether the same thing may well work a moment later. */
+export function isTemporary({ code }: Pick<Problem, "code">): boolean {
+  return TEMPORARY.includes(code);
 }
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {

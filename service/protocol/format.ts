@@ -1,6 +1,7 @@
 import type { ChatAnswer, ChatReport } from "./chat";
 import type { Holder, RoleStatus } from "./messages";
 import type { PullProgress } from "./models";
+import type { ServerStatus } from "./team";
 
 export function formatBytes(bytes: number): string {
   const mebibytes = bytes / 2 ** 20;
@@ -35,6 +36,13 @@ export function hostOf(url: string): string {
   return new URL(url).host;
 }
 
+/** In a word or two. */
+export function describeServerFault({ problem, failure }: ServerStatus): string | undefined {
+  if (problem) return "down";
+  if (!failure) return undefined;
+  return failure.code === "server-key-refused" ? "key refused" : "failing";
+}
+
 /** What is wrong with a role's team server, and who answers meanwhile. */
 export function describeOutage({ server, model }: RoleStatus): string | undefined {
   if (!server?.problem) return undefined;
@@ -52,9 +60,10 @@ export function describeReport({
   return `${promptTokensReused} reused · ${promptTokensComputed} computed${speed}${server ? ` · ${hostOf(server)}` : ""}`;
 }
 
-export function describeOmissions({ ending, report }: Partial<Pick<ChatAnswer, "ending" | "report">>): string[] {
+export function describeOmissions({ ending, report, withheld = [] }: Partial<ChatAnswer>): string[] {
   const { messagesLeftOut = 0, shortened = [] } = report ?? {};
   return [
+    ...withheld,
     messagesLeftOut > 0 && `To fit the context, the first ${messagesLeftOut} messages were left out.`,
     shortened.length > 0 && `Only part of ${shortened.join(" and ")} fitted the context.`,
     ending === "limit" && 'The answer reached "chat.maxTokens", or the end of the context.',

@@ -1,6 +1,14 @@
 // LSP's framing, with limits. The library's reader buffers whatever a header asks for, and reads on after a bad one.
-import { ErrorCodes, type Message, type ResponseMessage } from "vscode-languageserver-protocol";
+import {
+  DidCloseTextDocumentNotification,
+  ErrorCodes,
+  type Message,
+  type NotificationMessage,
+  NotificationType,
+  type ResponseMessage,
+} from "vscode-languageserver-protocol";
 import { PilotlightError, problemOf } from "./errors";
+import { isPastDocumentLimits } from "./limits";
 
 /** VS Code shares no document over 50 MiB with an extension. */
 export const MESSAGE_BYTES_MAX = 64 << 20;
@@ -10,12 +18,27 @@ const HEADER_BYTES_MAX = 4096;
 /** Of each end of a message that is not parsed. Its id and its document are named there. */
 const END_BYTES = 4096;
 const HEADER_END = "\r\n\r\n";
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE, LETTER_N, LETTER_R, LETTER_U] = Buffer.from('"\\,[{nru');
+const DOCUMENT_METHOD = /"method":\s*"textDocument\\?\/did(?:Open|Change)"/;
 
-export type Frame =
-  | { message: Message; body: Buffer }
-  /** The sender gets `refusal`. If the message was about a document, our copy of that is now out of step. */
-  | { refusal: ResponseMessage; uri?: string };
+/** Takes the place of a document's text that is past the limits, so that nobody pays for parsing it. */
+export const DocumentTooLarge = new NotificationType<{ uri: string }>("pilotlight/documentTooLarge");
+
+/** `refusal` is for the sender. `message` is for the receiver, and `body` is it as JSON. */
+export interface Frame {
+  refusal?: ResponseMessage;
+  message?: Message;
+  body?: Buffer;
+}
+
+/** Stands in for a message about a document that could not be used. No suggestion is better than one for stale text. */
+export function closingOf(uri: string): NotificationMessage {
+  return { jsonrpc: "2.0", method: DidCloseTextDocumentNotification.method, params: { textDocument: { uri } } };
+}
+
+export function tooLargeOf(uri: string): NotificationMessage {
+  return { jsonrpc: "2.0", method: DocumentTooLarge.method, params: { uri } };
+}
 
 export function framed(message: Message | Buffer): Buffer {
   const body = Buffer.isBuffer(message) ? message : Buffer.from(JSON.stringify(message));
@@ -70,7 +93,9 @@ export class FrameReader {
     skipped.bytes += piece.length;
     if (skipped.bytes < wanted) return undefined;
     this.wanted = this.skipped = undefined;
-    return tooLarge(`${wanted} bytes, and the limit is ${MESSAGE_BYTES_MAX}`, skipped.start, skipped.end);
+    return tooLarge(`${wanted} bytes, and the limit is ${MESSAGE_BYTES_MAX}`, skipped.start, skipped.end, {
+      isText: true,
+    });
   }
 
   private take(bytes: number): Buffer {
@@ -88,8 +113,14 @@ export class FrameReader {
 }
 
 function parse(body: Buffer): Frame {
-  if (body.length > VALUES_MAX && countValues(body) > VALUES_MAX)
-    return tooLarge(`more than ${VALUES_MAX} values`, body.subarray(0, END_BYTES), body.subarray(-END_BYTES));
+  // A shorter one can pass no limit.
+  if (body.length > VALUES_MAX) {
+    const size = measure(body);
+    const [start, end] = [body.subarray(0, END_BYTES), body.subarray(-END_BYTES)];
+    if (size.values > VALUES_MAX) return tooLarge(`more than ${VALUES_MAX} values`, start, end, { isText: false });
+    const document = isPastDocumentLimits(size.longestString) ? documentOf(start, end) : undefined;
+    if (document?.carriesText) return { message: tooLargeOf(document.uri) };
+  }
   const message = parseOrNothing(body.toString());
   if (typeof message === "object" && message !== null && !Array.isArray(message))
     return { message: message as Message, body };
@@ -108,28 +139,48 @@ function parseOrNothing(json: string | undefined): unknown {
   }
 }
 
-function countValues(json: Buffer): number {
-  let count = 0;
-  let isInString = false;
+/** What parsing would cost, without paying it. Text is counted as a document counts it. */
+function measure(json: Buffer): { values: number; longestString: { length: number; lines: number } } {
+  const longestString = { length: 0, lines: 1 };
+  let values = 0;
   for (let at = 0; at < json.length; at++) {
     const byte = json[at];
-    if (byte === QUOTE) isInString = !isInString;
-    else if (byte === BACKSLASH) at++;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
+    if (byte === COMMA || byte === BRACKET || byte === BRACE) values++;
+    if (byte !== QUOTE) continue;
+
+    let [length, feeds, returns] = [0, 0, 0];
+    for (at++; at < json.length && json[at] !== QUOTE; at++) {
+      const inner = json[at] ?? 0;
+      if (inner >> 6 !== 0b10) length++; // any other byte continues a character
+      if (inner !== BACKSLASH) continue;
+      const escaped = json[++at];
+      if (escaped === LETTER_N) feeds++;
+      else if (escaped === LETTER_R) returns++;
+      else if (escaped === LETTER_U) at += 4;
+    }
+    longestString.length = Math.max(longestString.length, length - Math.min(feeds, returns));
+    longestString.lines = Math.max(longestString.lines, 1 + feeds, 1 + returns);
   }
-  return count;
+  return { values, longestString };
 }
 
-function tooLarge(size: string, start: Buffer, end: Buffer): Frame {
-  const [opening, closing] = [start.toString(), end.toString()];
+function tooLarge(size: string, start: Buffer, end: Buffer, { isText }: { isText: boolean }): Frame {
   // Only outside the parameters, which may have an id of their own.
-  const id = (/^\s*\{[^{[]*?"id":\s*(\d+|"[^"]*")/.exec(opening) ??
-    /"id":\s*(\d+|"[^"]*")[^}\]]*\}\s*$/.exec(closing))?.[1];
-  const uri = parseOrNothing(/"uri":\s*("[^"]*")/.exec(`${opening}\n${closing}`)?.[1]) as string | undefined;
+  const id = (/^\s*\{[^{[]*?"id":\s*(\d+|"[^"]*")/.exec(start.toString()) ??
+    /"id":\s*(\d+|"[^"]*")[^}\]]*\}\s*$/.exec(end.toString()))?.[1];
   const error = new PilotlightError("request-too-large", {
     problem: `A message has ${size}.`,
     remedy: "Send only the part that matters.",
   });
   const answered = (parseOrNothing(id) ?? null) as ResponseMessage["id"];
-  return { refusal: refusalOf(answered, ErrorCodes.InvalidRequest, error), uri: answered === null ? uri : undefined };
+  const refusal = refusalOf(answered, ErrorCodes.InvalidRequest, error);
+  // If it was a notification about a document, our copy of that is now out of step.
+  const document = answered === null ? documentOf(start, end) : undefined;
+  return { refusal, message: document && (isText && document.carriesText ? tooLargeOf : closingOf)(document.uri) };
+}
+
+function documentOf(start: Buffer, end: Buffer): { uri: string; carriesText: boolean } | undefined {
+  const ends = `${start.toString()}\n${end.toString()}`;
+  const uri = parseOrNothing(/"uri":\s*("[^"]*")/.exec(ends)?.[1]) as string | undefined;
+  return uri === undefined ? undefined : { uri, carriesText: DOCUMENT_METHOD.test(ends) };
 }

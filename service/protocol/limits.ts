@@ -3,9 +3,26 @@
 /** Of one message with its attachments. The largest contexts hold about a million. */
 export const MESSAGE_CHARACTERS_MAX = 4_000_000;
 
+/** A line costs more than its characters do, so each has a limit. */
+export const DOCUMENT_CHARACTERS_MAX = 20_000_000;
+export const DOCUMENT_LINES_MAX = 1_000_000;
+
+export function isPastDocumentLimits({ length, lines }: { length: number; lines: number }): boolean {
+  return length > DOCUMENT_CHARACTERS_MAX || lines > DOCUMENT_LINES_MAX;
+}
+
 /** Shared keys belong to settings.json alone. A client may override the rest for itself. */
 export function isShared(key: string): boolean {
   return /\.model$|^(models|engine|idle|cache|server)\./.test(key);
+}
+
+/** These may differ by language, and by workspace folder. */
+export function isScoped(key: string): boolean {
+  return /^completion\.(?!model$|disabled)/.test(key);
+}
+
+export function isServerAddress(key: string): boolean {
+  return /^server\.\w+Url$/.test(key);
 }
 
 /** The part of a chat's context that the prompt must leave for the answer. */

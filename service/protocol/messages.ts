@@ -93,6 +93,8 @@ export const Hello = new RequestType0<{ version: string; pid: number }, Problem>
 export const GetStatus = new RequestType0<Status, Problem>("pilotlight/status");
 export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pilotlight/sleep");
 export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
+/** Tries at once whatever has failed: each team server, with no code, and each model. */
+export const TryAgain = new RequestType0<Status, Problem>("pilotlight/tryAgain");
 export const LoadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/loadModel");
 /** Unlike sleep, it frees the host's memory too, and cached prompts with it. */
 export const UnloadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/unloadModel");
@@ -130,6 +132,38 @@ export const WriteSettings = new RequestType<
   null,
   Problem
 >("pilotlight/writeSettings");
+
+export type SettingValues = Record<string, unknown>;
+
+/** A key that is not the same in an editor and in settings.json. */
+export interface Disagreement {
+  key: string;
+  /**
+   * `conflict`: both sides have changed it. `invalid`: the editor's value is, as `problem` says.
+   * `override`: the editor has a value of its own. `stale`: the editor could not take the file's.
+   */
+  kind: "conflict" | "invalid" | "override" | "stale";
+  problem?: Problem;
+  /** Absent if the file lacks the key. */
+  inFile?: unknown;
+}
+
+export interface Reconciliation {
+  /** What both sides had when they last agreed, now that settings.json has taken the editor's changes. */
+  agreed: SettingValues;
+  /** The file's changes, with null for a key that it has lost. Each joins `agreed` once the editor has it. */
+  forEditor: SettingValues;
+  disagreements: Disagreement[];
+}
+
+/** For an editor with a settings page of its own. `editor` has what the user has set there. */
+export const ReconcileSettings = new RequestType<
+  { editor: SettingValues; agreed: SettingValues },
+  Reconciliation,
+  Problem
+>("pilotlight/reconcileSettings");
+/** To a client that has reconciled: settings.json may have changed. */
+export const SettingsChanged = new NotificationType<Record<string, never>>("pilotlight/settingsChanged");
 
 export function toResponseError(error: unknown): ResponseError<Problem> {
   const problem = problemOf(error);

@@ -13,6 +13,13 @@ export interface ShownMessage {
   problem?: Pick<Problem, "problem" | "remedy">;
   /** Why an answer that is being written has come to a halt. */
   paused?: string;
+  withheld?: string[];
+}
+
+/** An attempt that failed, and left the conversation as it was. */
+export interface Setback extends Pick<Problem, "problem" | "remedy"> {
+  /** Its question, unless the conversation has that already. */
+  question?: string;
 }
 
 /** Something that will go with the next question. */
@@ -23,12 +30,14 @@ export interface Chip {
   characters: number;
   /** Why it will not go after all. */
   withheld?: string;
+  /** What will be masked in it, or left out. */
+  note?: string;
 }
 
 export interface PanelStatus {
   model: string | null;
-  /** The team server that questions go to, and why it counts as down. */
-  server?: { host: string; outage?: string; fallsBack: boolean };
+  /** The team server that questions go to, why it counts as down, and why it failed the last one. */
+  server?: { host: string; outage?: string; failure?: string; fallsBack: boolean };
   isLoading: boolean;
   /** The tier and the memory held, in words. */
   residency: string;
@@ -41,19 +50,29 @@ export interface PanelStatus {
 
 export type ToPanel =
   /** Replaces the messages from `from` on. */
-  | { type: "messages"; conversation: string; from: number; messages: ShownMessage[]; isAnswering: boolean }
+  | {
+      type: "messages";
+      conversation: string;
+      from: number;
+      messages: ShownMessage[];
+      isAnswering: boolean;
+      setback?: Setback;
+    }
   | ({ type: "delta" } & Progress)
   | { type: "chips"; chips: Chip[] }
   | { type: "status"; status: PanelStatus }
   /** By highlight.js's name for a kind of token. */
   | { type: "colours"; theme: string; colours: Record<string, string> }
-  | { type: "focus"; insert?: string };
+  | { type: "files"; query: string; files: string[] }
+  | { type: "focus" };
 
 export type CodeAction = "copy" | "insert" | "apply";
 
 export type FromPanel =
   | { type: "ready" | "stop" | "regenerate" | "intent" }
-  | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "attach" | "mention" }
+  | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "attach" }
+  | { type: "findFiles"; query: string }
+  | { type: "mention"; file: string }
   /** With `replacing`, it takes the place of that message and all after it. */
   | { type: "ask"; text: string; replacing?: number }
   | { type: "detach" | "previewChip"; id: string }

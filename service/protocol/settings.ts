@@ -1,7 +1,7 @@
 // The one schema behind settings.json, a client's overrides and the extension manifest.
 import * as z from "zod";
 import { PilotlightError } from "./errors";
-import { isShared } from "./limits";
+import { isServerAddress, isShared } from "./limits";
 
 const integer = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);
 const seconds = z.number().min(0).max(86_400);
@@ -110,7 +110,7 @@ export const settingsSchema = z.object({
   "engine.device": z
     .string()
     .default("")
-    .describe("A GPU's full name or bus address, as `pilotlight doctor` shows it. Empty: the best one."),
+    .describe("A GPU's full name or bus address, as **Pilotlight: Check the Set-Up** shows it. Empty: the best one."),
   "engine.threads": integer(0, 256)
     .default(0)
     .describe(
@@ -198,7 +198,9 @@ export const settingsSchema = z.object({
   "privacy.secretFiles": z
     .array(z.string().min(1))
     .default([])
-    .describe("Glob patterns of files that the model never sees, on top of the built-in ones."),
+    .describe(
+      "Glob patterns of files that the model never sees, on top of the built-in ones and those in Pilotlight's own settings.json.",
+    ),
   "server.completionUrl": address
     .default("")
     .describe("A llama-server or vLLM for suggestions. **Your code is sent there as you type.** Empty: none."),
@@ -227,7 +229,7 @@ export function parseSettings(values: Record<string, unknown>, source: string): 
   if (parsed.success) return parsed.data;
   const key = parsed.error.issues[0]?.path[0] as SettingKey;
   // A wrong address may hold a password.
-  const value = isAddress(key) ? "not a usable address" : shown(values[key]);
+  const value = isServerAddress(key) ? "not a usable address" : shown(values[key]);
   throw new PilotlightError("bad-setting", {
     problem: `"${key}" is ${value} in ${source}.`,
     remedy: `Set it to ${describeAllowed(key)}, or remove it.`,
@@ -245,9 +247,11 @@ export function withOverrides(shared: Settings, overrides: Record<string, unknow
   return merged;
 }
 
-/** Secret patterns add up: no client can lift another's. */
+/** A client can keep more to itself, and never less: secret patterns add up, and a server can only be done without. */
 function merge(shared: Settings, overrides: Record<string, unknown>): Settings {
-  const own = Object.entries(overrides).filter(([key]) => !isShared(key));
+  const own = Object.entries(overrides).filter(
+    ([key, value]) => !isShared(key) || (isServerAddress(key) && value === ""),
+  );
   const merged = parseSettings({ ...shared, ...Object.fromEntries(own) }, "your editor's settings");
   const secretFiles = new Set([...shared["privacy.secretFiles"], ...merged["privacy.secretFiles"]]);
   return { ...merged, "privacy.secretFiles": [...secretFiles] };
@@ -263,12 +267,8 @@ function shown(value: unknown): string {
   return JSON.stringify(value, (_, inner: unknown) => (left-- > 0 ? inner : null)).slice(0, 80);
 }
 
-function isAddress(key: SettingKey): boolean {
-  return key.endsWith("Url");
-}
-
 function describeAllowed(key: SettingKey): string {
-  if (isAddress(key)) return "one like https://gpu.example.com:8000, with no password or query";
+  if (isServerAddress(key)) return "one like https://gpu.example.com:8000, with no password or query";
   const { type, enum: choices, minimum, maximum } = jsonSchemaOf(key);
   if (choices) return `one of ${choices.map((choice) => JSON.stringify(choice)).join(", ")}`;
   if (type === "boolean") return "true or false";

@@ -15,6 +15,10 @@ export interface ServerStatus {
   contextTokens: number | null;
   /** Why it counts as down. */
   problem: Problem | null;
+  /** Why it refused or failed the last request though it is up, as with a wrong key. */
+  failure: Problem | null;
+  /** Whether it has answered the last request. False before the first, which nothing but the user's own work sends. */
+  isAnswering: boolean;
 }
 
 /** By origin, so that a key cannot follow a changed setting to another server. */

@@ -5,13 +5,11 @@ import {
   AbstractMessageWriter,
   createMessageConnection,
   type DataCallback,
-  DidCloseTextDocumentNotification,
   Disposable,
   ErrorCodes,
   type Message,
   type MessageConnection,
   type MessageStrategy,
-  type NotificationMessage,
 } from "vscode-languageserver-protocol/node";
 import { PilotlightError } from "./errors";
 import { framed, FrameReader, refusalOf } from "./framing";
@@ -35,11 +33,6 @@ export function rpcOver(socket: Duplex, { unreadBytesMax = Infinity, screen }: R
   });
   connection.onClose(() => connection.dispose());
   return connection;
-}
-
-/** Stands in for a message about a document that could not be used. No suggestion is better than one for stale text. */
-export function closingOf(uri: string): NotificationMessage {
-  return { jsonrpc: "2.0", method: DidCloseTextDocumentNotification.method, params: { textDocument: { uri } } };
 }
 
 /** Hands over one message to a turn of the event loop, as fast as they are handled, so a flood waits in its sender. */
@@ -82,9 +75,8 @@ class Reader extends AbstractMessageReader {
     try {
       const frame = this.frames.next();
       if (!frame) return false;
-      if ("message" in frame) callback(frame.message);
-      else this.reply(frame.refusal);
-      if ("refusal" in frame && frame.uri !== undefined) callback(closingOf(frame.uri));
+      if (frame.refusal) this.reply(frame.refusal);
+      if (frame.message) callback(frame.message);
       return true;
     } catch (error) {
       if (error instanceof PilotlightError) this.reply(refusalOf(null, ErrorCodes.ParseError, error));

@@ -113,6 +113,18 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     return outcome.finally(() => this.chores.delete(outcome));
   }
 
+  /** Lets the occupant retire state, wherever it is. An awake model keeps the buffers to use again. */
+  tidy(retire: (occupant: T) => void): Promise<void> {
+    return this.turns.runExclusive(async () => {
+      const { tier, tenancy } = this.state;
+      if (!tenancy) return;
+      retire(tenancy.occupant);
+      // An engine that has died is dealt with where its end is heard.
+      if (tier !== "resident") await tenancy.occupant.dropSpares().catch(() => undefined);
+      this.options.onChange();
+    });
+  }
+
   /** The user is probably about to type. Wakes if that costs nobody anything. A failure shows in the status. */
   async anticipate(target: Target): Promise<void> {
     if (this.state.tier === "resident") this.touch();

@@ -1,4 +1,5 @@
 import type { MessageConnection, NotificationType } from "vscode-languageserver-protocol";
+import { log } from "../privacy/log";
 import { PilotlightError } from "../protocol/errors";
 import { toResponseError } from "../protocol/messages";
 
@@ -7,7 +8,7 @@ export async function explained<T>(answer: () => T | Promise<T>): Promise<T> {
   try {
     return await answer();
   } catch (error) {
-    if (!(error instanceof PilotlightError)) console.error(error);
+    if (!(error instanceof PilotlightError)) log(error);
     throw toResponseError(error);
   }
 }

@@ -1,22 +1,25 @@
 import type { CancellationToken, MessageConnection } from "vscode-languageserver-protocol";
+import type * as z from "zod";
+import { Screening } from "../privacy/screening";
 import {
   Chat,
   type ChatAnswer,
   type ChatParams,
   ChatProgress,
   CountTokens,
-  GetSecrecy,
+  type Message,
   type Progress,
 } from "../protocol/chat";
-import { chatParamsSchema } from "../protocol/chat-schemas";
+import { chatParamsSchema, messageSchema } from "../protocol/chat-schemas";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { PilotlightError } from "../protocol/errors";
+import { GetSecrecy, Screen } from "../protocol/privacy";
 import { badRequest, explained, tell, textOf } from "./answers";
-import type { ClientTraits } from "./completion-link";
+import type { Client } from "./client";
 import type { Service } from "./service";
 
 /** Answers one client's chat requests, and ends them when it leaves. */
-export function serveChat(connection: MessageConnection, service: Service, client: Readonly<ClientTraits>): void {
+export function serveChat(connection: MessageConnection, service: Service, client: Client): void {
   const gone = new AbortController();
   connection.onDispose(() => gone.abort());
 
@@ -29,37 +32,59 @@ export function serveChat(connection: MessageConnection, service: Service, clien
       if (!gone.signal.aborted) tell(connection, ChatProgress, { id: params.id, ...delta });
     };
     const signal = AbortSignal.any([cancel.signal, gone.signal]);
-    return service.chat(params, client.overrides, signal, onDelta, client.serverKeys);
+    const caller = { keys: client.serverKeys, surroundings: client.surroundings(params.folder) };
+    return service.chat(params, client.overrides(), signal, onDelta, caller);
   };
   connection.onRequest(Chat, (params, token) => explained(() => chat(checked(params), token)));
   connection.onRequest(CountTokens, ({ text }) =>
     explained(() => {
       checkLength(textOf(text, "text").length);
-      return service.countTokens(text, client.serverKeys);
+      return service.countTokens(text, client.overrides(), {
+        keys: client.serverKeys,
+        surroundings: client.surroundings(),
+      });
+    }),
+  );
+
+  const screening = (): Screening => new Screening(client.surroundings(), service.settingsWith(client.overrides()));
+  connection.onRequest(Screen, ({ message }) =>
+    explained(async () => {
+      const passage = screening();
+      return {
+        message: await passage.message(withinLimit(parsed(messageSchema, message))),
+        withheld: passage.withheld,
+      };
     }),
   );
   connection.onRequest(GetSecrecy, ({ uri, text }) =>
-    explained(() => service.secrecyOf(textOf(uri, "uri"), textOf(text, "text"), client.overrides) ?? null),
+    explained(async () => (await screening().firmBarOn(uri, textOf(text, "text")))?.because ?? null),
+  );
+}
+
+function parsed<T>(schema: z.ZodType<T>, given: unknown): T {
+  const { data, error } = schema.safeParse(given);
+  if (!error) return data;
+  const [issue] = error.issues;
+  throw badRequest(
+    `"${String(issue?.path.join("."))}" is not valid (${String(issue?.message)}).`,
+    "Correct it, or start a new chat.",
   );
 }
 
 function checked(given: unknown): ChatParams {
-  const { data: params, error } = chatParamsSchema.safeParse(given);
-  if (!params) {
-    const [issue] = error.issues;
-    throw badRequest(
-      `"${String(issue?.path.join("."))}" is not valid (${String(issue?.message)}).`,
-      "Correct it, or start a new chat.",
-    );
-  }
+  const params = parsed(chatParamsSchema, given);
   const question = params.messages.at(-1);
   if (question?.role !== "user" || (question.text.trim() === "" && !question.attachments?.length)) {
     throw badRequest("There is no question.", "End the messages with one of the user's that is not empty.");
   }
-  for (const { text, attachments = [] } of params.messages) {
-    checkLength(attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length));
-  }
+  params.messages.forEach(withinLimit);
   return params;
+}
+
+function withinLimit(message: Message): Message {
+  const { text, attachments = [] } = message;
+  checkLength(attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length));
+  return message;
 }
 
 function checkLength(characters: number): void {

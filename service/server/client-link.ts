@@ -2,7 +2,6 @@
 // whole process when a client exits, which a shared service must survive.
 import type { Socket } from "node:net";
 import {
-  DidChangeConfigurationNotification,
   DidChangeWorkspaceFoldersNotification,
   ExitNotification,
   type InitializeParams,
@@ -11,18 +10,19 @@ import {
   ShutdownRequest,
   TextDocumentSyncKind,
 } from "vscode-languageserver-protocol";
-import { type ClientOptions, GetStatus, Hello, Intent, StatusChanged, Stop, WriteSettings } from "../protocol/messages";
+import { type ClientOptions, GetStatus, Hello, Intent, StatusChanged, Stop } from "../protocol/messages";
 import { SetServerKeys } from "../protocol/team";
 import { rpcOver } from "../protocol/transport";
 import { VERSION } from "../protocol/version";
-import { explained, tell } from "./answers";
+import { tell } from "./answers";
 import { serveChat } from "./chat-link";
-import { flattenClientSettings } from "./client-settings";
-import { type ClientTraits, CompletionLink } from "./completion-link";
+import { Client } from "./client";
+import { CompletionLink } from "./completion-link";
 import type { LastingLeases } from "./lasting-leases";
 import { ResidencyLink } from "./residency-link";
 import { screenClient } from "./screen";
 import type { Service } from "./service";
+import { serveSettings } from "./settings-link";
 import { foldersOf } from "./workspace-folders";
 
 /** Minutes of a streamed answer, so a window that is paused for a while loses nothing. */
@@ -31,48 +31,44 @@ const UNREAD_BYTES_MAX = 8 << 20;
 export class ClientLink {
   private readonly completion: CompletionLink;
   private readonly residency: ResidencyLink;
-  private readonly traits: ClientTraits = { overrides: {}, sharesProject: false };
+  private readonly client: Client;
   private watchesStatus = false;
 
   constructor(socket: Socket, service: Service, leases: LastingLeases, stop: () => Promise<void>) {
     const connection = rpcOver(socket, { unreadBytesMax: UNREAD_BYTES_MAX, screen: screenClient });
-    this.completion = new CompletionLink(connection, service, this.traits);
+    const client = (this.client = new Client(connection));
+    this.completion = new CompletionLink(connection, service, client);
+    const tellStatus = (): void => {
+      if (this.watchesStatus) tell(connection, StatusChanged, service.status(client.serverKeys));
+    };
 
     connection.onRequest(InitializeRequest.type, (params) => this.initialize(params));
-    connection.onNotification(DidChangeConfigurationNotification.type, ({ settings }) => {
-      if (settings) this.traits.overrides = flattenClientSettings(settings);
+    connection.onNotification(DidChangeWorkspaceFoldersNotification.type, ({ event }) => client.folders.change(event));
+    connection.onNotification(SetServerKeys, ({ keys }) => {
+      client.serverKeys = keys;
+      tellStatus();
     });
-    connection.onNotification(DidChangeWorkspaceFoldersNotification.type, ({ event }) =>
-      this.completion.folders.change(event),
-    );
-    connection.onNotification(SetServerKeys, ({ keys }) => void (this.traits.serverKeys = keys));
     connection.onRequest(ShutdownRequest.method, () => null);
     connection.onNotification(ExitNotification.type, () => void socket.end());
 
     connection.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));
     connection.onRequest(GetStatus, async () => {
       await service.steward.card.recheckHolders();
-      return service.status();
+      return service.status(client.serverKeys);
     });
     connection.onNotification(Intent, ({ uri, position, selectionEnd, role }) => {
       const waking =
-        role === "chat" ? service.anticipateChat() : this.completion.anticipate(uri, position, selectionEnd);
+        role === "chat"
+          ? service.anticipateChat(client.overrides())
+          : this.completion.anticipate(uri, position, selectionEnd);
       // The key that follows will report whatever is wrong.
       waking.catch(() => undefined);
     });
-    serveChat(connection, service, this.traits);
-    this.residency = new ResidencyLink(connection, service, leases);
-    connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
-      explained(() => {
-        service.writeSettings(values, onlyIfAbsent);
-        return null;
-      }),
-    );
+    serveChat(connection, service, client);
+    serveSettings(connection, service, client);
+    this.residency = new ResidencyLink(connection, service, client, leases);
     connection.onRequest(Stop, () => stop().then(() => null));
 
-    const tellStatus = (): void => {
-      if (this.watchesStatus) tell(connection, StatusChanged, service.status());
-    };
     service.events.on("statusChanged", tellStatus);
     connection.onDispose(() => {
       service.events.off("statusChanged", tellStatus);
@@ -83,9 +79,9 @@ export class ClientLink {
 
   private initialize(params: InitializeParams): InitializeResult {
     const options = params.initializationOptions as ClientOptions | null | undefined;
-    this.completion.folders.change({ added: foldersOf(params), removed: [] });
-    this.traits.overrides = flattenClientSettings(options?.settings);
-    this.traits.sharesProject = options?.sharesProject ?? false;
+    this.client.folders.change({ added: foldersOf(params), removed: [] });
+    this.client.settings.replace(options?.settings);
+    this.client.sharesProject = options?.sharesProject ?? false;
     const { capabilities } = params as Partial<InitializeParams>;
     this.residency.countAsWindow({ showsMessages: capabilities?.window !== undefined });
     this.watchesStatus = options?.watchStatus ?? false;

@@ -10,28 +10,28 @@ import {
 } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
 import { disposeAll } from "../cache/shared";
-import { IgnoreFiles } from "../completion/context/ignore-files";
+import { reasonAgainstAll, reasonAgainstDocument } from "../completion/declining";
 import type { Document } from "../completion/document";
-import type { Place } from "../completion/request";
+import { ownerOf, type Place } from "../completion/request";
 import { languageOf } from "../completion/syntax/languages";
+import type { Policy } from "../privacy/policy";
 import {
   Complete,
   type CompletionAnswer,
   type CompletionParams,
+  type Declined,
   FindDefinitions,
   type Formatting,
   GetEngineTime,
   GetLastPrompt,
+  GetStanding,
   type PromptRecord,
-  ReadFile,
   RefreshContext,
 } from "../protocol/completion";
-import type { ServerKeys } from "../protocol/team";
 import { badRequest, explained, textOf } from "./answers";
-import { OpenDocuments } from "./documents";
+import type { Client } from "./client";
 import { Project } from "./project";
 import type { Service } from "./service";
-import { WorkspaceFolders } from "./workspace-folders";
 
 /** Longer than the gaps inside a burst of typing. */
 const PAUSE_MS = 1500;
@@ -41,20 +41,13 @@ const TAB_SIZE_MAX = 16;
 /** Without a reason, each abort would build an exception and its stack. */
 const OVERTAKEN = "overtaken";
 
-export interface ClientTraits {
-  overrides: Record<string, unknown>;
-  sharesProject: boolean;
-  serverKeys?: ServerKeys;
-}
-
 /** One client's documents and suggestions. A newer request or an edit overtakes whatever was under way. */
 export class CompletionLink implements Disposable {
-  readonly folders = new WorkspaceFolders();
-
-  private readonly documents: OpenDocuments;
-  private readonly ignoreFiles: IgnoreFiles;
+  private readonly policy: Policy;
   private readonly project: Project;
   private seat?: ReturnType<Service["takeSeat"]>;
+  /** The open files that may have state in the cache. */
+  private readonly used = new Set<string>();
   private asking?: { uri: string; cancel: AbortController };
   private pause?: { uri: string; timers: Disposable[]; cancel: AbortController };
   /** Where the last request or move was. */
@@ -68,21 +61,20 @@ export class CompletionLink implements Disposable {
   constructor(
     private readonly connection: MessageConnection,
     private readonly service: Service,
-    private readonly client: Readonly<ClientTraits>,
+    private readonly client: Client,
   ) {
-    this.documents = new OpenDocuments(connection, (uri, editedLine) => {
+    const { documents, folders } = client;
+    this.policy = client.createPolicy();
+    this.project = new Project({ documents, folders, policy: this.policy });
+    client.events.on("documentChanged", (uri, editedLine) => {
       if (this.asking?.uri === uri) this.asking.cancel.abort(OVERTAKEN);
       if (this.pause?.uri === uri) this.endPause();
-      if (editedLine === undefined) return;
+      if (editedLine === undefined) return this.letGoOfFiles((file) => !documents.hasFile(file));
       this.editedUri = uri;
       this.project.note("edited", uri, editedLine);
     });
-    this.ignoreFiles = new IgnoreFiles({
-      isAvailable: () => client.sharesProject,
-      read: async (uri) => (await connection.sendRequest(ReadFile, { uri: uri.toString() })) ?? undefined,
-    });
-    this.project = new Project({ documents: this.documents, folders: this.folders, ignoreFiles: this.ignoreFiles });
 
+    connection.onRequest(GetStanding, ({ uri }) => explained(async () => (await this.standingOf(uri)) ?? null));
     connection.onRequest(Complete, (params, token) => explained(() => this.complete(params, token)));
     connection.onRequest(GetLastPrompt, () => this.lastPrompt?.() ?? null);
     connection.onRequest(GetEngineTime, () =>
@@ -95,10 +87,11 @@ export class CompletionLink implements Disposable {
 
   /** The cursor has moved, or the window has got the focus. */
   async anticipate(uri: string | undefined, position: Position | undefined, selectionEnd?: Position): Promise<void> {
-    if (uri === undefined || !this.documents.get(uri)) return this.service.anticipate(undefined, this.client.overrides);
+    if (uri === undefined || !this.client.documents.get(uri))
+      return this.service.anticipate(undefined, this.client.overrides());
     const params = checked({ textDocument: { uri }, position: position ?? { line: 0, character: 0 } });
     if (selectionEnd) checked({ ...params, position: selectionEnd });
-    const document = this.documents.get(uri);
+    const document = this.client.documents.get(uri);
     const wasAwake = this.service.isAwake;
     const isKnown =
       this.cursor?.document === document &&
@@ -112,8 +105,8 @@ export class CompletionLink implements Disposable {
       this.project.note("viewed", uri, cursor.position.line);
       this.endPause();
     }
-    await this.service.anticipate(await this.placeOf(params, selectionEnd), this.client.overrides);
-    if (cursor && this.cursor === cursor && this.documents.get(uri) === document)
+    await this.service.anticipate(await this.placeOf(params, selectionEnd), this.client.overrides(uri));
+    if (cursor && this.cursor === cursor && this.client.documents.get(uri) === document)
       this.beginPause(params, prefetchMs, selectionEnd);
   }
 
@@ -121,7 +114,24 @@ export class CompletionLink implements Disposable {
     this.asking?.cancel.abort(OVERTAKEN);
     this.cursor = undefined;
     this.endPause();
+    this.letGoOfFiles(() => true);
     this.seat?.[Symbol.dispose]();
+  }
+
+  private letGoOfFiles(isClosed: (uri: string) => boolean): void {
+    for (const uri of [...this.used].filter(isClosed)) {
+      this.used.delete(uri);
+      if (this.cursor?.document?.uri === uri) this.cursor = undefined;
+      if (this.seat) this.service.closedFiles.add(ownerOf(this.seat.number, uri));
+    }
+  }
+
+  private async standingOf(uri: string | undefined): Promise<Declined | undefined> {
+    const settings = this.service.settingsWith(this.client.overrides(uri));
+    const document = uri === undefined ? undefined : this.client.documents.get(uri);
+    // Not the keys' own policy, which may not yet have seen an ignore file that was just saved.
+    const bar = document && (await this.client.createPolicy().barOn(document, settings));
+    return (document && reasonAgainstDocument({ document, bar }, settings)) ?? reasonAgainstAll(settings);
   }
 
   private async complete(params: CompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
@@ -147,7 +157,7 @@ export class CompletionLink implements Disposable {
       };
       const { record, ...answered } = await this.service.complete(
         place,
-        this.client.overrides,
+        this.client.overrides(params.textDocument.uri),
         signal,
         this.client.serverKeys,
       );
@@ -162,7 +172,7 @@ export class CompletionLink implements Disposable {
   private beginAsking({ textDocument: { uri }, position }: TextDocumentPositionParams): AbortController {
     this.asking?.cancel.abort(OVERTAKEN);
     this.endPause();
-    this.cursor = { document: this.documents.get(uri), position };
+    this.cursor = { document: this.client.documents.get(uri), position };
     this.editedUri = undefined;
     this.asking = { uri, cancel: new AbortController() };
     return this.asking.cancel;
@@ -185,7 +195,11 @@ export class CompletionLink implements Disposable {
     if (prefetchMs !== undefined) {
       timers.push(
         after(prefetchMs, async () =>
-          this.service.prefetch(await this.placeOf(params, selectionEnd), this.client.overrides, signal),
+          this.service.prefetch(
+            await this.placeOf(params, selectionEnd),
+            this.client.overrides(params.textDocument.uri),
+            signal,
+          ),
         ),
       );
     }
@@ -204,17 +218,22 @@ export class CompletionLink implements Disposable {
     isAwaited: boolean,
   ): Promise<string[]> {
     const place = { ...(await this.placeOf(params)), isManual: true };
-    return this.service.refreshContext(place, this.client.overrides, { signal, isAwaited }, async (request) => {
-      const { textDocument, position } = params;
-      const asked =
-        this.client.sharesProject && this.connection.sendRequest(FindDefinitions, { textDocument, position });
-      const found = asked ? await asked.catch(() => []) : [];
-      return this.project.sourcesFor(
-        place.cells ? undefined : place.document,
-        request,
-        found.map(({ uri, position: { line } }) => ({ uri, line })),
-      );
-    });
+    return this.service.refreshContext(
+      place,
+      this.client.overrides(params.textDocument.uri),
+      { signal, isAwaited },
+      async (request) => {
+        const { textDocument, position } = params;
+        const asked =
+          this.client.sharesProject && this.connection.sendRequest(FindDefinitions, { textDocument, position });
+        const found = asked ? await asked.catch(() => []) : [];
+        return this.project.sourcesFor(
+          place.cells ? undefined : place.document,
+          request,
+          found.map(({ uri, position: { line } }) => ({ uri, line })),
+        );
+      },
+    );
   }
 
   /** Takes the document as it is now, before anything is awaited. */
@@ -222,15 +241,17 @@ export class CompletionLink implements Disposable {
     { textDocument: { uri }, position }: TextDocumentPositionParams,
     selectionEnd?: Position,
   ): Promise<Place> {
-    const document = this.documents.get(uri);
+    const document = this.client.documents.get(uri);
     if (!document) throw badRequest(`${uri} is not open.`, "Send textDocument/didOpen first.");
-    const cells = this.documents.cellsAround(uri);
+    const cells = this.client.documents.cellsAround(uri);
     const location = URI.parse(document.uri);
-    const { name, workspace } = this.folders.locate(location);
+    const { name, workspace } = this.client.folders.locate(location);
     this.seat ??= this.service.takeSeat();
     const client = this.seat.number;
-    const [ignoredBy, syntax] = await Promise.all([
-      this.ignoreFiles.excluderOf(location, workspace),
+    this.used.add(document.uri);
+    this.service.closedFiles.remove(ownerOf(client, document.uri));
+    const [bar, syntax] = await Promise.all([
+      this.policy.barOn(document, this.service.settingsWith(this.client.overrides(uri))),
       this.service.parsers.syntaxOf(languageOf(document)),
     ]);
     return {
@@ -241,7 +262,7 @@ export class CompletionLink implements Disposable {
       selectionEnd,
       name,
       workspace: workspace?.toString(),
-      ignoredBy,
+      bar,
       mayQuote: (other, settings) => this.project.mayQuote(other, workspace, settings),
       syntax,
       isManual: false,

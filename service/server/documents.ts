@@ -8,19 +8,21 @@ import {
   type NotebookCell,
   type NotificationMessage,
   NotebookCellKind,
+  type NotificationType,
   type ProtocolNotificationType,
   type TextDocumentContentChangeEvent,
   type TextDocumentItem,
 } from "vscode-languageserver-protocol";
 import { Document } from "../completion/document";
 import type { Cells } from "../completion/excerpt";
+import { DocumentTooLarge, tooLargeOf } from "../protocol/framing";
 
 /** `editedLine` is set if the text was edited there. */
 type OnChange = (uri: string, editedLine?: number) => void;
 
 export interface Notifications {
   onNotification<Params, Options>(
-    type: ProtocolNotificationType<Params, Options>,
+    type: ProtocolNotificationType<Params, Options> | NotificationType<Params>,
     handler: (params: Params) => void,
   ): unknown;
 }
@@ -42,6 +44,10 @@ export class OpenDocuments {
     connection.onNotification(DidCloseTextDocumentNotification.type, ({ textDocument }) =>
       this.close(textDocument.uri),
     );
+    connection.onNotification(DocumentTooLarge, ({ uri }) => {
+      this.put(uri, Document.unread(uri, this.documents.get(uri)?.language ?? ""));
+      this.onChange(uri);
+    });
 
     connection.onNotification(DidOpenNotebookDocumentNotification.type, ({ notebookDocument, cellTextDocuments }) => {
       this.notebooks.set(notebookDocument.uri, notebookDocument.cells);
@@ -67,6 +73,10 @@ export class OpenDocuments {
     return this.documents.get(uri);
   }
 
+  hasFile(uri: string): boolean {
+    return this.documents.has(uri) || this.notebooks.has(uri);
+  }
+
   latestFirst(): string[] {
     return [...this.documents.keys()].reverse();
   }
@@ -87,7 +97,8 @@ export class OpenDocuments {
     const files = items
       .filter(({ fileUri }) => !this.notebooks.has(fileUri))
       .map(({ item }) => ({ method: DidOpenTextDocumentNotification.method, params: { textDocument: item } }));
-    return [...notebooks, ...files].map((opening) => ({ jsonrpc: "2.0", ...opening }));
+    const unread = [...this.documents.values()].filter(({ isRead }) => !isRead).map(({ uri }) => tooLargeOf(uri));
+    return [...notebooks, ...files, ...unread].map((opening) => ({ ...opening, jsonrpc: "2.0" }));
   }
 
   /** The code cells in the same language around a code cell. */

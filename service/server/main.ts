@@ -7,6 +7,7 @@ import { listDevices } from "../engine/backends";
 import type { WorkerProgram } from "../engine/engine-process";
 import { launchEngine } from "../engine/launch";
 import { findWorkerNode } from "../engine/runtime";
+import { log } from "../privacy/log";
 import { describeHolders } from "../protocol/format";
 import { createHome, findHome } from "../protocol/home";
 import type { Holder } from "../protocol/messages";
@@ -20,6 +21,7 @@ import { LastingLeases } from "./lasting-leases";
 import { claimSocket, releaseSocket } from "./listener";
 import { guardModelFiles } from "./model-guard";
 import { Service } from "./service";
+import { BLANK_GRACE_MS } from "./settings-file";
 import type { Machine } from "./steward";
 
 /** Long enough for a window to reload, or for the next command of a script. */
@@ -28,10 +30,6 @@ const LINGER_MS = 20_000;
 const SETTLE_MS = 100;
 /** Time for last answers to reach their clients. */
 const EXIT_DELAY_MS = 50;
-
-function log(line: string): void {
-  console.log(`${new Date().toISOString()} ${line}`);
-}
 
 function logChanges(service: Service): void {
   let last = "";
@@ -102,10 +100,14 @@ async function main(): Promise<void> {
   logChanges(service);
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void stop());
 
-  const settle = setTimeout(() => service.reconfigure(), SETTLE_MS);
+  // The second look is for a settings file that has stayed empty.
+  const looks = [SETTLE_MS, 2 * SETTLE_MS + BLANK_GRACE_MS].map((ms) => setTimeout(() => service.reconfigure(), ms));
+  const onChange = (_event: string, name: string | null): void => {
+    if (/\.(json|gguf)$/.test(name ?? "")) for (const look of looks) look.refresh();
+  };
   for (const folder of [home.folder, home.models]) {
     try {
-      watch(folder, (_, name) => /\.(json|gguf)$/.test(name ?? "") && settle.refresh()).on("error", () => undefined);
+      watch(folder, onChange).on("error", () => undefined);
     } catch (error) {
       log(`Changes in ${folder} will be seen only on the next request: ${String(error)}`);
     }
@@ -113,6 +115,6 @@ async function main(): Promise<void> {
 }
 
 main().catch((error: unknown) => {
-  console.error(error);
+  log(error);
   process.exit(1);
 });

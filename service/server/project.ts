@@ -1,14 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
-import type { IgnoreFiles } from "../completion/context/ignore-files";
 import type { Mark, Source } from "../completion/context/ranking";
 import { type Chunk, chunksOf } from "../completion/context/snippets";
-import { DOCUMENT_CHARACTERS_MAX } from "../completion/declining";
 import type { Document } from "../completion/document";
-import { withLinksFollowed } from "../completion/path-patterns";
 import type { CompletionRequest } from "../completion/request";
-import { secrecyOf } from "../completion/secrets";
+import { FreshAnswers } from "../privacy/fresh";
+import { withLinksFollowed } from "../privacy/path-patterns";
+import type { Policy } from "../privacy/policy";
 import type { Settings } from "../protocol/settings";
 import type { OpenDocuments } from "./documents";
 import { isInside, type WorkspaceFolders } from "./workspace-folders";
@@ -26,13 +25,14 @@ interface Visit extends Omit<Mark, "age"> {
 export interface ProjectParts {
   documents: OpenDocuments;
   folders: WorkspaceFolders;
-  ignoreFiles: IgnoreFiles;
+  policy: Policy;
 }
 
 /** What one client's open documents have to offer. Nothing is read from disk but ignore files. */
 export class Project {
   private readonly visits = new LRUCache<string, Visit>({ max: PLACES_REMEMBERED });
   private readonly chunks = new WeakMap<Document, { nearLine: number; chunks: Chunk[] }>();
+  private readonly belonging = new FreshAnswers<boolean>();
 
   constructor(private readonly parts: ProjectParts) {}
 
@@ -77,18 +77,23 @@ export class Project {
 
   /** A document that has been closed is judged by its path. */
   async mayQuote(uri: string, workspace: URI | undefined, settings: Settings): Promise<boolean> {
-    const { documents, folders, ignoreFiles } = this.parts;
+    const { documents, policy } = this.parts;
     const document = documents.get(uri);
-    const location = URI.parse(document?.uri ?? uri);
-    if (!workspace || folders.locate(location).workspace?.toString() !== workspace.toString()) return false;
-    const real = withLinksFollowed(location);
-    return (
-      (document?.text.length ?? 0) <= DOCUMENT_CHARACTERS_MAX &&
-      ignoreFiles.reaches(location) &&
-      (isInside(real, workspace) || isInside(real, withLinksFollowed(workspace))) &&
-      !secrecyOf(document ?? { uri, holdsPrivateKey: false }, settings["privacy.secretFiles"]) &&
-      !(await ignoreFiles.excluderOf(location, workspace))
+    const file = document ?? { uri, holdsPrivateKey: false };
+    if (!workspace || !policy.reaches(workspace) || document?.isTooLarge) return false;
+    const belongs = this.belonging.get(`${file.uri} ${workspace.toString()}`, () =>
+      this.belongsTo(workspace, file.uri),
     );
+    return belongs && !(await policy.barOn(file, settings));
+  }
+
+  /** Even with links followed. */
+  private belongsTo(workspace: URI, uri: string): boolean {
+    const { folders } = this.parts;
+    const location = URI.parse(uri);
+    if (folders.locate(location).workspace?.toString() !== workspace.toString()) return false;
+    const real = withLinksFollowed(location);
+    return isInside(real, workspace) || isInside(real, withLinksFollowed(workspace));
   }
 
   private chunksOf(document: Document, nearLine: number): Chunk[] {

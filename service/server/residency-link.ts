@@ -18,9 +18,11 @@ import {
   type SleepTier,
   type Status,
   TakeTicket,
+  TryAgain,
   Wake,
 } from "../protocol/messages";
 import { badRequest, explained, tell, textOf } from "./answers";
+import type { Client } from "./client";
 import type { LastingLeases } from "./lasting-leases";
 import type { Service } from "./service";
 import type { Window } from "./steward";
@@ -36,6 +38,7 @@ export class ResidencyLink {
   constructor(
     private readonly connection: MessageConnection,
     private readonly service: Service,
+    client: Client,
     lastingLeases: LastingLeases,
   ) {
     const { steward } = service;
@@ -43,7 +46,7 @@ export class ResidencyLink {
       explained(async () => {
         await act();
         await steward.card.recheckLeases();
-        return service.status();
+        return service.status(client.serverKeys);
       });
 
     const load = (role: Role): Promise<void> => {
@@ -52,6 +55,7 @@ export class ResidencyLink {
     };
 
     connection.onRequest(Wake, () => thenStatus(() => load("completion")));
+    connection.onRequest(TryAgain, () => thenStatus(() => service.tryAgain(client.overrides(), client.serverKeys)));
     connection.onRequest(LoadModel, ({ role }) => thenStatus(() => load(roleOf(role))));
     connection.onRequest(UnloadModel, ({ role }) => thenStatus(() => service.roles.unload(roleOf(role))));
     // By name, because a typed handler refuses a request that leaves its optional parameters out.

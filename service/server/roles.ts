@@ -84,6 +84,8 @@ export class Roles {
   follow(settings: Settings): void {
     this.steward.configure(settings);
     for (const role of ROLES) {
+      // A model that is chosen again later gets a new chance.
+      if (this.refusals.get(role)?.key !== this.choiceFor(role, settings).key) this.refusals.delete(role);
       const own = this.steward.residencies[role];
       const { residency, target } = this.cast(role, settings);
       if (target || settings[`${role}.model`] === "") void own.retainOnly(residency === own ? target : undefined);

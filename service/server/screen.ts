@@ -2,10 +2,9 @@
 import { LSPErrorCodes, Message, type MessageStrategy } from "vscode-languageserver-protocol";
 import * as z from "zod";
 import { PilotlightError } from "../protocol/errors";
-import { refusalOf } from "../protocol/framing";
+import { closingOf, refusalOf } from "../protocol/framing";
 import { ROLES } from "../protocol/messages";
 import { KEY_SHAPE } from "../protocol/team";
-import { closingOf } from "../protocol/transport";
 import { badRequest } from "./answers";
 
 /** Well under the scheduler's queue, so that no one client can fill that. */
@@ -14,6 +13,7 @@ const WORDS_CHARACTERS_MAX = 10_000;
 
 const words = z.string().max(WORDS_CHARACTERS_MAX);
 const count = z.int().min(0);
+const values = z.record(z.string(), z.unknown());
 const position = z.object({ line: count, character: count });
 const range = z.object({ start: position, end: position });
 const named = z.object({ uri: words });
@@ -70,8 +70,12 @@ const PARAMS = new Map<string, z.ZodType>(
     "pilotlight/countTokens": z.object({}),
     "pilotlight/serverKeys": z.object({ keys: z.record(words, z.string().regex(KEY_SHAPE)) }),
     "pilotlight/secrecy": named,
+    "pilotlight/screen": z.object({}),
+    "pilotlight/standing": named.partial(),
+    "pilotlight/documentTooLarge": named,
+    "pilotlight/reconcileSettings": z.object({ editor: values, agreed: values }),
     "pilotlight/writeSettings": z.object({
-      values: z.record(z.string(), z.unknown()),
+      values,
       onlyIfAbsent: z.boolean().optional(),
     }),
   }),

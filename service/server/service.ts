@@ -1,21 +1,24 @@
 import { EventEmitter } from "node:events";
+import { chatOwnerOf } from "../chat/chatter";
 import type { Completion } from "../completion/completer";
 import type { Source } from "../completion/context/ranking";
 import { reasonAgainstAll } from "../completion/declining";
 import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
-import { countPrivateKeys, secrecyOf } from "../completion/secrets";
 import type { Parsers } from "../completion/syntax/parsers";
+import { noSurroundings, Screening, type Surroundings } from "../privacy/screening";
 import type { ChatAnswer, ChatParams, Progress } from "../protocol/chat";
 import { hasCode, messageOf } from "../protocol/errors";
 import type { CompletionAnswer } from "../protocol/completion";
-import type { Status } from "../protocol/messages";
+import { type Reconciliation, type Role, ROLES, type SettingValues, type Status } from "../protocol/messages";
 import { type Settings, withOverrides } from "../protocol/settings";
-import type { ServerKeys } from "../protocol/team";
+import type { ServerKeys, ServerStatus } from "../protocol/team";
 import type { Clock } from "../residency/clock";
 import { Allowance } from "../scheduling/allowance";
 import { Team } from "../team/team";
 import type { Configuration } from "./configuration";
 import { answerLocally } from "./local-answer";
+import { reconcile } from "./reconcile";
+import { Retention } from "./retention";
 import { Roles } from "./roles";
 import { liveStatus, zeroCounters } from "./status";
 import { type Machine, Steward } from "./steward";
@@ -23,14 +26,25 @@ import { createWorkload, type Workload } from "./workload";
 
 /** New context is worth less than the next key's prompt, so it leaves this share of the saved-up time for that. */
 const CONTEXT_RESERVE = 0.5;
+/** People go back to what they have just closed. */
+const CLOSED_FILES_KEPT = 3;
+/** Each question from a script or another extension is a chat of its own, and must not push out the panel's at once. */
+const CHATS_KEPT = 8;
+
+export interface Caller {
+  keys?: ServerKeys;
+  surroundings?: Surroundings;
+}
 
 /** What all clients share, whatever they are connected by. */
 export class Service {
-  readonly events = new EventEmitter<{ statusChanged: [] }>().setMaxListeners(0);
+  readonly events = new EventEmitter<{ statusChanged: []; reconfigured: [] }>().setMaxListeners(0);
   readonly steward: Steward;
   readonly roles: Roles;
   readonly clock: Clock;
+  readonly closedFiles: Retention;
 
+  private readonly endedChats: Retention;
   private readonly team: Team;
   private readonly counters = zeroCounters();
   private readonly allowance: Allowance;
@@ -56,6 +70,8 @@ export class Service {
       hasLocalModel: (role, settings) => this.roles.cast(role, settings).target !== undefined,
       onChange: () => this.events.emit("statusChanged"),
     });
+    this.closedFiles = new Retention(this.clock, CLOSED_FILES_KEPT, (owners) => void this.forget(owners));
+    this.endedChats = new Retention(this.clock, CHATS_KEPT, (owners) => void this.forget(owners));
     this.reconfigure();
   }
 
@@ -140,24 +156,43 @@ export class Service {
   }
 
   async chat(
-    params: ChatParams,
+    given: ChatParams,
     overrides: Record<string, unknown>,
     signal: AbortSignal,
     onDelta: (delta: Progress) => void,
-    keys: ServerKeys = {},
+    { keys = {}, surroundings = noSurroundings() }: Caller = {},
   ): Promise<ChatAnswer> {
-    const question = { params, settings: this.settingsWith(overrides), signal, onDelta };
-    return this.team.route(
-      "chat",
-      question.settings,
-      (server) => server.chat(question, keys),
-      () =>
-        answerLocally(question, { roles: this.roles, clock: this.clock, settings: () => this.settingsWith(overrides) }),
-    );
+    const asSet = this.settingsWith(overrides);
+    const screening = new Screening(surroundings, asSet);
+    const params = await screening.request(given);
+    const instructions =
+      params.system === undefined ? screening.masked(asSet["chat.instructions"], "your instructions") : "";
+    const question = { params, settings: { ...asSet, "chat.instructions": instructions }, signal, onDelta };
+
+    this.endedChats.remove(chatOwnerOf(params));
+    try {
+      const answer = await this.team.route(
+        "chat",
+        asSet,
+        (server) => server.chat(question, keys),
+        () =>
+          answerLocally(question, {
+            roles: this.roles,
+            clock: this.clock,
+            settings: () => this.settingsWith(overrides),
+          }),
+      );
+      const { withheld } = screening;
+      return withheld.length > 0 ? { ...answer, withheld } : answer;
+    } finally {
+      this.endedChats.add(chatOwnerOf(params));
+    }
   }
 
-  async countTokens(text: string, keys: ServerKeys = {}): Promise<number> {
-    const settings = this.settingsWith({});
+  async countTokens(given: string, overrides: Record<string, unknown>, caller: Caller = {}): Promise<number> {
+    const settings = this.settingsWith(overrides);
+    const { keys = {}, surroundings = noSurroundings() } = caller;
+    const { text } = await new Screening(surroundings, settings).message({ role: "user", text: given });
     return this.team.route(
       "chat",
       settings,
@@ -166,16 +201,21 @@ export class Service {
     );
   }
 
-  secrecyOf(uri: string, text: string, overrides: Record<string, unknown>): string | undefined {
-    return secrecyOf(
-      { uri, holdsPrivateKey: countPrivateKeys(text) > 0 },
-      this.settingsWith(overrides)["privacy.secretFiles"],
-    );
+  async anticipateChat(overrides: Record<string, unknown>): Promise<void> {
+    const settings = this.settingsWith(overrides);
+    if (!this.team.serving("chat", settings)) await this.roles.anticipate("chat", settings);
   }
 
-  async anticipateChat(): Promise<void> {
-    const settings = this.settingsWith({});
-    if (!this.team.serving("chat", settings)) await this.roles.anticipate("chat", settings);
+  /** What fails again shows in the status. */
+  async tryAgain(overrides: Record<string, unknown>, keys: ServerKeys): Promise<void> {
+    const settings = this.settingsWith(overrides);
+    const { roles } = this.status();
+    this.steward.forgetCrashes();
+    for (const role of ROLES) {
+      await this.team.serverOf(role, settings)?.tryAgain(keys);
+      const hasFailed = roles[role].problem !== null && roles[role].state !== "no-model";
+      if (hasFailed && !this.team.serving(role, settings)) await this.roles.load(role).catch(() => undefined);
+    }
   }
 
   /** Wakes for a key that has not come yet, unless that key would be declined. */
@@ -189,8 +229,10 @@ export class Service {
     return this.steward.residencies.completion.state.tier === "resident";
   }
 
-  status(): Status {
-    return liveStatus(this.configuration, this.steward, this.roles, this.team, this.counters);
+  status(keys: ServerKeys = {}): Status {
+    const serverOf = (role: Role, settings: Settings): ServerStatus | undefined =>
+      this.team.serverOf(role, settings)?.statusFor(keys);
+    return liveStatus(this.configuration, this.steward, this.roles, serverOf, this.counters);
   }
 
   async engineMilliseconds(): Promise<number> {
@@ -203,11 +245,40 @@ export class Service {
     this.reconfigure();
   }
 
+  reconcileSettings(editor: SettingValues, agreed: SettingValues): Reconciliation {
+    const { file } = this.configuration;
+    const { forFile, ...outcome } = reconcile({ editor, agreed, file: file.values() });
+    if (file.change(forFile)) this.reconfigure();
+    return outcome;
+  }
+
+  settingsWith(overrides: Record<string, unknown>): Settings {
+    return withOverrides(this.configuration.file.read().settings, overrides);
+  }
+
   /** Follows a change on disk. Broken settings leave the last good ones in force for idling. */
   reconfigure(): void {
     const { settings } = this.configuration.inspect();
-    if (settings) this.roles.follow(settings);
+    if (settings) {
+      this.roles.follow(settings);
+      this.team.follow(settings);
+    }
     this.events.emit("statusChanged");
+    this.events.emit("reconfigured");
+  }
+
+  private async forget(owners: string[]): Promise<void> {
+    const retire = ({ completer, cache }: Workload): void => {
+      for (const owner of owners) {
+        completer.forget(owner);
+        cache.abandon(owner);
+      }
+    };
+    for (const owner of owners) this.team.forget(owner);
+    const residencies = Object.values(this.steward.residencies);
+    await Promise.all(residencies.map((residency) => residency.tidy(retire)));
+    // It takes tens of milliseconds, which a key must not wait for. Keys bring on collections of their own.
+    if (residencies.every(({ state }) => state.tier !== "resident")) globalThis.gc?.();
   }
 
   private inBackground(
@@ -220,9 +291,5 @@ export class Service {
     const turn = (allowed: AbortSignal): Promise<void> =>
       residency.useIfAwake((workload, interruption) => chore(workload, AbortSignal.any([allowed, interruption])));
     return this.allowance.spend(turn, signal, reserve);
-  }
-
-  private settingsWith(overrides: Record<string, unknown>): Settings {
-    return withOverrides(this.configuration.file.read().settings, overrides);
   }
 }

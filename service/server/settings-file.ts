@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
@@ -9,6 +9,11 @@ import { isSettingKey, parseSettings, type Settings } from "../protocol/settings
 
 const FILE_VERSION = 1;
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Editors save by emptying or moving the file first, which on a busy machine or a network disk can take a while. */
+export const BLANK_GRACE_MS = 5000;
+/** A program that has not seen the file before can only wait, so it gives it less. */
+const FIRST_LOOK_MS = 500;
 
 export interface SettingsReading {
   settings: Settings;
@@ -24,6 +29,8 @@ function machineDefaults(): Partial<Settings> {
 /** settings.json: flat keys, with comments and trailing commas allowed as in VS Code's own. */
 export class SettingsFile {
   private last?: { text: string; reading: SettingsReading };
+  /** What the file last held, and since when it has been empty or gone. */
+  private seen?: { text: string; blankSinceMs?: number };
 
   constructor(private readonly path: string) {}
 
@@ -43,16 +50,31 @@ export class SettingsFile {
     return this.last.reading;
   }
 
-  /** Edits in place, keeping the user's comments and other keys. A null value removes its key. */
+  /** As they are written, valid or not. Undefined if there is no file. */
+  values(): Record<string, unknown> | undefined {
+    const text = this.readText();
+    return text === "" && !existsSync(this.path) ? undefined : this.parseValues(text);
+  }
+
+  /** Writes shared keys. A null value removes its key. */
   write(values: Record<string, unknown>, onlyIfAbsent: boolean): void {
+    const shared = Object.entries(values).filter(([key]) => isShared(key));
+    const present = onlyIfAbsent ? (this.values() ?? {}) : {};
+    this.change(Object.fromEntries(shared.filter(([key]) => !(key in present))));
+  }
+
+  /** Edits in place, keeping the user's comments and other keys. Returns whether anything was different. */
+  change(values: Record<string, unknown>): boolean {
     const original = this.readText();
     const present = this.parseValues(original);
-    const changes = Object.entries(values).filter(
-      ([key, value]) =>
-        isShared(key) && (key in present ? !onlyIfAbsent && !isDeepStrictEqual(present[key], value) : value !== null),
+    const changes = Object.entries(values).filter(([key, value]) =>
+      key in present ? !isDeepStrictEqual(present[key], value) : value !== null,
     );
-    if (changes.length === 0) return;
+    if (changes.length === 0) return false;
     parseSettings(Object.fromEntries(changes.filter(([, value]) => value !== null)), "your editor's settings");
+    if (this.seen?.blankSinceMs !== undefined) {
+      throw new PilotlightError("busy", { problem: `${this.path} is being saved.`, remedy: "Try again in a moment." });
+    }
 
     const formattingOptions = { insertSpaces: true, tabSize: 2 };
     const text = [["version", FILE_VERSION] as const, ...changes].reduce(
@@ -60,9 +82,30 @@ export class SettingsFile {
       original,
     );
     writeFileAtomic.sync(this.path, text);
+    this.seen = { text };
+    return true;
   }
 
+  /** A file that has only just become empty, or gone, still counts as what it was. */
   private readText(): string {
+    const text = this.seen ? this.readDisk() : this.readOnceSaved();
+    if (text.trim() === "" && this.seen?.text.trim()) {
+      this.seen.blankSinceMs ??= Date.now();
+      if (Date.now() - this.seen.blankSinceMs < BLANK_GRACE_MS) return this.seen.text;
+    }
+    this.seen = { text };
+    return text;
+  }
+
+  private readOnceSaved(): string {
+    const text = this.readDisk();
+    const savedMs = text.trim() === "" ? statSync(this.path, { throwIfNoEntry: false })?.mtimeMs : undefined;
+    if (savedMs === undefined || Math.abs(Date.now() - savedMs) > FIRST_LOOK_MS) return text;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FIRST_LOOK_MS);
+    return this.readDisk();
+  }
+
+  private readDisk(): string {
     try {
       return UTF8.decode(readFileSync(this.path));
     } catch (error) {

@@ -9,9 +9,9 @@ import {
   SLEEP_TIERS,
   type Status,
 } from "../protocol/messages";
+import type { Settings } from "../protocol/settings";
 import type { ServerStatus } from "../protocol/team";
 import { VERSION } from "../protocol/version";
-import type { Team } from "../team/team";
 import type { Configuration, Inspection } from "./configuration";
 import type { Casting, Roles } from "./roles";
 import { type ModelResidency, type Steward, USER } from "./steward";
@@ -34,7 +34,7 @@ export function restingStatus(configuration: Configuration, leases: Holder[]): S
     const url = inspection.settings?.[`server.${role}Url`];
     return withServer(
       restingRole(inspection),
-      url ? { url, model: null, contextTokens: null, problem: null } : undefined,
+      url ? { url, model: null, contextTokens: null, problem: null, failure: null, isAnswering: false } : undefined,
     );
   };
   const roles = { completion: resting("completion", completion), chat: resting("chat", configuration.inspect("chat")) };
@@ -57,15 +57,14 @@ export function liveStatus(
   configuration: Configuration,
   { card, residencies }: Steward,
   roles: Roles,
-  team: Team,
+  serverOf: (role: Role, settings: Settings) => ServerStatus | undefined,
   counters: Counters,
 ): Status {
   const { settings, problem, warnings } = configuration.inspect();
   const cast = (role: Role): Casting =>
     settings ? roles.cast(role, settings) : { residency: residencies[role], problem };
   const castings = { completion: cast("completion"), chat: cast("chat") };
-  const live = (role: Role): RoleStatus =>
-    withServer(liveRole(castings[role]), settings && team.serverOf(role, settings)?.status);
+  const live = (role: Role): RoleStatus => withServer(liveRole(castings[role]), settings && serverOf(role, settings));
   const completion = live("completion");
   const chat = live("chat");
   const tier = ["resident" as const, ...SLEEP_TIERS].find((each) => each === completion.tier || each === chat.tier);

@@ -8,6 +8,7 @@ import { readBack } from "../completion/prompt-record";
 import {
   buildPrompt,
   DOCUMENTS_REMEMBERED,
+  forgetOwner,
   type LastSuggestion,
   layoutOf,
   mayQuoteAll,
@@ -96,6 +97,10 @@ export class TeamCompleter {
     if (JSON.stringify(snippets) !== JSON.stringify(memory.snippets))
       Object.assign(memory, { snippets, prompter: undefined });
     return pathsOf(snippets);
+  }
+
+  forget(owner: string): void {
+    forgetOwner(this.documents, owner);
   }
 
   private async checkedMemoryOf(request: CompletionRequest, reader: Reader): Promise<DocumentMemory> {

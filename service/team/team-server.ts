@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { Source } from "../completion/context/ranking";
 import type { CompletionRequest } from "../completion/request";
 import type { ChatAnswer } from "../protocol/chat";
-import { hasCode, type PilotlightError, problemOf } from "../protocol/errors";
+import { hasCode, type PilotlightError, type Problem, problemOf } from "../protocol/errors";
 import type { Role } from "../protocol/messages";
 import { originOf, type ServerKeys, type ServerStatus } from "../protocol/team";
 import type { Clock } from "../residency/clock";
@@ -29,6 +30,8 @@ export class TeamServer implements Disposable {
   private readonly models = new LRUCache<string, Promise<ServedModel>>({ max: KEYS_MAX });
   /** The latest, whoever's key found it. It is for what can be known without asking. */
   private found?: ServedModel;
+  /** How the last request with each key ended, the latest first. */
+  private readonly outcomes = new LRUCache<string, { failure: Problem | null }>({ max: KEYS_MAX });
   private outage?: PilotlightError;
   private retry?: Disposable;
   /** Reset only by a real answer, since an overloaded server passes its health check. */
@@ -47,9 +50,29 @@ export class TeamServer implements Disposable {
     return this.outage !== undefined;
   }
 
-  get status(): ServerStatus {
+  /** For a client with these keys. One that has no key, and has not asked, hears how the latest request went. */
+  statusFor(keys: ServerKeys): ServerStatus {
     const { name = null, contextTokens = null } = this.found ?? {};
-    return { url: this.choice.url, model: name, contextTokens, problem: this.outage ? problemOf(this.outage) : null };
+    const key = this.keyIn(keys);
+    const outcome = this.outcomes.peek(key) ?? (key === "" ? [...this.outcomes.values()][0] : undefined);
+    return {
+      ...{ url: this.choice.url, model: name, contextTokens },
+      problem: this.outage ? problemOf(this.outage) : null,
+      failure: outcome?.failure ?? null,
+      isAnswering: outcome?.failure === null,
+    };
+  }
+
+  /** Asks at once whether it is back and takes the key. It sends no code, and the status tells the result. */
+  async tryAgain(keys: ServerKeys): Promise<void> {
+    this.retry?.[Symbol.dispose]();
+    this.outage = undefined;
+    this.models.delete(this.keyIn(keys));
+    await this.use(keys, () => Promise.resolve()).catch(() => undefined);
+  }
+
+  forget(owner: string): void {
+    this.completer.forget(owner);
   }
 
   async complete(
@@ -89,17 +112,31 @@ export class TeamServer implements Disposable {
 
   private async use<R>(keys: ServerKeys, job: (model: ServedModel) => Promise<R>): Promise<R> {
     if (this.outage) throw this.outage;
-    const key = keys[originOf(this.choice.url)] ?? "";
+    const key = this.keyIn(keys);
     const model = this.models.get(key) ?? this.findModel(key);
     this.models.set(key, model);
     try {
-      return await job(await model);
+      const result = await job(await model);
+      this.noteOutcome(key, null);
+      return result;
     } catch (error) {
       // Whatever went wrong, the server may have another model now.
       const isOurs = hasCode(error, "request-too-large");
       if (!isOurs && this.models.peek(key) === model) this.models.delete(key);
+      if (hasCode(error, "server-key-refused", "server-failed")) this.noteOutcome(key, problemOf(error));
       throw error;
     }
+  }
+
+  private keyIn(keys: ServerKeys): string {
+    return keys[originOf(this.choice.url)] ?? "";
+  }
+
+  private noteOutcome(key: string, failure: Problem | null): void {
+    if (this.isDown) return;
+    const isNews = !isDeepStrictEqual(this.outcomes.get(key), { failure });
+    this.outcomes.set(key, { failure });
+    if (isNews) this.onChange();
   }
 
   private async findModel(key: string): Promise<ServedModel> {
@@ -120,6 +157,7 @@ export class TeamServer implements Disposable {
 
   private noteOutage(outage: PilotlightError): void {
     this.models.clear();
+    this.outcomes.clear();
     if (this.outage) return;
     this.outage = outage;
     this.retryLater();

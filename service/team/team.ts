@@ -24,13 +24,27 @@ export class Team {
       model: settings[`server.${role}Model`],
       timeoutSeconds: settings[`server.${role}TimeoutSeconds`],
     };
+    // One client may do without a server that others go on using.
+    if (choice.url === "") return undefined;
     const known = this.servers.get(role);
     if (!isDeepStrictEqual(known?.choice, choice)) {
       known?.[Symbol.dispose]();
-      if (choice.url === "") this.servers.delete(role);
-      else this.servers.set(role, new TeamServer(choice, this.parts.clock, this.parts.onChange));
+      this.servers.set(role, new TeamServer(choice, this.parts.clock, this.parts.onChange));
     }
     return this.servers.get(role);
+  }
+
+  /** Lets go of the servers that the shared settings no longer name. */
+  follow(settings: Settings): void {
+    for (const [role, server] of this.servers) {
+      if (this.serverOf(role, settings)) continue;
+      server[Symbol.dispose]();
+      this.servers.delete(role);
+    }
+  }
+
+  forget(owner: string): void {
+    this.servers.get("completion")?.forget(owner);
   }
 
   /** The server that would get the next request. While there is one, the local model is left asleep. */

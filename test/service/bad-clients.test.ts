@@ -6,6 +6,7 @@ import { seeded } from "../../scripts/lib/random";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { dial } from "../../service/protocol/connect";
 import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/protocol/framing";
+import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
 import { rpcOver } from "../../service/protocol/transport";
 import { corruptions, ODD_VALUES } from "../support/fuzz";
 import { onCpu } from "../support/models";
@@ -222,4 +223,21 @@ test("wrong types anywhere in any message are refused in plain words, and harm n
   await attemptAll(RELEASING, true);
   expect(unexplained).toEqual([]);
   expect(await sandbox.status()).toMatchObject({ leases: [], problem: null });
+});
+
+test("a file past the limits is declined unread, and has suggestions again once it is sent shorter", async () => {
+  await using sandbox = new Sandbox({ ...onCpu(), "completion.maxTokens": 1 });
+  const client = await sandbox.connect();
+  const textDocument = { uri: "file:///project/a.py" };
+  const send = (method, params) => client.connection.sendNotification(`textDocument/${method}`, params);
+  const codeAfter = async (change) => {
+    await send("didChange", { textDocument, contentChanges: [change] });
+    const params = { textDocument, position: { line: 0, character: 0 }, context: { triggerKind: 1 } };
+    return (await client.connection.sendRequest("textDocument/inlineCompletion", params)).declined?.code;
+  };
+  const typing = { range: { start: { line: 0, character: 0 }, end: { line: 0, character: 0 } }, text: "b" };
+  await send("didOpen", { textDocument: { ...textDocument, text: "a\r\n".repeat(DOCUMENT_LINES_MAX) } });
+  expect(await codeAfter(typing)).toBe("too-large");
+  expect(await codeAfter({ text: "a\r\n".repeat(DOCUMENT_LINES_MAX - 1) })).toBeUndefined();
+  expect(await codeAfter({ ...typing, text: "\n" })).toBe("too-large");
 });

@@ -196,8 +196,8 @@ describe("when not to ask", () => {
     ["completion is off", "disabled", { settings: { "completion.enabled": false } }],
     ["its language is off", "disabled", { settings: { "completion.disabledLanguages": ["python"] } }],
     ["its file is off", "disabled", { settings: { "completion.disabledFiles": ["project/"] } }],
-    ["it is secret", "secret-file", { uri: "file:///project/.env" }],
-    ["it is ignored", "ignored-file", { ignoredBy: ".gitignore" }],
+    ["it is secret", "secret-file", { bar: { kind: "secret", because: "it holds a private key" } }],
+    ["it is ignored", "ignored-file", { bar: { kind: "git-ignored", because: ".gitignore excludes it" } }],
   ])("not even then if %s", async (_, code, options) => {
     expect(await codes("TOKEN=canary123▮", options)).toEqual([code, code]);
   });

@@ -13,11 +13,9 @@ import { seeded } from "../../scripts/lib/random";
 import { ChatTemplate } from "../../service/chat/template";
 import { ThinkingSplitter, thinkingTagsOf } from "../../service/chat/thinking";
 import { firstUnclosed, outerClosers } from "../../service/completion/brackets";
-import { IgnoreFiles } from "../../service/completion/context/ignore-files";
 import { chunksOf } from "../../service/completion/context/snippets";
 import { Document } from "../../service/completion/document";
 import { refine } from "../../service/completion/filters";
-import { secrecyOf } from "../../service/completion/secrets";
 import { LANGUAGES } from "../../service/completion/syntax/languages";
 import { plainSyntax } from "../../service/completion/syntax/syntax";
 import { lastWord } from "../../service/completion/word";
@@ -26,6 +24,8 @@ import { writeGguf } from "../../service/models/gguf-writer";
 import { inspectModel } from "../../service/models/model-file";
 import { names, parseRepository } from "../../service/models/orders";
 import { shardsOf, stemOf } from "../../service/models/shards";
+import { IgnoreFiles } from "../../service/privacy/ignore-files";
+import { findSecretPattern } from "../../service/privacy/secret-files";
 import { readVersioned } from "../../service/models/store";
 import { framed, FrameReader } from "../../service/protocol/framing";
 import { findHome } from "../../service/protocol/home";
@@ -35,7 +35,7 @@ import { DrmReader } from "../../service/residency/drivers/drm";
 import { parseNvidiaReport } from "../../service/residency/drivers/nvidia";
 import { findMatchingCommand } from "../../service/leases/lend-patterns";
 import { WorkloadDetector } from "../../service/residency/workload-detector";
-import { flattenClientSettings } from "../../service/server/client-settings";
+import { ClientSettings } from "../../service/server/client-settings";
 import { SettingsFile } from "../../service/server/settings-file";
 import { requestAt } from "../support/cursor";
 import { DESKTOP, GAME, nvidiaReport, TRAINING, writeDrmFiles } from "../support/driver-readings";
@@ -148,24 +148,20 @@ fuzz("ignored programs", 60, (random) =>
 
 fuzz("file patterns", 100, (random) =>
   survive(globOf(random, "secrets/**/*.{pem,key}"), (pattern) =>
-    secrecyOf({ uri: `file:///home/secrets/${"a/".repeat(20)}${"a".repeat(60)}.py`, holdsPrivateKey: false }, [
-      pattern,
-    ]),
+    findSecretPattern(`file:///home/secrets/${"a/".repeat(20)}${"a".repeat(60)}.py`, [pattern]),
   ),
 );
 
 test("a glob that backtracks is given up on, and a secret file's then counts as a match", () => {
   const [pattern, name] = [`${"*a".repeat(20)}*b`, "a".repeat(80)];
   expect(survive(pattern, () => findMatchingCommand(name, [pattern]))).toBeUndefined();
-  expect(survive(pattern, () => secrecyOf({ uri: `file:///${name}`, holdsPrivateKey: false }, [pattern]))).toMatch(
-    /matches/,
-  );
+  expect(survive(pattern, () => findSecretPattern(`file:///${name}`, [pattern]))).toBe(pattern);
 });
 
 fuzz("ignore files", 40, async (random) => {
   const text = mutate(random, "build/\n*.log\n!keep/**/[a-z].log\n\\#a\n");
   const files = new IgnoreFiles({ isAvailable: () => true, read: async () => text });
-  await files.excluderOf(URI.parse("remote:/w/keep/data.log"), URI.parse("remote:/w"));
+  await files.exclusionOf(URI.parse("remote:/w/keep/data.log"), URI.parse("remote:/w"));
 });
 
 fuzz("settings.json", 150, (random) =>
@@ -184,7 +180,11 @@ test("a client's settings", () => {
   const valid = { pilotlight: { completion: { maxTokens: 3, disabledFiles: ["a"] }, "chat.topP": 1 } };
   const deep = Array.from({ length: 50_000 }).reduce((inner) => [inner], []);
   for (const settings of corruptions(valid, () => [...ODD_VALUES, deep]))
-    survive("settings", () => withOverrides(DEFAULTS, flattenClientSettings(settings)));
+    survive("settings", () => {
+      const client = new ClientSettings();
+      client.replace(settings);
+      withOverrides(DEFAULTS, client.at({ language: "python" }));
+    });
 });
 
 fuzz("chat history", 60, async (random) => {
@@ -323,4 +323,17 @@ fuzz("hub names and shards", 200, (random) => {
     names("owner/model:Q4", { repository: "owner/model", file });
     parseRepository(text);
   });
+});
+
+test("a document past the limits is not parsed, and a chat message of as many lines is", () => {
+  const frameOf = (method, text) => {
+    const frames = new FrameReader();
+    frames.append(framed({ method, params: { textDocument: { uri: "file:///a", text } } }));
+    return frames.next().message.method;
+  };
+  for (const text of ["\n".repeat(1e6), "\r".repeat(1e6), "é".repeat(20_000_001)])
+    expect(frameOf("textDocument/didOpen", text)).toBe("pilotlight/documentTooLarge");
+  for (const text of ["\\n".repeat(1e6), "é".repeat(11e6)])
+    expect(frameOf("textDocument/didOpen", text)).toBe("textDocument/didOpen");
+  expect(frameOf("pilotlight/chat", "\n".repeat(1e6))).toBe("pilotlight/chat");
 });

@@ -94,7 +94,7 @@ describe("the service", () => {
   test.each([
     { "completion.prefetch": false },
     { "completion.trigger": "manual" },
-    { "privacy.secretFiles": ["*.py"] },
+    { "completion.disabledFiles": ["*.py"] },
   ])("does not prefetch with %o", async (overrides) =>
     expect(await backgroundTokensAfter(() => {}, overrides)).toBe(0),
   );

@@ -3,9 +3,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { requestAt } from "../support/cursor";
+import { Policy } from "../../service/privacy/policy";
+import { placeAt, requestAt } from "../support/cursor";
 
-const codeFor = (uri, settings = {}) => requestAt("TOKEN=▮", settings, { uri }).code;
+async function requestIn(marked, uri, patterns = []) {
+  const bar = await new Policy(() => undefined).barOn(placeAt(marked, uri).document, {
+    "privacy.secretFiles": patterns,
+  });
+  return requestAt(marked, {}, { uri, bar });
+}
+const codeFor = async (uri, patterns) => (await requestIn("TOKEN=▮", uri, patterns)).code;
 
 test.each([
   "file:///p/.env",
@@ -24,32 +31,32 @@ test.each([
   "file:///c%3A/Users/u/my%20app/.env",
   "vscode-remote://ssh-remote+box/srv/.env",
   "untitled:.env",
-])("%s is secret", (uri) => expect(codeFor(uri)).toBe("secret-file"));
+])("%s is secret", async (uri) => expect(await codeFor(uri)).toBe("secret-file"));
 
 test.each(["file:///p/environment.py", "file:///p/keys.ts", "file:///p/a.keyboard", "untitled:Untitled-1"])(
   "%s is not secret",
-  (uri) => expect(requestAt("x▮", {}, { uri })).toHaveProperty("excerpt"),
+  async (uri) => expect(await requestIn("x▮", uri)).toHaveProperty("excerpt"),
 );
 
-test("the user's patterns add to the built-in ones", () => {
-  const settings = { "privacy.secretFiles": ["vault/", "*.secret", "config/prod.yml", "app/(admin)", "conf\\a.py"] };
+test("the user's patterns add to the built-in ones", async () => {
+  const patterns = ["vault/", "*.secret", "config/prod.yml", "app/(admin)", "conf\\a.py"];
   for (const path of ["vault/a/b.txt", "x.Secret", "config/prod.yml", "app/(admin)/a.ts", "conf/a.py", ".env"]) {
-    expect(codeFor(`file:///p/${path}`, settings), path).toBe("secret-file");
+    expect(await codeFor(`file:///p/${path}`, patterns), path).toBe("secret-file");
   }
-  expect(codeFor("file:///p/config/dev.yml", settings)).toBeUndefined();
+  expect(await codeFor("file:///p/config/dev.yml", patterns)).toBeUndefined();
 });
 
-test("a link to a secret file is secret", () => {
+test("a link to a secret file is secret", async () => {
   const folder = mkdtempSync(join(tmpdir(), "pilotlight-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, ".env"), "");
   symlinkSync(".env", join(folder, "notes.txt"));
-  expect(codeFor(pathToFileURL(join(folder, "notes.txt")).href)).toBe("secret-file");
+  expect(await codeFor(pathToFileURL(join(folder, "notes.txt")).href)).toBe("secret-file");
 });
 
-test("a private key makes any file secret, however far from the cursor", () => {
+test("a private key makes any file secret, however far from the cursor", async () => {
   const header = ["-----BEGIN OPENSSH", "PRIVATE KEY-----"].join(" ");
-  expect(requestAt(`${header}\n${"AAAA\n".repeat(9000)}▮`)).toMatchObject({
+  expect(await requestIn(`${header}\n${"AAAA\n".repeat(9000)}▮`)).toMatchObject({
     reason: expect.stringMatching(/private key/),
   });
 });
@@ -62,6 +69,6 @@ test("a huge line is declined, and so is everything when completion is off", () 
 test("a selection reads as gone, but still counts against its file", () => {
   const selecting = (marked, line, character) => requestAt(marked, {}, { selectionEnd: { line, character } });
   expect(selecting("a\r\nx = ▮f(\r\n1) + 2\r\nb", 2, 2).excerpt).toEqual(requestAt("a\r\nx = ▮ + 2\r\nb").excerpt);
-  expect(selecting(`▮${["-----BEGIN RSA", "PRIVATE KEY-----"].join(" ")}\nAAAA`, 1, 0).code).toBe("secret-file");
+  expect(selecting('x = ▮1\npassword = "hunter2"', 1, 0).code).toBe("credential");
   expect(selecting(`x = ▮\n${"a;".repeat(1e6)}`, 1, 0).code).toBe("too-large");
 });

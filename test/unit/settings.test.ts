@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json";
 import { manifestSettings } from "../../scripts/manifest-settings";
 import { parseSettings, settingKeys, withOverrides } from "../../service/protocol/settings";
-import { flattenClientSettings } from "../../service/server/client-settings";
+import { ClientSettings } from "../../service/server/client-settings";
 import { SettingsFile } from "../../service/server/settings-file";
 
 function fileWith(content) {
@@ -72,7 +72,9 @@ test("a bad value is not written, and a broken file is not overwritten", () => {
 test("a client overrides its own keys only, and cannot lift a secret pattern", () => {
   const shared = parseSettings({ "completion.model": "starter", "privacy.secretFiles": ["a"] }, "a test");
   const nested = { pilotlight: { completion: { maxTokens: 3, model: "/evil" }, "privacy.secretFiles": ["b"] } };
-  expect(withOverrides(shared, flattenClientSettings(nested))).toMatchObject({
+  const client = new ClientSettings();
+  client.replace(nested);
+  expect(withOverrides(shared, client.at({}))).toMatchObject({
     "completion.maxTokens": 3,
     "completion.model": "starter",
     "privacy.secretFiles": ["a", "b"],

@@ -1,31 +1,139 @@
+import { readFileSync } from "node:fs";
+import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
+import { inEditorTerms, PALETTE_TITLES } from "../../extension/editor-terms";
 import { viewOf } from "../../extension/status-view";
+import manifest from "../../package.json";
 import { restingStatus } from "../../service/server/status";
 
-const status = (state, more = {}) => ({ ...restingStatus({ inspect: () => ({ warnings: [] }) }, []), state, ...more });
-const problem = (code) => ({ code, problem: "It broke.", remedy: "Mend it." });
-const up = { url: "https://gpu.example.com", problem: null };
-const down = { ...up, problem: problem("server-unavailable") };
+const problem = (code) => ({ code, problem: `It is ${code}.`, remedy: "Mend it." });
+const untried = { url: "https://gpu.example.com", model: null, problem: null, failure: null, isAnswering: false };
+const SERVERS = {
+  none: null,
+  untried,
+  answering: { ...untried, isAnswering: true },
+  down: { ...untried, problem: problem("server-unavailable") },
+  refusing: { ...untried, failure: problem("server-key-refused") },
+  failing: { ...untried, failure: problem("server-failed") },
+};
+const model = { name: "m" };
+const MODELS = {
+  none: { state: "no-model", problem: problem("no-model") },
+  crashed: { state: "error", model, problem: problem("engine-died") },
+  damaged: { state: "error", problem: problem("model-damaged") },
+  loading: { state: "loading", model },
+  asleep: { state: "asleep", model, tier: "evicted" },
+  ready: { state: "ready", model, tier: "resident", device: "A card" },
+  onCpu: { state: "ready", model, tier: "resident", device: "A CPU", cardProblem: problem("memory-short") },
+};
+const CHOICES = {
+  isConnected: [true, false],
+  model: Object.keys(MODELS),
+  server: Object.keys(SERVERS),
+  chatServer: ["none", "answering", "down", "refusing"],
+  lease: [undefined, { kind: "editor", name: "train.py" }],
+  failed: [undefined, "service-unavailable"],
+  setting: [undefined, "bad", "unwritable", "invalid", "conflict", "override"],
+  off: [undefined, "snoozed", "disabled", "secret-file", "quiet"],
+  working: [false, true],
+};
+const resting = restingStatus({ inspect: () => ({ warnings: [] }) }, []);
+
+function situationOf({ isConnected = true, model = "ready", server = "none", chatServer = "none", ...rest }) {
+  const { lease, failed, setting, off, working } = rest;
+  const completion = { ...resting.roles.completion, ...MODELS[model], server: SERVERS[server] };
+  if (completion.server && model === "none") completion.problem = null;
+  const chat = { ...resting.roles.chat, server: SERVERS[chatServer] };
+  const status = { ...resting, ...completion, roles: { completion, chat }, leases: lease ? [lease] : [] };
+  return {
+    ...{ status: isConnected ? status : undefined, lastStatus: status, working, problem: failed && problem(failed) },
+    settingsProblem: setting === "bad" ? problem("bad-setting") : undefined,
+    syncProblem: setting === "unwritable" ? problem("store-unusable") : undefined,
+    differences: ["invalid", "conflict", "override"].includes(setting) ? [{ kind: setting, text: "They differ." }] : [],
+    isSnoozed: off === "snoozed",
+    standing: off && { code: off === "snoozed" ? "disabled" : off, reason: `It is ${off}.` },
+  };
+}
+
+function* combinations([[name, values], ...others] = Object.entries(CHOICES)) {
+  for (const rest of others.length > 0 ? combinations(others) : [{}])
+    for (const value of values) yield { ...rest, [name]: value };
+}
+
+test("in every combination of states the status bar says what is so, and hides nothing", () => {
+  const lies = [];
+  let count = 0;
+  for (const is of combinations()) {
+    const { text, tooltip, severity, canTryAgain } = viewOf(situationOf(is));
+    const usesServer = !["none", "down"].includes(is.server);
+    const hasFailed = is.failed && !(is.isConnected && is.model === "loading");
+    const hasBadSetting = is.setting && is.setting !== "override";
+    const live = (fact) => is.isConnected && fact;
+    const canAnswer = usesServer
+      ? is.server === "answering"
+      : is.server === "none" && ["ready", "onCpu"].includes(is.model);
+    const isReady = live(canAnswer) && !is.off && !hasBadSetting && !hasFailed && !is.lease && !is.working;
+    const isBroken = live(
+      usesServer ? ["refusing", "failing"].includes(is.server) : ["crashed", "damaged"].includes(is.model),
+    );
+    const isChatBroken = live(["down", "refusing"].includes(is.chatServer));
+
+    const truths = {
+      "ready exactly when a key would be answered": text.includes("ready") === Boolean(isReady),
+      "the lease": text.includes("lent to train.py") === Boolean(live(is.lease)),
+      "where code goes": text.includes("gpu.example.com") === (is.server !== "none" || is.chatServer !== "none"),
+      "the chat server": text.includes("chat server") === isChatBroken,
+      "a fault is coloured": !(isBroken || hasFailed || hasBadSetting || isChatBroken) || severity !== undefined,
+      "an outage": tooltip.includes("server-unavailable") === live(is.server === "down" || is.chatServer === "down"),
+      "why it is off": !is.off || /snoozed|It is (disabled|secret-file|quiet)/.test(tooltip),
+      "a setting": !is.setting || /bad-setting|store-unusable|They differ/.test(tooltip),
+      "a way to try again":
+        !(hasFailed || live(["down", "failing"].includes(is.server) || (!usesServer && is.model === "crashed"))) ||
+        canTryAgain,
+      "no hole in the words": !/undefined|null/.test(text + tooltip),
+    };
+    for (const [truth, holds] of Object.entries(truths)) if (!holds) lies.push({ truth, text, ...is });
+    count++;
+  }
+  expect([lies.slice(0, 3), count]).toEqual([[], 80_640]);
+});
 
 test.each([
-  ["asleep", {}],
-  ["asleep (evicted)", { status: status("asleep", { tier: "evicted" }) }],
-  ["lent to torchrun", { status: status("ready", { leases: [{ kind: "editor", name: "torchrun" }] }) }],
-  ["lent until you resume", { status: status("asleep", { leases: [{ kind: "user" }] }), declined: { code: "lent" } }],
-  ["ready (CPU)", { status: status("ready", { cardProblem: problem("memory-short") }) }],
-  ["snoozed", { status: status("ready"), isSnoozed: true, declined: { code: "disabled" } }],
-  ["loading", { status: status("loading"), working: true }],
-  ["ready", { status: status("ready") }],
-  ["working", { status: status("ready"), working: true }],
-  ["no model", { status: status("no-model", { problem: problem("no-model") }) }],
-  ["ready", { status: status("error", { server: up, problem: problem("model-damaged") }) }],
-  ["error", { status: status("no-model", { server: up }), problem: problem("server-key-refused") }],
-  ["server down", { status: status("no-model", { server: down }), problem: down.problem }],
-  ["server down, using local model", { status: status("ready", { server: down, model: { name: "m" } }) }],
-  ["secret file", { status: status("ready"), declined: { code: "secret-file", reason: "Secret." } }],
-])("the status bar says %s", (label, situation) => expect(viewOf(situation).label).toBe(label));
+  ["asleep", { isConnected: false }],
+  ["asleep (evicted)", { model: "asleep" }],
+  ["loading", { model: "loading", working: true }],
+  ["working", { working: true }],
+  ["ready (CPU)", { model: "onCpu" }],
+  ["no model", { model: "none" }],
+  ["snoozed", { off: "snoozed" }],
+  ["off", { off: "disabled" }],
+  ["manual", { off: "quiet" }],
+  ["secret file", { off: "secret-file" }],
+  ["error", { setting: "bad" }],
+  ["settings disagree", { setting: "conflict" }],
+  ["lent until you resume", { lease: { kind: "user" } }],
+  ["lent to a · error", { model: "crashed", lease: { kind: "command", name: "a" } }],
+  ["ready", { model: "damaged", server: "answering" }],
+  ["server not tried yet", { server: "untried" }],
+  ["server key refused", { server: "refusing", failed: "server-key-refused" }],
+  ["server down", { model: "none", server: "down", failed: "server-unavailable" }],
+  ["server down, using local model", { server: "down" }],
+  ["ready · chat server down", { chatServer: "down" }],
+])("the status bar says %s", (label, is) => {
+  expect(/Pilotlight: (.*?)( \$\(cloud-upload.*)?$/.exec(viewOf(situationOf(is)).text)[1]).toBe(label);
+});
 
-test("an error shows its cause and remedy", () => {
-  const view = viewOf({ status: status("ready"), problem: problem("bad-setting") });
-  expect(view).toMatchObject({ label: "error", severity: "error", tooltip: "It broke.\nMend it." });
+test("a remedy names the palette's command, or says how to get the shell's", () => {
+  const titles = manifest.contributes.commands.map(({ title }) => title);
+  expect(titles).toEqual(expect.arrayContaining([...Object.values(PALETTE_TITLES), "Install Shell Command"]));
+  expect(inEditorTerms('Run `pilotlight models pull starter`, or "Pilotlight: Download a Model" in VS Code.')).toBe(
+    'Run "Pilotlight: Download a Model".',
+  );
+  expect(inEditorTerms("Run `pilotlight runtime remove`.")).toMatch(/runtime remove.*Install Shell Command/);
+
+  // Only a command in backquotes is recognised.
+  const sources = globSync("service/**/*.ts", { ignore: ["service/cli/*.ts"] }).map((path) =>
+    readFileSync(path, "utf8"),
+  );
+  expect(sources.join("\n").match(/[Rr]un ["']?pilotlight .*/g)).toBeNull();
 });

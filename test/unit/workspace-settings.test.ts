@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { SharedSettings, windowSettings } from "../../extension/settings";
+import { userSettings, windowSettings } from "../../extension/settings";
 import manifest from "../../package.json";
 import { isShared } from "../../service/protocol/limits";
 import { jsonSchemaOf, parseSettings, settingKeys, withOverrides } from "../../service/protocol/settings";
@@ -39,9 +39,8 @@ test("the editor offers a workspace no setting that could name a program, a libr
   );
 });
 
-test("the extension passes none on from a workspace", async () => {
-  const shared = new SharedSettings();
-  expect([await shared.refresh(), shared.problem]).toEqual([{}, undefined]);
+test("the extension passes none on from a workspace", () => {
+  expect(userSettings()).toEqual({});
   expect(Object.keys(windowSettings())).toContain("chat.instructions");
   expect(guarded.filter((key) => key in windowSettings())).toEqual([]);
 });

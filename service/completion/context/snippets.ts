@@ -1,5 +1,6 @@
 import type { Text } from "@codemirror/state";
 import { readableLines } from "../excerpt";
+import { maskedForPrompt } from "../masking";
 
 /** Only this much of a long file is read, around where the user last was in it. */
 const READ_CHARACTERS_MAX = 100_000;
@@ -32,7 +33,10 @@ export function chunksOf(text: Text, nearLine: number): Chunk[] {
   const step = READ_CHARACTERS_MAX / 2;
   const near = text.line(Math.min(nearLine + 1, text.lines)).from;
   const first = text.lineAt(Math.max(0, Math.round(near / step) - 1) * step);
-  const lines = readableLines(text.sliceString(first.from, first.from + READ_CHARACTERS_MAX));
+  const readable = readableLines(text.sliceString(first.from, first.from + READ_CHARACTERS_MAX));
+  // A last line that was cut short may hold half a credential, which no rule would know.
+  if (first.from + READ_CHARACTERS_MAX < text.length) readable.pop();
+  const lines = maskedForPrompt(readable.join("\n")).split("\n");
 
   const chunks: Chunk[] = [];
   let [start, length] = [0, 0];

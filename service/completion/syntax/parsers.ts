@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Language as Grammar, type Node, Parser } from "@vscode/tree-sitter-wasm";
 import { LRUCache } from "lru-cache";
+import { log } from "../../privacy/log";
 import type { Language } from "./languages";
 import { commentAt, type Literal, plainSyntax, type Syntax } from "./syntax";
 
@@ -37,7 +38,7 @@ export class Parsers {
       await (this.runtime ??= Parser.init({ locateFile: (name) => join(this.folder, name) }));
       return new Parser().setLanguage(await Grammar.load(join(this.folder, `tree-sitter-${grammar}.wasm`)));
     } catch (error) {
-      console.error(`The ${grammar} grammar did not load, so plain rules stand in for it: ${String(error)}`);
+      log(`The ${grammar} grammar did not load, so plain rules stand in for it: ${String(error)}`);
       return undefined;
     }
   }

@@ -21,11 +21,15 @@ const matchers = new LRUCache<string, (path: string) => boolean>({
 /** Every key asks about the same file. The time limit lets a match that was only in doubt be tried again. */
 const firstMatches = new LRUCache<string, number>({ max: 64, ttl: 10_000 });
 
-/** The first of `patterns` that matches the file, as it was opened or with links followed. Case is ignored. */
-export function findPattern(uri: string, patterns: readonly string[]): string | undefined {
-  if (patterns.length === 0) return undefined;
+/** A file's path as it was opened, and with links followed if that differs. */
+export function pathsOf(uri: string): string[] {
   const opened = URI.parse(uri);
-  const paths = [...new Set([opened.path, withLinksFollowed(opened).path])].map((path) => posix.normalize(path));
+  return [...new Set([opened.path, withLinksFollowed(opened).path])].map((path) => posix.normalize(path));
+}
+
+/** The first of the user's `patterns` that matches any of `paths`. Case is ignored. */
+export function findPattern(paths: readonly string[], patterns: readonly string[]): string | undefined {
+  if (patterns.length === 0) return undefined;
   const key = JSON.stringify([paths, patterns]);
   const index = firstMatches.get(key) ?? patterns.findIndex((pattern) => paths.some(matchers.memo(pattern)));
   firstMatches.set(key, index, { noUpdateTTL: true });

@@ -1,0 +1,30 @@
+import { LRUCache } from "lru-cache";
+
+/** No answer is older than this, so an edit to an ignore file counts within it. */
+const TRUSTED_MS = 1000;
+/** An answer that is used after this long is looked up again, ready for the next key. */
+const RENEWED_AFTER_MS = 200;
+/** By then the key that used it has gone to the model. */
+const RENEWAL_DELAY_MS = 5;
+
+/** Answers from the disk that every key needs. While someone types, none of their keys waits for one. */
+export class FreshAnswers<T> {
+  private readonly answers = new LRUCache<string, { atMs: number; answer: T; isRenewing?: boolean }>({ max: 1024 });
+
+  get(key: string, lookUp: () => T): T {
+    const known = this.answers.get(key);
+    const ageMs = performance.now() - (known?.atMs ?? -Infinity);
+    if (!known || ageMs > TRUSTED_MS) return this.renew(key, lookUp);
+    if (ageMs > RENEWED_AFTER_MS && !known.isRenewing) {
+      known.isRenewing = true;
+      setTimeout(() => this.renew(key, lookUp), RENEWAL_DELAY_MS).unref();
+    }
+    return known.answer;
+  }
+
+  private renew(key: string, lookUp: () => T): T {
+    const fresh = { atMs: performance.now(), answer: lookUp() };
+    this.answers.set(key, fresh);
+    return fresh.answer;
+  }
+}

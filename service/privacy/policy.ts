@@ -1,0 +1,57 @@
+// The one privacy policy. Everything that is bound for a model, a server, a stored chat or the log passes it:
+// a file is barred or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
+import { URI } from "vscode-uri";
+import type { Settings } from "../protocol/settings";
+import type { RemoteFiles } from "./files";
+import { FreshAnswers } from "./fresh";
+import { IgnoreFiles } from "./ignore-files";
+import { findSecretPattern } from "./secret-files";
+
+export type PrivacySettings = Pick<Settings, "privacy.secretFiles">;
+
+/** Why a model does not see a file. */
+export interface Bar {
+  /** `private` is by .pilotlightignore. Only `git-ignored` gives way when the user chooses that very file. */
+  kind: "secret" | "private" | "git-ignored";
+  /** Follows "because". */
+  because: string;
+}
+
+export interface Candidate {
+  uri: string;
+  holdsPrivateKey: boolean;
+}
+
+const HOLDS_KEY: Bar = { kind: "secret", because: "it holds a private key" };
+
+/** The policy as it applies to one client's files. */
+export class Policy {
+  private readonly ignoreFiles: IgnoreFiles;
+  private readonly bars = new FreshAnswers<Promise<Bar | undefined>>();
+
+  constructor(
+    private readonly workspaceOf: (file: URI) => URI | undefined,
+    remote?: RemoteFiles,
+  ) {
+    this.ignoreFiles = new IgnoreFiles(remote);
+  }
+
+  /** Whether ignore files can be read where this file is. */
+  reaches(file: URI): boolean {
+    return this.ignoreFiles.reaches(file);
+  }
+
+  async barOn({ uri, holdsPrivateKey }: Candidate, settings: PrivacySettings): Promise<Bar | undefined> {
+    const patterns = settings["privacy.secretFiles"];
+    const bar = await this.bars.get(`${uri}\n${patterns.join("\n")}`, () => this.barByPath(uri, patterns));
+    return holdsPrivateKey && bar?.kind !== "secret" ? HOLDS_KEY : bar;
+  }
+
+  private async barByPath(uri: string, patterns: readonly string[]): Promise<Bar | undefined> {
+    const pattern = findSecretPattern(uri, patterns);
+    if (pattern !== undefined) return { kind: "secret", because: `it matches the secret-file pattern ${pattern}` };
+    const location = URI.parse(uri);
+    const exclusion = await this.ignoreFiles.exclusionOf(location, this.workspaceOf(location));
+    return exclusion && { kind: exclusion.isOwn ? "private" : "git-ignored", because: `${exclusion.by} excludes it` };
+  }
+}

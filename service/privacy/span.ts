@@ -1,0 +1,25 @@
+/** Offsets in a text, with `end` just past the last character. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** In order, and joined where they touch. */
+export function merged(spans: readonly Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const span of spans.toSorted((a, b) => a.start - b.start)) {
+    const last = apart.at(-1);
+    if (last && span.start <= last.end) last.end = Math.max(last.end, span.end);
+    else apart.push({ ...span });
+  }
+  return apart;
+}
+
+/** Each line without its ending. */
+export function linesIn(text: string): (Span & { text: string })[] {
+  return Array.from(text.matchAll(/^.*$/gm), ({ 0: line, index }) => ({
+    text: line,
+    start: index,
+    end: index + line.length,
+  }));
+}

@@ -1,0 +1,35 @@
+import { DidChangeConfigurationNotification, type MessageConnection } from "vscode-languageserver-protocol";
+import { ReconcileSettings, SettingsChanged, WriteSettings } from "../protocol/messages";
+import { explained, tell } from "./answers";
+import type { Client } from "./client";
+import { unsettledAddresses } from "./reconcile";
+import type { Service } from "./service";
+
+/** One client's own settings, and its say in the shared ones. */
+export function serveSettings(connection: MessageConnection, service: Service, client: Client): void {
+  let hasReconciled = false;
+
+  connection.onNotification(DidChangeConfigurationNotification.type, ({ settings }) =>
+    client.settings.replace(settings),
+  );
+  connection.onRequest(WriteSettings, ({ values, onlyIfAbsent = false }) =>
+    explained(() => {
+      service.writeSettings(values, onlyIfAbsent);
+      return null;
+    }),
+  );
+  connection.onRequest(ReconcileSettings, ({ editor, agreed }) =>
+    explained(() => {
+      hasReconciled = true;
+      // First, so that it holds if the file is broken or cannot be written.
+      client.settings.doWithout(unsettledAddresses({ editor, agreed }));
+      const outcome = service.reconcileSettings(editor, agreed);
+      client.settings.doWithout(unsettledAddresses({ editor, agreed: outcome.agreed }));
+      return outcome;
+    }),
+  );
+
+  const onReconfigured = (): void => void (hasReconciled && tell(connection, SettingsChanged, {}));
+  service.events.on("reconfigured", onReconfigured);
+  connection.onDispose(() => service.events.off("reconfigured", onReconfigured));
+}
