@@ -16,6 +16,7 @@ import type { ModelsCli } from "./models/cli";
 import { inform } from "./notices";
 import type { Previews } from "./previews";
 import { registerAll } from "./register";
+import { Remembered, workspaceAddress } from "./remembered";
 import { askForServerKey } from "./server-keys";
 import type { ServiceLink } from "./service-link";
 import type { SettingsCourier } from "./settings-courier";
@@ -74,7 +75,10 @@ export function registerCommands({
   cli,
   previews,
 }: CommandParts): Disposable {
-  const snooze = new Snooze(context.workspaceState, (isSnoozed) => void link.setSnoozed(isSnoozed));
+  const snooze = new Snooze(
+    new Remembered(context, "snoozed-until", workspaceAddress()),
+    (isSnoozed) => void link.setSnoozed(isSnoozed),
+  );
   const registered = registerAll({
     "pilotlight.sleep": async () => (await link.connect()).sendRequest(Sleep, { tier: "released" }),
     "pilotlight.wake": async () => (await link.connect()).sendRequest(Wake),

@@ -49,7 +49,9 @@ async function isReadOnly(document: TextDocument): Promise<boolean> {
   if (isListedIn("readonlyInclude")) return !isListedIn("readonlyExclude");
   try {
     if (uri.scheme !== "file") return (await workspace.fs.stat(uri)).permissions === FilePermission.Readonly;
-    return files.get("readonlyFromPermissions", false) && ((await stat(uri.fsPath)).mode & OWNER_MAY_WRITE) === 0;
+    return (
+      files.get<boolean>("readonlyFromPermissions", false) && ((await stat(uri.fsPath)).mode & OWNER_MAY_WRITE) === 0
+    );
   } catch {
     return false; // it has been deleted, and can still be typed in
   }

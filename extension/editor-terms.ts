@@ -23,7 +23,6 @@ const TO_GET_THE_COMMAND = '"Pilotlight: Install Shell Command" gives you that c
 /** Names the palette's command where there is one, and otherwise says how to get the shell's. */
 export function inEditorTerms(text: string): string {
   const named = text
-    .replaceAll("add --force to `pilotlight models pull`", "first run `pilotlight models remove`")
     .replaceAll(COMMAND, (whole, command: string) => {
       const title = Object.entries(PALETTE_TITLES).find(([start]) => command.startsWith(start))?.[1];
       return title && !command.includes("--file") ? `"Pilotlight: ${title}"` : whole;

@@ -130,11 +130,14 @@ export class ServiceLink {
     this.isConnected = !socket.destroyed;
     this.connected.fire();
 
-    // Before any code is sent, since the user may have cleared a server's address while the editor was closed.
-    await this.deliverSettings(client);
-    const status = await client.sendRequest(GetStatus);
-    statusItem.update({ status, problem: undefined });
-    await courier.follow(status);
+    const hear = async (): Promise<void> => {
+      const status = await client.sendRequest(GetStatus);
+      statusItem.update({ status, problem: undefined });
+      await courier.follow(status);
+    };
+    // Before any code is sent, since the user may have changed a server's address while the editor was closed.
+    await Promise.all([hear(), this.deliverSettings(client)]);
+    await hear();
     return client;
   }
 }

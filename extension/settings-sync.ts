@@ -8,7 +8,7 @@ export interface SyncParts {
   readEditor: () => SettingValues;
   writeEditor: (key: string, value: unknown) => Promise<void>;
   /** What the two last agreed on. It outlasts the editor, which is how a change made while that was closed is seen. */
-  memory: { load: () => Promise<SettingValues>; save: (agreed: SettingValues) => Promise<void> };
+  memory: { load: () => SettingValues; save: (agreed: SettingValues) => Promise<void> };
 }
 
 export type Reconcile = (sides: { editor: SettingValues; agreed: SettingValues }) => Promise<Reconciliation>;
@@ -28,7 +28,7 @@ export class SettingsSync {
   run(reconcile: Reconcile): Promise<Difference[]> {
     const { readEditor, writeEditor, memory } = this.parts;
     return this.turns.runExclusive(async () => {
-      const before = (this.agreed ??= await memory.load());
+      const before = (this.agreed ??= memory.load());
       const editor = readEditor();
       const { agreed, forEditor, disagreements } = await reconcile({ editor, agreed: before });
       const differences = disagreements.map((each) => ({ ...each, text: describe(each, editor[each.key]) }));

@@ -1,17 +1,17 @@
-import { type Disposable, type Memento, window } from "vscode";
+import { type Disposable, window } from "vscode";
+import type { Remembered } from "./remembered";
 
 const MINUTES = [5, 15, 60];
-const UNTIL_KEY = "snoozedUntil";
 
 /** Turns suggestions off in this window for a while, which a reload does not cut short. */
 export class Snooze implements Disposable {
   private timer?: NodeJS.Timeout;
 
   constructor(
-    private readonly storage: Memento,
+    private readonly until: Remembered<number>,
     private readonly onChange: (isSnoozed: boolean) => void,
   ) {
-    const leftMs = storage.get(UNTIL_KEY, 0) - Date.now();
+    const leftMs = (until.read() ?? 0) - Date.now();
     if (leftMs > 0) this.begin(leftMs);
   }
 
@@ -21,14 +21,14 @@ export class Snooze implements Disposable {
       placeHolder: 'No suggestions in this window until then, or "Resume"',
     });
     if (!choice) return;
-    await this.storage.update(UNTIL_KEY, Date.now() + choice.ms);
+    await this.until.write(Date.now() + choice.ms);
     this.begin(choice.ms);
   }
 
   end(): void {
     if (!this.timer) return;
     this.dispose();
-    void this.storage.update(UNTIL_KEY, undefined);
+    void this.until.write(0);
     this.onChange(false);
   }
 

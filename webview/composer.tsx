@@ -37,7 +37,7 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
   };
   const mentions = useMentions(query, mention, closeMentions);
 
-  const canSend = draft.trim() !== "" && Boolean(status?.model);
+  const canSend = draft.trim() !== "" && status?.model !== null;
   const ask = (): void => {
     if (!canSend) return;
     send({ type: "ask", text: draft });

@@ -1,4 +1,4 @@
-import { Disposable, languages, type TextEditor, window, workspace } from "vscode";
+import { Disposable, languages, type TextEditor, window } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
 import { messageOf, PilotlightError } from "../../service/protocol/errors";

@@ -1,6 +1,6 @@
 import { commands, ConfigurationTarget, Disposable, type Uri, window, workspace } from "vscode";
 import { messageOf } from "../../service/protocol/errors";
-import { Intent, type Status } from "../../service/protocol/messages";
+import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
 import type { ModelsCli } from "../models/cli";
 import { download } from "../models/downloads";
@@ -96,6 +96,8 @@ export class ChatController implements Disposable {
       case "stop":
         return session.stop();
       case "regenerate":
+        // Otherwise a server that counts as down would not be asked.
+        if (this.status?.roles.chat.server?.problem) await link.attempt((client) => client.sendRequest(TryAgain));
         return session.regenerate();
       case "intent":
         return link.ifConnected((client) => client.sendNotification(Intent, { role: "chat" }));

@@ -1,6 +1,7 @@
-import { Disposable, Range, workspace } from "vscode";
+import { Disposable, Range } from "vscode";
 import type { Home } from "../../service/protocol/home";
 import { registerAll } from "../register";
+import { workspaceAddress } from "../remembered";
 import { askThrough } from "./ask";
 import { editSelection } from "./code-actions";
 import { ChatController, type ControllerParts } from "./controller";
@@ -10,10 +11,7 @@ import { deleteChat, exportChat, searchHistory } from "./history-commands";
 import { provideLanguageModel } from "./language-model";
 
 export function registerChat(home: Home, parts: Omit<ControllerParts, "history">): Disposable {
-  // Not the editor's workspace storage, which gives a second window on a remote workspace a folder of its own.
-  const { workspaceFile, workspaceFolders } = workspace;
-  const root = workspaceFile && workspaceFile.scheme !== "untitled" ? workspaceFile : workspaceFolders?.[0]?.uri;
-  const history = new History(home.chats, root?.toString() ?? "");
+  const history = new History(home.chats, workspaceAddress());
   const chat = new ChatController({ ...parts, history });
   const { panel, session, attachments, proposals } = chat;
 

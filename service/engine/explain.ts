@@ -16,7 +16,7 @@ export function explainEngineError(error: unknown, model: { name: string; path: 
   if (hasCode(error, "model-damaged")) {
     return new PilotlightError("model-damaged", {
       problem: `The model ${model.path} is cut short or damaged: ${messageOf(error)}.`,
-      remedy: "Download it again (add --force to `pilotlight models pull`), or choose another model.",
+      remedy: "Download it again (delete this file first), or choose another model.",
     });
   }
   if (hasCode(error, "model-unsupported")) {

@@ -54,7 +54,7 @@ export function checkNotOwnNode(nodePath: string): void {
   if (nodePath !== ownNodeIn(findHome())) return;
   throw new PilotlightError("runtime-unsuitable", {
     problem: `The engine's own Node, ${nodePath}, does not start.`,
-    remedy: "`pilotlight runtime install` replaces it, and `pilotlight runtime remove` deletes it.",
+    remedy: "Delete that file. If the engine needs one, `pilotlight runtime install` then downloads it again.",
   });
 }
 

@@ -19,7 +19,6 @@ export async function whenUnlocked(
   }
   throw new PilotlightError("busy", {
     problem: `${path} is in use or read-only, so Windows will not change it.`,
-    remedy:
-      'Run `pilotlight stop` (in VS Code, "Pilotlight: Unload Model"), close other programs that use it, and try again.',
+    remedy: "Run `pilotlight stop`, close other programs that use it, and try again.",
   });
 }

@@ -50,7 +50,7 @@ const SHAPES = [
 ];
 
 export function findUnbranded(text: string): Span[] {
-  const shaped = SHAPES.flatMap((shape) => Array.from(text.matchAll(shape), ({ indices }) => indices?.[1]));
+  const shaped = SHAPES.flatMap((shape) => Array.from(matchesIn(text, shape), ({ indices }) => indices?.[1]));
   return [...findAssigned(text), ...shaped.flatMap((range) => (range ? { start: range[0], end: range[1] } : []))];
 }
 
@@ -63,7 +63,7 @@ export function looksRandom(value: string): boolean {
 
 function findAssigned(text: string): Span[] {
   const spans: Span[] = [];
-  for (const { groups = {}, indices, index } of text.matchAll(ASSIGNMENT)) {
+  for (const { groups = {}, indices, index } of matchesIn(text, ASSIGNMENT)) {
     if (index < (spans.at(-1)?.end ?? 0) || !assignsCredential(groups)) continue;
     const form = groups.quoted === undefined ? "bare" : "quoted";
     const start = (WHOLE[form].lastIndex = indices?.groups?.[form]?.[0] ?? index);
@@ -89,4 +89,9 @@ function assignsCredential(parts: Partial<Record<string, string>>): boolean {
   if (password) return isMixed || (isLiteral && value.length >= 6);
   if (!isLiteral) return looksRandom(value);
   return isMixed ? value.length >= 8 : /^[a-z]{20}/i.test(value) && !CAMEL_CASE.test(value);
+}
+
+/** Each key brings a line, and `matchAll` copies its expression even if there is nothing to find. */
+function matchesIn(text: string, expression: RegExp): Iterable<RegExpExecArray> {
+  return text.search(expression) < 0 ? [] : text.matchAll(expression);
 }

@@ -51,7 +51,11 @@ export class Policy {
     const pattern = findSecretPattern(uri, patterns);
     if (pattern !== undefined) return { kind: "secret", because: `it matches the secret-file pattern ${pattern}` };
     const location = URI.parse(uri);
-    const exclusion = await this.ignoreFiles.exclusionOf(location, this.workspaceOf(location));
-    return exclusion && { kind: exclusion.isOwn ? "private" : "git-ignored", because: `${exclusion.by} excludes it` };
+    const workspace = this.workspaceOf(location);
+    const exclusion = await this.ignoreFiles.exclusionOf(location, workspace);
+    if (!exclusion) return undefined;
+    const root = workspace?.path.replace(/\/?$/, "/") ?? "";
+    const by = exclusion.by.startsWith(root) ? exclusion.by.slice(root.length) : exclusion.by;
+    return { kind: exclusion.isOwn ? "private" : "git-ignored", because: `${by} excludes it` };
   }
 }

@@ -23,7 +23,9 @@ export function reconcile(sides: Sides): Reconciliation & { forFile: SettingValu
   for (const key of LINKED_KEYS) {
     // A file that has gone was not edited key by key, and the editor's choices stand.
     const [inEditor, inFile, before] = [sides.editor[key], sides.file?.[key], sides.file && sides.agreed[key]];
-    const agreeOn = (value: unknown): void => void (value !== undefined && (outcome.agreed[key] = value));
+    const agreeOn = (value: unknown): void => {
+      if (value !== undefined) outcome.agreed[key] = value;
+    };
     const problem = problemWith(key, inEditor);
     const disagree = (kind: Disagreement["kind"]): void =>
       void outcome.disagreements.push({ key, kind, problem, inFile });

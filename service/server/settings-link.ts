@@ -29,7 +29,9 @@ export function serveSettings(connection: MessageConnection, service: Service, c
     }),
   );
 
-  const onReconfigured = (): void => void (hasReconciled && tell(connection, SettingsChanged, {}));
+  const onReconfigured = (): void => {
+    if (hasReconciled) tell(connection, SettingsChanged, {});
+  };
   service.events.on("reconfigured", onReconfigured);
   connection.onDispose(() => service.events.off("reconfigured", onReconfigured));
 }

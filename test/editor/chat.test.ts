@@ -196,8 +196,10 @@ test("context, the editor's questions, a long history, and output that tries to 
     await chat.untilFocused();
   }
   for (const name of [".env", "notes.ipynb"]) {
-    await page.keyboard.type("@");
-    await window.choose(name);
+    await page.keyboard.type(`@${name.slice(0, 3)}`);
+    await chat.frame.getByRole("option", { name, selected: true }).waitFor();
+    await window.screenshot("chat-mention");
+    await page.keyboard.press("Enter");
     await expect.poll(() => chat.box.inputValue()).toContain(`@${name} `);
     await chat.untilFocused();
   }
@@ -209,10 +211,11 @@ test("context, the editor's questions, a long history, and output that tries to 
   expect(attachments.map(({ text }) => text.trim())).toEqual([
     `${ADD}# changed`,
     expect.stringMatching(/^\$ sleep.*\ntwo red$/),
-    expect.stringMatching(/^diff --git a\/sums.py[^]*\+# changed$/),
+    expect.stringMatching(/^\[The changes to one file are left out here.\]\ndiff --git a\/sums.py[^]*\+# changed$/),
     "# %% cell 1\nimport numpy",
   ]);
   expect(JSON.stringify(attachments)).not.toContain("canary");
+  await chat.frame.getByText(".env is left out of Git diff").waitFor();
 
   await window.runCommand("Pilotlight: Show Chat History");
   await page.locator(".quick-input-box input").fill("answer **123**");
@@ -237,7 +240,7 @@ test("context, the editor's questions, a long history, and output that tries to 
 
   await window.goToFile(".env");
   await window.runCommand("Pilotlight: Explain");
-  await window.notice("It stays private").waitFor();
+  await window.notice(".env is not sent, because it matches").waitFor();
   await window.goToFile("sums.py");
   for (const title of ["Explain", "Write Tests", "Document"]) {
     const count = await chat.answers.count();

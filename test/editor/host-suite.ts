@@ -102,6 +102,16 @@ const TESTS = {
     for await (const piece of response.text) text += piece;
     assert.match(text, /Paris/);
     assert.equal(await model.countTokens("one two three"), 3);
+
+    await setGlobally("chat.maxTokens", 2);
+    const { User, Assistant } = vscode.LanguageModelChatMessage;
+    const long = [User("word ".repeat(5000)), Assistant("Yes."), User("Tell a long story.")];
+    await until(async () => {
+      text = "";
+      for await (const piece of (await model.sendRequest(long)).text) text += piece;
+      return /> Pilotlight: .*first 2 messages were left out.*reached "chat.maxTokens"/.test(text);
+    });
+    await setGlobally("chat.maxTokens", undefined);
   },
 
   async "writes a shared setting through, and removes it on reset"() {
@@ -111,9 +121,9 @@ const TESTS = {
     await until(() => !("idle.evictSeconds" in sharedSettings()));
   },
 
-  async "undoing a bad shared setting leaves the file's own value"() {
+  async "shows what settings.json has, and a bad value keeps no other from getting there"() {
+    await until(() => vscode.workspace.getConfiguration("pilotlight").get("engine.threads") === 1);
     await setGlobally("engine.threads", "many");
-    await setGlobally("engine.threads", undefined);
     await setGlobally("idle.evictSeconds", 78);
     await until(() => sharedSettings()["idle.evictSeconds"] === 78);
     assert.equal(sharedSettings()["engine.threads"], 1);

@@ -65,6 +65,15 @@ test("an attachment is shown once until it changes, in a fence that it cannot cl
   expect(text.match(/a\.md:\n`+/g)).toEqual(["a.md:\n````", "a.md:\n```"]);
 });
 
+test("a question about an earlier selection has its code again, and one about the same has its name", async () => {
+  const [first, second] = ["a.py:1", "a.py:9"].map((label) => ({ label, text: `code of ${label}` }));
+  const asked = [first, second, first, first].flatMap((each) => [user("Why?", each), assistant("ok")]);
+  expect((await build(asked.slice(0, -1))).text.match(/code of \S+|\S+ as above/g)).toEqual([
+    ...["code of a.py:1", "code of a.py:9", "code of a.py:1"],
+    "a.py:1: as above",
+  ]);
+});
+
 test.each(["append", "end\r\nend"])("the answer %j comes back in the model's own spelling", async (answer) => {
   const prompter = prompterFor();
   const { tokens } = await build([user("a")], 1000, prompter);

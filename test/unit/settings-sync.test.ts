@@ -59,7 +59,7 @@ class World {
       if (this.isEditorDirty) throw new Error("It has unsaved changes.");
       this.editor[key] = value;
     };
-    const memory = { load: async () => this.stored, save: async (agreed) => void (this.stored = wire(agreed)) };
+    const memory = { load: () => this.stored, save: async (agreed) => void (this.stored = wire(agreed)) };
     this.sync = new SettingsSync({ readEditor: () => wire(this.editor), writeEditor, memory });
     this.connect();
   }
