@@ -1,8 +1,10 @@
 // A notification turns [label](command:…) into a link, and ours quote file names and other people's text.
 import { commands, window } from "vscode";
-import { problemOf } from "../service/protocol/errors";
+import { isTemporary, problemOf } from "../service/protocol/errors";
 import { fromResponseError } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
+
+type Buttons = Record<string, () => Thenable<unknown>>;
 
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
@@ -25,6 +27,20 @@ export async function complain<Button extends string>(
   // Anything that needs an engine can meet this, from the first recommendation on.
   await offerRuntime(problem);
   return undefined;
+}
+
+/** Shows a failure, with a button to try again if that may help. `waysOut` gives more, by their titles. */
+export async function withTryAgain(attempt: () => unknown, waysOut?: (error: unknown) => Buttons): Promise<void> {
+  try {
+    await attempt();
+  } catch (error) {
+    const mayPass = isTemporary(problemOf(fromResponseError(error)));
+    const buttons: Buttons = mayPass ? { "Try Again": () => withTryAgain(attempt, waysOut), ...waysOut?.(error) } : {};
+    // A command does not wait for its message to be dismissed.
+    void complain(error, ...Object.keys(buttons)).then((choice) =>
+      choice ? withTryAgain(() => buttons[choice]?.()) : undefined,
+    );
+  }
 }
 
 export async function offerRuntime(problem: string): Promise<void> {

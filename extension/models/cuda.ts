@@ -4,15 +4,13 @@ import { formatBytes } from "../../service/protocol/format";
 import { inform } from "../notices";
 import type { StatusItem } from "../status-item";
 import type { ModelsCli } from "./cli";
-import { withDownloadProgress, withTryAgain } from "./downloads";
+import { withDownloadProgress } from "./downloads";
 
 const OFFERED_KEY = "hasOfferedCuda";
 
-export function installCuda(cli: ModelsCli): Promise<void> {
-  return withTryAgain(async () => {
-    const outcome = await withDownloadProgress("CUDA", (signal, onProgress) => cli.install("cuda", signal, onProgress));
-    void inform(outcome?.message ?? 'The download is paused. "Pilotlight: Download CUDA Support" resumes it.');
-  });
+export async function installCuda(cli: ModelsCli): Promise<void> {
+  const outcome = await withDownloadProgress("CUDA", (signal, onProgress) => cli.install("cuda", signal, onProgress));
+  void inform(outcome?.message ?? 'The download is paused. "Pilotlight: Download CUDA Support" resumes it.');
 }
 
 /** In the window that the user is looking at, and not on top of the offer of a first model. */

@@ -1,18 +1,13 @@
 import { commands, ProgressLocation, window } from "vscode";
-import { type ErrorCode, hasCode } from "../../service/protocol/errors";
+import { hasCode } from "../../service/protocol/errors";
 import { describeProgress, formatBytes } from "../../service/protocol/format";
 import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
-import { complain, inform, withoutLinks } from "../notices";
+import { inform, withoutLinks, withTryAgain } from "../notices";
 import type { ModelsCli, OnProgress } from "./cli";
 import { type Pick, pickAndRun, section } from "../picks";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
-
-/** The network comes back, a hub's limit or another download ends, terms get accepted, and room gets made. */
-const CURABLE: ErrorCode[] = ["download-failed", "hub-refused", "busy", "store-unusable"];
-
-type Buttons = Record<string, () => Thenable<unknown>>;
 
 export function askWhatToDownload(cli: ModelsCli): Promise<void> {
   const items = async (): Promise<Pick[]> => {
@@ -66,21 +61,6 @@ export function download(cli: ModelsCli, name: string, role?: Role): Promise<voi
       name !== "starter" && { "Get the Starter Model": () => download(cli, "starter", role) }),
     "Use a Local File…": () => commands.executeCommand("pilotlight.addModel"),
   }));
-}
-
-/** Shows a failure that time or the user can cure, with a button to try again. `waysOut` gives more, by their titles. */
-export async function withTryAgain(
-  attempt: () => Promise<void>,
-  waysOut: (error: unknown) => Buttons = () => ({}),
-): Promise<void> {
-  try {
-    await attempt();
-  } catch (error) {
-    if (!hasCode(error, ...CURABLE)) throw error;
-    const buttons: Buttons = { "Try Again": () => withTryAgain(attempt, waysOut), ...waysOut(error) };
-    const choice = await complain(error, ...Object.keys(buttons));
-    if (choice) await buttons[choice]?.();
-  }
 }
 
 /** Undefined if the user cancelled. */

@@ -3,17 +3,15 @@ import { ROLES } from "../../service/protocol/messages";
 import { inform, offerRuntime } from "../notices";
 import type { StatusItem } from "../status-item";
 import type { ModelsCli } from "./cli";
-import { withDownloadProgress, withTryAgain } from "./downloads";
+import { withDownloadProgress } from "./downloads";
 
-export function installRuntime(cli: ModelsCli, statusItem: StatusItem): Promise<void> {
-  return withTryAgain(async () => {
-    const outcome = await withDownloadProgress("Node", (signal, onProgress) =>
-      cli.install("runtime", signal, onProgress),
-    );
-    void inform(outcome?.message ?? 'The download is paused. "Pilotlight: Download Node Runtime" resumes it.');
-    // Without an engine, no first model could be recommended.
-    if (outcome && statusItem.situation.status?.state === "no-model") await commands.executeCommand("pilotlight.setUp");
-  });
+export async function installRuntime(cli: ModelsCli, statusItem: StatusItem): Promise<void> {
+  const outcome = await withDownloadProgress("Node", (signal, onProgress) =>
+    cli.install("runtime", signal, onProgress),
+  );
+  void inform(outcome?.message ?? 'The download is paused. "Pilotlight: Download Node Runtime" resumes it.');
+  // Without an engine, no first model could be recommended.
+  if (outcome && statusItem.situation.status?.state === "no-model") await commands.executeCommand("pilotlight.setUp");
 }
 
 /** Once in each window, when the user is looking at it and the editor's own runtime has failed a model. */

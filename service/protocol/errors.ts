@@ -29,11 +29,13 @@ const TEMPORARY: readonly ErrorCode[] = [
   "device-missing",
   "download-failed",
   "engine-died",
+  "hub-refused",
   "internal",
   "memory-short",
   "server-failed",
   "server-unavailable",
   "service-unavailable",
+  "store-unusable",
 ];
 
 /** A stable code for programs; the cause and a next step for people. */
@@ -70,7 +72,7 @@ export function problemOf(error: unknown): Problem {
   };
 }
 
-/** Whether the same thing may well work a moment later. */
+/** Whether the same thing may work later, once the network is back, room is made or terms are accepted. */
 export function isTemporary({ code }: Pick<Problem, "code">): boolean {
   return TEMPORARY.includes(code);
 }

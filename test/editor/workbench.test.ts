@@ -57,11 +57,13 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   expect(await first.text()).toMatch(/return fibonacci\(n ?- ?1\) \+ fibonacci\(n ?- ?2\)/);
 
   await first.openFile(".env");
+  await expect.poll(first.status).toBe("Pilotlight: secret file");
   await sandbox.cli("sleep");
-  await expect.poll(first.status).toBe("Pilotlight: asleep (evicted)");
+  await expect.poll(first.statusDetails).toContain("Tier: evicted");
   const { servicePid, enginePid } = await sandbox.status();
   await first.typeAtEnd("abc");
-  await expect.poll(first.status).toBe("Pilotlight: secret file");
+  await first.runCommand("Why No Suggestion Here?");
+  await first.notice("never sees this file").waitFor();
   expect(await sandbox.status()).toMatchObject({ tier: "evicted" });
 
   const second = await workbench.openWindow("imports.py");

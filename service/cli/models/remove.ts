@@ -71,7 +71,6 @@ async function removeModel({ name, owner }: Entry, path: string, desk: Desk): Pr
   const isOurs = (await owner?.areOurs(shards.filter((shard) => entryAt(shard)))) === true;
   const keys = desk.settingsNaming(path);
   const roles = ROLES.filter((role) => keys.includes(`${role}.model`));
-  // Empty rather than absent, or an editor that still has the old value would write it back.
   const settings = Object.fromEntries(keys.map((key) => [key, ""]));
 
   // The settings go first, so that whatever stops this, none names a file that is gone.
