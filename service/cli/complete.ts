@@ -7,11 +7,10 @@ import {
   type Position,
 } from "vscode-languageserver-protocol";
 import { FILE_TOO_LARGE } from "../completion/declining";
-import { LINE_BREAK } from "../completion/document";
+import { linesWithinLimits } from "../completion/document";
 import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
 import { Complete, type CompletionAnswer } from "../protocol/completion";
 import { MESSAGE_BYTES_MAX } from "../protocol/framing";
-import { DOCUMENT_LINES_MAX, isPastDocumentLimits } from "../protocol/limits";
 import { GetStatus } from "../protocol/messages";
 import { printJson, printWarnings } from "./output";
 import { sendServerKeys } from "./server-keys";
@@ -19,9 +18,7 @@ import { withService } from "./service-client";
 
 export async function complete(place: string, { json }: { json?: boolean }): Promise<void> {
   const { path, position } = parsePlace(place);
-  const text = await readText(path);
-  const { items, report, declined }: CompletionAnswer =
-    text === undefined ? { items: [], declined: FILE_TOO_LARGE } : await ask(path, text, position);
+  const { items, report, declined } = await ask(path, await readText(path), position);
 
   const [item] = items;
   const suggestion = typeof item?.insertText === "string" ? item.insertText : "";
@@ -35,8 +32,10 @@ export async function complete(place: string, { json }: { json?: boolean }): Pro
   }
 }
 
-async function ask(path: string, text: string, position: Position): Promise<CompletionAnswer> {
-  checkPosition(path, text, position);
+async function ask(path: string, text: string | undefined, position: Position): Promise<CompletionAnswer> {
+  const lines = text === undefined ? undefined : linesWithinLimits(text);
+  if (text === undefined || !lines) return { items: [], declined: FILE_TOO_LARGE };
+  checkPosition(path, lines, position);
   const uri = pathToFileURL(path).href;
   return withService(async (connection) => {
     await sendServerKeys(connection);
@@ -60,13 +59,11 @@ function parsePlace(place: string): { path: string; position: Position } {
   });
 }
 
-/** Undefined if it is past the limits. */
+/** Undefined if it is too large even to send. */
 async function readText(path: string): Promise<string | undefined> {
   try {
     if ((await stat(path)).size > MESSAGE_BYTES_MAX) return undefined;
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
-    const lines = text.split(LINE_BREAK, DOCUMENT_LINES_MAX + 1).length;
-    return isPastDocumentLimits({ length: text.length, lines }) ? undefined : text;
+    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
   } catch (error) {
     throw new PilotlightError(
       "bad-argument",
@@ -78,8 +75,7 @@ async function readText(path: string): Promise<string | undefined> {
 }
 
 /** LSP would move such a position to the nearest real one, and answer another question than the one asked. */
-function checkPosition(path: string, text: string, { line, character }: Position): void {
-  const lines = text.split(LINE_BREAK);
+function checkPosition(path: string, lines: string[], { line, character }: Position): void {
   const length = lines[line]?.length;
   if (length !== undefined && character <= length) return;
   throw new PilotlightError(

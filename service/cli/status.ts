@@ -12,7 +12,8 @@ import { withRunningService } from "./service-client";
 
 export async function currentStatus(): Promise<Status> {
   const live = await withRunningService(async (connection) => {
-    await sendServerKeys(connection);
+    // The commands that need a key say what is wrong with the variable.
+    await sendServerKeys(connection).catch(() => undefined);
     return connection.sendRequest(GetStatus);
   });
   if (live) return live;

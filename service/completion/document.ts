@@ -1,9 +1,9 @@
 import { Text } from "@codemirror/state";
 import type { Position, TextDocumentContentChangeEvent } from "vscode-languageserver-protocol";
 import { countPrivateKeys, KEY_HEADER_LENGTH_MAX } from "../privacy/secret-files";
-import { isPastDocumentLimits } from "../protocol/limits";
+import { DOCUMENT_LINES_MAX, isPastDocumentLimits } from "../protocol/limits";
 
-export const LINE_BREAK = /\r\n|\r|\n/;
+const LINE_BREAK = /\r\n|\r|\n/;
 
 /** One version of an open text. It is a rope, so the next version costs only its edit, and this one stays as it is. */
 export class Document {
@@ -39,7 +39,9 @@ export class Document {
     if (!this.isRead && "range" in change) return this;
     const ends = "range" in change ? [change.range.start, change.range.end].map((end) => this.offsetAt(end)) : [];
     const [from = 0, to = this.text.length] = ends.sort((a, b) => a - b);
-    const inserted = Text.of(change.text.split(LINE_BREAK));
+    const lines = linesWithinLimits(change.text);
+    if (!lines) return Document.unread(this.uri, this.language);
+    const inserted = Text.of(lines);
     const text = this.text.replace(from, to, inserted);
     const keysGained = keysNear(text, from, from + inserted.length) - keysNear(this.text, from, to);
     const lineEnding = LINE_BREAK.exec(change.text)?.[0] ?? this.lineEnding;
@@ -58,6 +60,13 @@ export class Document {
     for (const piece of this.text.iter()) if (piece.includes(needle)) return true;
     return false;
   }
+}
+
+/** Undefined for a text past the limits, which costs no more than one at them. */
+export function linesWithinLimits(text: string): string[] | undefined {
+  const lines = text.split(LINE_BREAK, DOCUMENT_LINES_MAX + 1);
+  const length = lines.reduce((sum, line) => sum + line.length, lines.length - 1);
+  return isPastDocumentLimits({ length, lines: lines.length }) ? undefined : lines;
 }
 
 function keysNear(text: Text, from: number, to: number): number {

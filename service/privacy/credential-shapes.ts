@@ -12,8 +12,8 @@ const OPENING_QUOTE = String.raw`(?:[ \t]{0,40}\(?\r?\n[+-]?)?[ \t]{0,80}[a-z]?\
 const IN_QUOTES = String.raw`[^"'\x60\r\n]`;
 const BARE = String.raw`[^\s"'\x60<;]`;
 /** The value is only looked at, since one that is no credential may hold another name. Its start is enough to judge it by. */
-const VALUE = String.raw`(?=${OPENING_QUOTE}(?<quoted>${IN_QUOTES}{4,200})|[ \t]{0,40}(?<bare>${BARE}{4,200}))`;
-const ASSIGNMENT = new RegExp(`${NAME}(?<operator>${OPERATOR})${VALUE}`, "dgi");
+const VALUE = String.raw`(?=${OPENING_QUOTE}(?<quoted>${IN_QUOTES}{4,200})|[ \t]{0,40}(?<bare>${BARE}{4,200})(?:(?<lineEnd>[ \t]{0,40}(?:#|$))|))`;
+const ASSIGNMENT = new RegExp(`${NAME}(?<operator>${OPERATOR})${VALUE}`, "dgim");
 const WHOLE = { quoted: new RegExp(`${IN_QUOTES}+`, "y"), bare: new RegExp(`${BARE}+`, "y") };
 
 /** Says where the value comes from, or stands in for one. */
@@ -27,6 +27,8 @@ const PLACEHOLDERS = [
 ];
 /** A call, an index, a member, a cast or a list of arguments. */
 const EXPRESSION = /^[\w$.?!&*:-]*[([{]|^[a-z_$][\w$]*\??\.[a-z_$]+(?:$|\W)|[,)]$/i;
+/** After a colon in code there would be a type or a name, which is shorter or has capitals or underscores. */
+const PLAIN_WORDS = /^[a-z][a-z!@#*+-]{7,}$/;
 const CAMEL_CASE = /^[a-z]*(?:[A-Z][a-z]+)+[A-Z]?\d{0,3}$/;
 const BASE64_LINE = String.raw`(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[A-Za-z\d+/]{60,76}`;
 
@@ -74,7 +76,7 @@ function findAssigned(text: string): Span[] {
 }
 
 function assignsCredential(parts: Partial<Record<string, string>>): boolean {
-  const { word = "", password, ending, operator = "", quoted, bare = "" } = parts;
+  const { word = "", password, ending, operator = "", quoted, bare = "", lineEnd } = parts;
   const value = quoted ?? bare;
   if (PLACEHOLDERS.some((placeholder) => placeholder.test(value)) || EXPRESSION.test(bare)) return false;
   const isSetting = ending === "" && !operator.endsWith(",");
@@ -86,7 +88,8 @@ function assignsCredential(parts: Partial<Record<string, string>>): boolean {
   const isMixed = /[a-z]/i.test(value) && /\d/.test(value);
   const isLiteral = quoted !== undefined || (operator === "=" && word === word.toUpperCase());
   // A password may be any word, and so may a lexer's token.
-  if (password) return isMixed || (isLiteral && value.length >= 6);
+  const isYaml = operator === ":" && lineEnd !== undefined && PLAIN_WORDS.test(value);
+  if (password) return isMixed || isYaml || (isLiteral && value.length >= 6);
   if (!isLiteral) return looksRandom(value);
   return isMixed ? value.length >= 8 : /^[a-z]{20}/i.test(value) && !CAMEL_CASE.test(value);
 }

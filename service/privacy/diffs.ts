@@ -13,7 +13,7 @@ export interface FileDiff extends Span {
 
 export function fileDiffsIn(text: string): FileDiff[] {
   if (!/^(?:diff |\+\+\+ )/m.test(text)) return [];
-  const lines = linesIn(text.replaceAll("\r\n", " \n")).map((line) => ({ ...line, text: line.text.trimEnd() }));
+  const lines = Array.from(linesIn(text), (line) => ({ ...line, text: line.text.trimEnd() }));
   const diffs: FileDiff[] = [];
   let open: { diff: FileDiff; isInHeader: boolean; isBinary: boolean } | undefined;
   for (const [index, { text: line, start }] of lines.entries()) {

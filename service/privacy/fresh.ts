@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 
 /** No answer is older than this, so an edit to an ignore file counts within it. */
@@ -17,7 +18,10 @@ export class FreshAnswers<T> {
     if (!known || ageMs > TRUSTED_MS) return this.renew(key, lookUp);
     if (ageMs > RENEWED_AFTER_MS && !known.isRenewing) {
       known.isRenewing = true;
-      setTimeout(() => this.renew(key, lookUp), RENEWAL_DELAY_MS).unref();
+      // A failure is for whoever next asks.
+      delay(RENEWAL_DELAY_MS, undefined, { ref: false })
+        .then(() => this.renew(key, lookUp))
+        .catch(() => undefined);
     }
     return known.answer;
   }

@@ -9,8 +9,8 @@ import { withLinksFollowed } from "./path-patterns";
 
 /** The files that are judged together share most of their folders. */
 const SHARED_MS = 100;
-/** Finding another machine's excludes takes several round trips. */
-const REMOTE_EXCLUDES_TRUSTED_MS = 10_000;
+/** Each read on another machine is a round trip, and what is outside the workspace seldom changes. */
+const REMOTE_MS = { inside: 500, outside: 10_000 };
 export const OWN_FILE = ".pilotlightignore";
 
 export interface Exclusion {
@@ -59,7 +59,7 @@ export class IgnoreFiles {
   /** Judges each folder on the way down and then the file, as git does. Our rules overrule git's, and never the reverse. */
   private async judge(document: URI, workspace: URI | undefined): Promise<Exclusion | undefined> {
     const above = foldersAbove(document).filter((folder) => isOnDisk(folder) || contains(workspace, folder));
-    const folders = await Promise.all(above.map((folder) => this.folderAt(folder)));
+    const folders = await Promise.all(above.map((folder) => this.folderAt(folder, workspace)));
     const gitStart = whereGitStarts(folders, workspace);
 
     const own: RuleFile[] = [];
@@ -79,15 +79,17 @@ export class IgnoreFiles {
     return gitExcluder === undefined ? undefined : { by: gitExcluder, isOwn: false };
   }
 
-  private folderAt(uri: URI): Promise<Folder> {
-    return remembered(this.folders, uri.toString(), async () => {
+  private folderAt(uri: URI, workspace: URI | undefined): Promise<Folder> {
+    const look = async (): Promise<Folder> => {
       const [own, git, isRepository] = await Promise.all([
         this.ruleFileAt(Utils.joinPath(uri, OWN_FILE), uri),
         this.ruleFileAt(Utils.joinPath(uri, ".gitignore"), uri),
         this.isRepository(uri),
       ]);
       return { uri, own, git, isRepository };
-    });
+    };
+    const ttl = uri.scheme === "file" ? SHARED_MS : REMOTE_MS[contains(workspace, uri) ? "inside" : "outside"];
+    return remembered(this.folders, uri.toString(), look, ttl);
   }
 
   private async isRepository(folder: URI): Promise<boolean> {
@@ -103,7 +105,7 @@ export class IgnoreFiles {
       const found = await Promise.all(files.map((file) => this.ruleFileAt(file, uri)));
       return { files: found.filter((file) => file !== undefined), ignoresCase };
     };
-    const ttl = uri.scheme === "file" ? SHARED_MS : REMOTE_EXCLUDES_TRUSTED_MS;
+    const ttl = uri.scheme === "file" ? SHARED_MS : REMOTE_MS.outside;
     return remembered(this.excludes, uri.toString(), find, ttl);
   }
 
@@ -133,7 +135,7 @@ function contains(folder: URI | undefined, inner: URI): boolean {
   return folder !== undefined && !/^\.\.(\/|$)/.test(posix.relative(folder.path, inner.path));
 }
 
-function remembered<T extends object>(cache: LRUCache<string, T>, key: string, make: () => T, ttl?: number): T {
+function remembered<T extends object>(cache: LRUCache<string, T>, key: string, make: () => T, ttl: number): T {
   const known = cache.get(key);
   if (known) return known;
   const made = make();

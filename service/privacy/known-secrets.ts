@@ -32,14 +32,13 @@ export interface BarredText {
 /** Where `text` repeats what barred files hold. */
 export function findQuotations(text: string, barred: readonly BarredText[]): Span[] {
   if (barred.length === 0) return [];
-  const lines = linesIn(text).map((line) => ({ ...line, text: essenceOf(line.text) }));
-  const present = new Set(lines.map((line) => line.text));
+  const present = new Set<string>();
+  for (const line of linesIn(text)) present.add(essenceOf(line.text));
   const quoted = new Set(barred.flatMap((file) => linesQuoted(file, present)));
   const values = new Set(barred.flatMap(({ text, bar }) => (bar.kind === "secret" ? valuesIn(text) : [])));
-  return [
-    ...lines.filter((line) => quoted.has(line.text)),
-    ...[...values].slice(0, VALUES_MAX).flatMap((value) => occurrencesOf(value, text)),
-  ];
+  const spans = [...values].slice(0, VALUES_MAX).flatMap((value) => occurrencesOf(value, text));
+  for (const line of quoted.size > 0 ? linesIn(text) : []) if (quoted.has(essenceOf(line.text))) spans.push(line);
+  return spans;
 }
 
 /** A question of one line with no value in it is not worth reading any file for. */

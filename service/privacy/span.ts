@@ -15,11 +15,7 @@ export function merged(spans: readonly Span[]): Span[] {
   return apart;
 }
 
-/** Each line without its ending. */
-export function linesIn(text: string): (Span & { text: string })[] {
-  return Array.from(text.matchAll(/^.*$/gm), ({ 0: line, index }) => ({
-    text: line,
-    start: index,
-    end: index + line.length,
-  }));
+/** Those that are not empty, without their endings. */
+export function* linesIn(text: string): Generator<Span & { text: string }> {
+  for (const { 0: line, index } of text.matchAll(/.+/g)) yield { text: line, start: index, end: index + line.length };
 }

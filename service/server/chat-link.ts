@@ -1,5 +1,6 @@
 import type { CancellationToken, MessageConnection } from "vscode-languageserver-protocol";
 import type * as z from "zod";
+import { NamedFiles } from "../privacy/named-files";
 import { Screening } from "../privacy/screening";
 import {
   Chat,
@@ -46,18 +47,18 @@ export function serveChat(connection: MessageConnection, service: Service, clien
     }),
   );
 
-  const screening = (): Screening => new Screening(client.surroundings(), service.settingsWith(client.overrides()));
   connection.onRequest(Screen, ({ message }) =>
     explained(async () => {
-      const passage = screening();
-      return {
-        message: await passage.message(withinLimit(parsed(messageSchema, message))),
-        withheld: passage.withheld,
-      };
+      const screening = new Screening(client.surroundings(), service.settingsWith(client.overrides()));
+      const passed = await screening.message(withinLimit(parsed(messageSchema, message)));
+      return { message: passed, withheld: screening.withheld };
     }),
   );
   connection.onRequest(GetSecrecy, ({ uri, text }) =>
-    explained(async () => (await screening().firmBarOn(uri, textOf(text, "text")))?.because ?? null),
+    explained(async () => {
+      const files = new NamedFiles(client.surroundings(), service.settingsWith(client.overrides()));
+      return (await files.firmBarOn(uri, textOf(text, "text")))?.because ?? null;
+    }),
   );
 }
 

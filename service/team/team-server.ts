@@ -68,7 +68,7 @@ export class TeamServer implements Disposable {
     this.retry?.[Symbol.dispose]();
     this.outage = undefined;
     this.models.delete(this.keyIn(keys));
-    await this.use(keys, () => Promise.resolve()).catch(() => undefined);
+    await this.use(keys, () => Promise.resolve(this.noteAnswer(keys))).catch(() => undefined);
   }
 
   forget(owner: string): void {
@@ -81,7 +81,7 @@ export class TeamServer implements Disposable {
     signal: AbortSignal,
   ): ReturnType<TeamCompleter["complete"]> {
     const outcome = await this.use(keys, (model) => this.completer.complete(model, request, signal));
-    if (outcome && "record" in outcome) this.retryMs = RETRY_MS.first;
+    if (outcome && "record" in outcome) this.noteAnswer(keys);
     return outcome;
   }
 
@@ -97,7 +97,7 @@ export class TeamServer implements Disposable {
       !signal.aborted && (await Promise.race([stopped, this.use(keys, (model) => orderOf(model, question))]));
     if (!order) return { text: "", thinking: "", ending: "stopped" };
     const answered = await this.use(keys, () => answer(order, question, this.clock));
-    if (answered.ending !== "stopped") this.retryMs = RETRY_MS.first;
+    if (answered.ending !== "stopped") this.noteAnswer(keys);
     return answered;
   }
 
@@ -116,9 +116,7 @@ export class TeamServer implements Disposable {
     const model = this.models.get(key) ?? this.findModel(key);
     this.models.set(key, model);
     try {
-      const result = await job(await model);
-      this.noteOutcome(key, null);
-      return result;
+      return await job(await model);
     } catch (error) {
       // Whatever went wrong, the server may have another model now.
       const isOurs = hasCode(error, "request-too-large");
@@ -130,6 +128,11 @@ export class TeamServer implements Disposable {
 
   private keyIn(keys: ServerKeys): string {
     return keys[originOf(this.choice.url)] ?? "";
+  }
+
+  private noteAnswer(keys: ServerKeys): void {
+    this.retryMs = RETRY_MS.first;
+    this.noteOutcome(this.keyIn(keys), null);
   }
 
   private noteOutcome(key: string, failure: Problem | null): void {

@@ -186,8 +186,16 @@ test("no route into a chat takes one to the server, the history or the log, and 
   await expect.poll(() => readFileSync(sandbox.home.log, "utf8")).toContain("engine.threads");
   expectOnlyControl(`${sent()} ${readFileSync(sandbox.home.log)}`, "other input, and the log");
 
-  // What git ignores is the user's to attach.
+  // Ordinary output is left as it is.
   sandbox.configure({ "engine.threads": 0 });
+  const search = { label: "Terminal", text: "a.js:process.env.token\n- price: 3", folder };
+  const message = { role: "user", text: "Why?", attachments: [{ ...search, command: "grep -e token -e process.env" }] };
+  expect(await connection.sendRequest(Screen, { message })).toMatchObject({
+    message: { attachments: [{ text: search.text }] },
+    withheld: [],
+  });
+
+  // What git ignores is the user's to attach.
   expect(await connection.sendRequest(GetSecrecy, fileOf("ignored.py"))).toBeNull();
   await connection.sendRequest(Chat, {
     id: "own",

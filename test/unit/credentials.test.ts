@@ -44,6 +44,11 @@ test.each([
   expect(requestAt(`${text}▮`)).not.toHaveProperty("reason");
 });
 
+test.each(["POSTGRES_PASSWORD: ▮ # local", "password: ▮\r\n", 'secret = "▮"', "DB_PASSWORD=▮"])(
+  "in %j even a plain word is masked",
+  (text) => expect(maskCredentials(text.replace("▮", "correcthorse"))).toBe(text.replace("▮", MASK)),
+);
+
 test("on the cursor's line a credential is masked before the cursor, and rules out a suggestion at or after it", async () => {
   const line = (marked) => marked.replace("KEY", GITHUB_TOKEN);
   expect(await suggest(line('get("KEY", ▮)'), "url")).toMatchObject({

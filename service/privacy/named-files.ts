@@ -1,0 +1,94 @@
+// The files that a chat's text names, and the policy's word on each.
+import { existsSync } from "node:fs";
+import { readFile, stat } from "node:fs/promises";
+import { URI } from "vscode-uri";
+import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
+import { repositoryAround, resolvePath } from "./files";
+import { type BarredText, readBarredFiles } from "./known-secrets";
+import { type Bar, Policy, type PrivacySettings } from "./policy";
+import { countPrivateKeys } from "./secret-files";
+
+/** For a name whose folder is not known. Only patterns can judge it. */
+const NOWHERE = URI.from({ scheme: "untitled", path: "/" });
+
+export interface OpenFile {
+  /** For a notebook's cell, the notebook's. */
+  uri: string;
+  holdsPrivateKey: boolean;
+  text: { toString(): string };
+}
+
+/** What is known of a client's files. */
+export interface Surroundings {
+  policy: Policy;
+  openFile: (uri: string) => OpenFile | undefined;
+  /** Where the user is working: the workspace's folders, or the command's own. */
+  folders: { uri: URI; isWorkspace: boolean }[];
+}
+
+export function noSurroundings(): Surroundings {
+  return { policy: new Policy(() => undefined), openFile: () => undefined, folders: [] };
+}
+
+/** It remembers what it has read, so it lasts for one request. */
+export class NamedFiles {
+  private readonly barredFiles = new Map<string, Promise<BarredText[]>>();
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly settings: PrivacySettings,
+  ) {}
+
+  /** `text` is some of the file, and the rest is looked at too. */
+  async barOn(uri: string, text: string = ""): Promise<Bar | undefined> {
+    const { policy, openFile } = this.surroundings;
+    const open = openFile(uri);
+    const holdsPrivateKey = countPrivateKeys(text) > 0 || (open?.holdsPrivateKey ?? (await holdsKeyOnDisk(uri)));
+    return policy.barOn({ uri: open?.uri ?? uri, holdsPrivateKey }, this.settings);
+  }
+
+  /** Only what holds even if the user chooses the file. */
+  async firmBarOn(uri: string, text?: string): Promise<Bar | undefined> {
+    const bar = await this.barOn(uri, text);
+    return bar?.kind === "git-ignored" ? undefined : bar;
+  }
+
+  /** The same for a word that may be no file's name at all, as `token` and `process.env` seldom are. */
+  async firmBarOnWord(word: string, folder?: URI): Promise<Bar | undefined> {
+    const file = this.locate(word, folder);
+    const mayBeFile = /^\.|[\\/]/.test(word) || (file.scheme === "file" ? existsSync(file.fsPath) : word.includes("."));
+    return mayBeFile ? this.firmBarOn(file.toString()) : undefined;
+  }
+
+  /** Git gives paths from the repository's root, and other programs from where they run. */
+  locate(path: string, folder?: URI): URI {
+    const bases = folder ? [folder] : this.surroundings.folders.map(({ uri }) => uri);
+    const candidates = bases
+      .flatMap((base) => [repositoryAround(base) ?? [], base].flat())
+      .map((base) => resolvePath(base, path));
+    const existing = candidates.findLast(({ scheme, fsPath }) => scheme === "file" && existsSync(fsPath));
+    return existing ?? candidates[0] ?? resolvePath(NOWHERE, path);
+  }
+
+  /** What the secret and private files hold, there and wherever else the user is working. */
+  async barredNear(folder: URI | undefined): Promise<BarredText[]> {
+    const { policy, folders } = this.surroundings;
+    const places = [...(folder ? [{ uri: folder, isWorkspace: false }] : []), ...folders];
+    const found = new Set<Promise<BarredText[]>>();
+    for (const { uri, isWorkspace } of places.filter((place) => place.uri.scheme === "file")) {
+      const project = isWorkspace ? uri : repositoryAround(uri);
+      const place = { folder: project ?? uri, isProject: project !== undefined };
+      const files = this.barredFiles.get(place.folder.path) ?? readBarredFiles(place, policy, this.settings);
+      this.barredFiles.set(place.folder.path, files);
+      found.add(files);
+    }
+    return (await Promise.all(found)).flat();
+  }
+}
+
+async function holdsKeyOnDisk(uri: string): Promise<boolean> {
+  const { scheme, fsPath } = URI.parse(uri);
+  const file = scheme === "file" ? await stat(fsPath).catch(() => undefined) : undefined;
+  if (!file?.isFile() || file.size > MESSAGE_CHARACTERS_MAX) return false;
+  return countPrivateKeys(await readFile(fsPath, "utf8").catch(() => "")) > 0;
+}
