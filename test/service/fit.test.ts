@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ARCHITECTURES } from "../../scripts/lib/architectures";
 import { Sandbox } from "../../scripts/lib/sandbox";
@@ -99,4 +100,11 @@ test("a new model takes over at the next key, and if it cannot load the old one 
     state: "ready",
     problem: { code: "model-damaged" },
   });
+
+  // Chosen again later, it is tried again.
+  for (const path of [modelPath("hybrid"), join(sandbox.home.folder, "short.gguf")]) {
+    await client.connection.sendRequest("pilotlight/writeSettings", { values: { "completion.model": path } });
+    expect((await client.status()).problem).toBeNull();
+  }
+  await expect(document.complete()).rejects.toThrow(/cut short/);
 });

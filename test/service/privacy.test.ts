@@ -21,7 +21,8 @@ import { CREDENTIALS, KEY_LINE, MARKER, privateKey, SECRET_NAMES } from "../supp
 /** No rule would take it for a credential, so only knowing its file keeps it in. */
 const PLAIN = "canaryword";
 const CONTROL = "controlword";
-const planted = (path) => `price=${PLAIN}-${path.replaceAll(/\W/g, "")}\n`;
+const planted = (path) =>
+  `price=${PLAIN}-${path.replaceAll(/\W/g, (mark) => "abcdefghijk"[mark.charCodeAt(0) % 11])}\n`;
 const filesOf = (paths) => Object.fromEntries(paths.map((path) => [path, planted(path)]));
 
 const PRIVATE = ["src/private.py", "nda/plan.py", "vault/a.py"];

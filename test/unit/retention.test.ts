@@ -16,9 +16,9 @@ test.each([
     const { service, ask, residency, clock } = createService({ "idle.evictSeconds": 0 }, new FakeMachine(kind));
     for (const name of NAMES) await ask(textOf(name), { name });
     if (tier !== "resident") await residency.sleep(tier);
-    // The first stays open, and the last is opened again. Those still on the device are closed first.
+    // The first stays open, and another is opened again. The one still on the device is closed first.
     for (const name of NAMES.slice(1).reverse()) service.closedFiles.add(ownerOf(0, `file:///${name}`));
-    service.closedFiles.remove(ownerOf(0, "file:///9.py"));
+    service.closedFiles.remove(ownerOf(0, "file:///8.py"));
     const before = service.status().hostBytes.state;
     await clock.advance(60_000);
     if (tier !== "resident") expect(service.status().hostBytes.state).toBeLessThanOrEqual(0.5 * before);
@@ -26,6 +26,6 @@ test.each([
     await residency.sleep("released");
     const kept = [];
     for (const name of NAMES) if ((await ask(textOf(name), { name })).promptTokensReused > 50) kept.push(name);
-    expect(kept).toEqual(["0.py", "1.py", "2.py", "3.py", "9.py"]);
+    expect(kept).toEqual(["0.py", "1.py", "2.py", "3.py", "8.py"]);
   },
 );

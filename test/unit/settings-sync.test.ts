@@ -167,6 +167,15 @@ test("after any edits, faults and restarts, the user's last choice is in force a
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(10);
 });
 
+test("a window whose user cleared an address sends nothing there, though the file has since named another", async () => {
+  const world = new World();
+  world.editor[URL_KEY] = "http://a.test";
+  await world.deliver();
+  delete world.editor[URL_KEY];
+  world.saveFile({ [URL_KEY]: "http://b.test" });
+  expect([await world.deliver(), world.inForce[URL_KEY]]).toEqual([[URL_KEY], ""]);
+});
+
 test.each([
   ["empty", (path) => writeFileSync(path, "")],
   ["gone", rmSync],
