@@ -13,11 +13,11 @@ import {
 } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 import type { ModelsCli } from "./models/cli";
-import { inform } from "./notices";
+import { inform, warn } from "./notices";
 import type { Previews } from "./previews";
 import { registerAll } from "./register";
 import { Remembered, workspaceAddress } from "./remembered";
-import { askForServerKey } from "./server-keys";
+import { askForServerKey, keysFor, originsOf } from "./server-keys";
 import type { ServiceLink } from "./service-link";
 import type { SettingsCourier } from "./settings-courier";
 import { installShellCommand } from "./shell-command";
@@ -83,25 +83,21 @@ export function registerCommands({
     "pilotlight.sleep": async () => (await link.connect()).sendRequest(Sleep, { tier: "released" }),
     "pilotlight.wake": async () => (await link.connect()).sendRequest(Wake),
     "pilotlight.lend": async () => (await link.connect()).sendRequest(LendUntilResumed),
-    "pilotlight.tryAgain": async () => {
-      await link.applySettings();
-      const client = await link.connect();
-      // The card's own back-off ends as when the user resumes.
-      const { cardProblem, leases } = await statusItem.whileWorking(client.sendRequest(TryAgain));
-      if (cardProblem && leases.length === 0) await client.sendRequest(Resume).then(() => client.sendRequest(Wake));
-    },
+    "pilotlight.tryAgain": () => tryAgain(link, statusItem),
     "pilotlight.stopService": async () => (await link.connect()).sendRequest(Stop),
     "pilotlight.doctor": async () => {
+      const { lastStatus } = statusItem.situation;
+      const keys = await keysFor(lastStatus ? originsOf(lastStatus) : [], context.secrets);
       const progress = { location: ProgressLocation.Window, title: "Checking the set-up" };
       await previews.show(
         "Pilotlight's set-up",
-        inEditorTerms(await window.withProgress(progress, () => cli.doctor())),
+        inEditorTerms(await window.withProgress(progress, () => cli.doctor(keys))),
       );
     },
     [SETTLE]: async () => settings.askAgain(await link.connect()),
-    "pilotlight.resume": () => {
-      snooze.end();
-      return resume(link);
+    "pilotlight.resume": async () => {
+      await snooze.end();
+      await resume(link);
     },
     "pilotlight.snooze": () => snooze.ask(),
     "pilotlight.setServerKey": async () => askForServerKey(context.secrets, await link.connect()),
@@ -119,6 +115,17 @@ export function registerCommands({
     },
   });
   return Disposable.from(snooze, registered);
+}
+
+async function tryAgain(link: ServiceLink, statusItem: StatusItem): Promise<void> {
+  await link.applySettings();
+  const client = await link.connect();
+  let status = await statusItem.whileWorking(client.sendRequest(TryAgain));
+  // The card's own back-off ends as when the user resumes.
+  if (status.cardProblem && status.leases.length === 0)
+    status = await client.sendRequest(Resume).then(() => client.sendRequest(Wake));
+  const { canTryAgain, tooltip } = viewOf({ ...statusItem.situation, status });
+  if (canTryAgain) void warn(`It failed again. ${tooltip}`);
 }
 
 async function resume(link: ServiceLink): Promise<void> {

@@ -27,7 +27,8 @@ export function activate(context: ExtensionContext): void {
   const tally = new Tally(context.globalState);
   const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
   const isOnAnotherMachine = runsOnRemote && env.uiKind === UIKind.Desktop;
-  const settings = new SettingsCourier({ context, home, statusItem, isOnAnotherMachine });
+  const deliverAgain = (): void => link.redeliverSettings();
+  const settings = new SettingsCourier({ context, home, statusItem, isOnAnotherMachine, deliverAgain });
   const link = new ServiceLink({ home, distFolder, statusItem, output, secrets: context.secrets, settings });
   const cli = new ModelsCli(context, () => void link.applySettings());
   const suggester = new Suggester(link, statusItem, tally);

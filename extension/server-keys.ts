@@ -1,7 +1,7 @@
 import { commands, type SecretStorage, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { GetStatus, serverUrlsOf, type Status } from "../service/protocol/messages";
-import { KEY_SHAPE, originOf, SetServerKeys } from "../service/protocol/team";
+import { KEY_SHAPE, originOf, type ServerKeys, SetServerKeys } from "../service/protocol/team";
 import { inform } from "./notices";
 
 const SECRET_PREFIX = "teamServerKey ";
@@ -26,12 +26,7 @@ export class KeyCourier {
   /** A key that cannot be read is not sent, and the server's refusal then says how to set it. */
   deliver(): Promise<void> {
     const send = async (): Promise<void> => {
-      const keys: Record<string, string> = {};
-      for (const origin of this.origins) {
-        const key = await this.secrets.get(SECRET_PREFIX + origin);
-        if (key) keys[origin] = key;
-      }
-      await this.client.sendNotification(SetServerKeys, { keys });
+      await this.client.sendNotification(SetServerKeys, { keys: await keysFor(this.origins, this.secrets) });
     };
     return (this.delivery = this.delivery.then(send).catch(() => undefined));
   }
@@ -60,6 +55,15 @@ export async function askForServerKey(secrets: SecretStorage, client: LanguageCl
   void inform(`The key for ${origin} is ${key ? "saved" : "removed"}.`);
 }
 
-function originsOf(status: Status): string[] {
+export async function keysFor(origins: string[], secrets: SecretStorage): Promise<ServerKeys> {
+  const keys: Record<string, string> = {};
+  for (const origin of origins) {
+    const key = await secrets.get(SECRET_PREFIX + origin);
+    if (key) keys[origin] = key;
+  }
+  return keys;
+}
+
+export function originsOf(status: Status): string[] {
   return [...new Set(serverUrlsOf(status).map(originOf))];
 }

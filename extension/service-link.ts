@@ -88,6 +88,11 @@ export class ServiceLink {
     await this.attempt((client) => this.deliverSettings(client));
   }
 
+  /** Unlike `applySettings`, it starts no service. */
+  redeliverSettings(): void {
+    this.ifConnected((client) => this.deliverSettings(client));
+  }
+
   private async deliverSettings(client: LanguageClient): Promise<void> {
     await this.options.settings.deliver(client);
     this.settingsDelivered.fire();
@@ -99,7 +104,7 @@ export class ServiceLink {
   }
 
   private async start(): Promise<LanguageClient> {
-    const { home, distFolder, statusItem, output, secrets, settings } = this.options;
+    const { home, distFolder, statusItem, output, secrets } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
       // Not after a failed start, which would only fail again, nor after leaving of its own accord.
@@ -111,7 +116,7 @@ export class ServiceLink {
 
     // The largest library here, so it is loaded once the editor has finished activating us.
     const { languageClientOver } = await import("./language-client");
-    const options = { settings: settings.ownSettings(), watchStatus: true, sharesProject: true };
+    const options = { watchStatus: true, sharesProject: true };
     const client = languageClientOver(socket, options, output);
     const courier = new KeyCourier(secrets, client);
     const keyChanges = secrets.onDidChange(() => {

@@ -1,15 +1,21 @@
+import { isDeepStrictEqual } from "node:util";
+import { Mutex } from "async-mutex";
 import { type ExtensionContext, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
-import { problemOf } from "../service/protocol/errors";
+import { type Problem, problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
 import { isServerAddress } from "../service/protocol/limits";
 import { fromResponseError, ReconcileSettings, type SettingValues } from "../service/protocol/messages";
 import { warn } from "./notices";
+import { Remembered, workspaceAddress } from "./remembered";
 import { setUserSetting, userSettings, windowSettings } from "./settings";
+import { doubtAboutUserFiles, doubtAboutWorkspaceFiles, SETTLE_MS } from "./settings-files";
 import { settingsMemory } from "./settings-memory";
 import { type Difference, SettingsSync } from "./settings-sync";
 import type { StatusItem } from "./status-item";
+
+const SECRET_FILES = "privacy.secretFiles";
 
 export interface CourierParts {
   context: ExtensionContext;
@@ -17,14 +23,21 @@ export interface CourierParts {
   statusItem: StatusItem;
   /** A desktop editor's settings are its own machine's, and must not take on those of a remote host that runs Pilotlight. */
   isOnAnotherMachine: boolean;
+  deliverAgain: () => void;
 }
 
 /** Carries this window's settings to the service, brings settings.json's back, and tells the user where they differ. */
 export class SettingsCourier {
   private readonly sync: SettingsSync;
+  private readonly turns = new Mutex();
   private readonly asked = new Set<string>();
+  /** This window's own settings, from before any mistake in the editor's files. */
+  private lastSound?: SettingValues;
+  private readonly remembered: Remembered<SettingValues>;
+  private retry?: NodeJS.Timeout;
 
   constructor(private readonly parts: CourierParts) {
+    this.remembered = new Remembered(parts.context, "window-settings", workspaceAddress());
     this.sync = new SettingsSync({
       readEditor: userSettings,
       writeEditor: (key, value) => this.writeEditor(key, value),
@@ -32,33 +45,46 @@ export class SettingsCourier {
     });
   }
 
-  /** A snooze outranks every language's and folder's own. */
-  ownSettings(): SettingValues {
-    const settings = windowSettings();
-    if (!this.parts.statusItem.situation.isSnoozed) return settings;
-    const plain = Object.entries(settings).filter(([key]) => key.includes("."));
-    return { ...Object.fromEntries(plain), "completion.enabled": false };
-  }
-
   /** Never fails: a broken settings.json must not cost the connection that its correction will need. */
-  async deliver(client: LanguageClient): Promise<void> {
+  deliver(client: LanguageClient): Promise<void> {
     const { statusItem } = this.parts;
-    try {
-      await client.sendNotification(DidChangeConfigurationNotification.type, { settings: this.ownSettings() });
-      const differences = await this.sync.run((sides) => client.sendRequest(ReconcileSettings, sides));
-      statusItem.update({ differences, syncProblem: undefined });
-      for (const each of differences) if (each.kind === "conflict") void this.askAbout(each, client);
-    } catch (error) {
-      const problem = problemOf(fromResponseError(error));
-      // Both pass by themselves, and another delivery follows.
-      if (problem.code !== "busy" && client.isRunning()) statusItem.update({ syncProblem: problem });
-    }
+    return this.turns
+      .runExclusive(() => this.carry(client))
+      .catch((error: unknown) => {
+        const problem = problemOf(fromResponseError(error));
+        // Both pass by themselves, and another delivery follows.
+        if (problem.code !== "busy" && client.isRunning()) statusItem.update({ syncProblem: problem });
+      });
   }
 
   /** The status bar's menu asks again. */
   async askAgain(client: LanguageClient): Promise<void> {
     this.asked.clear();
     await this.deliver(client);
+  }
+
+  private async carry(client: LanguageClient): Promise<void> {
+    const { context, statusItem, isOnAnotherMachine, deliverAgain } = this.parts;
+    const [now, before] = [windowSettings(), (this.lastSound ??= this.remembered.read() ?? {})];
+    const lost = lostFrom(before, now);
+    const hasLostOwn = Object.keys(lost).length > 0;
+    const hasLost = hasLostOwn || this.sync.lacksKeys;
+    const userDoubt = hasLost ? await doubtAboutUserFiles(context, !isOnAnotherMachine) : undefined;
+    const doubt = userDoubt ?? (hasLostOwn ? await doubtAboutWorkspaceFiles() : undefined);
+    clearTimeout(this.retry);
+    if (doubt) this.retry = setTimeout(deliverAgain, SETTLE_MS);
+
+    const own = doubt ? { ...now, ...lost } : now;
+    const settings = statusItem.situation.isSnoozed ? snoozed(own) : own;
+    await client.sendNotification(DidChangeConfigurationNotification.type, { settings });
+    if (!isDeepStrictEqual(own, before)) await this.remembered.write((this.lastSound = own));
+
+    const differences = await this.sync.run((sides) =>
+      // The editor's settings may have lost a key since they were looked at.
+      client.sendRequest(ReconcileSettings, { ...sides, mayHaveLostKeys: !hasLost || userDoubt !== undefined }),
+    );
+    statusItem.update({ differences, syncProblem: doubt?.fault === undefined ? undefined : brokenFile(doubt.fault) });
+    for (const each of differences) if (each.kind === "conflict") void this.askAbout(each, client);
   }
 
   private async askAbout(conflict: Difference, client: LanguageClient): Promise<void> {
@@ -80,4 +106,29 @@ export class SettingsCourier {
     const text = `Pilotlight's settings.json sets "${key}", so code is sent to ${value as string}.`;
     void warn(text, "Stop Sending").then((choice) => choice && setUserSetting(key, undefined));
   }
+}
+
+/** The keys and sections that have gone, and the secret patterns if even one has. */
+function lostFrom(before: SettingValues, now: SettingValues): SettingValues {
+  const lost = Object.fromEntries(
+    Object.entries(before).filter(([key, value]) => value !== null && (now[key] ?? null) === null),
+  );
+  const [old = [], fresh = []] = [before, now].map((values) => [values[SECRET_FILES] ?? []].flat());
+  return old.every((pattern) => fresh.includes(pattern))
+    ? lost
+    : { ...lost, [SECRET_FILES]: [...new Set([...old, ...fresh])] };
+}
+
+/** A snooze outranks every language's and folder's own switch. */
+function snoozed(settings: SettingValues): SettingValues {
+  const plain = Object.entries(settings).filter(([key]) => key.includes("."));
+  return { ...Object.fromEntries(plain), "completion.enabled": false };
+}
+
+function brokenFile(fault: string): Problem {
+  return {
+    code: "bad-setting",
+    problem: `${fault}, so the editor has lost some of Pilotlight's settings.`,
+    remedy: "Correct it, or write {} to reset them. Until then they stay as they were.",
+  };
 }

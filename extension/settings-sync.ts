@@ -50,6 +50,13 @@ export class SettingsSync {
     });
   }
 
+  /** Whether the editor lacks a key that it had when the two last agreed. */
+  get lacksKeys(): boolean {
+    const editor = this.parts.readEditor();
+    const agreed = Object.entries((this.agreed ??= this.parts.memory.load()));
+    return agreed.some(([key, value]) => (value ?? null) !== null && editor[key] === undefined);
+  }
+
   /** The next run then sees a change on the winning side alone. */
   settle({ key, inFile }: Disagreement, winner: "editor" | "file"): Promise<void> {
     return this.turns.runExclusive(() => {

@@ -3,43 +3,49 @@ import type { Remembered } from "./remembered";
 
 const MINUTES = [5, 15, 60];
 
-/** Turns suggestions off in this window for a while, which a reload does not cut short. */
+/** Turns suggestions off for a while, in every window on this workspace and across a reload. */
 export class Snooze implements Disposable {
+  private readonly focusListener: Disposable;
   private timer?: NodeJS.Timeout;
 
   constructor(
     private readonly until: Remembered<number>,
     private readonly onChange: (isSnoozed: boolean) => void,
   ) {
-    const leftMs = (until.read() ?? 0) - Date.now();
-    if (leftMs > 0) this.begin(leftMs);
+    this.focusListener = window.onDidChangeWindowState(({ focused }) => focused && this.follow());
+    this.follow();
   }
 
   async ask(): Promise<void> {
     const choices = MINUTES.map((minutes) => ({ label: `${minutes} minutes`, ms: minutes * 60_000 }));
     const choice = await window.showQuickPick(choices, {
-      placeHolder: 'No suggestions in this window until then, or "Resume"',
+      placeHolder: 'No suggestions in this workspace until then, or "Resume"',
     });
     if (!choice) return;
     await this.until.write(Date.now() + choice.ms);
-    this.begin(choice.ms);
+    this.last(choice.ms);
   }
 
-  end(): void {
-    if (!this.timer) return;
-    this.dispose();
-    void this.until.write(0);
-    this.onChange(false);
+  async end(): Promise<void> {
+    this.last(0);
+    await this.until.write(0);
   }
 
   dispose(): void {
     clearTimeout(this.timer);
-    this.timer = undefined;
+    this.focusListener.dispose();
   }
 
-  private begin(ms: number): void {
+  /** Another window, or this one before a reload, may have begun or ended one. */
+  private follow(): void {
+    const untilMs = this.until.read();
+    if (untilMs !== undefined) this.last(untilMs - Date.now());
+  }
+
+  private last(ms: number): void {
+    const wasSnoozed = this.timer !== undefined;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.end(), ms);
-    this.onChange(true);
+    this.timer = ms > 0 ? setTimeout(() => this.last(0), ms) : undefined;
+    if (wasSnoozed !== ms > 0) this.onChange(ms > 0);
   }
 }

@@ -7,6 +7,7 @@ import { type Disposable, type ExtensionContext, workspace } from "vscode";
 import type { CudaState } from "../../service/protocol/cuda";
 import { PilotlightError, type Problem } from "../../service/protocol/errors";
 import type { Advice, ModelListing, Offer, Outcome, PullProgress } from "../../service/protocol/models";
+import { KEY_VARIABLE, type ServerKeys } from "../../service/protocol/team";
 
 export const TOKEN_KEY = "huggingFaceToken";
 
@@ -14,6 +15,7 @@ export type OnProgress = (progress: PullProgress) => void;
 
 interface RunOptions {
   signal?: AbortSignal;
+  env?: NodeJS.ProcessEnv;
   onLine?: (line: string) => void;
 }
 
@@ -71,8 +73,12 @@ export class ModelsCli implements Disposable {
   }
 
   /** Its findings, which are worth most when it fails. */
-  async doctor(): Promise<string> {
-    const { stdout = "", stderr = "" } = await this.execute(["doctor"], {}).catch((error: unknown) => error as Printed);
+  async doctor(keys: ServerKeys): Promise<string> {
+    const pairs = Object.entries(keys).map(([origin, key]) => `${origin}=${key}`);
+    const env = pairs.length > 0 ? { [KEY_VARIABLE]: pairs.join(" ") } : {};
+    const { stdout = "", stderr = "" } = await this.execute(["doctor"], { env }).catch(
+      (error: unknown) => error as Printed,
+    );
     return `${stdout}\n${stderr}`;
   }
 
@@ -92,11 +98,11 @@ export class ModelsCli implements Disposable {
     }
   }
 
-  private async execute(args: string[], { signal = this.closing.signal, onLine }: RunOptions): Promise<Printed> {
+  private async execute(args: string[], { signal = this.closing.signal, onLine, env }: RunOptions): Promise<Printed> {
     const running = promisify(execFile)(process.execPath, [this.context.asAbsolutePath("dist/cli.js"), ...args], {
       // Not wherever the editor was started: Windows looks for programs in the working folder first.
       cwd: homedir(),
-      env: await this.environment(),
+      env: { ...(await this.environment()), ...env },
       signal: AbortSignal.any([signal, this.closing.signal]),
       maxBuffer: Infinity,
       windowsHide: true,

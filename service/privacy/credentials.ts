@@ -1,12 +1,13 @@
 // Finds credentials in text, and masks them.
 import { MASK } from "../protocol/privacy";
-import { findUnbranded } from "./credential-shapes";
+import { findShaped } from "./credential-shapes";
+import { findNamed } from "./named-credentials";
 import { findWithSecretlint } from "./secretlint";
 import { merged, type Span } from "./span";
 
 /** In order, and merged where they overlap. Text that has been masked has none. */
 export function findCredentials(text: string): Span[] {
-  const found = [...findWithSecretlint(text), ...findUnbranded(text)];
+  const found = [...findWithSecretlint(text), ...findShaped(text), ...findNamed(text)];
   return merged(found.filter(({ start, end }) => /\w/.test(text.slice(start, end).replaceAll(MASK, ""))));
 }
 

@@ -1,35 +1,71 @@
 // Finds each file's part of a diff, in text that may hold other things too.
 import { linesIn, type Span } from "./span";
 
-const HEADER = /^(?:index|(?:old|new|deleted|similarity|dissimilarity|rename|copy|Binary|GIT|literal|delta) )/;
+/** What `git log --graph`, a quoted mail or an indented paste puts before every line. */
+const START = /^([\s|>*\\/_]{0,80}?)(?:diff -|--- )/;
+const HEADER = /^(?:index|old|new|deleted|similarity|dissimilarity|rename|copy|Binary|GIT) /;
 const NAMING = /^(?:--- |\+\+\+ |(?:rename|copy) (?:from|to) |diff --(?:cc|combined) )([^\t]+)/;
 const GIT_NAMING = /^diff --git ("?\S.*?) ("?\w\/.*|\S+)$/;
-const BODY = /^(?:$|[ +\\@-])/;
+const HUNK = /^@@+ -\d+(?:,(\d+))? .*?\+\d+(?:,(\d+))? @@/;
+const MARKED = /^(?:$|[ +\\@-])/;
+const WORD_CHANGE = /^ .*(?:-\]|\+\})/;
+const NEXT_COMMIT = /^(?:commit|From) [\da-f]{7,}\b/;
 
 export interface FileDiff extends Span {
   /** Every name that the file has had, as the diff gives them. */
   paths: string[];
 }
 
-export function fileDiffsIn(text: string): FileDiff[] {
-  if (!/^(?:diff |\+\+\+ )/m.test(text)) return [];
-  const lines = Array.from(linesIn(text), (line) => ({ ...line, text: line.text.trimEnd() }));
-  const diffs: FileDiff[] = [];
-  let open: { diff: FileDiff; isInHeader: boolean; isBinary: boolean } | undefined;
-  for (const [index, { text: line, start }] of lines.entries()) {
-    const startsPlainDiff = ["--- ", "+++ ", "@@ "].every((mark, ahead) => lines[index + ahead]?.text.startsWith(mark));
-    if (line.startsWith("diff -") || (startsPlainDiff && !open?.isInHeader)) {
-      open = { diff: { start, end: start, paths: [] }, isInHeader: true, isBinary: false };
-      diffs.push(open.diff);
-    } else if (open && !(open.isBinary || HEADER.test(line) || BODY.test(line))) open = undefined;
-    if (!open) continue;
+interface OpenDiff {
+  diff: FileDiff;
+  margin: number;
+  isInHeader: boolean;
+  /** With `--word-diff` and in a binary patch, lines have no marks, and only a hunk's counts say how far it may go. */
+  linesLeft: { old: number; new: number; unmarked: number };
+}
 
-    open.isInHeader &&= !line.startsWith("@@");
-    open.isBinary ||= line === "GIT binary patch";
-    if (open.isInHeader) open.diff.paths.push(...pathsIn(line));
-    if (line !== "") open.diff.end = start + line.length;
+export function fileDiffsIn(text: string): FileDiff[] {
+  if (!/diff -|\+\+\+ /.test(text)) return [];
+  const lines = [...linesIn(text)];
+  const diffs: FileDiff[] = [];
+  let open: OpenDiff | undefined;
+  for (const [index, { text: whole, start, end }] of lines.entries()) {
+    const margin = START.exec(whole)?.[1]?.length;
+    const says = (mark: string, ahead: number): boolean => lines[index + ahead]?.text.startsWith(mark, margin) === true;
+    if (margin !== undefined && (says("diff -", 0) || (!open?.isInHeader && ["--- ", "+++ ", "@@ "].every(says)))) {
+      open = { diff: { start, end, paths: [] }, margin, isInHeader: true, linesLeft: { old: 0, new: 0, unmarked: 0 } };
+      diffs.push(open.diff);
+    }
+    if (open && takeLine(open, whole.slice(open.margin).trimEnd())) open.diff.end = end;
+    else open = undefined;
   }
   return diffs.filter(({ paths }) => paths.length > 0);
+}
+
+/** Returns whether the line belongs to the diff. */
+function takeLine(open: OpenDiff, line: string): boolean {
+  const { linesLeft } = open;
+  const hunk = HUNK.exec(line);
+  if (hunk || line === "GIT binary patch") {
+    const [old = 1, fresh = 1] = hunk ? [hunk[1], hunk[2]].map((count) => Number(count ?? 1)) : [Infinity, Infinity];
+    Object.assign(open, { isInHeader: false, linesLeft: { old, new: fresh, unmarked: old + fresh } });
+    return true;
+  }
+  if (NEXT_COMMIT.test(line)) return false;
+  if (open.isInHeader) {
+    open.diff.paths.push(...pathsIn(line));
+    open.isInHeader = !line.startsWith("@@");
+    return line.startsWith("diff -") || HEADER.test(line) || MARKED.test(line);
+  }
+
+  linesLeft.unmarked--;
+  const isDue = linesLeft.unmarked >= 0 && (linesLeft.old > 0 || linesLeft.new > 0);
+  // From here on, a line's first character says nothing of which side it is on.
+  if (isDue && (!MARKED.test(line) || WORD_CHANGE.test(line))) linesLeft.old = Infinity;
+  if (!MARKED.test(line)) return isDue;
+  if (!line.startsWith("+")) linesLeft.old--;
+  if (!line.startsWith("-")) linesLeft.new--;
+  return true;
 }
 
 function pathsIn(line: string): string[] {

@@ -2,10 +2,10 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import ignore from "ignore";
 import { type URI, Utils } from "vscode-uri";
-import { looksRandom } from "./credential-shapes";
 import { findCredentials } from "./credentials";
 import { foldersAbove, textReader, UNREADABLE } from "./files";
 import { OWN_FILE } from "./ignore-files";
+import { looksRandom } from "./named-credentials";
 import type { Bar, Policy, PrivacySettings } from "./policy";
 import { hasSecretName } from "./secret-files";
 import { linesIn, type Span } from "./span";
@@ -17,8 +17,10 @@ const FILE_BYTES_MAX = 256 << 10;
 const BYTES_MAX = 4 << 20;
 const VALUES_MAX = 2000;
 const NOT_THE_USERS = /^(?:\.git|node_modules|\.?venv|site-packages|__pycache__)$/;
-/** Ordinary files share a few lines by chance. So many are a quotation, as is half of a shorter file. */
-const QUOTATION_LINES = 8;
+/** Ordinary files share a few lines by chance. So many are a quotation, as are a few in a row that are long enough. */
+const QUOTATION = { lines: 8, inRow: 3, inRowCharacters: 60 };
+/** A line this long is known by its end, whatever a program such as `git blame` has put before it. */
+const TAIL_CHARACTERS = 12;
 /** A diff's marker, or the line number that grep or cat puts first. */
 const LINE_PREFIX = /^[\s+-]*(?:\d+[\t:-]\s*)?(?:export )?/;
 const WORD_BREAK = /[\s"'=:,]+/;
@@ -32,13 +34,27 @@ export interface BarredText {
 /** Where `text` repeats what barred files hold. */
 export function findQuotations(text: string, barred: readonly BarredText[]): Span[] {
   if (barred.length === 0) return [];
-  const present = new Set<string>();
-  for (const line of linesIn(text)) present.add(essenceOf(line.text));
-  const quoted = new Set(barred.flatMap((file) => linesQuoted(file, present)));
+  const byTail = new Map<string, Set<string>>();
+  for (const line of barred.flatMap(({ text }) => essentialLines(text))) {
+    const tail = line.slice(-TAIL_CHARACTERS);
+    byTail.set(tail, (byTail.get(tail) ?? new Set<string>()).add(line));
+  }
+  const repeats: (Span & { line: string })[] = [];
+  let lineCount = 0;
+  for (const { text: whole, start, end } of linesIn(text)) {
+    const essence = essenceOf(whole);
+    for (const line of byTail.get(essence.slice(-TAIL_CHARACTERS)) ?? [])
+      if (essence.endsWith(line)) repeats.push({ line, start, end });
+    lineCount++;
+  }
+
+  const present = new Set(repeats.map(({ line }) => line));
+  const quoted = new Set(barred.flatMap((file) => linesQuoted(file, present, lineCount)));
   const values = new Set(barred.flatMap(({ text, bar }) => (bar.kind === "secret" ? valuesIn(text) : [])));
-  const spans = [...values].slice(0, VALUES_MAX).flatMap((value) => occurrencesOf(value, text));
-  for (const line of quoted.size > 0 ? linesIn(text) : []) if (quoted.has(essenceOf(line.text))) spans.push(line);
-  return spans;
+  return [
+    ...repeats.filter(({ line }) => quoted.has(line)),
+    ...[...values].slice(0, VALUES_MAX).flatMap((value) => occurrencesOf(value, text)),
+  ];
 }
 
 /** A question of one line with no value in it is not worth reading any file for. */
@@ -102,11 +118,25 @@ async function filesIn(root: URI, foldersMax: number): Promise<URI[]> {
   return files.slice(0, FILES_MAX);
 }
 
-function linesQuoted({ text, bar }: BarredText, present: ReadonlySet<string>): string[] {
-  const own = [...new Set(text.split("\n").map(essenceOf))].filter((line) => /[\p{L}\p{N}].{2}/u.test(line));
+/** `present` are the barred lines that a text of `lineCount` lines has. */
+function linesQuoted({ text, bar }: BarredText, present: ReadonlySet<string>, lineCount: number): string[] {
+  const own = essentialLines(text);
   const shared = own.filter((line) => present.has(line));
-  if (shared.length >= Math.min(QUOTATION_LINES, own.length / 2)) return shared;
+  const isMuch = shared.length >= Math.min(QUOTATION.lines, own.length / 2, Math.max(2, lineCount / 2));
+  const hasRun = own.some((_, first) => {
+    const run = own.slice(first, first + QUOTATION.inRow);
+    return (
+      run.length === QUOTATION.inRow &&
+      run.every((line) => present.has(line)) &&
+      run.join("").length >= QUOTATION.inRowCharacters
+    );
+  });
+  if (isMuch || hasRun) return shared;
   return bar.kind === "secret" ? shared.filter((line) => VARIABLE.test(line)) : [];
+}
+
+function essentialLines(text: string): string[] {
+  return [...new Set(text.split("\n").map(essenceOf))].filter((line) => /[\p{L}\p{N}].{2}/u.test(line));
 }
 
 /** Those that would give something away alone. A port or the word "production" would not. */

@@ -47,17 +47,12 @@ export class NamedFiles {
     return policy.barOn({ uri: open?.uri ?? uri, holdsPrivateKey }, this.settings);
   }
 
-  /** Only what holds even if the user chooses the file. */
-  async firmBarOn(uri: string, text?: string): Promise<Bar | undefined> {
-    const bar = await this.barOn(uri, text);
-    return bar?.kind === "git-ignored" ? undefined : bar;
-  }
-
   /** The same for a word that may be no file's name at all, as `token` and `process.env` seldom are. */
-  async firmBarOnWord(word: string, folder?: URI): Promise<Bar | undefined> {
+  async barOnWord(word: string, folder?: URI): Promise<Bar | undefined> {
     const file = this.locate(word, folder);
-    const mayBeFile = /^\.|[\\/]/.test(word) || (file.scheme === "file" ? existsSync(file.fsPath) : word.includes("."));
-    return mayBeFile ? this.firmBarOn(file.toString()) : undefined;
+    const mayBeFile =
+      /^\.|^\S*[\\/]\S*$/.test(word) || (file.scheme === "file" ? existsSync(file.fsPath) : word.includes("."));
+    return mayBeFile ? this.barOn(file.toString()) : undefined;
   }
 
   /** Git gives paths from the repository's root, and other programs from where they run. */

@@ -24,6 +24,11 @@ export interface Candidate {
 
 const HOLDS_KEY: Bar = { kind: "secret", because: "it holds a private key" };
 
+/** What is left of a bar when the user has chosen the file. */
+export function firm(bar: Bar | undefined): Bar | undefined {
+  return bar?.kind === "git-ignored" ? undefined : bar;
+}
+
 /** The policy as it applies to one client's files. */
 export class Policy {
   private readonly ignoreFiles: IgnoreFiles;
@@ -49,6 +54,9 @@ export class Policy {
 
   private async barByPath(uri: string, patterns: readonly string[]): Promise<Bar | undefined> {
     const pattern = findSecretPattern(uri, patterns);
+    // The longest of the built-in patterns would tell a reader nothing.
+    const isLong = pattern?.includes("{") && !patterns.includes(pattern);
+    if (isLong) return { kind: "secret", because: "files with such a name hold secrets" };
     if (pattern !== undefined) return { kind: "secret", because: `it matches the secret-file pattern ${pattern}` };
     const location = URI.parse(uri);
     const workspace = this.workspaceOf(location);

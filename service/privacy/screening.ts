@@ -11,12 +11,14 @@ import { findCredentials, maskCredentials, maskSpans } from "./credentials";
 import { fileDiffsIn } from "./diffs";
 import { type BarredText, findQuotations, mayQuoteFiles } from "./known-secrets";
 import { NamedFiles, type Surroundings } from "./named-files";
-import type { Bar, PrivacySettings } from "./policy";
+import { type Bar, firm, type PrivacySettings } from "./policy";
 import { linesIn, merged, type Span } from "./span";
 
 const LEFT_OUT = "[The changes to one file are left out here.]";
-/** How grep and compilers start a line that quotes a file. */
-const QUOTING_PATH = /^((?:[a-z]:)?[^\s:]*[./][^\s:]*?)(?::|-\d+-)/i;
+/** How grep and compilers start a line that quotes a file. `git grep` may put a revision first. */
+const QUOTING_PATH = /^(?:[\w~^@{}/-]{2,80}:)??((?:[a-z]:)?[^\s:][^:]*?\.[^\s:]+?|[^\s:]*[./][^\s:]*?)(?::|-\d+-)/i;
+/** What follows the path in a compiler's message or a stack trace. */
+const POSITION = /^\d+(?::\d+)?(?::? \S|:?$)/;
 const SURROUNDING_CHARACTERS = 500;
 
 /** Each question brings the whole conversation again. By hash, so that no text is kept. */
@@ -90,7 +92,7 @@ export class Screening {
     if (uri === undefined) {
       // A client that gives no address usually names the file in the label, before any line numbers.
       const name = label.replace(/:[\d-]+$/, "");
-      return (await this.files.firmBarOnWord(name.includes(".") && !isAbsolute(name) ? `./${name}` : name))?.because;
+      return firm(await this.files.barOnWord(name.includes(".") && !isAbsolute(name) ? `./${name}` : name))?.because;
     }
     const bar = await this.files.barOn(uri, text);
     if (bar?.kind !== "git-ignored") return bar?.because;
@@ -102,7 +104,7 @@ export class Screening {
     const quoted = Array.from(command.matchAll(/"([^"]+)"|'([^']+)'/g), ([, double, single]) => double ?? single ?? "");
     const words = command.split(/(?<!\\)\s|["'`;|&<>()=,]|:(?![\\/])/).map((word) => word.replaceAll("\\ ", " "));
     for (const word of new Set([...words, ...quoted].filter(Boolean))) {
-      const bar = await this.files.firmBarOnWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder);
+      const bar = firm(await this.files.barOnWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder));
       if (bar) return `the command names ${maskCredentials(word)}, and ${bar.because}`;
     }
     return undefined;
@@ -142,11 +144,15 @@ export class Screening {
     const bars = new Map<string, Bar | undefined>();
     const spans: Span[] = [];
     for (const line of linesIn(text)) {
-      const [prefix = "", path] = QUOTING_PATH.exec(line.text.slice(0, 500)) ?? [];
+      const [prefix = "", path] = QUOTING_PATH.exec(line.text.slice(0, 300)) ?? [];
+      const rest = line.text.slice(prefix.length);
       // In ".env: how do I load it?" the file is only spoken of.
-      if (path === undefined || /^\s?$/.test(line.text.charAt(prefix.length))) continue;
-      if (!bars.has(path)) bars.set(path, await this.files.firmBarOnWord(path, folder));
-      if (bars.get(path)) spans.push({ start: line.start + prefix.length, end: line.end });
+      if (path === undefined || /^(?: \S|\s*$)/.test(rest)) continue;
+      if (!bars.has(path)) bars.set(path, await this.files.barOnWord(path, folder));
+      const kind = bars.get(path)?.kind;
+      // Errors in dependencies and build output are what terminals are attached for.
+      if (kind && !(kind === "git-ignored" && POSITION.test(rest)))
+        spans.push({ start: line.start + prefix.length, end: line.end });
     }
     return spans;
   }

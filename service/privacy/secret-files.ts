@@ -5,7 +5,7 @@ import { findPattern, pathsOf } from "./path-patterns";
 
 /** `secrets.yaml` holds secrets, and `secrets.py` is code that handles them. */
 const DATA = "{json,jsonc,yaml,yml,toml,ini,cfg,conf,config,properties,xml,plist,txt,csv,enc,nix}";
-const SECRET_WORD = "{secret,secrets,credential,credentials,creds,password,passwords,apikey,apikeys,api[_-]key{,s}}";
+const SECRET_WORD = "{secret,secrets,credential,credentials,creds,passwords,apikey,apikeys,api[_-]key{,s}}";
 const STAGE = "{local,dev,development,test,stage,staging,prod,production,list}";
 
 /** Each matches at any depth. One that ends with a slash is a folder, with all that is in it. */
@@ -14,7 +14,13 @@ const SECRET_FILES = [
   ...[".env", ".env.*", ".env[-_]*", "*.env", `*.env.${STAGE}`, `env.${STAGE}`, ".env/", ".envs/", ".envrc{,.*}"],
   ...[".flaskenv", ".Renviron", ".dev.vars{,.*}", "local.settings.json"],
   // Named for what they hold
-  ...[`{,*[._-]}${SECRET_WORD}{,[._-]*}.${DATA}`, `.${SECRET_WORD}`, ".secrets/", "{.,}token{,.json,.txt,.pickle}"],
+  ...[
+    `{,*[._-]}${SECRET_WORD}{,.*,[_-][0-9]*,[_-]${STAGE}}.${DATA}`,
+    `.${SECRET_WORD}`,
+    "{,*[._-]}password.txt",
+    ".secrets/",
+    "{.,}token{,.json,.txt,.pickle}",
+  ],
   ...[`{secrets,credentials}/**/*.${DATA}`, "run/secrets/", "service[_-]account*.json", "*-adminsdk-*.json"],
   // Keys, and stores of them
   ...["*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.p8", "*.jks", "*.keystore", "*.keytab", "*.kdbx", "*.ovpn"],
@@ -26,7 +32,16 @@ const SECRET_FILES = [
   ...[".databrickscfg", "kaggle.json", "*.publishsettings", "huggingface/stored_tokens"],
   // Databases, servers and registries
   ...[".pgpass", "pgpass.conf", ".pg_service.conf", ".my.cnf", ".mylogin.cnf", ".htpasswd", "etc/{,g}shadow"],
-  ...[".netrc", "_netrc", ".authinfo", ".msmtprc", ".git-credentials", ".git/config", "gh/hosts.yml", "auth.json"],
+  ...[
+    ".netrc",
+    "_netrc",
+    ".authinfo",
+    ".msmtprc",
+    ".git-credentials",
+    ".git/config",
+    "gh/hosts.yml",
+    "{.codex,composer,.composer,containers}/auth.json",
+  ],
   ...[".npmrc", ".pypirc", ".{gem,cargo,bundle}/credentials", ".m2/settings*.xml", ".gradle/gradle.properties"],
   // What was typed at a prompt
   ...[".*_history", "ConsoleHost_history.txt"],
@@ -34,8 +49,9 @@ const SECRET_FILES = [
 
 /** What editors, merges and people add to the name of a copy. */
 const COPY_ENDING = /(?:[~#]|\.(?:bak|backup|old|orig|save|tmp|sw[op]|\d+)|(?: -)? copy(?: \d+)?| \(\d+\))$/i;
-const PRIVATE_KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY/g;
-export const KEY_HEADER_LENGTH_MAX = 62;
+/** Alone in quotes, it is code that looks for one. */
+const PRIVATE_KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?!(?: BLOCK)?-{0,5}["'`]\s{0,4}[);])/g;
+export const KEY_HEADER_LENGTH_MAX = 80;
 
 let compiled: { anyName: RegExp; anyPath: RegExp; each: RegExp[] } | undefined;
 

@@ -5,7 +5,7 @@ import type { Span } from "./span";
 
 const AWS_KEY_IDS = { enableIDScanRule: true };
 
-/** All that its rules find is a long token or an address. Most lines have neither, and each key brings one. */
+/** All that its rules find is a long token or a webhook. Most lines have neither, and each key brings one. */
 const MAY_HOLD_ONE = /[\w+/=-]{20}|:\/\//;
 
 const reports: { from: number; to: number; quoted: unknown[] }[] = [];
@@ -20,9 +20,11 @@ const context = {
   },
 } as SecretLintRuleContext;
 
-/** Without the filter, by which a comment in the text could turn the rest off. */
+/** By the first a comment could turn the rest off. The others take all up to the next space, where we mask the password. */
+const LEFT_OUT = /filter-comments|basicauth|connection-string/;
+
 const scanners = (rules as SecretLintRuleCreator[])
-  .filter(({ meta }) => !meta.id.includes("filter"))
+  .filter(({ meta }) => !LEFT_OUT.test(meta.id))
   .map((rule) => rule.create(context, AWS_KEY_IDS));
 
 export function findWithSecretlint(content: string): Span[] {

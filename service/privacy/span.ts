@@ -19,3 +19,8 @@ export function merged(spans: readonly Span[]): Span[] {
 export function* linesIn(text: string): Generator<Span & { text: string }> {
   for (const { 0: line, index } of text.matchAll(/.+/g)) yield { text: line, start: index, end: index + line.length };
 }
+
+/** Each key brings a line, and `matchAll` copies its expression even if there is nothing to find. */
+export function matchesIn(text: string, expression: RegExp): Iterable<RegExpExecArray> {
+  return text.search(expression) < 0 ? [] : text.matchAll(expression);
+}

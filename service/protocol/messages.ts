@@ -156,9 +156,9 @@ export interface Reconciliation {
   disagreements: Disagreement[];
 }
 
-/** For an editor with a settings page of its own. `editor` has what the user has set there. */
+/** For an editor with a settings page of its own. `editor` has what the user has set there, unless its file is broken. */
 export const ReconcileSettings = new RequestType<
-  { editor: SettingValues; agreed: SettingValues },
+  { editor: SettingValues; agreed: SettingValues; mayHaveLostKeys?: boolean },
   Reconciliation,
   Problem
 >("pilotlight/reconcileSettings");

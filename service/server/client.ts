@@ -18,7 +18,8 @@ export class Client {
   readonly documents: OpenDocuments;
   readonly folders = new WorkspaceFolders();
   readonly settings = new ClientSettings();
-  serverKeys: ServerKeys = {};
+  /** Undefined for a client that has not said, such as a command that only asks for the status. */
+  serverKeys?: ServerKeys;
   /** Whether it answers the service's questions about its project. */
   sharesProject = false;
 

@@ -33,7 +33,7 @@ export function reconcile(sides: Sides): Reconciliation & { forFile: SettingValu
 
     // The editor's own value overrides the file's in its windows. It is the file's only if it was taken from there.
     const isOverride = !isShared(key) && editorChanged && before === undefined;
-    if (!problem && isSame(key, inEditor, inFile)) agreeOn(inFile);
+    if (!problem && isSame(key, inEditor, inFile)) agreeOn(inEditor);
     else if (!problem && isOverride) {
       if (inFile !== undefined) disagree("override");
     } else if (problem || (editorChanged && fileChanged)) {

@@ -73,7 +73,11 @@ const PARAMS = new Map<string, z.ZodType>(
     "pilotlight/screen": z.object({}),
     "pilotlight/standing": named.partial(),
     "pilotlight/documentTooLarge": named,
-    "pilotlight/reconcileSettings": z.object({ editor: values, agreed: values }),
+    "pilotlight/reconcileSettings": z.object({
+      editor: values,
+      agreed: values,
+      mayHaveLostKeys: z.boolean().optional(),
+    }),
     "pilotlight/writeSettings": z.object({
       values,
       onlyIfAbsent: z.boolean().optional(),

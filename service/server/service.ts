@@ -208,7 +208,7 @@ export class Service {
   }
 
   /** What fails again shows in the status. */
-  async tryAgain(overrides: Record<string, unknown>, keys: ServerKeys): Promise<void> {
+  async tryAgain(overrides: Record<string, unknown>, keys: ServerKeys = {}): Promise<void> {
     const settings = this.settingsWith(overrides);
     const { roles } = this.status();
     this.steward.forgetCrashes();
@@ -230,7 +230,7 @@ export class Service {
     return this.steward.residencies.completion.state.tier === "resident";
   }
 
-  status(keys: ServerKeys = {}): Status {
+  status(keys?: ServerKeys): Status {
     const serverOf = (role: Role, settings: Settings): ServerStatus | undefined =>
       this.team.serverOf(role, settings)?.statusFor(keys);
     return liveStatus(this.configuration, this.steward, this.roles, serverOf, this.counters);

@@ -18,12 +18,13 @@ export function serveSettings(connection: MessageConnection, service: Service, c
       return null;
     }),
   );
-  connection.onRequest(ReconcileSettings, ({ editor, agreed }) =>
+  connection.onRequest(ReconcileSettings, ({ editor, agreed, mayHaveLostKeys }) =>
     explained(() => {
       hasReconciled = true;
       // First, so that it holds if the file is broken or cannot be written.
       client.settings.doWithout(unsettledAddresses({ editor, agreed }));
-      const outcome = service.reconcileSettings(editor, agreed);
+      const kept = mayHaveLostKeys ? Object.entries(agreed).filter(([, value]) => value !== null) : [];
+      const outcome = service.reconcileSettings({ ...Object.fromEntries(kept), ...editor }, agreed);
       client.settings.doWithout(unsettledAddresses({ editor, agreed: outcome.agreed }));
       return outcome;
     }),

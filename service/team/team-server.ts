@@ -50,11 +50,10 @@ export class TeamServer implements Disposable {
     return this.outage !== undefined;
   }
 
-  /** For a client with these keys. One that has no key, and has not asked, hears how the latest request went. */
-  statusFor(keys: ServerKeys): ServerStatus {
+  /** For a client with these keys. One that has said nothing of keys hears how anyone's latest request went. */
+  statusFor(keys?: ServerKeys): ServerStatus {
     const { name = null, contextTokens = null } = this.found ?? {};
-    const key = this.keyIn(keys);
-    const outcome = this.outcomes.peek(key) ?? (key === "" ? [...this.outcomes.values()][0] : undefined);
+    const outcome = keys ? this.outcomes.peek(this.keyIn(keys)) : [...this.outcomes.values()][0];
     return {
       ...{ url: this.choice.url, model: name, contextTokens },
       problem: this.outage ? problemOf(this.outage) : null,
@@ -137,7 +136,8 @@ export class TeamServer implements Disposable {
 
   private noteOutcome(key: string, failure: Problem | null): void {
     if (this.isDown) return;
-    const isNews = !isDeepStrictEqual(this.outcomes.get(key), { failure });
+    const [latest] = this.outcomes.entries();
+    const isNews = !isDeepStrictEqual(latest, [key, { failure }]);
     this.outcomes.set(key, { failure });
     if (isNews) this.onChange();
   }

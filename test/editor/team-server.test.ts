@@ -166,6 +166,16 @@ async function checkSettings({ workbench, window, server, sandbox }) {
   }
   expect(jsonAt(sandbox.home.settings)["completion.disabledLanguages"]).toEqual(["markdown", "python"]);
 
+  // A slip in the editor's own file loses the keys after it.
+  change(userFile, { "pilotlight.privacy.secretFiles": ["shop.py"] });
+  await expect.poll(window.status).toContain("secret file");
+  const [sound, shared] = [userFile, sandbox.home.settings].map((path) => readFileSync(path, "utf8"));
+  writeFileSync(userFile, sound.replace(",", "},"));
+  await expect.poll(window.statusDetails).toMatch(/not valid JSON[^]*never sees this file/);
+  expect(readFileSync(sandbox.home.settings, "utf8")).toBe(shared);
+  writeFileSync(userFile, sound);
+  await expect.poll(window.status).toContain("Pilotlight: secret file");
+
   await window.runCommand("Pilotlight: Snooze Suggestions");
   await window.choose("15 minutes");
   await expect.poll(window.status).toContain("snoozed");

@@ -152,7 +152,16 @@ test("no route into a chat takes one to the server, the history or the log, and 
     "a command that finds one": await Promise.all(
       ["grep -rn price .kube/.. --include=config", "cat .fl*nv", "cat */pri*"].map(outputOf),
     ),
-    "a diff": ["--find-renames", "--no-renames", "--color", "--no-prefix"].map((flag) => ({
+    "a piped command": await Promise.all(
+      [
+        "git blame .flaskenv",
+        "git grep price HEAD -- .env nda",
+        "grep -rn price build",
+        "git log -p --graph -- .env nda",
+      ].map(async (command) => ({ label: "Input", folder, text: (await cli(command)).stdout })),
+    ),
+    "a quoted diff": [{ label: "Mail", folder, text: git("diff", "HEAD", "-U1").replaceAll(/^/gm, "> ") }],
+    "a diff": ["--find-renames", "--no-renames", "--color", "--no-prefix", "--word-diff"].map((flag) => ({
       ...{ label: flag, folder, text: git("diff", "HEAD", "-U1", flag) },
     })),
   };

@@ -2,10 +2,10 @@ import { expect, test } from "vitest";
 import { withSecretsBack } from "../../extension/chat/unmask";
 import { chunksOf } from "../../service/completion/context/snippets";
 import { maskCredentials } from "../../service/privacy/credentials";
-import { findSecretPattern } from "../../service/privacy/secret-files";
+import { countPrivateKeys, findSecretPattern } from "../../service/privacy/secret-files";
 import { MASK } from "../../service/protocol/privacy";
 import { placeAt, requestAt } from "../support/cursor";
-import { CREDENTIALS, GITHUB_TOKEN, MARKER, SECRET_NAMES } from "../support/secrets";
+import { CREDENTIALS, GITHUB_TOKEN, MARKER, privateKey, SECRET_NAMES } from "../support/secrets";
 import { suggest } from "../support/suggesting";
 
 test.each(Object.entries(CREDENTIALS))("%s is masked wherever it is, and its lines stay", (_, text) => {
@@ -35,6 +35,15 @@ test.each([
   'tokenizer = "bert-base-uncased"',
   'token_url = "https://example.com/oauth2/token"',
   "max_tokens = 4096",
+  ...["--- PASS: TestBase64Encode (0.00s)", "self.password = password2", "def login(user, password: Base64Str):"],
+  ...['RESET_PASSWORD = "auth/RESET_PASSWORD"', "FORGOT_PASSWORD: '/forgot-password'", "password: 'required|min:8'"],
+  ...[
+    'isSecret ? secret : "nothing"',
+    '"next-auth": "5.0.0-beta.25"',
+    "PWD=/Users/me",
+    'hash_password(text, "sha256")',
+  ],
+  ...["src/main/java/com/example/shop/api/v2/controllers/OrderController", "The password must match RFC2898"],
   "connect(password=password2, token=self.token)",
   'url = f"postgres://app:{password}@db/shop"',
   "type ResetPasswordResultV2 = SignInContinuationStateV2;",
@@ -44,10 +53,28 @@ test.each([
   expect(requestAt(`${text}▮`)).not.toHaveProperty("reason");
 });
 
-test.each(["POSTGRES_PASSWORD: ▮ # local", "password: ▮\r\n", 'secret = "▮"', "DB_PASSWORD=▮"])(
-  "in %j even a plain word is masked",
-  (text) => expect(maskCredentials(text.replace("▮", "correcthorse"))).toBe(text.replace("▮", MASK)),
-);
+test.each([
+  ...["POSTGRES_PASSWORD: ▮ # local", "password: ▮\r\n", 'secret = "▮"', "DB_PASSWORD=▮", "db.password=▮"].map(
+    (text) => [text, "correcthorse"],
+  ),
+  ...[
+    ...[
+      "define( 'DB_PASSWORD', '▮' );",
+      '#define WIFI_PASSWORD "▮"',
+      'char password[] = "▮";',
+      'var password string = "▮"',
+    ],
+    ...['DB_PASSWORD_PROD = "▮"', 'getenv("DB_PASSWORD", "▮")', 'env.DB_PASSWORD || "▮"', 'source.setPassword("▮");'],
+    ...["- name: DB_PASSWORD\n  value: ▮", "ENV DB_PASSWORD ▮", 'Password = @"▮"', '"root:▮@tcp(db:3306)/shop"'],
+    ...["curl -s -u admin:▮ host", "mysql -u root -p▮ shop", 'engine("postgresql://app:▮@db/app",echo=True)'],
+  ].map((text) => [text, "Made9up27"]),
+  ["password: ▮", "Пароль2024секрет"],
+  ['"Server=db;Password=▮;Pooling=true"', "Wintersun!"],
+  ['password = "▮"', "$Made9up27"],
+  ['password = "▮"', "My made 9up27!"],
+])("in %j the value %j is masked, and nothing else", (text, value) => {
+  expect(maskCredentials(text.replace("▮", () => value))).toBe(text.replace("▮", MASK));
+});
 
 test("on the cursor's line a credential is masked before the cursor, and rules out a suggestion at or after it", async () => {
   const line = (marked) => marked.replace("KEY", GITHUB_TOKEN);
@@ -80,6 +107,8 @@ test("files are secret by their kind of name, and code that handles secrets is n
   ];
   const others = [
     "tokenizer.json",
+    "locales/auth.json",
+    "locales/password-reset.json",
     "config.json",
     "package.json",
     "token/lexer.go",
@@ -88,6 +117,8 @@ test("files are secret by their kind of name, and code that handles secrets is n
     ".git/COMMIT_EDITMSG",
   ];
   expect([...code, ...others].filter(isSecret)).toEqual([]);
+  const [header] = privateKey([]).split("\n");
+  expect([`startswith("${header}")`, `key = "${header}\\n"`, header].map(countPrivateKeys)).toEqual([0, 1, 1]);
 });
 
 test("a change that the model made to masked code gets its secrets back, or is refused", () => {

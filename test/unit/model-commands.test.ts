@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, Socket } from "node:net";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
@@ -39,6 +39,17 @@ test("two files of one name are told apart, and each is chosen and removed by it
   expect([own, place].map(existsSync)).toEqual([true, true]);
   await user.remove(NAME);
   expect([own, place].map(existsSync)).toEqual([true, false]);
+});
+
+test("removing the user's link to a download deletes nothing", async () => {
+  const { user, place } = await setUp();
+  await user.pull(NAME);
+  const link = join(user.home.folder, "link.gguf");
+  symlinkSync(place, link);
+  expect([(await user.remove(link)).error.problem, existsSync(link)]).toEqual([
+    expect.stringContaining("your own link"),
+    true,
+  ]);
 });
 
 test("a download is chosen by its path where its name would lead to the user's file", async () => {

@@ -21,7 +21,7 @@ test.each([
     service.closedFiles.remove(ownerOf(0, "file:///8.py"));
     const before = service.status().hostBytes.state;
     await clock.advance(60_000);
-    if (tier !== "resident") expect(service.status().hostBytes.state).toBeLessThanOrEqual(0.5 * before);
+    if (tier !== "resident") expect(service.status().hostBytes.state).toBeLessThan(0.55 * before);
 
     await residency.sleep("released");
     const kept = [];

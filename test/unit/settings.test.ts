@@ -80,3 +80,13 @@ test("a client overrides its own keys only, and cannot lift a secret pattern", (
     "privacy.secretFiles": ["a", "b"],
   });
 });
+
+test.each([
+  ['{\n  // why\n  "engine.threads": 2, // two\n  "version": 1\n}', '{\n  // why\n   // two\n  "version": 1\n}'],
+  ['{\r\n  "version": 1, // one\r\n  "engine.threads": 2\r\n}', '{\r\n  "version": 1 // one\r\n}'],
+  ['{"engine.threads": 1, "version": 1, "engine.threads": 2,}', '{ "version": 1, }'],
+])("removing a key from %j keeps every comment", (before, after) => {
+  const { file, text } = fileWith(before);
+  file.write({ "engine.threads": null }, false);
+  expect(text()).toBe(after);
+});

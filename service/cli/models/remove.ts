@@ -26,6 +26,13 @@ export async function remove(name: string, flags: Flags): Promise<void> {
   if (choices.length > 1) throw ambiguous(name, choices);
 
   const [[partial], [model]] = [partials, models];
+  const given = resolve(expandTilde(name));
+  if (model?.owner && model.path !== given && entryAt(given)?.isSymbolicLink()) {
+    throw new PilotlightError("bad-argument", {
+      problem: `${given} is your own link to the download ${String(model.path)}.`,
+      remedy: "To delete the download, give its own path.",
+    });
+  }
   const removing = partial ? removeUnfinished(partial, desk) : model?.path && removeModel(model, model.path, desk);
   if (!removing) {
     // A name that means nothing at all has its own error.
