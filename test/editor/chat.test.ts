@@ -119,6 +119,7 @@ test("context, the editor's questions, a long history, and output that tries to 
   const files = {
     "sums.py": ADD,
     ".env": "TOKEN=1\n",
+    "old.env": "HOST=canary\n",
     "bad.json": "{ oops }\n",
     "notes.ipynb": JSON.stringify(notebook),
   };
@@ -132,7 +133,8 @@ test("context, the editor's questions, a long history, and output that tries to 
       cwd: workbench.project,
       stdio: "ignore",
     });
-  for (const args of [["init"], ["add", "-f", "."], ["commit", "-m", "first"]]) git(...args);
+  for (const args of [["init"], ["add", "-f", "."], ["commit", "-m", "first"], ["mv", "old.env", "moved.txt"]])
+    git(...args);
   writeFileSync(join(workbench.project, ".env"), "TOKEN=canary\n");
   writeFileSync(join(workbench.project, "sums.py"), `${ADD}# changed\n`);
 
@@ -211,7 +213,9 @@ test("context, the editor's questions, a long history, and output that tries to 
   expect(attachments.map(({ text }) => text.trim())).toEqual([
     `${ADD}# changed`,
     expect.stringMatching(/^\$ sleep.*\ntwo red$/),
-    expect.stringMatching(/^\[The changes to one file are left out here.\]\ndiff --git a\/sums.py[^]*\+# changed$/),
+    expect.stringMatching(
+      /^\[The changes to one file are left out here.\]\ndiff --git a\/sums.py[^]*\+# changed\n\[The changes.*$/,
+    ),
     "# %% cell 1\nimport numpy",
   ]);
   expect(JSON.stringify(attachments)).not.toContain("canary");
