@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { FilePermission, languages, RelativePattern, type TextDocument, type TextEditor, workspace } from "vscode";
+import type { Standing } from "./status-view";
 
 /** Documents that people write in. Output, diffs' old sides and the like are left alone. */
 export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
@@ -29,10 +30,11 @@ export function showsGhostText(document: TextDocument): boolean {
 }
 
 /** What the editor has against suggestions anywhere in a document. */
-export async function reasonAgainstDocument(document: TextDocument): Promise<string | undefined> {
-  if (!isEditable(document)) return NOT_EDITABLE;
-  if (await isReadOnly(document)) return "This file is read-only.";
-  return showsGhostText(document) ? undefined : 'The editor\'s "editor.inlineSuggest.enabled" is off.';
+export async function standingOf(document: TextDocument): Promise<Standing | undefined> {
+  if (!isEditable(document)) return { code: "read-only", reason: NOT_EDITABLE };
+  if (await isReadOnly(document)) return { code: "read-only", reason: "This file is read-only." };
+  if (showsGhostText(document)) return undefined;
+  return { code: "disabled", reason: 'The editor\'s "editor.inlineSuggest.enabled" is off.' };
 }
 
 /** The editor does not say, so this follows its rules. A file that is locked only for this session is not seen. */

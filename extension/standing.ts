@@ -1,8 +1,8 @@
 import { Disposable, window, workspace } from "vscode";
-import { type Declined, GetStanding } from "../service/protocol/completion";
+import { GetStanding } from "../service/protocol/completion";
 import { problemOf } from "../service/protocol/errors";
 import { fromResponseError } from "../service/protocol/messages";
-import { reasonAgainstDocument } from "./editable";
+import { standingOf } from "./editable";
 import type { ServiceLink } from "./service-link";
 import type { StatusItem } from "./status-item";
 
@@ -12,8 +12,7 @@ export function followStanding(link: ServiceLink, statusItem: StatusItem): Dispo
   const look = async (): Promise<void> => {
     const mine = ++looks;
     const document = window.activeTextEditor?.document;
-    const reason = document && (await reasonAgainstDocument(document));
-    let standing: Declined | undefined = reason === undefined ? undefined : { code: "disabled", reason };
+    let standing = document && (await standingOf(document));
     try {
       if (link.isConnected) {
         const told = await (await link.connect()).sendRequest(GetStanding, { uri: document?.uri.toString() });

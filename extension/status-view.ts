@@ -13,6 +13,8 @@ import { ROLES, serverUrlsOf, type Status } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 import type { Difference } from "./settings-sync";
 
+export type Standing = Declined | { code: "read-only"; reason: string };
+
 export interface Situation {
   /** Undefined while this window has no service. */
   status?: Status;
@@ -26,7 +28,7 @@ export interface Situation {
   syncProblem?: Problem;
   differences?: Difference[];
   /** What rules out suggestions in the active document. */
-  standing?: Declined;
+  standing?: Standing;
   isSnoozed?: boolean;
   working: boolean;
 }
@@ -47,9 +49,10 @@ interface Fact {
   canTryAgain?: boolean;
 }
 
-const STANDINGS: Partial<Record<Declined["code"], Pick<Fact, "icon" | "label">>> = {
+const STANDINGS: Partial<Record<Standing["code"], Pick<Fact, "icon" | "label">>> = {
   "secret-file": { icon: "lock", label: "secret file" },
   "ignored-file": { icon: "lock", label: "ignored file" },
+  "read-only": { icon: "circle-outline", label: "read-only" },
   quiet: { icon: "circle-outline", label: "manual" },
 };
 

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, type Disposable, InlineCompletionTriggerKind, type TextEditor, window } from "vscode";
 import type { CompletionReport } from "../../service/protocol/completion";
-import { reasonAgainst, reasonAgainstDocument } from "../editable";
+import { reasonAgainst, standingOf } from "../editable";
 import type { ServiceLink } from "../service-link";
 import { ask, type Suggester } from "./suggester";
 
@@ -28,7 +28,7 @@ export async function whyNoSuggestion(
   if (!editor) return { text: "No text editor has the focus.", canAsk: false };
   const { document, selection } = editor;
   if (link.isSnoozed) return { text: 'Suggestions are snoozed. "Resume" ends that.', canAsk: false };
-  const known = (await reasonAgainstDocument(document)) ?? reasonAgainst(editor);
+  const known = (await standingOf(document))?.reason ?? reasonAgainst(editor);
   if (known) return { text: known, canAsk: false };
 
   const context = { triggerKind: InlineCompletionTriggerKind.Automatic, selectedCompletionInfo: undefined };

@@ -25,7 +25,7 @@ const LOG_BYTES_MAX = 1 << 20;
 export const SMALL_HEAP = "--optimize-for-size";
 /** Each of V8's threads keeps the memory that it last compiled with. */
 const ONE_HELPER_THREAD = "--v8-pool-size=1";
-/** An idle program never collects its garbage, and the service has to give memory back just when it goes idle. */
+/** So that the service can give memory back when it goes idle. */
 const COLLECTS_ON_DEMAND = "--expose-gc";
 /** Its holder refreshes it, so one this old was left by a service that was killed. */
 export const START_LOCK_STALE_MS = 5000;

@@ -121,7 +121,6 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
       retire(tenancy.occupant);
       // An engine that has died is dealt with where its end is heard.
       if (tier !== "resident") await tenancy.occupant.dropSpares().catch(() => undefined);
-      this.options.onChange();
     });
   }
 

@@ -30,6 +30,7 @@ const LINGER_MS = 20_000;
 const SETTLE_MS = 100;
 /** Time for last answers to reach their clients. */
 const EXIT_DELAY_MS = 50;
+const COLLECT_AFTER_MS = 3000;
 
 function logChanges(service: Service): void {
   let last = "";
@@ -52,6 +53,17 @@ function logChanges(service: Service): void {
       .join(" | ");
     if (line !== last) log((last = line));
   });
+}
+
+/** An idle program never collects its garbage by itself. It takes tens of milliseconds, which no key must wait for. */
+function collectWhenAsleep(service: Service): void {
+  const timer = setTimeout(() => {
+    const residencies = Object.values(service.steward.residencies);
+    if (residencies.some(({ state, isWaking }) => isWaking || state.tier === "resident")) return;
+    // The first frees objects, and only the second the pages that they were on.
+    for (let pass = 0; pass < 2; pass++) globalThis.gc?.();
+  }, COLLECT_AFTER_MS);
+  service.events.on("statusChanged", () => timer.refresh());
 }
 
 async function main(): Promise<void> {
@@ -98,6 +110,7 @@ async function main(): Promise<void> {
 
   log(`Pilotlight ${VERSION} started as process ${process.pid}`);
   logChanges(service);
+  collectWhenAsleep(service);
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void stop());
 
   // The second look is for a settings file that has stayed empty.

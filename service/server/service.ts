@@ -276,10 +276,8 @@ export class Service {
       }
     };
     for (const owner of owners) this.team.forget(owner);
-    const residencies = Object.values(this.steward.residencies);
-    await Promise.all(residencies.map((residency) => residency.tidy(retire)));
-    // It takes tens of milliseconds, which a key must not wait for. Keys bring on collections of their own.
-    if (residencies.every(({ state }) => state.tier !== "resident")) globalThis.gc?.();
+    await Promise.all(Object.values(this.steward.residencies).map((residency) => residency.tidy(retire)));
+    this.events.emit("statusChanged");
   }
 
   private inBackground(

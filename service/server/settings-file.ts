@@ -92,7 +92,14 @@ export class SettingsFile {
           : applyEdits(edited, modify(edited, [key], value, { formattingOptions })),
       original,
     );
-    writeFileAtomic.sync(this.path, text);
+    try {
+      writeFileAtomic.sync(this.path, text);
+    } catch (error) {
+      throw new PilotlightError("store-unusable", {
+        problem: `${this.path} cannot be written (${messageOf(error)}).`,
+        remedy: "Make room there, or let yourself write to it, and try again.",
+      });
+    }
     this.seen = { text };
     return true;
   }

@@ -168,7 +168,7 @@ async function checkSettings({ workbench, window, server, sandbox }) {
   const withUser = (values) => JSON.stringify({ ...jsonAt(userFile), ...values });
 
   await window.goToFile("locked.js");
-  await expect.poll(window.statusDetails).toContain("This file is read-only.");
+  await expect.poll(window.status).toContain("Pilotlight: read-only");
   await window.goToFile("shop.py");
   change(sandbox.home.settings, { "completion.disabledLanguages": ["markdown"] });
   await expect.poll(() => jsonAt(userFile)["pilotlight.completion.disabledLanguages"]).toEqual(["markdown"]);
