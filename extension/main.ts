@@ -51,6 +51,11 @@ export function activate(context: ExtensionContext): void {
       if (change.affectsConfiguration("pilotlight")) void link.applySettings();
     }),
     workspace.onDidChangeWorkspaceFolders(() => link.applySettings()),
+    // Only the window in use asks about a conflict.
+    window.onDidChangeWindowState(({ focused }) => {
+      if (focused && statusItem.situation.differences?.some(({ kind }) => kind === "conflict"))
+        link.redeliverSettings();
+    }),
     followStanding(link, statusItem),
   );
   if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));

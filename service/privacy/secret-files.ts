@@ -11,7 +11,7 @@ const STAGE = "{local,dev,development,test,stage,staging,prod,production,list}";
 /** Each matches at any depth. One that ends with a slash is a folder, with all that is in it. */
 const SECRET_FILES = [
   // Environments
-  ...[".env", ".env.*", ".env[-_]*", "*.env", `*.env.${STAGE}`, `env.${STAGE}`, ".env/", ".envs/", ".envrc{,.*}"],
+  ...[".env", ".env.*", ".env[-_]*", "*.env", `*.env.${STAGE}`, `env.${STAGE}`, ".env{,.*}/", ".envs/", ".envrc{,.*}"],
   ...[".flaskenv", ".Renviron", ".dev.vars{,.*}", "local.settings.json"],
   // Named for what they hold
   ...[

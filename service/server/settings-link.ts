@@ -23,10 +23,14 @@ export function serveSettings(connection: MessageConnection, service: Service, c
       hasReconciled = true;
       // First, so that it holds if the file is broken or cannot be written.
       client.settings.doWithout(unsettledAddresses({ editor, agreed }));
-      const kept = mayHaveLostKeys ? Object.entries(agreed).filter(([, value]) => value !== null) : [];
-      const outcome = service.reconcileSettings({ ...Object.fromEntries(kept), ...editor }, agreed);
+      // Those that it lacks are left as they are on both sides, until it is known whether the user removed them.
+      const inDoubt = Object.entries(agreed).filter(
+        ([key, value]) => mayHaveLostKeys && value !== null && !(key in editor),
+      );
+      const outcome = service.reconcileSettings({ ...editor, ...Object.fromEntries(inDoubt) }, agreed);
       client.settings.doWithout(unsettledAddresses({ editor, agreed: outcome.agreed }));
-      return outcome;
+      const forEditor = Object.entries(outcome.forEditor).filter(([key]) => !inDoubt.some(([lost]) => lost === key));
+      return { ...outcome, forEditor: Object.fromEntries(forEditor) };
     }),
   );
 

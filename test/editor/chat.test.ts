@@ -219,7 +219,7 @@ test("context, the editor's questions, a long history, and output that tries to 
     "# %% cell 1\nimport numpy",
   ]);
   expect(JSON.stringify(attachments)).not.toContain("canary");
-  await chat.frame.getByText(".env is left out of Git diff").waitFor();
+  await chat.frame.getByText("old.env is left out of Git diff").waitFor();
 
   await window.runCommand("Pilotlight: Show Chat History");
   await page.locator(".quick-input-box input").fill("answer **123**");

@@ -51,6 +51,7 @@ export const SECRET_NAMES = [
   ],
   ...[
     ".dev.vars",
+    ".env.d/db",
     "secrets.yaml",
     "app-secrets.prod.json",
     "credentials.json",

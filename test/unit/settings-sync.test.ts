@@ -176,6 +176,18 @@ test("a window whose user cleared an address sends nothing there, though the fil
   expect([await world.deliver(), world.inForce[URL_KEY]]).toEqual([[URL_KEY], ""]);
 });
 
+test("a key that the editor may only have lost is changed on neither side", async () => {
+  const world = new World();
+  const agreed = { [URL_KEY]: "http://a.test", "engine.threads": 2 };
+  world.saveFile({ ...agreed, [URL_KEY]: "http://b.test" });
+  expect(await world.reconcile({ editor: {}, agreed, mayHaveLostKeys: true })).toEqual({
+    agreed,
+    forEditor: {},
+    disagreements: [],
+  });
+  expect(world.inForce).toMatchObject({ [URL_KEY]: "", "engine.threads": 2 });
+});
+
 test.each([
   ["empty", (path) => writeFileSync(path, "")],
   ["gone", rmSync],
