@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { DidChangeConfigurationNotification, type NotificationMessage } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
 import { isScoped, isShared } from "../protocol/limits";
@@ -10,6 +11,7 @@ const LANGUAGE_SECTION = /^\[.+\]$/;
 /** The settings that one client has for itself. docs/protocol.md describes what it may send. */
 export class ClientSettings {
   private sent: SettingValues = {};
+  private copies: SettingValues = {};
   private withoutServers: SettingValues = {};
   /** The same object each time, so that merging it can be remembered. */
   private readonly resolved = new Map<string, SettingValues>();
@@ -31,8 +33,14 @@ export class ClientSettings {
   /** Keeps this client's code from the servers that these keys name. */
   doWithout(addressKeys: string[]): void {
     const withoutServers = Object.fromEntries(addressKeys.map((key) => [key, ""]));
-    if (JSON.stringify(withoutServers) !== JSON.stringify(this.withoutServers)) this.resolved.clear();
+    if (!isDeepStrictEqual(withoutServers, this.withoutServers)) this.resolved.clear();
     this.withoutServers = withoutServers;
+  }
+
+  /** These values came from settings.json, so they override nothing: a change there must not wait for the editor to follow. */
+  takeAsCopies(agreed: SettingValues): void {
+    if (!isDeepStrictEqual(agreed, this.copies)) this.resolved.clear();
+    this.copies = agreed;
   }
 
   at({ language, folder }: { language?: string; folder?: string }): SettingValues {
@@ -54,7 +62,9 @@ export class ClientSettings {
     const ofFolder = sectionOf(folders.find(([uri]) => URI.parse(uri).toString() === folder)?.[1]);
     const narrower = [ofFolder, sectionOf(this.sent[language]), sectionOf(ofFolder[language])];
     const entries = [
-      ...Object.entries(this.sent).filter(([key]) => isSettingKey(key) && !isShared(key)),
+      ...Object.entries(this.sent).filter(
+        ([key, value]) => isSettingKey(key) && !isShared(key) && !isDeepStrictEqual(value, this.copies[key]),
+      ),
       ...narrower.flatMap((section) => Object.entries(section)).filter(([key]) => isScoped(key)),
     ];
     return { ...Object.fromEntries(entries.filter(([, value]) => value !== null)), ...this.withoutServers };

@@ -29,6 +29,7 @@ export function serveSettings(connection: MessageConnection, service: Service, c
       );
       const outcome = service.reconcileSettings({ ...editor, ...Object.fromEntries(inDoubt) }, agreed);
       client.settings.doWithout(unsettledAddresses({ editor, agreed: outcome.agreed }));
+      client.settings.takeAsCopies(outcome.agreed);
       const forEditor = Object.entries(outcome.forEditor).filter(([key]) => !inDoubt.some(([lost]) => lost === key));
       return { ...outcome, forEditor: Object.fromEntries(forEditor) };
     }),

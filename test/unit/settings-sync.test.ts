@@ -188,6 +188,14 @@ test("a key that the editor may only have lost is changed on neither side", asyn
   expect(world.inForce).toMatchObject({ [URL_KEY]: "", "engine.threads": 2 });
 });
 
+test("a change in the file is in force at once, though the editor still has its copy of the old value", async () => {
+  const world = new World();
+  world.saveFile({ "completion.maxTokens": 5 });
+  for (let round = 0; round < 2; round++) await world.deliver();
+  world.saveFile({ "completion.maxTokens": 9 });
+  expect([world.editor["completion.maxTokens"], world.inForce["completion.maxTokens"]]).toEqual([5, 9]);
+});
+
 test.each([
   ["empty", (path) => writeFileSync(path, "")],
   ["gone", rmSync],
