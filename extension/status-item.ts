@@ -51,7 +51,7 @@ export class StatusItem implements Disposable {
 
     const { text, tooltip, severity, canTryAgain } = viewOf(this.current);
     this.item.text = text;
-    this.item.tooltip = canTryAgain ? withTryAgain(tooltip) : tooltip;
+    this.item.tooltip = canTryAgain ? withRetryLink(tooltip) : tooltip;
     this.item.accessibilityInformation = { label: `${text.replaceAll(/\$\(.*?\) /g, "")}, ${tooltip}`, role: "button" };
     this.item.backgroundColor = severity && new ThemeColor(`statusBarItem.${severity}Background`);
     if ("status" in change) this.statusChanged.fire();
@@ -86,7 +86,7 @@ export class StatusItem implements Disposable {
   }
 }
 
-function withTryAgain(tooltip: string): MarkdownString {
+function withRetryLink(tooltip: string): MarkdownString {
   const markdown = new MarkdownString().appendText(tooltip).appendMarkdown(`\n\n[Try Again](command:${TRY_AGAIN})`);
   markdown.isTrusted = { enabledCommands: [TRY_AGAIN] };
   return markdown;

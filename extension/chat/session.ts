@@ -36,7 +36,6 @@ export class Session {
   private readonly changes = new Mutex();
   private readonly saves = new Mutex();
   private stopping = new AbortController();
-  private isAnswering = false;
   /** What the page shows while an attempt has yet to earn its place in the conversation. */
   private trial?: StoredMessage[];
   private failed?: { attempt: Attempt; setback: Setback };
@@ -87,7 +86,8 @@ export class Session {
     const messages = this.shownMessages
       .slice(from)
       .map(({ attachments = [], ...message }) => ({ ...message, labels: attachments.map(({ label }) => label) }));
-    const { shownId: conversation, isAnswering, failed } = this;
+    const { shownId: conversation, failed } = this;
+    const isAnswering = this.trial !== undefined;
     this.parts.show({ type: "messages", conversation, from, messages, isAnswering, setback: failed?.setback });
   }
 
@@ -136,7 +136,6 @@ export class Session {
       return this.save();
     };
     this.failed = undefined;
-    this.isAnswering = true;
     this.showFrom(from);
 
     try {
@@ -157,7 +156,6 @@ export class Session {
       this.failed = { attempt, setback: { ...words, question: text === messages[from]?.text ? undefined : text } };
     }
     this.trial = undefined;
-    this.isAnswering = false;
     if (!(await this.closeIfDeleted())) this.showFrom(from);
   }
 

@@ -12,7 +12,7 @@ export interface RuleFile {
   text: string;
 }
 
-/** By their text, since the files are read again twice a second and seldom change. */
+/** By their text, since the files are read again often and seldom change. */
 const matchers = new LRUCache<string, Ignore>({ max: 256 });
 
 /** What the last file that speaks of this very path says. A folder's path ends with a slash. */
