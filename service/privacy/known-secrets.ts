@@ -10,10 +10,10 @@ import type { Bar, Policy, PrivacySettings } from "./policy";
 import { hasSecretName } from "./secret-files";
 import { linesIn, type Span } from "./span";
 
-/** The nearest to the top are taken. */
-const FOLDERS_MAX = 200;
+/** So that a workspace such as a whole disk does not stall a question. The nearest to the top are taken. */
+const ENTRIES_MAX = 100_000;
+/** Of barred files, secret ones are read first, and of each kind the smallest. */
 const FILES_MAX = 2000;
-const FILE_BYTES_MAX = 256 << 10;
 const BYTES_MAX = 4 << 20;
 const VALUES_MAX = 2000;
 const NOT_THE_USERS = /^(?:\.git|node_modules|\.?venv|site-packages|__pycache__)$/;
@@ -68,22 +68,23 @@ export async function readBarredFiles(
   policy: Policy,
   settings: PrivacySettings,
 ): Promise<BarredText[]> {
-  const files = await filesIn(folder, isProject ? FOLDERS_MAX : 1);
+  const files = await filesIn(folder, isProject);
   const mayBePrivate = await roughOwnRules([
     ...files,
     ...foldersAbove(folder).map((above) => Utils.joinPath(above, OWN_FILE)),
   ]);
 
+  // The policy takes too long to be asked about every file.
+  const secret = new Set(files.filter(({ path }) => hasSecretName(path, settings["privacy.secretFiles"])));
+  const others = files.filter((uri) => !secret.has(uri) && mayBePrivate(uri.path));
+
   const found: BarredText[] = [];
   let bytesLeft = BYTES_MAX;
-  for (const uri of files) {
-    // The policy takes too long to be asked about every file.
-    if (!mayBePrivate(uri.path) && !hasSecretName(uri.path, settings["privacy.secretFiles"])) continue;
+  for (const { uri, size } of [...(await smallestFirst([...secret])), ...(await smallestFirst(others))]) {
+    if (size > bytesLeft) continue;
     const bar = await policy.barOn({ uri: uri.toString(), holdsPrivateKey: false }, settings);
     if (!bar || bar.kind === "git-ignored") continue;
-    const file = await stat(uri.fsPath).catch(() => undefined);
-    if (!file?.isFile() || file.size > Math.min(FILE_BYTES_MAX, bytesLeft)) continue;
-    bytesLeft -= file.size;
+    bytesLeft -= size;
     found.push({ bar, text: await readFile(uri.fsPath, "utf8").catch(() => "") });
   }
   return found;
@@ -104,18 +105,28 @@ async function roughOwnRules(files: URI[]): Promise<(path: string) => boolean> {
     matchers.some(({ root, matcher }) => path.startsWith(root) && matcher.ignores(path.slice(root.length)));
 }
 
-async function filesIn(root: URI, foldersMax: number): Promise<URI[]> {
+async function filesIn(root: URI, isRecursive: boolean): Promise<URI[]> {
   const folders = [root];
   const files: URI[] = [];
   for (const folder of folders) {
     for (const entry of await readdir(folder.fsPath, { withFileTypes: true }).catch(() => [])) {
       const uri = Utils.joinPath(folder, entry.name);
       if (!entry.isDirectory()) files.push(uri);
-      else if (folders.length < foldersMax && !NOT_THE_USERS.test(entry.name)) folders.push(uri);
+      else if (isRecursive && !NOT_THE_USERS.test(entry.name)) folders.push(uri);
     }
-    if (files.length >= FILES_MAX) break;
+    if (files.length + folders.length >= ENTRIES_MAX) break;
   }
-  return files.slice(0, FILES_MAX);
+  return files;
+}
+
+async function smallestFirst(files: URI[]): Promise<{ uri: URI; size: number }[]> {
+  const sized = await Promise.all(
+    files.slice(0, FILES_MAX).map(async (uri) => {
+      const file = await stat(uri.fsPath).catch(() => undefined);
+      return file?.isFile() ? [{ uri, size: file.size }] : [];
+    }),
+  );
+  return sized.flat().sort((a, b) => a.size - b.size);
 }
 
 /** `present` are the barred lines that a text of `lineCount` lines has. */
