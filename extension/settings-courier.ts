@@ -3,7 +3,7 @@ import { Mutex } from "async-mutex";
 import { type ExtensionContext, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
-import { type Problem, problemOf } from "../service/protocol/errors";
+import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
 import { isServerAddress } from "../service/protocol/limits";
 import { fromResponseError, ReconcileSettings, type SettingValues } from "../service/protocol/messages";
@@ -68,8 +68,11 @@ export class SettingsCourier {
     const [now, before] = [windowSettings(), (this.lastSound ??= this.remembered.read() ?? {})];
     const lost = lostFrom(before, now);
     const hasLostOwn = Object.keys(lost).length > 0;
-    const hasLost = hasLostOwn || this.sync.lacksKeys;
-    const userDoubt = hasLost ? await doubtAboutUserFiles(context, !isOnAnotherMachine) : undefined;
+    const hasLost = hasLostOwn || Object.keys(this.sync.missing).length > 0;
+    const missing = { ...this.sync.missing, ...without(lost, userSettings()) };
+    const userDoubt = hasLost
+      ? await doubtAboutUserFiles(context, { missing, areHere: !isOnAnotherMachine })
+      : undefined;
     const doubt = userDoubt ?? (hasLostOwn ? await doubtAboutWorkspaceFiles() : undefined);
     clearTimeout(this.retry);
     if (doubt) this.retry = setTimeout(deliverAgain, SETTLE_MS);
@@ -83,7 +86,7 @@ export class SettingsCourier {
       // The editor's settings may have lost a key since they were looked at.
       client.sendRequest(ReconcileSettings, { ...sides, mayHaveLostKeys: !hasLost || userDoubt !== undefined }),
     );
-    statusItem.update({ differences, syncProblem: doubt?.fault === undefined ? undefined : brokenFile(doubt.fault) });
+    statusItem.update({ differences, syncProblem: doubt?.problem });
     for (const each of differences) if (each.kind === "conflict") void this.askAbout(each, client);
   }
 
@@ -125,10 +128,6 @@ function snoozed(settings: SettingValues): SettingValues {
   return { ...Object.fromEntries(plain), "completion.enabled": false };
 }
 
-function brokenFile(fault: string): Problem {
-  return {
-    code: "bad-setting",
-    problem: `${fault}, so the editor has lost some of Pilotlight's settings.`,
-    remedy: "Correct it, or write {} to reset them. Until then they stay as they were.",
-  };
+function without(values: SettingValues, others: SettingValues): SettingValues {
+  return Object.fromEntries(Object.entries(values).filter(([key]) => !(key in others)));
 }

@@ -50,11 +50,11 @@ export class SettingsSync {
     });
   }
 
-  /** Whether the editor lacks a key that it had when the two last agreed. */
-  get lacksKeys(): boolean {
+  /** What the editor had when the two last agreed, and now lacks. */
+  get missing(): SettingValues {
     const editor = this.parts.readEditor();
     const agreed = Object.entries((this.agreed ??= this.parts.memory.load()));
-    return agreed.some(([key, value]) => (value ?? null) !== null && editor[key] === undefined);
+    return Object.fromEntries(agreed.filter(([key, value]) => (value ?? null) !== null && editor[key] === undefined));
   }
 
   /** The next run then sees a change on the winning side alone. */

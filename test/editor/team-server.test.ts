@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
@@ -191,7 +192,11 @@ async function checkSettings({ workbench, window, server, sandbox }) {
   await saveInEditor(sound.replace(",", "},"));
   await expect.poll(window.statusDetails).toMatch(/not valid JSON[^]*never sees this file/);
   expect(readFileSync(sandbox.home.settings, "utf8")).toBe(shared);
+  // The editor may miss this correction. Pilotlight looks again once the file has settled, and must remove nothing.
   writeFileSync(userFile, sound);
+  await delay(5000);
+  expect(readFileSync(sandbox.home.settings, "utf8")).toBe(shared);
+  expect(await window.statusDetails()).toContain("never sees this file");
 
   await window.runCommand("Pilotlight: Snooze Suggestions");
   await window.choose("15 minutes");
