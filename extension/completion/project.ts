@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import {
   commands,
   FileSystemError,
+  FileType,
   type Location,
   type LocationLink,
   Position,
@@ -11,7 +12,7 @@ import {
   workspace,
 } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { FindDefinitions, ReadFile } from "../../service/protocol/completion";
+import { FindDefinitions, GetFileSize, ReadFile, ReadFolder } from "../../service/protocol/completion";
 import { Hello } from "../../service/protocol/messages";
 
 const LINES_SEARCHED = 12;
@@ -36,14 +37,31 @@ export function answerProjectQuestions(client: LanguageClient): void {
     }));
   });
 
-  client.onRequest(ReadFile, async ({ uri }) => {
-    try {
-      return new TextDecoder().decode(await workspace.fs.readFile(Uri.parse(uri)));
-    } catch (error) {
-      if (error instanceof FileSystemError && ABSENT.includes(error.code)) return null;
-      throw error;
-    }
-  });
+  const { fs } = workspace;
+  client.onRequest(ReadFile, ({ uri }) =>
+    unlessAbsent(async () => new TextDecoder().decode(await fs.readFile(Uri.parse(uri)))),
+  );
+  client.onRequest(GetFileSize, ({ uri }) =>
+    unlessAbsent(async () => {
+      const { type, size } = await fs.stat(Uri.parse(uri));
+      return type & FileType.File ? size : null;
+    }),
+  );
+  client.onRequest(ReadFolder, ({ uri }) =>
+    unlessAbsent(async () => {
+      const entries = await fs.readDirectory(Uri.parse(uri));
+      return entries.map(([name, type]) => ({ name, isFolder: type === FileType.Directory }));
+    }),
+  );
+}
+
+async function unlessAbsent<T>(read: () => Promise<T>): Promise<T | null> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof FileSystemError && ABSENT.includes(error.code)) return null;
+    throw error;
+  }
 }
 
 function namesNear(document: TextDocument, cursorLine: number): Position[] {

@@ -1,28 +1,45 @@
 // The few things that the policy reads, on this machine or through the client on another.
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import { type URI, Utils } from "vscode-uri";
+import type { FolderEntry } from "../protocol/completion";
 import { hasCode } from "../protocol/errors";
 
 /** What a file that is there, and cannot be read, is taken to hold. UTF-16 text is full of it. */
 export const UNREADABLE = "\0";
 
-export interface RemoteFiles {
-  isAvailable: () => boolean;
-  /** Resolves to undefined if there is no such file. */
-  read: (uri: URI) => Promise<string | undefined>;
+/** Where there is no such file or folder, each resolves to undefined or fails. */
+export interface Disk {
+  read: (file: URI) => Promise<string | undefined>;
+  sizeOf: (file: URI) => Promise<number | undefined>;
+  list: (folder: URI) => Promise<FolderEntry[] | undefined>;
 }
+
+export interface RemoteFiles extends Disk {
+  isAvailable: () => boolean;
+}
+
+export const localDisk: Disk = {
+  // Most are absent, and an exception costs more than the rest of a key's checks.
+  read: async ({ fsPath }) => (existsSync(fsPath) ? new TextDecoder().decode(await readFile(fsPath)) : undefined),
+  async sizeOf({ fsPath }) {
+    const file = await stat(fsPath);
+    return file.isFile() ? file.size : undefined;
+  },
+  async list({ fsPath }) {
+    const entries = await readdir(fsPath, { withFileTypes: true });
+    return entries.map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }));
+  },
+};
 
 /** Undefined if there is no such file. */
 export type ReadText = (uri: URI) => Promise<string | undefined>;
 
-export function textReader(remote?: RemoteFiles): ReadText {
+export function textReader(remote?: Disk): ReadText {
   return async (uri) => {
     try {
-      if (uri.scheme !== "file") return await remote?.read(uri);
-      // Most are absent, and an exception costs more than the rest of a key's checks.
-      return existsSync(uri.fsPath) ? new TextDecoder().decode(await readFile(uri.fsPath)) : undefined;
+      return await (uri.scheme === "file" ? localDisk : remote)?.read(uri);
     } catch (error) {
       return hasCode(error, "ENOENT", "EISDIR") ? undefined : UNREADABLE;
     }

@@ -1,9 +1,8 @@
 // Text that has lost its file, such as a paste or a command's output, is compared with the project's barred files.
-import { readdir, readFile, stat } from "node:fs/promises";
 import ignore from "ignore";
 import { type URI, Utils } from "vscode-uri";
 import { findCredentials } from "./credentials";
-import { foldersAbove, textReader, UNREADABLE } from "./files";
+import { type Disk, foldersAbove, textReader, UNREADABLE } from "./files";
 import { OWN_FILE } from "./ignore-files";
 import { looksRandom } from "./named-credentials";
 import type { Bar, Policy, PrivacySettings } from "./policy";
@@ -12,6 +11,8 @@ import { linesIn, type Span } from "./span";
 
 /** So that a workspace such as a whole disk does not stall a question. The nearest to the top are taken. */
 const ENTRIES_MAX = 100_000;
+/** On another machine, each costs a round trip. */
+const FOLDERS_AT_ONCE = 128;
 /** Of barred files, secret ones are read first, and of each kind the smallest. */
 const FILES_MAX = 2000;
 const BYTES_MAX = 4 << 20;
@@ -62,17 +63,17 @@ export function mayQuoteFiles(text: string): boolean {
   return /[\n=]/.test(text.trim()) || text.split(WORD_BREAK).some(looksRandom);
 }
 
-/** The secret and private files in a folder on this machine, and if `isProject` in those below it. */
+/** The secret and private files in a folder, and if `isProject` in those below it. */
 export async function readBarredFiles(
   { folder, isProject }: { folder: URI; isProject: boolean },
   policy: Policy,
   settings: PrivacySettings,
 ): Promise<BarredText[]> {
-  const files = await filesIn(folder, isProject);
-  const mayBePrivate = await roughOwnRules([
-    ...files,
-    ...foldersAbove(folder).map((above) => Utils.joinPath(above, OWN_FILE)),
-  ]);
+  const disk = policy.diskOf(folder);
+  if (!disk) return [];
+  const files = await filesIn(folder, isProject, disk);
+  const ownFilesAbove = foldersAbove(folder).map((above) => Utils.joinPath(above, OWN_FILE));
+  const mayBePrivate = await roughOwnRules([...files, ...ownFilesAbove], disk);
 
   // The policy takes too long to be asked about every file.
   const secret = new Set(files.filter(({ path }) => hasSecretName(path, settings["privacy.secretFiles"])));
@@ -80,19 +81,19 @@ export async function readBarredFiles(
 
   const found: BarredText[] = [];
   let bytesLeft = BYTES_MAX;
-  for (const { uri, size } of [...(await smallestFirst([...secret])), ...(await smallestFirst(others))]) {
+  for (const { uri, size } of [...(await smallestFirst([...secret], disk)), ...(await smallestFirst(others, disk))]) {
     if (size > bytesLeft) continue;
     const bar = await policy.barOn({ uri: uri.toString(), holdsPrivateKey: false }, settings);
     if (!bar || bar.kind === "git-ignored") continue;
     bytesLeft -= size;
-    found.push({ bar, text: await readFile(uri.fsPath, "utf8").catch(() => "") });
+    found.push({ bar, text: (await disk.read(uri).catch(() => "")) ?? "" });
   }
   return found;
 }
 
 /** Whether any .pilotlightignore among `files` speaks against a path. */
-async function roughOwnRules(files: URI[]): Promise<(path: string) => boolean> {
-  const read = textReader();
+async function roughOwnRules(files: URI[], disk: Disk): Promise<(path: string) => boolean> {
+  const read = textReader(disk);
   const rules = await Promise.all(
     files
       .filter(({ path }) => path.endsWith(`/${OWN_FILE}`))
@@ -105,25 +106,29 @@ async function roughOwnRules(files: URI[]): Promise<(path: string) => boolean> {
     matchers.some(({ root, matcher }) => path.startsWith(root) && matcher.ignores(path.slice(root.length)));
 }
 
-async function filesIn(root: URI, isRecursive: boolean): Promise<URI[]> {
+async function filesIn(root: URI, isRecursive: boolean, disk: Disk): Promise<URI[]> {
   const folders = [root];
   const files: URI[] = [];
-  for (const folder of folders) {
-    for (const entry of await readdir(folder.fsPath, { withFileTypes: true }).catch(() => [])) {
-      const uri = Utils.joinPath(folder, entry.name);
-      if (!entry.isDirectory()) files.push(uri);
-      else if (isRecursive && !NOT_THE_USERS.test(entry.name)) folders.push(uri);
+  const visit = async (folder: URI): Promise<void> => {
+    for (const { name, isFolder } of (await disk.list(folder).catch(() => [])) ?? []) {
+      const uri = Utils.joinPath(folder, name);
+      if (!isFolder) files.push(uri);
+      else if (isRecursive && !NOT_THE_USERS.test(name)) folders.push(uri);
     }
-    if (files.length + folders.length >= ENTRIES_MAX) break;
+  };
+  for (let visited = 0; visited < folders.length && files.length + folders.length < ENTRIES_MAX;) {
+    const batch = folders.slice(visited, visited + FOLDERS_AT_ONCE);
+    visited += batch.length;
+    await Promise.all(batch.map(visit));
   }
   return files;
 }
 
-async function smallestFirst(files: URI[]): Promise<{ uri: URI; size: number }[]> {
+async function smallestFirst(files: URI[], disk: Disk): Promise<{ uri: URI; size: number }[]> {
   const sized = await Promise.all(
     files.slice(0, FILES_MAX).map(async (uri) => {
-      const file = await stat(uri.fsPath).catch(() => undefined);
-      return file?.isFile() ? [{ uri, size: file.size }] : [];
+      const size = await disk.sizeOf(uri).catch(() => undefined);
+      return size === undefined ? [] : [{ uri, size }];
     }),
   );
   return sized.flat().sort((a, b) => a.size - b.size);

@@ -1,6 +1,5 @@
 // The files that a chat's text names, and the policy's word on each.
 import { existsSync } from "node:fs";
-import { readFile, stat } from "node:fs/promises";
 import { URI } from "vscode-uri";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { repositoryAround, resolvePath } from "./files";
@@ -43,7 +42,8 @@ export class NamedFiles {
   async barOn(uri: string, text: string = ""): Promise<Bar | undefined> {
     const { policy, openFile } = this.surroundings;
     const open = openFile(uri);
-    const holdsPrivateKey = countPrivateKeys(text) > 0 || (open?.holdsPrivateKey ?? (await holdsKeyOnDisk(uri)));
+    const holdsPrivateKey =
+      countPrivateKeys(text) > 0 || (open?.holdsPrivateKey ?? (await holdsKeyOnDisk(URI.parse(uri), policy)));
     return policy.barOn({ uri: open?.uri ?? uri, holdsPrivateKey }, this.settings);
   }
 
@@ -70,20 +70,21 @@ export class NamedFiles {
     const { policy, folders } = this.surroundings;
     const places = [...(folder ? [{ uri: folder, isWorkspace: false }] : []), ...folders];
     const found = new Set<Promise<BarredText[]>>();
-    for (const { uri, isWorkspace } of places.filter((place) => place.uri.scheme === "file")) {
+    for (const { uri, isWorkspace } of places) {
       const project = isWorkspace ? uri : repositoryAround(uri);
       const place = { folder: project ?? uri, isProject: project !== undefined };
-      const files = this.barredFiles.get(place.folder.path) ?? readBarredFiles(place, policy, this.settings);
-      this.barredFiles.set(place.folder.path, files);
+      const key = place.folder.toString();
+      const files = this.barredFiles.get(key) ?? readBarredFiles(place, policy, this.settings);
+      this.barredFiles.set(key, files);
       found.add(files);
     }
     return (await Promise.all(found)).flat();
   }
 }
 
-async function holdsKeyOnDisk(uri: string): Promise<boolean> {
-  const { scheme, fsPath } = URI.parse(uri);
-  const file = scheme === "file" ? await stat(fsPath).catch(() => undefined) : undefined;
-  if (!file?.isFile() || file.size > MESSAGE_CHARACTERS_MAX) return false;
-  return countPrivateKeys(await readFile(fsPath, "utf8").catch(() => "")) > 0;
+async function holdsKeyOnDisk(file: URI, policy: Policy): Promise<boolean> {
+  const disk = policy.diskOf(file);
+  const size = await disk?.sizeOf(file).catch(() => undefined);
+  if (size === undefined || size > MESSAGE_CHARACTERS_MAX) return false;
+  return countPrivateKeys((await disk?.read(file).catch(() => "")) ?? "") > 0;
 }

@@ -2,7 +2,7 @@
 // a file is barred or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
 import { URI } from "vscode-uri";
 import type { Settings } from "../protocol/settings";
-import type { RemoteFiles } from "./files";
+import { type Disk, localDisk, type RemoteFiles } from "./files";
 import { FreshAnswers } from "./fresh";
 import { IgnoreFiles } from "./ignore-files";
 import { findSecretPattern } from "./secret-files";
@@ -36,7 +36,7 @@ export class Policy {
 
   constructor(
     private readonly workspaceOf: (file: URI) => URI | undefined,
-    remote?: RemoteFiles,
+    private readonly remote?: RemoteFiles,
   ) {
     this.ignoreFiles = new IgnoreFiles(remote);
   }
@@ -44,6 +44,12 @@ export class Policy {
   /** Whether ignore files can be read where this file is. */
   reaches(file: URI): boolean {
     return this.ignoreFiles.reaches(file);
+  }
+
+  /** Undefined for another machine's file that the client does not share. */
+  diskOf(file: URI): Disk | undefined {
+    if (file.scheme === "file") return localDisk;
+    return this.remote?.isAvailable() ? this.remote : undefined;
   }
 
   async barOn({ uri, holdsPrivateKey }: Candidate, settings: PrivacySettings): Promise<Bar | undefined> {

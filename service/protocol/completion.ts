@@ -74,10 +74,18 @@ export const GetEngineTime = new RequestType0<{ milliseconds: number }, Problem>
 /** What rules out suggestions in an open document, or with none in all of them. It fails if a setting is bad. */
 export const GetStanding = new RequestType<{ uri?: string }, Declined | null, Problem>("pilotlight/standing");
 
-// The service asks these two of a client.
+// The service asks these of a client.
 /** Where the names near a position are defined. The client opens those documents before it answers. */
 export const FindDefinitions = new RequestType<TextDocumentPositionParams, { uri: string; position: Position }[], void>(
   "pilotlight/definitions",
 );
-/** An ignore file or git's configuration, on another machine. Null if there is no such file. */
+/** A file on another machine, for the privacy policy. Null if there is no such file. */
 export const ReadFile = new RequestType<{ uri: string }, string | null, void>("pilotlight/readFile");
+export const GetFileSize = new RequestType<{ uri: string }, number | null, void>("pilotlight/fileSize");
+
+export interface FolderEntry {
+  name: string;
+  /** False for a link to one. */
+  isFolder: boolean;
+}
+export const ReadFolder = new RequestType<{ uri: string }, FolderEntry[] | null, void>("pilotlight/readFolder");

@@ -85,7 +85,7 @@ export interface ClientOptions {
   settings?: Record<string, unknown>;
   /** Whether to send `pilotlight/statusChanged`. */
   watchStatus?: boolean;
-  /** Whether the client answers `pilotlight/definitions` and `pilotlight/readFile`. */
+  /** Whether the client answers `pilotlight/definitions`, and the requests for remote files. */
   sharesProject?: boolean;
 }
 

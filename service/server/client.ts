@@ -4,7 +4,7 @@ import { URI } from "vscode-uri";
 import { languageOf } from "../completion/syntax/languages";
 import type { Surroundings } from "../privacy/named-files";
 import { Policy } from "../privacy/policy";
-import { ReadFile } from "../protocol/completion";
+import { GetFileSize, ReadFile, ReadFolder } from "../protocol/completion";
 import type { SettingValues } from "../protocol/messages";
 import type { ServerKeys } from "../protocol/team";
 import { ClientSettings } from "./client-settings";
@@ -40,6 +40,8 @@ export class Client {
     return new Policy((file) => this.folders.locate(file).workspace, {
       isAvailable: () => this.sharesProject,
       read: async (uri) => (await this.connection.sendRequest(ReadFile, { uri: uri.toString() })) ?? undefined,
+      sizeOf: async (uri) => (await this.connection.sendRequest(GetFileSize, { uri: uri.toString() })) ?? undefined,
+      list: async (uri) => (await this.connection.sendRequest(ReadFolder, { uri: uri.toString() })) ?? undefined,
     });
   }
 

@@ -3,42 +3,57 @@ import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { vsixPath } from "../../scripts/paths";
 import { HAS_CUDA_DOWNLOAD } from "../../service/models/cuda-support";
+import { ChatPanel } from "../support/chat-panel";
 import { cleanUser } from "../support/clean-user";
 import { asElectron, nvidiaSmi, pathWith } from "../support/fake-programs";
 import { mockHub } from "../support/mock-hub";
+import { MockTeamServer } from "../support/mock-team-server";
 import { onCpu } from "../support/models";
 import { needStarter } from "../support/needs";
 import { needWorkbench, Workbench } from "../support/workbench";
 
 function provideFiles(vscode) {
-  const text = Buffer.from("import os\n");
-  const typeOf = ({ path }) =>
-    ({ "/repository": vscode.FileType.Directory, "/repository/a.py": vscode.FileType.File })[path];
-  const found = (uri, value) => (typeOf(uri) ? value : Promise.reject(vscode.FileSystemError.FileNotFound(uri)));
+  const { File, Directory } = vscode.FileType;
+  const root = { repository: { "a.py": "import os\n", deploy: { ".env": "SITE=north-gate\n" } } };
+  const at = (uri) => {
+    const entry = uri.path
+      .split("/")
+      .filter(Boolean)
+      .reduce((folder, name) => folder?.[name], root);
+    if (entry === undefined) throw vscode.FileSystemError.FileNotFound(uri);
+    return entry;
+  };
+  const typeOf = (entry) => (typeof entry === "string" ? File : Directory);
   vscode.workspace.registerFileSystemProvider("vscode-vfs", {
     onDidChangeFile: new vscode.EventEmitter().event,
     watch: () => ({ dispose() {} }),
-    stat: (uri) => found(uri, { type: typeOf(uri), ctime: 0, mtime: 0, size: text.length }),
-    readDirectory: () => [["a.py", vscode.FileType.File]],
-    readFile: (uri) => found(uri, text),
+    stat: (uri) => ({ type: typeOf(at(uri)), ctime: 0, mtime: 0, size: at(uri).length ?? 0 }),
+    readDirectory: (uri) => Object.entries(at(uri)).map(([name, entry]) => [name, typeOf(entry)]),
+    readFile: (uri) => Buffer.from(at(uri)),
     // The editor refuses a provider that lacks any of these.
     ...{ writeFile() {}, createDirectory() {}, delete() {}, rename() {} },
   });
 }
 
-test("a virtual workspace gets ghost text", async (context) => {
+test("a virtual workspace gets ghost text, and a paste from its secret file is masked", async (context) => {
   needStarter(context);
   needWorkbench(context);
   const otherExtension = {
     ...{ publisher: "test", name: "files", activationEvents: ["onFileSystem:vscode-vfs"] },
     code: `exports.activate = () => (${provideFiles})(require("vscode"));`,
   };
-  await using sandbox = new Sandbox(onCpu("starter"), cleanUser().env);
+  const server = await MockTeamServer.start("llama-server");
+  await using sandbox = new Sandbox({ ...onCpu("starter"), "server.chatUrl": server.url }, cleanUser().env);
   await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, otherExtension });
   const window = await workbench.openWindow("a.py", "vscode-vfs://host/repository");
   await expect.poll(window.text).toMatch(/^import os/);
   await window.typeAtEnd("if __name__ == '__ma");
   await expect.poll(window.ghostText).toMatch(/^in__/);
+
+  const panel = await ChatPanel.open(window);
+  await panel.ask("SITE=north-gate");
+  await panel.untilAnswered();
+  expect(server.to("/v1/chat/completions").at(-1).body.messages.at(-1).content).toMatch(/\[MASKED_SECRET\]$/);
 });
 
 test.runIf(HAS_CUDA_DOWNLOAD)("CUDA is offered once, and fetched only on a click", async (context) => {
