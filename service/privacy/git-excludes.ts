@@ -8,6 +8,7 @@ import { outputOf } from "../engine/system";
 import { foldersAbove, type ReadText, resolvePath } from "./files";
 
 const GIT_TIMEOUT_MS = 3000;
+const RETRY_MS = 10_000;
 
 export interface GitExcludes {
   /** A later one overrules an earlier. */
@@ -25,6 +26,8 @@ interface GitAnswer {
   /** The files that it came from, or could have, and the state that they were in. */
   sources: string[];
   stamp: string;
+  /** Git may only have been too slow, so a failure is not believed for long. */
+  untilMs: number;
 }
 
 /** By repository. Starting git takes far longer than a key, so it is asked again only when its files change. */
@@ -69,7 +72,7 @@ function homeOf(root: URI): URI | undefined {
 /** Undefined where git is not installed. */
 async function settingsFromGit(root: string, configs: URI[]): Promise<CoreSettings | undefined> {
   const known = await answers.get(root);
-  if (known && known.stamp === stampOf(known.sources)) return known.settings;
+  if (known && Date.now() < known.untilMs && known.stamp === stampOf(known.sources)) return known.settings;
   const answer = askGit(root, configs);
   answers.set(root, answer);
   return (await answer).settings;
@@ -84,7 +87,10 @@ async function askGit(root: string, configs: URI[]): Promise<GitAnswer> {
   const origins = entries.map(([, origin = ""]) => resolve(root, origin));
   const sources = [...new Set([...configs.map(({ fsPath }) => fsPath), ...origins])];
   const settings = { excludesFile: valueOf("core.excludesfile"), ignoresCase: valueOf("core.ignorecase") === "true" };
-  return { settings: listing === undefined ? undefined : settings, sources, stamp: stampOf(sources) };
+  const answer = { sources, stamp: stampOf(sources) };
+  return listing === undefined
+    ? { ...answer, untilMs: Date.now() + RETRY_MS }
+    : { ...answer, settings, untilMs: Infinity };
 }
 
 /** For where git cannot be asked. */

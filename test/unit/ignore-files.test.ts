@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, expect, test, vi } from "vitest";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { URI } from "vscode-uri";
 import { seeded } from "../../scripts/lib/random";
 import { IgnoreFiles } from "../../service/privacy/ignore-files";
@@ -111,6 +111,22 @@ test("outside a repository a .gitignore counts too, but not the one in the home 
   rmSync(join(project, ".git"), { recursive: true });
   writeAll(project, { "../.gitignore": "*", ".gitignore": "b.py" });
   expect([await exclusionOf("a.py", null), await exclusionOf("b.py", null)].map(Boolean)).toEqual([false, true]);
+});
+
+test("git is asked again after it has failed to answer", async () => {
+  // Only git itself follows an include.
+  writeAll(project, {
+    "../.gitconfig": "[include]\n\tpath = ~/more\n",
+    "../more": "[core]\n\texcludesfile = ~/.all\n",
+    "../.all": "b.py",
+  });
+  const { PATH } = process.env;
+  vi.stubEnv("PATH", "");
+  expect(await exclusionOf("b.py")).toBeUndefined();
+  vi.stubEnv("PATH", PATH);
+  vi.setSystemTime(Date.now() + 11_000);
+  onTestFinished(vi.useRealTimers);
+  expect(await exclusionOf("b.py")).toBeDefined();
 });
 
 test("on another machine the client reads the same files", async () => {
