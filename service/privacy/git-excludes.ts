@@ -1,11 +1,11 @@
 // Where git keeps ignore rules outside the working tree: the repository's info/exclude, and the user's own file.
 import { statSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { LRUCache } from "lru-cache";
 import { URI, Utils } from "vscode-uri";
 import { outputOf } from "../engine/system";
-import { foldersAbove, type ReadText, resolvePath } from "./files";
+import { type Disk, type ReadText, resolvePath, textReader } from "./files";
+import { homeFolderFor } from "./home-folder";
 
 const GIT_TIMEOUT_MS = 3000;
 const RETRY_MS = 10_000;
@@ -34,9 +34,9 @@ interface GitAnswer {
 const answers = new LRUCache<string, Promise<GitAnswer>>({ max: 64 });
 
 /** `root` is a repository's, or else a workspace's that is treated as one. */
-export async function gitExcludesOf(root: URI, isRepository: boolean, read: ReadText): Promise<GitExcludes> {
-  const gitFolder = await commonFolderOf(root, read);
-  const home = homeOf(root);
+export async function gitExcludesOf(root: URI, isRepository: boolean, remote?: Disk): Promise<GitExcludes> {
+  const read = textReader(remote);
+  const [gitFolder, home] = await Promise.all([commonFolderOf(root, read), homeFolderFor(root, remote)]);
   const xdg = root.scheme === "file" && process.env.XDG_CONFIG_HOME;
   const usersFolder = xdg ? URI.file(join(xdg, "git")) : home && Utils.joinPath(home, ".config", "git");
   const configs = [
@@ -61,12 +61,6 @@ async function commonFolderOf(root: URI, read: ReadText): Promise<URI> {
   if (pointer === undefined) return dotGit;
   const own = resolvePath(root, pointer);
   return resolvePath(own, (await read(Utils.joinPath(own, "commondir")))?.trim() || ".");
-}
-
-/** Another machine's is known only if the project is in it. */
-function homeOf(root: URI): URI | undefined {
-  if (root.scheme === "file") return URI.file(homedir());
-  return [...foldersAbove(root), root].find(({ path }) => /^(\/root|(\/\w:)?\/(home|Users)\/[^/]+)$/.test(path));
 }
 
 /** Undefined where git is not installed. */

@@ -101,7 +101,7 @@ export class IgnoreFiles {
   private excludesAt({ uri, isRepository }: Folder): Promise<GitRules> {
     const find = async (): Promise<GitRules> => {
       if (!isOnDisk(uri)) return { files: [], ignoresCase: true };
-      const { files, ignoresCase } = await gitExcludesOf(uri, isRepository, this.read);
+      const { files, ignoresCase } = await gitExcludesOf(uri, isRepository, this.remote);
       const found = await Promise.all(files.map((file) => this.ruleFileAt(file, uri)));
       return { files: found.filter((file) => file !== undefined), ignoresCase };
     };

@@ -135,11 +135,45 @@ test("on another machine the client reads the same files", async () => {
     "../.gitconfig": '[core]\r\n\texcludesfile = "~/.all"\r\n',
     "../.all": "b.py",
   });
-  const read = async ({ path }) => readFileSync(join(path.replace(/^\/home\/me/, home)), "utf8");
+  const read = async ({ path }) =>
+    path.startsWith("/home/me/") ? readFileSync(path.replace("/home/me", home), "utf8") : undefined;
   const files = new IgnoreFiles({ isAvailable: () => true, read });
   const remote = (path) => URI.parse(`vscode-remote://box/home/me/project/src/${path}`);
   const verdicts = await Promise.all(
     ["a.py", "b.py", "c.py"].map((path) => files.exclusionOf(remote(path), remote(""))),
   );
   expect(verdicts.map(Boolean)).toEqual([true, true, false]);
+});
+
+test.each([
+  [
+    "Linux",
+    "/workspaces/shop",
+    {
+      "/proc/self/status": "Name:\tnode\nUid:\t1000\t1000\t1000\t1000\n",
+      "/etc/passwd": "root:x:0:1000::/root:/bin/sh\nme:x:1000:1000:Me:/srv/me:/bin/sh\n",
+      "/srv/me/.config/git/ignore": "a.py",
+      "/root/.config/git/ignore": "b.py",
+    },
+  ],
+  [
+    "Windows",
+    "/d:/shop",
+    {
+      "/c:/Users/Public/.config/git/ignore": "b.py",
+      "/c:/Users/me/.vscode-server/data": "",
+      "/c:/Users/me/.config/git/ignore": "a.py",
+    },
+  ],
+])("on a remote %s machine the user's global rules hold outside their home too", async (_, folder, disk) => {
+  const read = async ({ path }) => disk[path];
+  const list = async ({ path }) => {
+    const inside = Object.keys(disk).filter((file) => file.startsWith(`${path}/`));
+    const entries = inside.map((file) => ({ name: file.slice(path.length + 1).split("/")[0], isFolder: true }));
+    return entries.length > 0 ? entries : undefined;
+  };
+  const files = new IgnoreFiles({ isAvailable: () => true, read, list });
+  const remote = (path) => URI.parse(`vscode-remote://box${folder}/${path}`);
+  const verdicts = await Promise.all(["a.py", "b.py"].map((path) => files.exclusionOf(remote(path), remote(""))));
+  expect(verdicts.map(Boolean)).toEqual([true, false]);
 });
