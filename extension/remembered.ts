@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type ExtensionContext, Uri, workspace } from "vscode";
+import { hashedNameOf } from "./hashed-name";
 
 /**
  * A small value in a file of the extension's. The editor's own state is written only every few seconds, and a reload
@@ -12,8 +12,7 @@ export class Remembered<T> {
   private readonly path: string;
 
   constructor({ globalStorageUri }: ExtensionContext, name: string, about: string) {
-    const hash = createHash("sha256").update(about).digest("hex").slice(0, 16);
-    this.path = Uri.joinPath(globalStorageUri, `${name}-${hash}.json`).fsPath;
+    this.path = Uri.joinPath(globalStorageUri, `${name}-${hashedNameOf(about)}.json`).fsPath;
   }
 
   read(): T | undefined {

@@ -68,8 +68,9 @@ export class SettingsCourier {
     const [now, before] = [windowSettings(), (this.lastSound ??= this.remembered.read() ?? {})];
     const lost = lostFrom(before, now);
     const hasLostOwn = Object.keys(lost).length > 0;
-    const hasLost = hasLostOwn || Object.keys(this.sync.missing).length > 0;
-    const missing = { ...this.sync.missing, ...without(lost, userSettings()) };
+    const noLongerAgreed = this.sync.missing;
+    const hasLost = hasLostOwn || Object.keys(noLongerAgreed).length > 0;
+    const missing = { ...noLongerAgreed, ...without(lost, userSettings()) };
     const userDoubt = hasLost
       ? await doubtAboutUserFiles(context, { missing, areHere: !isOnAnotherMachine })
       : undefined;
@@ -98,7 +99,7 @@ export class SettingsCourier {
     const stands = this.parts.statusItem.situation.differences?.some(({ text }) => text === conflict.text);
     if (!choice || !stands) return;
     this.asked.delete(conflict.text);
-    await this.sync.settle(conflict, choice === "Use the Editor's" ? "editor" : "file");
+    await this.turns.runExclusive(() => this.sync.settle(conflict, choice === "Use the Editor's" ? "editor" : "file"));
     await this.deliver(client);
   }
 

@@ -1,6 +1,5 @@
 // Keeps the editor's settings and Pilotlight's settings.json the same, whichever of them the user changes.
 import { isDeepStrictEqual } from "node:util";
-import { Mutex } from "async-mutex";
 import { messageOf } from "../service/protocol/errors";
 import type { Disagreement, Reconciliation, SettingValues } from "../service/protocol/messages";
 
@@ -18,36 +17,34 @@ export interface Difference extends Disagreement {
   text: string;
 }
 
+/** Its caller takes turns: nothing may begin while a run is under way. */
 export class SettingsSync {
-  private readonly turns = new Mutex();
   /** Each window has its own, to go with its own view of the editor's settings, which may lag behind another's. */
   private agreed?: SettingValues;
 
   constructor(private readonly parts: SyncParts) {}
 
-  run(reconcile: Reconcile): Promise<Difference[]> {
+  async run(reconcile: Reconcile): Promise<Difference[]> {
     const { readEditor, writeEditor, memory } = this.parts;
-    return this.turns.runExclusive(async () => {
-      const before = (this.agreed ??= memory.load());
-      const editor = readEditor();
-      const { agreed, forEditor, disagreements } = await reconcile({ editor, agreed: before });
-      const differences = disagreements.map((each) => ({ ...each, text: describe(each, editor[each.key]) }));
+    const before = (this.agreed ??= memory.load());
+    const editor = readEditor();
+    const { agreed, forEditor, disagreements } = await reconcile({ editor, agreed: before });
+    const differences = disagreements.map((each) => ({ ...each, text: describe(each, editor[each.key]) }));
 
-      for (const [key, value] of Object.entries(forEditor)) {
-        // If the user has changed it meanwhile, another run follows.
-        if (!isDeepStrictEqual(readEditor()[key], editor[key])) continue;
-        try {
-          await writeEditor(key, value ?? undefined);
-          agreed[key] = value ?? undefined;
-        } catch (error) {
-          const text = `${valuesOf(key, value ?? undefined, editor[key])} The editor's could not be changed: ${messageOf(error)}`;
-          differences.push({ key, kind: "stale", text });
-        }
+    for (const [key, value] of Object.entries(forEditor)) {
+      // If the user has changed it meanwhile, another run follows.
+      if (!isDeepStrictEqual(readEditor()[key], editor[key])) continue;
+      try {
+        await writeEditor(key, value ?? undefined);
+        agreed[key] = value ?? undefined;
+      } catch (error) {
+        const text = `${valuesOf(key, value ?? undefined, editor[key])} The editor's could not be changed: ${messageOf(error)}`;
+        differences.push({ key, kind: "stale", text });
       }
-      this.agreed = agreed;
-      if (!isDeepStrictEqual(agreed, before)) await memory.save(agreed);
-      return differences;
-    });
+    }
+    this.agreed = agreed;
+    if (!isDeepStrictEqual(agreed, before)) await memory.save(agreed);
+    return differences;
   }
 
   /** What the editor had when the two last agreed, and now lacks. */
@@ -58,10 +55,8 @@ export class SettingsSync {
   }
 
   /** The next run then sees a change on the winning side alone. */
-  settle({ key, inFile }: Disagreement, winner: "editor" | "file"): Promise<void> {
-    return this.turns.runExclusive(() => {
-      this.agreed = { ...this.agreed, [key]: winner === "editor" ? inFile : this.parts.readEditor()[key] };
-    });
+  settle({ key, inFile }: Disagreement, winner: "editor" | "file"): void {
+    this.agreed = { ...this.agreed, [key]: winner === "editor" ? inFile : this.parts.readEditor()[key] };
   }
 }
 

@@ -61,8 +61,9 @@ export class StatusItem implements Disposable {
   noteAnswer(declined: Declined | undefined): void {
     const { standing } = this.current;
     this.update({ problem: undefined });
+    if (declined && declined.reason === standing?.reason) return;
     const isAboutDocument = declined && !["quiet", "lent", "credential"].includes(declined.code);
-    if (isAboutDocument ? declined.reason !== standing?.reason : standing) this.standingDoubted.fire();
+    if (isAboutDocument || standing) this.standingDoubted.fire();
   }
 
   async whileWorking<T>(request: Promise<T>): Promise<T> {

@@ -1,8 +1,9 @@
 // One file to a conversation. docs/chat.md describes the format. Libraries load on first use, to keep activation short.
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { hasCode } from "../../service/protocol/errors";
+import { hashedNameOf } from "../hashed-name";
 import type { StoredChat } from "../validation";
 
 export type StoredMessage = StoredChat["messages"][number];
@@ -27,7 +28,7 @@ export class History {
   readonly folder: string;
 
   constructor(chatsFolder: string, workspace: string) {
-    this.folder = join(chatsFolder, createHash("sha256").update(workspace).digest("hex").slice(0, 16));
+    this.folder = join(chatsFolder, hashedNameOf(workspace));
   }
 
   /** The latest first, and the paths of the files that could not be read. */

@@ -113,9 +113,9 @@ export class Session {
 
   /** So that using two windows in turn keeps one conversation. */
   private async catchUp(): Promise<void> {
-    await this.closeIfDeleted();
     const { id, revision, messages } = this.conversation;
     const saved = await this.parts.history.read(id);
+    if (saved === "absent" && revision > 0) return this.turnTo(newConversation());
     if (typeof saved === "string" || saved.revision === revision) return;
     // If the other has edited, or our last save failed, ours has messages of its own and must become a copy.
     if (messages.some(({ text }, index) => saved.messages[index]?.text.startsWith(text) !== true)) return;

@@ -159,7 +159,7 @@ test("after any edits, faults and restarts, the user's last choice is in force a
         const winner = random.pick(["editor", "file"]);
         last[conflict.key] = world[winner][conflict.key];
         if (conflict.key === URL_KEY) hasClearedAddress = false;
-        await world.sync.settle(conflict, winner);
+        world.sync.settle(conflict, winner);
         await world.deliver();
       }
     }
