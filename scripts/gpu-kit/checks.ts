@@ -8,7 +8,7 @@ import { isAlive } from "../../service/leases/process-table";
 import { formatBytes, totalOf } from "../../service/protocol/format";
 import { SLEEP_TIERS, type SleepTier, type Status } from "../../service/protocol/messages";
 import { startBareEngine } from "../lib/bare-engine";
-import { gpuLibraries, openDescriptors, residentBytes, takePeakResidentBytes } from "../lib/machine";
+import { gpuLibraries, lastingDescriptors, residentBytes, takePeakResidentBytes } from "../lib/machine";
 import { distFolder } from "../paths";
 import { driverBytes, NotRun, type Rig, Session, until } from "./rig";
 
@@ -103,7 +103,7 @@ export async function checkCycles(rig: Rig, tier: SleepTier, cycles: number = 10
     readings.push({
       "device memory": (await driverBytes()) ?? totalOf(deviceBytes),
       "resident memory": residentBytes(servicePid) + residentBytes(enginePid),
-      descriptors: openDescriptors(servicePid) + openDescriptors(enginePid),
+      descriptors: (await lastingDescriptors(servicePid)) + (await lastingDescriptors(enginePid)),
     });
   }
   const [early = {}, late = {}] = readings;

@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { developerCache } from "../paths";
 
 function statusBytes(pid: number | null, field: string): number {
@@ -22,8 +23,14 @@ export function takePeakResidentBytes(pid: number | null): number {
   return peak;
 }
 
-export function openDescriptors(pid: number | null): number {
-  return readdirSync(`/proc/${String(pid)}/fd`).length;
+/** The fewest over half a second: a leak stays open, and a file that is being read in the background does not. */
+export async function lastingDescriptors(pid: number | null): Promise<number> {
+  let fewest = Infinity;
+  for (let reading = 0; reading < 10; reading++) {
+    fewest = Math.min(fewest, readdirSync(`/proc/${String(pid)}/fd`).length);
+    await delay(50);
+  }
+  return fewest;
 }
 
 /** The GPU libraries that are loaded in the process or its children. */
