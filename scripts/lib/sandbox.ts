@@ -2,8 +2,9 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { askService } from "../../service/protocol/connect";
 import { findHome, type Home } from "../../service/protocol/home";
-import type { Status } from "../../service/protocol/messages";
+import { GetStatus, type Status } from "../../service/protocol/messages";
 import { distFolder } from "../paths";
 import { LspClient } from "./lsp-client";
 
@@ -55,8 +56,10 @@ export class Sandbox implements AsyncDisposable {
     });
   }
 
+  /** Asks a running service directly, since a poll that started the command each time would take a whole core. */
   async status(): Promise<Status> {
-    return JSON.parse((await this.cli("status", "--json")).stdout) as Status;
+    const live = await askService(this.home, (connection) => connection.sendRequest(GetStatus));
+    return live ?? (JSON.parse((await this.cli("status", "--json")).stdout) as Status);
   }
 
   /** Random weights are sure of nothing, so unless `settings` say otherwise this client is shown every guess. */

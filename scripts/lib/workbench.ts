@@ -27,6 +27,13 @@ const QUIET_WORKBENCH = {
   // With no GPU, every frame is painted on the cores that the test needs.
   "workbench.reduceMotion": "on",
   "editor.cursorBlinking": "solid",
+  "editor.minimap.enabled": false,
+  "editor.stickyScroll.enabled": false,
+  "editor.occurrencesHighlight": "off",
+  "editor.colorDecorators": false,
+  "breadcrumbs.enabled": false,
+  // One TypeScript server gives the same answers as two.
+  "typescript.tsserver.useSyntaxServer": "never",
 };
 const QUIET_BROWSER = ["gpu", "quic", "background-networking", "component-update", "sync"].map(
   (part) => `--disable-${part}`,
