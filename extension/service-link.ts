@@ -6,6 +6,7 @@ import { connectToService, hasSuccessor } from "../service/protocol/connect";
 import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
 import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../service/protocol/messages";
+import { wasStopped } from "../service/protocol/service-record";
 import { answerProjectQuestions } from "./completion/project";
 import { KeyCourier } from "./server-keys";
 import type { SettingsCourier } from "./settings-courier";
@@ -63,12 +64,15 @@ export class ServiceLink {
     this.socket = undefined;
   }
 
-  /** Runs `action`, and shows its failure in the status bar. */
+  /** Runs `action`, and shows its failure in the status bar, unless a stop cut it short. */
   async attempt<T>(action: (client: LanguageClient) => Promise<T>): Promise<T | undefined> {
+    let client: LanguageClient | undefined;
     try {
-      return await action(await this.connect());
+      client = await this.connect();
+      return await action(client);
     } catch (error) {
-      this.options.statusItem.update({ problem: problemOf(fromResponseError(error)) });
+      const wasCutShort = client !== undefined && wasStopped(this.options.home);
+      if (!wasCutShort) this.options.statusItem.update({ problem: problemOf(fromResponseError(error)) });
       return undefined;
     }
   }

@@ -7,6 +7,7 @@ import { problemOf } from "../service/protocol/errors";
 import type { Home } from "../service/protocol/home";
 import { isServerAddress } from "../service/protocol/limits";
 import { fromResponseError, ReconcileSettings, type SettingValues } from "../service/protocol/messages";
+import { wasStopped } from "../service/protocol/service-record";
 import { warn } from "./notices";
 import { Remembered, workspaceAddress } from "./remembered";
 import { setUserSetting, userSettings, windowSettings } from "./settings";
@@ -47,13 +48,14 @@ export class SettingsCourier {
 
   /** Never fails: a broken settings.json must not cost the connection that its correction will need. */
   deliver(client: LanguageClient): Promise<void> {
-    const { statusItem } = this.parts;
+    const { statusItem, home } = this.parts;
     return this.turns
       .runExclusive(() => this.carry(client))
       .catch((error: unknown) => {
         const problem = problemOf(fromResponseError(error));
-        // Both pass by themselves, and another delivery follows.
-        if (problem.code !== "busy" && client.isRunning()) statusItem.update({ syncProblem: problem });
+        // Each of these passes by itself, and another delivery follows.
+        const willPass = problem.code === "busy" || !client.isRunning() || wasStopped(home);
+        if (!willPass) statusItem.update({ syncProblem: problem });
       });
   }
 

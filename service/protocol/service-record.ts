@@ -1,5 +1,5 @@
 // What the latest service says of itself, in the private run folder. It stays when that service ends.
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDiskFull } from "./errors";
 import { type Home, SOCKET_NAME } from "./home";
@@ -13,6 +13,7 @@ export interface ServiceRecord {
 }
 
 const pathIn = (home: Home): string => join(home.runFolder, "service.json");
+const stopMarkerIn = (home: Home): string => join(home.runFolder, "stopped");
 
 export function readRecord(home: Home): ServiceRecord | undefined {
   try {
@@ -27,6 +28,7 @@ export function readRecord(home: Home): ServiceRecord | undefined {
 /** Only the holder of the start lock writes. On a full disk, a service at the usual address does without. */
 export function writeRecord(home: Home, record: ServiceRecord): void {
   const path = pathIn(home);
+  rmSync(stopMarkerIn(home), { force: true });
   // The old record's room is enough for the new one.
   rmSync(path, { force: true });
   try {
@@ -35,6 +37,20 @@ export function writeRecord(home: Home, record: ServiceRecord): void {
   } catch (error) {
     if (!isDiskFull(error) || record.socket !== home.socket) throw error;
   }
+}
+
+/** A file, since a last message can be lost when it reaches a busy client together with the socket's close. */
+export function recordStop(home: Home): void {
+  try {
+    writeFileSync(stopMarkerIn(home), "");
+  } catch {
+    // The service must end even if its folder has gone.
+  }
+}
+
+/** Whether the latest service was told to end, and did not crash. */
+export function wasStopped(home: Home): boolean {
+  return existsSync(stopMarkerIn(home));
 }
 
 /** Where a service of this user's may be listening. The run folder must have been checked. */

@@ -9,7 +9,7 @@ import { hasCode } from "../protocol/errors";
 import { type Home, SOCKET_NAME } from "../protocol/home";
 import { GetStatus, type Holder, Stop } from "../protocol/messages";
 import { isPrivate } from "../protocol/private-folders";
-import { addressOf, readRecord, writeRecord } from "../protocol/service-record";
+import { addressOf, readRecord, recordStop, writeRecord } from "../protocol/service-record";
 
 /** The library's lock is a folder, which takes a block of the disk. An empty file can be made on a full one. */
 const LOCK_AS_FILE = {
@@ -71,7 +71,9 @@ export async function claimSocket(
 
 /** Closing unlinks the path, which is another service's if this one's socket was deleted under it. */
 export function releaseSocket(server: Server, home: Home): void {
-  if ((readRecord(home)?.pid ?? process.pid) === process.pid) server.close();
+  if ((readRecord(home)?.pid ?? process.pid) !== process.pid) return;
+  recordStop(home);
+  server.close();
 }
 
 /** Outside the home, anyone may have taken the usual name. A random one cannot be taken first. */

@@ -78,11 +78,24 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   sandbox.configure({ "engine.threads": 1, "completion.minConfidence": 0 });
   await expect.poll(second.status).toBe("Pilotlight: ready");
 
-  // One key starts the service again, and is answered.
-  await second.typeAtEnd(":\nfor i in range");
-  await expect.poll(second.ghostText).toMatch(/^\(/);
-  await second.page.keyboard.press("Escape");
-  await second.page.keyboard.press("Escape");
+  const leaveRequestUnanswered = async (text) => {
+    await second.typeAtEnd(text);
+    await expect.poll(second.ghostText).toMatch(/^\(/);
+    await second.page.keyboard.press("Escape");
+    await second.page.keyboard.press("Escape");
+    const running = await sandbox.status();
+    process.kill(running.enginePid, "SIGSTOP");
+    context.onTestFinished(() => void (isAlive(running.enginePid) && process.kill(running.enginePid, "SIGKILL")));
+    await second.page.keyboard.type(" ");
+    await expect.poll(second.status).toBe("Pilotlight: working");
+    return running;
+  };
+  process.kill((await leaveRequestUnanswered(":\nfor i in range")).servicePid, "SIGKILL");
+  await expect.poll(second.status).toBe("Pilotlight: error");
+
+  // Unlike a crash, a stop is no fault. One key starts the service again, and is answered.
+  await second.page.keyboard.press("Backspace");
+  await leaveRequestUnanswered("(3):\nfor j in range");
   await sandbox.cli("stop");
   await expect.poll(second.status).toBe("Pilotlight: asleep");
   expect(await second.ghostText()).toBe("");
@@ -93,4 +106,4 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   const last = await sandbox.status();
   await workbench.killWindows();
   await expect.poll(() => [last.servicePid, last.enginePid].map(isAlive), { timeout: 30_000 }).toEqual([false, false]);
-});
+}, 300_000);

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { findHome } from "../../service/protocol/home";
+import { wasStopped } from "../../service/protocol/service-record";
 import { onCpu } from "../support/models";
 import { isAlive } from "../support/processes";
 
@@ -56,6 +57,10 @@ test("status, sleep and stop start nothing; stop ends everything", async () => {
   const { pids } = await awake(sandbox);
   await sandbox.cli("stop");
   await expect.poll(() => pids.map(isAlive)).toEqual([false, false]);
+
+  expect(wasStopped(sandbox.home)).toBe(true);
+  await sandbox.connect();
+  expect(wasStopped(sandbox.home)).toBe(false);
 });
 
 test("the socket's folder is private, and one that is not is refused", async () => {
