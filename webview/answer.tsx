@@ -15,7 +15,7 @@ interface Props {
 }
 
 export const Answer = memo(({ message, isLast, waitingFor }: Props): JSX.Element => {
-  const { text, thinking, paused } = message;
+  const { text, thinking, paused, ending } = message;
   return (
     <article class="answer" aria-label="Answer" aria-busy={waitingFor !== undefined}>
       {thinking && (
@@ -24,7 +24,7 @@ export const Answer = memo(({ message, isLast, waitingFor }: Props): JSX.Element
           <p>{thinking}</p>
         </details>
       )}
-      <Markdown text={text} />
+      <Markdown text={text} isComplete={ending === "complete"} />
       {waitingFor === undefined ? (
         <Outcome message={message} isLast={isLast} />
       ) : paused ? (

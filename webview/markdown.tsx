@@ -30,33 +30,43 @@ parser.renderer.rules.link_open = (tokens, index, options, _env, renderer) => {
   tokens[index]?.attrSet("title", String(tokens[index].attrGet("href")));
   return renderer.renderToken(tokens, index, options);
 };
-parser.renderer.rules.fence = parser.renderer.rules.code_block = (tokens, index) => {
+parser.renderer.rules.fence = parser.renderer.rules.code_block = (tokens, index, _options, env) => {
   const { content = "", info = "" } = tokens[index] ?? {};
+  const isCutOff = tokens[index] === env?.cutOff;
   const [language = ""] = info.trim().split(/[\s:]/);
   const { escapeHtml } = parser.utils;
   const isHighlighted = highlighter.getLanguage(language) && content.length <= HIGHLIGHTED_CHARACTERS_MAX;
   const code = isHighlighted ? highlighter.highlight(content, { language }).value : escapeHtml(content);
-  const buttons = Object.entries(ACTIONS).map(
+  // Half a block would delete the other half of what it replaces.
+  const actions = isCutOff ? { copy: ACTIONS.copy } : ACTIONS;
+  const buttons = Object.entries(actions).map(
     ([action, { icon, label }]) =>
       `<button class="icon codicon codicon-${icon}" data-action="${action}" title="${label}" aria-label="${label}"></button>`,
   );
-  const bar = `<div class="row"><span class="note grows">${escapeHtml(language)}</span>${buttons.join("")}</div>`;
+  const caption = [language, isCutOff && "unfinished"].filter(Boolean).join(" · ");
+  const bar = `<div class="row"><span class="note grows">${escapeHtml(caption)}</span>${buttons.join("")}</div>`;
   return `<div class="code">${bar}<pre tabindex="0"><code>${code}</code></pre></div>`;
 };
 
+type Token = ReturnType<typeof parser.parse>[number];
+
 interface BlockProps {
   source: string;
-  tokens: ReturnType<typeof parser.parse>;
+  tokens: Token[];
+  /** The code in it that the answer broke off in. */
+  cutOff?: Token;
 }
 
 /** Drawn a top-level block at a time, so that while an answer grows only its last block is drawn again. */
-export function Markdown({ text }: { text: string }): JSX.Element {
+export function Markdown({ text, isComplete }: { text: string; isComplete: boolean }): JSX.Element {
   const lines = text.split(/\r\n?|\n/);
   const blocks: BlockProps[] = [];
   for (const token of parser.parse(text, {})) {
     if (token.level === 0 && token.map) blocks.push({ source: lines.slice(...token.map).join("\n"), tokens: [] });
     blocks.at(-1)?.tokens.push(token);
   }
+  const last = blocks.at(-1);
+  if (last && !isComplete) last.cutOff = openCodeAtEnd(last.tokens);
   return (
     <div class="markdown" onClick={onClick}>
       {blocks.map((block, index) => (
@@ -68,11 +78,24 @@ export function Markdown({ text }: { text: string }): JSX.Element {
 
 const Block = memo(
   (block: BlockProps): JSX.Element => {
-    const html = DOMPurify.sanitize(parser.renderer.render(block.tokens, parser.options, {}), ALLOWED);
+    const html = DOMPurify.sanitize(
+      parser.renderer.render(block.tokens, parser.options, { cutOff: block.cutOff }),
+      ALLOWED,
+    );
     return <div dir="auto" dangerouslySetInnerHTML={{ __html: html }} />;
   },
-  (before, after) => before.source === after.source,
+  (before, after) => before.source === after.source && !before.cutOff === !after.cutOff,
 );
+
+function openCodeAtEnd(tokens: Token[]): Token | undefined {
+  const last = tokens.findLast(({ nesting }) => nesting === 0);
+  if (last?.type === "code_block") return last;
+  if (last?.type !== "fence" || !last.map) return undefined;
+  const [firstLine, endLine] = last.map;
+  const codeLines = last.content.match(/[^\n]*\n|[^\n]+/g)?.length ?? 0;
+  const hasBothFences = endLine - firstLine === codeLines + 2;
+  return hasBothFences ? undefined : last;
+}
 
 function onClick({ target }: MouseEvent): void {
   if (!(target instanceof HTMLButtonElement)) return;
