@@ -13,5 +13,15 @@ export const vsixPath = join(root, `${manifest.name}-${target}-${manifest.versio
 
 /** What is slow to get and the same for every checkout: test models, the test workbench and the baseline. */
 export const developerCache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "pilotlight-dev");
-export const grammarSource = join(root, "node_modules", "@vscode", "tree-sitter-wasm", "wasm");
 export const benchmarkData = resolve(root, process.env.PILOTLIGHT_BENCH_DATA ?? "../shared/data");
+
+/** The grammars that VS Code's own package lacks. */
+const GRAMMAR_PACKAGES: Partial<Record<string, string>> = {
+  "tree-sitter-html.wasm": "tree-sitter-html",
+  "tree-sitter-json.wasm": "tree-sitter-json",
+  "tree-sitter-yaml.wasm": "@tree-sitter-grammars/tree-sitter-yaml",
+};
+
+export function grammarSource(name: string): string {
+  return join(root, "node_modules", GRAMMAR_PACKAGES[name] ?? "@vscode/tree-sitter-wasm/wasm", name);
+}

@@ -9,12 +9,13 @@ import { Markdown } from "./markdown";
 
 interface Props {
   message: ShownMessage;
+  index: number;
   isLast: boolean;
   /** Set while it is being written: what to say until the first word comes. */
   waitingFor?: string;
 }
 
-export const Answer = memo(({ message, isLast, waitingFor }: Props): JSX.Element => {
+export const Answer = memo(({ message, index, isLast, waitingFor }: Props): JSX.Element => {
   const { text, thinking, paused, ending } = message;
   return (
     <article class="answer" aria-label="Answer" aria-busy={waitingFor !== undefined}>
@@ -24,7 +25,7 @@ export const Answer = memo(({ message, isLast, waitingFor }: Props): JSX.Element
           <p>{thinking}</p>
         </details>
       )}
-      <Markdown text={text} isComplete={ending === "complete"} />
+      <Markdown text={text} message={index} isComplete={ending === "complete"} />
       {waitingFor === undefined ? (
         <Outcome message={message} isLast={isLast} />
       ) : paused ? (
@@ -52,6 +53,11 @@ function regenerate(): void {
   focusComposer(); // this button is about to go
 }
 
+function goOn(): void {
+  send({ type: "continue" });
+  focusComposer();
+}
+
 export function Failure({ problem, remedy, question, canRetry }: Setback & { canRetry: boolean }): JSX.Element {
   return (
     <div class="problem" role="alert">
@@ -68,7 +74,7 @@ export function Failure({ problem, remedy, question, canRetry }: Setback & { can
   );
 }
 
-function Outcome({ message, isLast }: Props): JSX.Element {
+function Outcome({ message, isLast }: Pick<Props, "message" | "isLast">): JSX.Element {
   const { text, ending, report, problem } = message;
   if (problem) return <Failure {...problem} canRetry={isLast} />;
   return (
@@ -76,13 +82,14 @@ function Outcome({ message, isLast }: Props): JSX.Element {
       {describeOmissions(message).map((omission) => (
         <p class="note">{omission}</p>
       ))}
+      {isLast && ending === "limit" && text !== "" && (
+        <button class="secondary whole-answer" onClick={goOn}>
+          Continue
+        </button>
+      )}
       <div class="row">
         {isLast && <IconButton icon="refresh" label="Regenerate" onClick={regenerate} />}
-        <IconButton
-          icon="copy"
-          label="Copy Answer"
-          onClick={() => send({ type: "code", action: "copy", code: text })}
-        />
+        <IconButton icon="copy" label="Copy Answer" onClick={() => send({ type: "copy", text })} />
         <span
           class="note report"
           title={report && `${report.model}: tokens of the prompt reused and computed, and the speed of writing`}

@@ -50,7 +50,7 @@ export function Transcript({ messages, isAnswering, isLoading, setback }: Props)
         return message.role === "user" ? (
           <Question key={index} index={index} message={message} />
         ) : (
-          <Answer key={index} message={message} isLast={isLast && !setback} waitingFor={waitingFor} />
+          <Answer key={index} index={index} message={message} isLast={isLast && !setback} waitingFor={waitingFor} />
         );
       })}
       {setback && <Failure {...setback} canRetry />}

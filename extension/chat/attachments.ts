@@ -1,13 +1,13 @@
-import { Disposable, languages, type TextEditor, window } from "vscode";
+import { Disposable, window } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
 import { messageOf, PilotlightError } from "../../service/protocol/errors";
 import type { Chip } from "../../service/protocol/panel";
 import { inEditorTerms } from "../editor-terms";
 import { pickAndRun } from "../picks";
-import { EDITABLE } from "../editable";
 import type { ServiceLink } from "../service-link";
 import { screenThrough } from "./ask";
+import { editorInUse } from "./editor-in-use";
 import { fileSource, gitDiffSource, problemsSource, selectionSource, type Source, TerminalSource } from "./sources";
 import { WorkspaceFiles } from "./workspace-files";
 
@@ -153,13 +153,6 @@ export function joined(readings: Reading[]): Reading {
     attachments: readings.flatMap(({ attachments }) => attachments),
     withheld: readings.flatMap(({ withheld }) => withheld),
   };
-}
-
-/** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */
-export function editorInUse(): TextEditor | undefined {
-  return [window.activeTextEditor, ...window.visibleTextEditors].find(
-    (editor) => editor && languages.match(EDITABLE, editor.document) > 0,
-  );
 }
 
 function automaticSource(): Source | undefined {

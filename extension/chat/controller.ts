@@ -1,4 +1,4 @@
-import { commands, ConfigurationTarget, Disposable, type Uri, window, workspace } from "vscode";
+import { commands, ConfigurationTarget, Disposable, env, type Uri, window, workspace } from "vscode";
 import { messageOf } from "../../service/protocol/errors";
 import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
@@ -8,14 +8,14 @@ import { complain, inform, warn } from "../notices";
 import type { Previews } from "../previews";
 import type { ServiceLink } from "../service-link";
 import type { StatusItem } from "../status-item";
+import { CodeActions } from "./apply/code-actions";
+import { Proposals } from "./apply/proposals";
 import { askThrough, screenThrough } from "./ask";
 import { Attachments, type Reading } from "./attachments";
-import { actOnCode } from "./code-actions";
 import type { History } from "./history";
 import { warnOfUnreadable } from "./history-commands";
 import { Panel } from "./panel";
 import { answererOf, findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
-import { Proposals } from "./proposals";
 import { Session } from "./session";
 import { tokenColoursOf } from "./theme-colours";
 
@@ -35,6 +35,7 @@ export class ChatController implements Disposable {
   readonly attachments: Attachments;
   readonly proposals = new Proposals();
 
+  private readonly codeActions: CodeActions;
   private readonly listeners: Disposable;
   private status?: Status;
   private offer?: ReturnType<typeof findOffer>;
@@ -46,6 +47,7 @@ export class ChatController implements Disposable {
     const showChips = (): void => void this.showChips();
     this.panel = new Panel(assets, (message) => void this.receive(message).catch(complain), showChips);
     this.attachments = new Attachments(link, showChips);
+    this.codeActions = new CodeActions({ link, proposals: this.proposals, files: this.attachments.files });
     this.session = new Session({
       history,
       ask: askThrough(link),
@@ -101,8 +103,14 @@ export class ChatController implements Disposable {
         return session.regenerate();
       case "intent":
         return link.ifConnected((client) => client.sendNotification(Intent, { role: "chat" }));
+      case "continue":
+        return session.goOn();
+      case "copy":
+        return env.clipboard.writeText(message.text);
       case "code":
-        return actOnCode(message.action, message.code, this.proposals);
+        return this.codeActions[message.action](message.blocks, session.shownMessages.slice(0, message.message));
+      case "openFile":
+        return this.codeActions.open(message, session.shownMessages.slice(0, message.message));
       case "attach":
         await attachments.askWhatToAdd();
         return panel.focus();

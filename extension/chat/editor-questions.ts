@@ -2,17 +2,11 @@
 import { CodeAction, CodeActionKind, DiagnosticSeverity, type Disposable, languages, Range } from "vscode";
 import { EDITABLE } from "../editable";
 import { type Attachments, joined, type Reading } from "./attachments";
-import { requireEditor, selectedLines } from "./code-actions";
+import { requireEditor, selectedLines } from "./editor-in-use";
+import type { QUESTIONS } from "./guidance";
 import { fileSource, problemsSource, selectionSource } from "./sources";
 
 const LINES_AROUND_A_PROBLEM = 15;
-
-export const QUESTIONS = {
-  explain: "Explain what this code does.",
-  fix: "Fix this code. Say briefly what was wrong, and show the corrected code.",
-  writeTests: "Write tests for this code.",
-  document: "Add documentation comments to this code, and change nothing else.",
-} as const;
 
 /** The selection or else the file. A quick fix gives the `problem`'s place instead. */
 export async function subjectOf(

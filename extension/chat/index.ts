@@ -2,10 +2,10 @@ import { Disposable, Range } from "vscode";
 import type { Home } from "../../service/protocol/home";
 import { registerAll } from "../register";
 import { workspaceAddress } from "../remembered";
-import { askThrough } from "./ask";
-import { editSelection } from "./code-actions";
+import { editSelection, reviseProposal } from "./apply/edit-selection";
 import { ChatController, type ControllerParts } from "./controller";
-import { offerQuickFix, QUESTIONS, subjectOf } from "./editor-questions";
+import { offerQuickFix, subjectOf } from "./editor-questions";
+import { QUESTIONS } from "./guidance";
 import { type Conversation, History } from "./history";
 import { deleteChat, exportChat, searchHistory } from "./history-commands";
 import { provideLanguageModel } from "./language-model";
@@ -41,8 +41,11 @@ export function registerChat(home: Home, parts: Omit<ControllerParts, "history">
     "pilotlight.fix": asking("fix"),
     "pilotlight.writeTests": asking("writeTests"),
     "pilotlight.document": asking("document"),
-    "pilotlight.editSelection": () => editSelection(askThrough(parts.link), attachments, proposals),
+    "pilotlight.editSelection": () => editSelection(parts.link, attachments, proposals),
+    "pilotlight.reviseProposal": () => reviseProposal(parts.link, proposals),
     "pilotlight.acceptProposal": () => proposals.accept(),
+    // The editor would write the other's key under the button's label, where there is no room.
+    "pilotlight.acceptProposalButton": () => proposals.accept(),
     "pilotlight.rejectProposal": () => proposals.close(),
   });
   return Disposable.from(chat, registered, offerQuickFix(), provideLanguageModel(parts.link, parts.statusItem));

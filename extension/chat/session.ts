@@ -5,6 +5,7 @@ import { fromResponseError } from "../../service/protocol/messages";
 import type { Setback, ToPanel } from "../../service/protocol/panel";
 import type { Screened } from "../../service/protocol/privacy";
 import { inEditorTerms } from "../editor-terms";
+import { HOW_TO_WRITE_CHANGES } from "./guidance";
 import { type Conversation, type History, newConversation, type StoredMessage } from "./history";
 
 /** How much of an answer a closed window can lose. */
@@ -27,6 +28,8 @@ interface Attempt {
   question: StoredMessage;
   /** The index of the question whose place it takes, with all that follows. */
   replacing?: number;
+  /** The answer that broke off, if it is to go on. */
+  begun?: StoredMessage;
 }
 
 /** The conversation that this window has open. Anything that changes it first stops the answer being written. */
@@ -66,6 +69,16 @@ export class Session {
       const question = this.conversation.messages[replacing];
       if (this.failed) await this.try(this.failed.attempt, signal);
       else if (question && !(await this.closeIfDeleted())) await this.try({ question, replacing }, signal);
+    });
+  }
+
+  /** Has the model go on with the last answer. */
+  goOn(): Promise<void> {
+    return this.change(async (signal) => {
+      const { messages } = this.conversation;
+      const [question, begun] = messages.slice(-2);
+      if (question?.role === "user" && begun && !(await this.closeIfDeleted()))
+        await this.try({ question, replacing: messages.length - 2, begun }, signal);
     });
   }
 
@@ -129,7 +142,8 @@ export class Session {
     const { messages } = this.conversation;
     const from = Math.min(attempt.replacing ?? Infinity, messages.length);
     const wouldLoseAnswer = messages.slice(from).some(({ role, text }) => role === "assistant" && text !== "");
-    const answer: StoredMessage = { role: "assistant", text: "", thinking: "", ending: "stopped" };
+    const { text = "", thinking = "" } = attempt.begun ?? {};
+    const answer: StoredMessage = { role: "assistant", text, thinking, ending: "stopped" };
     const trial = (this.trial = [...messages.slice(0, from), attempt.question, answer]);
     const adopt = (): Promise<void> => {
       this.conversation.messages = trial;
@@ -151,9 +165,9 @@ export class Session {
     const isWanted = answer.ending !== "stopped" || signal.reason === BY_THE_USER;
     if (this.conversation.messages === trial || (!answer.problem && answer.text !== "" && isWanted)) await adopt();
     else if (answer.problem || attempt.question.text !== messages[from]?.text) {
-      const { text } = attempt.question;
+      const asked = attempt.question.text;
       const words = answer.problem ?? { problem: "The answer was stopped.", remedy: "The chat is as it was." };
-      this.failed = { attempt, setback: { ...words, question: text === messages[from]?.text ? undefined : text } };
+      this.failed = { attempt, setback: { ...words, question: asked === messages[from]?.text ? undefined : asked } };
     }
     this.trial = undefined;
     if (!(await this.closeIfDeleted())) this.showFrom(from);
@@ -167,6 +181,7 @@ export class Session {
 
   private async write(answer: StoredMessage, before: StoredMessage[], signal: AbortSignal): Promise<void> {
     const { ask, show } = this.parts;
+    const begun = { ...answer };
     const messages = before
       .filter((_, index) => !wasRefused(before, index))
       .map(({ role, text, attachments }) => ({ role, text, attachments }));
@@ -177,7 +192,14 @@ export class Session {
     };
     const timer = setInterval(() => this.conversation.messages.includes(answer) && void this.save(), SAVE_EVERY_MS);
     try {
-      Object.assign(answer, await ask({ id: this.conversation.id, messages }, signal, onDelta));
+      const params = {
+        id: this.conversation.id,
+        messages,
+        guidance: HOW_TO_WRITE_CHANGES,
+        answerStart: begun.text || undefined,
+      };
+      const rest = await ask(params, signal, onDelta);
+      Object.assign(answer, rest, { text: begun.text + rest.text, thinking: (begun.thinking ?? "") + rest.thinking });
     } finally {
       clearInterval(timer);
     }

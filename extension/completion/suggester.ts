@@ -1,5 +1,6 @@
 import {
   type CancellationToken,
+  commands,
   EventEmitter,
   type InlineCompletionContext,
   InlineCompletionItem,
@@ -40,6 +41,7 @@ export class Suggester implements InlineCompletionItemProvider {
   private readonly asked = new EventEmitter<void>();
   /** The editor wants a suggestion. */
   readonly onDidAsk = this.asked.event;
+  private isPastClosers = false;
 
   constructor(
     private readonly link: ServiceLink,
@@ -71,12 +73,20 @@ export class Suggester implements InlineCompletionItemProvider {
 
     const { items, report, declined } = answer;
     this.statusItem.noteAnswer(declined);
+    this.notePastClosers(items.some(({ range }) => range && range.end.character > question.position.character));
     if (items.length > 0 && !report?.typedThrough) this.tally.add("shown");
     return items.map(({ insertText, range }) => {
       const text = typeof insertText === "string" ? insertText : insertText.value;
       const command = { command: ACCEPTED_COMMAND, title: "" };
       return new InlineCompletionItem(text, client.protocol2CodeConverter.asRange(range), command);
     });
+  }
+
+  /** The editor's key accepts a word only if that is right at the cursor. A binding of ours lets it cross the closers. */
+  private notePastClosers(isPastClosers: boolean): void {
+    if (isPastClosers !== this.isPastClosers)
+      void commands.executeCommand("setContext", "pilotlight.suggestsPastClosers", isPastClosers);
+    this.isPastClosers = isPastClosers;
   }
 }
 

@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
-import { LANGUAGES } from "../../service/completion/syntax/languages";
+import { LANGUAGES } from "../../service/syntax/languages";
 import { shellScriptFor } from "../../service/protocol/shell-script";
 import { distFolder, grammarSource, root, target } from "../paths";
 import { noticesFor } from "./notices";
@@ -104,6 +104,5 @@ function commandScript(): string {
 
 function copyGrammars(): void {
   const grammars = new Set(LANGUAGES.flatMap(({ grammar }) => (grammar ? `tree-sitter-${grammar}.wasm` : [])));
-  for (const name of ["tree-sitter.wasm", ...grammars])
-    cpSync(join(grammarSource, name), join(distFolder, "grammars", name));
+  for (const name of ["tree-sitter.wasm", ...grammars]) cpSync(grammarSource(name), join(distFolder, "grammars", name));
 }

@@ -3,15 +3,18 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { llamaSource, root } from "../paths";
 
-/** @vscode/tree-sitter-wasm compiles these and ships only its own licence. Each is from the LICENSE of its package. */
+/** @vscode/tree-sitter-wasm compiles most of these and ships only its own licence. Each is from the LICENSE of its package. */
 const TREE_SITTER = `tree-sitter: Copyright (c) 2018-2024 Max Brunsfeld
 tree-sitter-bash, tree-sitter-typescript: Copyright (c) 2017 Max Brunsfeld
 tree-sitter-c-sharp: Copyright (c) 2014-2023 Max Brunsfeld, Damien Guard, Amaan Qureshi, and contributors
-tree-sitter-cpp, tree-sitter-go, tree-sitter-javascript: Copyright (c) 2014 Max Brunsfeld
+tree-sitter-cpp, tree-sitter-go, tree-sitter-html, tree-sitter-javascript, tree-sitter-json: Copyright (c) 2014 Max Brunsfeld
+tree-sitter-css: Copyright (c) 2018 Max Brunsfeld
 tree-sitter-java: Copyright (c) 2017 Ayman Nadeem
+tree-sitter-php: Copyright (c) 2017 Josh Vera, GitHub; Copyright (c) 2019 Max Brunsfeld, Amaan Qureshi, Christian Frøystad, Caleb White
 tree-sitter-python: Copyright (c) 2016 Max Brunsfeld
 tree-sitter-ruby: Copyright (c) 2016 Rob Rix
-tree-sitter-rust: Copyright (c) 2017 Maxim Sokolov`;
+tree-sitter-rust: Copyright (c) 2017 Maxim Sokolov
+tree-sitter-yaml: Copyright (c) 2024 tree-sitter-grammars contributors; Copyright (c) 2019-2021 Ika`;
 
 /** From the comments of ggml's CPU back end. */
 const WITHIN_GGML = `tinyBLAS: Copyright 2024 Mozilla Foundation

@@ -1,7 +1,7 @@
 // Each check returns what it found wrong.
 import { join } from "node:path";
 import type { History } from "../../extension/chat/history";
-import { Parsers } from "../../service/completion/syntax/parsers";
+import { Parsers } from "../../service/syntax/parsers";
 import { startBareEngine } from "../lib/bare-engine";
 import { distFolder } from "../paths";
 import type { FromWindow, Suggested } from "./plan";
@@ -33,7 +33,7 @@ export async function checkSuggestions(
   seen: Suggested[],
   modelPaths: Record<string, string>,
 ): Promise<{ failures: string[]; ties: number }> {
-  const parsers = new Parsers(join(distFolder, "grammars"));
+  const parsers = new Parsers((name) => join(distFolder, "grammars", name));
   const unexplained = new Set(seen);
   const expected = new Map<Suggested, string>();
   let ties = 0;

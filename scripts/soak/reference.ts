@@ -2,8 +2,8 @@
 import { Completer } from "../../service/completion/completer";
 import { Document } from "../../service/completion/document";
 import { prepareRequest } from "../../service/completion/request";
-import { languageOf } from "../../service/completion/syntax/languages";
-import type { Parsers } from "../../service/completion/syntax/parsers";
+import { languageOf } from "../../service/syntax/languages";
+import type { Parsers } from "../../service/syntax/parsers";
 import { Tokenizer } from "../../service/completion/tokenizer";
 import { Vocabulary } from "../../service/completion/vocabulary";
 import type { Candidate, Choice } from "../../service/engine/engine";

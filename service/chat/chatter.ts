@@ -53,10 +53,11 @@ export class Chatter {
   async begin(params: ChatParams, settings: Settings, onDelta: (delta: Delta) => void): Promise<Reply> {
     const { info, modelName, scheduler, clock, contextTokens } = this.options;
     const { tokenizer } = this.prompter;
-    const thinking = params.thinking ?? settings["chat.thinking"];
+    const thinking = thinksFor(params, settings);
     const system = systemPromptOf(params, settings);
     const promptTokensMax = contextTokens - answerTokensOf(settings, contextTokens);
-    const prompt = await this.prompter.build({ system, messages: params.messages, thinking }, promptTokensMax);
+    const { messages, answerStart } = params;
+    const prompt = await this.prompter.build({ system, messages, thinking, answerStart }, promptTokensMax);
 
     const tags = thinkingTagsOf(info.chat.template);
     const room = contextTokens - prompt.tokens.length;
@@ -117,8 +118,13 @@ export function chatOwnerOf({ id }: ChatParams): string {
   return `chat ${id}`;
 }
 
-export function systemPromptOf({ system }: ChatParams, settings: Settings): string {
-  return system ?? `${SYSTEM_PROMPT}\n\n${settings["chat.instructions"]}`.trim();
+export function systemPromptOf({ system, guidance }: ChatParams, settings: Settings): string {
+  return system ?? [SYSTEM_PROMPT, guidance, settings["chat.instructions"]].filter(Boolean).join("\n\n").trim();
+}
+
+/** An answer that has begun is past its thinking. */
+export function thinksFor({ thinking, answerStart }: ChatParams, settings: Settings): boolean {
+  return !answerStart && (thinking ?? settings["chat.thinking"]);
 }
 
 function samplingOf(settings: Settings): ChatGenerationOptions["sampling"] {

@@ -63,7 +63,7 @@ export class PromptTokenizer {
   }
 
   async encodeText(text: string): Promise<Token[]> {
-    const tokens = this.known.get(text) ?? (await this.plain.encode(text));
+    const tokens = this.known.get(text) ?? (await this.plain.encode(text, { isWholeText: true }));
     this.known.set(text, tokens);
     return tokens;
   }

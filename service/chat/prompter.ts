@@ -4,12 +4,14 @@ import type { Message } from "../protocol/chat";
 import { PilotlightError } from "../protocol/errors";
 import { PromptTokenizer } from "./prompt-tokenizer";
 import { ChatTemplate, type Turn } from "./template";
+import { type ThinkingTags, thinkingTagsOf } from "./thinking";
 import { firstKept, sizeConversation, turnsOf } from "./window";
 
 export interface Conversation {
   system: string;
   messages: Message[];
   thinking: boolean;
+  answerStart?: string;
 }
 
 export interface Prompt {
@@ -23,11 +25,13 @@ export interface Prompt {
 export class Prompter {
   readonly tokenizer: PromptTokenizer;
   private readonly template: ChatTemplate;
+  private readonly tags: ThinkingTags;
 
   constructor(engine: Pick<Engine, "tokenize">, info: Pick<ModelInfo, "vocabulary" | "chat">) {
     this.tokenizer = new PromptTokenizer(engine, info);
     const { vocabulary } = this.tokenizer;
     const textOfToken = (token?: Token): string => (token === undefined ? "" : textOf(vocabulary.piece(token)));
+    this.tags = thinkingTagsOf(info.chat.template);
     const { begin, end } = vocabulary.roles;
     this.template = new ChatTemplate({
       source: info.chat.template,
@@ -36,14 +40,17 @@ export class Prompter {
     });
   }
 
-  async build({ system, messages, thinking }: Conversation, tokensMax: number): Promise<Prompt> {
+  async build({ system, messages, thinking, answerStart }: Conversation, tokensMax: number): Promise<Prompt> {
     const { tokenizer } = this;
     const render = async (turns: Turn[]): Promise<Pick<Prompt, "text" | "tokens">> => {
       const all: Turn[] = system === "" ? turns : [{ role: "system", content: system }, ...turns];
-      const text = this.template.render(
+      let text = this.template.render(
         all.map((turn) => ({ ...turn, content: tokenizer.protect(turn.content) })),
         thinking,
       );
+      // Some templates open the model's thinking whatever they are told.
+      if (answerStart && text.trimEnd().endsWith(this.tags.open)) text += `${this.tags.close}\n\n`;
+      text += tokenizer.protect(answerStart ?? "");
       return { text, tokens: await tokenizer.encode(text) };
     };
     const count = async (text: string): Promise<number> => (await tokenizer.encodeText(text)).length;

@@ -26,7 +26,7 @@ import {
 import type { CompletionRequest } from "./request";
 import { Shown } from "./shown";
 import { type Stage, Stages } from "./stages";
-import { isComplete, itemOf, reasonWithheld, suggestionOf } from "./suggestion";
+import { isComplete, isStranded, itemOf, reasonWithheld, suggestionOf } from "./suggestion";
 
 /** A suggestion, its sequel, and the few keys between accepting the one and wanting the other. */
 const GENERATIONS_REMEMBERED = 4;
@@ -199,6 +199,7 @@ export class Completer {
       // Someone who asks wants the best guess, however poor.
       minConfidence: isManual ? 0 : settings["completion.minConfidence"],
       isComplete: (output) => isComplete(output, request, vocabulary.markerTexts),
+      isStranded: (output) => isStranded(output, request, vocabulary.markerTexts),
       onFirstToken,
     });
     return { generation, owner: `${stage.owner} at ${built.site ?? 0}` };

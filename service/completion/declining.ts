@@ -5,14 +5,12 @@ import type { Bar } from "../privacy/policy";
 import type { Declined } from "../protocol/completion";
 import { DOCUMENT_CHARACTERS_MAX, DOCUMENT_LINES_MAX } from "../protocol/limits";
 import type { Settings } from "../protocol/settings";
+import type { InsertionPoint } from "../syntax/insertion-point";
+import { languageOf } from "../syntax/languages";
 import type { Document } from "./document";
 import { type Excerpt, LINE_CHARACTERS_MAX } from "./excerpt";
-import { isBlank, kindOfLiteralAt } from "./filters/filter";
-import { languageOf } from "./syntax/languages";
-import type { Syntax } from "./syntax/syntax";
-
-const ENDS_IN_WORD = /[\p{L}\p{M}\p{N}_]$/u;
-const STARTS_IN_WORD = /^[\p{L}\p{M}\p{N}_]/u;
+import { isBlank } from "./filters/filter";
+import { isInsideWord } from "./word";
 
 export const AT_CREDENTIAL: Declined = {
   code: "credential",
@@ -55,16 +53,16 @@ export function reasonAgainstLines(document: Document, positions: Position[]): D
 }
 
 /** What a manual trigger overrides. */
-export function reasonAgainstCursor(excerpt: Excerpt, syntax: Syntax, settings: Settings): Declined | undefined {
+export function reasonAgainstCursor(excerpt: Excerpt, point: InsertionPoint, settings: Settings): Declined | undefined {
   const { linesAbove, before, after, below } = excerpt;
   const declined = reasonAgainstAll(settings);
   if (declined) return declined;
-  if (ENDS_IN_WORD.test(before.slice(-2)) && STARTS_IN_WORD.test(after)) return quiet("The cursor is inside a word.");
+  if (isInsideWord(before, after)) return quiet("The cursor is inside a word.");
   if (excerpt.line === linesAbove.length && [before, after, below].every(isBlank) && linesAbove.every(isBlank))
     return quiet("The file is empty.");
 
   if (settings["completion.inComments"] && settings["completion.inStrings"]) return undefined;
-  const kind = kindOfLiteralAt({ text: after + below }, { linesAbove, before, syntax })(0);
+  const kind = point.read(after).literalAt(0);
   const key = kind === "comment" ? "completion.inComments" : "completion.inStrings";
   return kind && !settings[key] ? quiet(`The cursor is in a ${kind}, and "${key}" is off.`) : undefined;
 }

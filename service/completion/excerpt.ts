@@ -53,6 +53,16 @@ export function excerptAt(document: Document, requested: Position, cells?: Cells
   };
 }
 
+/** On such a line the model is asked from column 0, so that it is free to step out of the block. */
+export function isOnlyIndentation({ before, after }: Pick<Excerpt, "before" | "after">): boolean {
+  return before !== "" && (before + after).trim() === "";
+}
+
+/** Whether `text` holds nothing but what an editor or a habit puts after the cursor in many languages. */
+export function onlyClosers(text: string): boolean {
+  return /^[\s)\]}"'`;,]*$/.test(text);
+}
+
 /** The excerpt's whole lines from line `from` up to `to`, each with its line feed. */
 export function linesOf(excerpt: Excerpt, from: number, to: number = excerpt.line): string {
   const first = firstLineOf(excerpt);

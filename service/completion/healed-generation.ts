@@ -2,7 +2,7 @@ import { sharedPrefixLength } from "../cache/tokens";
 import { type Bytes, type Choice, type Engine, NO_TOKEN, type Token } from "../engine/engine";
 import type { Generation, Proposal, Prospect } from "../scheduling/generation";
 import type { Prompt } from "./layouts/prompt";
-import { cutBefore } from "./suggestion";
+import { cutBefore, stopsInDoubt } from "./suggestion";
 import { textOf, type Vocabulary } from "./vocabulary";
 
 /** A model that dislikes the word, such as a long run of spaces, may spell it a byte to a step. */
@@ -28,6 +28,8 @@ export interface GenerationOptions {
   minConfidence: number;
   /** Whether more output could no longer change the suggestion. */
   isComplete: (output: string) => boolean;
+  /** Whether this much output, if it ended in doubt, would hold nothing sound. */
+  isStranded?: (output: string) => boolean;
   /** Called for the first pick that goes beyond the word, or that ends it. */
   onFirstToken?: () => void;
 }
@@ -151,6 +153,7 @@ export class HealedGeneration implements Generation {
       prompt: { tokens: this.tokens, word: [], landmarks: [...this.landmarks] },
       maxTokens: Math.min(this.options.maxTokens, room),
       isComplete: (output) => /\S.*\n/.test(output),
+      isStranded: undefined,
       onFirstToken: undefined,
     });
     if (room < 1) sequel.ending = "limit";
@@ -231,7 +234,14 @@ export class HealedGeneration implements Generation {
     }
     const piece = this.vocabulary.piece(token);
     const wasSpelling = this.unspelled !== "";
-    if (this.probability < this.options.minConfidence) {
+    const { minConfidence, isStranded = () => false } = this.options;
+    if (
+      stopsInDoubt({
+        probability: this.probability,
+        minConfidence,
+        isStranded: () => isStranded(cutBefore(piece, this.output)),
+      })
+    ) {
       this.doubted = piece;
       this.ending = "doubt";
       return;

@@ -5,8 +5,7 @@ import type { Settings } from "../protocol/settings";
 import { chooseSnippets } from "./context/choice";
 import { outsideWindow, rank, type Source } from "./context/ranking";
 import type { Snippet } from "./context/snippets";
-import type { Excerpt } from "./excerpt";
-import { isOnlyIndentation } from "./filters";
+import { type Excerpt, isOnlyIndentation } from "./excerpt";
 import { createLayout, layoutFor } from "./layouts";
 import { type Prompt, type PromptLayout, snippetTokensFor, windowFor } from "./layouts/prompt";
 import type { CompletionRequest } from "./request";
@@ -44,8 +43,8 @@ export function forgetOwner(memories: { keys(): Iterable<string>; delete(key: st
 export function promptsFor(request: CompletionRequest, reader: Reader): (snippets: readonly Snippet[]) => PromptLayout {
   const layout = layoutOf(request, reader);
   const { tokenizer, contextTokens } = reader;
-  const { name, syntax } = request;
-  const options = { tokenizer, size: windowFor(contextTokens), name, lineComment: syntax.language.lineComment };
+  const { name, point } = request;
+  const options = { tokenizer, size: windowFor(contextTokens), name, lineComment: point.language.lineComment };
   return (snippets) => createLayout(layout, { ...options, snippets });
 }
 

@@ -2,12 +2,13 @@ import type { Position, Range, SelectedCompletionInfo } from "vscode-languageser
 import type { Bar } from "../privacy/policy";
 import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
+import { InsertionPoint } from "../syntax/insertion-point";
+import type { Syntax } from "../syntax/parsers";
 import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
 import type { Document } from "./document";
-import { type Cells, type Excerpt, excerptAt } from "./excerpt";
+import { type Cells, type Excerpt, excerptAt, isOnlyIndentation } from "./excerpt";
 import type { FileName } from "./layouts/prompt";
 import { maskedExcerpt } from "./masking";
-import type { Syntax } from "./syntax/syntax";
 
 export interface Place {
   client: number;
@@ -30,14 +31,12 @@ export interface Place {
   selected?: SelectedCompletionInfo;
 }
 
-export interface CompletionRequest extends Pick<
-  Place,
-  "name" | "workspace" | "mayQuote" | "syntax" | "isManual" | "formatting"
-> {
+export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "mayQuote" | "isManual" | "formatting"> {
   /** One document in one window. Each keeps its own prompt and state. */
   owner: string;
   uri: string;
   excerpt: Excerpt;
+  point: InsertionPoint;
   /** An edit that the excerpt already includes, and that the suggestion must begin with. */
   assumed: { range: Range; text: string };
   documentContains: (text: string) => boolean;
@@ -50,12 +49,12 @@ export function ownerOf(client: number, uri: string): string {
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
 export function prepareRequest(place: Place, settings: Settings): CompletionRequest | Declined {
-  const { client, document, name, workspace, mayQuote, syntax, isManual, formatting, selected } = place;
+  const { client, document, name, workspace, mayQuote, isManual, formatting, selected } = place;
   const { position, selectionEnd = position } = place;
   const declined = reasonAgainstDocument(place, settings) ?? reasonAgainstLines(document, [position, selectionEnd]);
   if (declined) return declined;
   const asTyped = excerptOf(place);
-  const quiet = isManual ? undefined : reasonAgainstCursor(asTyped, syntax, settings);
+  const quiet = isManual ? undefined : reasonAgainstCursor(asTyped, pointAt(place, asTyped), settings);
   if (quiet) return quiet;
   const { excerpt: unmasked, assumed } = assume(asTyped, selected);
   const excerpt = maskedExcerpt(unmasked);
@@ -65,7 +64,8 @@ export function prepareRequest(place: Place, settings: Settings): CompletionRequ
   return {
     owner: ownerOf(client, document.uri),
     uri: document.uri,
-    ...{ name, workspace, mayQuote, syntax, isManual, formatting, settings, excerpt, assumed },
+    ...{ name, workspace, mayQuote, isManual, formatting, settings, excerpt, assumed },
+    point: pointAt(place, unmasked),
     documentContains: (needle) => {
       if (!searched.has(needle)) searched.set(needle, document.contains(needle));
       return searched.get(needle) === true;
@@ -78,6 +78,14 @@ function excerptOf({ document, position, selectionEnd, cells }: Place): Excerpt 
   if (!selectionEnd) return excerpt;
   const { after, below } = excerptAt(document, selectionEnd, cells);
   return { ...excerpt, after, below };
+}
+
+function pointAt({ syntax, document, selectionEnd }: Place, excerpt: Excerpt): InsertionPoint {
+  const { text } = document;
+  const { line } = excerpt.position;
+  const lastLine = selectionEnd ? text.lineAt(document.offsetAt(selectionEnd)).number - 1 : line;
+  const before = isOnlyIndentation(excerpt) ? "" : excerpt.before;
+  return new InsertionPoint(syntax, { document: text, line, lastLine, before, after: excerpt.after });
 }
 
 /** While its list is open, an editor shows only a suggestion that extends the selected item. */

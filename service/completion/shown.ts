@@ -1,8 +1,14 @@
-import { onlyClosers } from "./brackets";
-import { type Excerpt, firstLineOf, linesOf } from "./excerpt";
-import type { Draft } from "./filters/filter";
+import type { Insertion } from "../syntax/insertion-point";
+import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "./excerpt";
+import { indentationOf } from "./filters/filter";
 
-export type Suggestion = Omit<Draft, "state">;
+/** What editors close besides brackets and quotes. */
+const OTHER_CLOSERS = /<\/[^<>\s]*>|\\[)\]]|[>$*]/g;
+
+export interface Suggestion extends Insertion {
+  /** Whether it also takes the place of all that is before the cursor on its line, to indent it less. */
+  stepsOut?: boolean;
+}
 
 /** The last suggestion in a document, kept as the text that accepting it would give. */
 export class Shown {
@@ -26,20 +32,28 @@ export class Shown {
 
     const typed = linesOf(now, at.line) + now.before;
     if (typed === at.before && now.after === at.after) return this.suggestion;
+    // Typing or accepting part of a line that steps out leaves it too deep, until the rest is accepted.
+    const isTooDeep = this.suggestion.stepsOut === true && !this.result.startsWith(typed);
+    const done = isTooDeep ? indentationOf(this.result) + typed.trimStart() : typed;
     const isOnTheWay =
-      this.result.startsWith(typed) && (this.suggestion.stepsOut === true || typed.startsWith(at.before));
-    if (!isOnTheWay || !differsOnlyByClosers(now.after, at.after)) return undefined;
+      this.result.startsWith(done) && (this.suggestion.stepsOut === true || typed.startsWith(at.before));
+    if (!isOnTheWay || (isTooDeep && now.line > at.line) || !differsOnlyByClosers(now.after, at.after))
+      return undefined;
 
-    const rest = this.result.slice(typed.length);
+    const rest = this.result.slice(done.length);
     const replaces = rest.endsWith(now.after) ? 0 : now.after.length;
     if (replaces > 0 && !isSubsequence(now.after, rest)) return undefined;
     const text = replaces > 0 ? rest : rest.slice(0, rest.length - now.after.length);
-    return text.trim() === "" ? undefined : { text: text.replaceAll("\n", now.lineEnding), replaces };
+    if (text.trim() === "") return undefined;
+    return isTooDeep
+      ? { text: done + text, replaces, stepsOut: true }
+      : { text: text.replaceAll("\n", now.lineEnding), replaces };
   }
 }
 
 function differsOnlyByClosers(after: string, earlier: string): boolean {
-  return onlyClosers(after.endsWith(earlier) ? after.slice(0, after.length - earlier.length) : after + earlier);
+  const difference = after.endsWith(earlier) ? after.slice(0, after.length - earlier.length) : after + earlier;
+  return onlyClosers(difference.replace(OTHER_CLOSERS, ""));
 }
 
 function isSubsequence(part: string, whole: string): boolean {

@@ -2,10 +2,13 @@
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
 import type { CompletionReport } from "../protocol/completion";
 import { MASK } from "../protocol/privacy";
+import { isOnlyIndentation } from "./excerpt";
 import { refine } from "./filters";
-import { type Draft, isBlank } from "./filters/filter";
+import { isBlank, stepsOut, type Surroundings } from "./filters/filter";
+import { repair } from "./repair";
 import type { CompletionRequest } from "./request";
 import type { Suggestion } from "./shown";
+import { withoutLastLetters } from "./word";
 
 /** A shorter remnant of a doubtful suggestion saves no key. */
 const REMNANT_CHARACTERS_MIN = 2;
@@ -20,7 +23,27 @@ export interface Written {
 
 /** Whether more output could no longer change the suggestion. */
 export function isComplete(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
-  return refineFor(output, "open", request, markerTexts).state === "ended";
+  return refine(output, "open", surroundingsOf(request, markerTexts)).state === "ended";
+}
+
+export interface Doubt {
+  /** Of the output with the next token. */
+  probability: number;
+  minConfidence: number;
+  /** Whether stopping before that token would leave something, but nothing sound. */
+  isStranded: () => boolean;
+}
+
+/** Output that is stranded goes on, down to the square of the threshold. */
+export function stopsInDoubt({ probability, minConfidence, isStranded }: Doubt): boolean {
+  return probability < minConfidence && (probability < minConfidence ** 2 || !isStranded());
+}
+
+export function isStranded(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
+  const { text } = refine(output, "cut-off", surroundingsOf(request, markerTexts));
+  return (
+    text.trim().length >= REMNANT_CHARACTERS_MIN && !suggestionOf({ output, ending: "doubt" }, request, markerTexts)
+  );
 }
 
 /** Output that ends at a doubted token, cut back so that it ends between words. */
@@ -28,7 +51,7 @@ export function cutBefore(doubted: string, output: string): string {
   // The line feed shows that the line before it is whole.
   if (doubted.startsWith("\n")) return `${output}\n`;
   // Beyond ASCII anything counts as a letter, since a token may hold only part of one.
-  return /^[\w\P{ASCII}]/u.test(doubted) ? output.replace(/[\p{L}\p{M}\p{N}_]+$/u, "") : output;
+  return /^[\w\P{ASCII}]/u.test(doubted) ? withoutLastLetters(output) : output;
 }
 
 export function suggestionOf(
@@ -36,10 +59,18 @@ export function suggestionOf(
   request: CompletionRequest,
   markerTexts: readonly string[],
 ): Suggestion | undefined {
-  const draft = refineFor(output, ending === "natural" ? "ended" : "cut-off", request, markerTexts);
+  const around = surroundingsOf(request, markerTexts);
+  const draft = refine(output, ending === "natural" ? "ended" : "cut-off", around);
   // The model copies what it has read, and a mask is not code.
   if (draft.text.includes(MASK_START)) return undefined;
-  return draft.text.trim().length >= (ending === "doubt" ? REMNANT_CHARACTERS_MIN : 1) ? draft : undefined;
+  const repaired = repair(draft.text, around, { isDoubted: ending === "doubt" });
+  const isRemnant = ending === "doubt" && !/\S.*\n/.test(output);
+  if (!repaired || (isRemnant && repaired.text.trim().length < REMNANT_CHARACTERS_MIN)) return undefined;
+
+  const text = repaired.text.replaceAll("\n", around.lineEnding);
+  return stepsOut(text, around)
+    ? { ...repaired, text, stepsOut: true }
+    : { ...repaired, text: text.slice(around.indentation.length) };
 }
 
 export function itemOf({ text, replaces, stepsOut }: Suggestion, { assumed }: CompletionRequest): InlineCompletionItem {
@@ -58,12 +89,8 @@ export function reasonWithheld({ ending, output }: Written): CompletionReport["w
   return isBlank(output) ? "nothing-to-add" : "does-not-fit";
 }
 
-function refineFor(
-  output: string,
-  state: Draft["state"],
-  request: CompletionRequest,
-  markerTexts: readonly string[],
-): Draft {
-  const { excerpt, syntax, formatting, documentContains } = request;
-  return refine(output, state, { ...excerpt, syntax, formatting, documentContains, markerTexts });
+function surroundingsOf(request: CompletionRequest, markerTexts: readonly string[]): Surroundings {
+  const { excerpt, point, formatting, documentContains } = request;
+  const line = isOnlyIndentation(excerpt) ? { before: "", indentation: excerpt.before } : { indentation: "" };
+  return { ...excerpt, ...line, point, formatting, documentContains, markerTexts };
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { glob } from "tinyglobby";
 import { URI } from "vscode-uri";
-import { LANGUAGES } from "../completion/syntax/languages";
+import { LANGUAGES } from "../syntax/languages";
 import { IgnoreFiles } from "../privacy/ignore-files";
 import { PilotlightError } from "../protocol/errors";
 import { draw } from "./statistics";

@@ -40,7 +40,7 @@ export class Screening {
     return [...this.notes];
   }
 
-  async request({ messages, system, ...rest }: ChatParams): Promise<ChatParams> {
+  async request({ messages, system, guidance, answerStart, ...rest }: ChatParams): Promise<ChatParams> {
     const passed: Message[] = [];
     for (const message of messages) passed.push(await this.message(message));
     const question = passed.at(-1);
@@ -50,7 +50,13 @@ export class Screening {
         remedy: "Ask about something else.",
       });
     }
-    return { ...rest, messages: passed, system: system && (await this.looseText(system, "the system prompt")) };
+    return {
+      ...rest,
+      messages: passed,
+      system: system && (await this.looseText(system, "the system prompt")),
+      guidance: guidance && (await this.looseText(guidance, "the system prompt")),
+      answerStart: answerStart && this.masked(answerStart, "an earlier answer"),
+    };
   }
 
   async message({ role, text, attachments }: Message): Promise<Message> {

@@ -41,6 +41,10 @@ export const chatParamsSchema = z.object({
   messages: z.array(messageSchema).min(1).max(MESSAGES_MAX),
   /** In place of the usual system prompt and `chat.instructions`. */
   system: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
+  /** Added to the usual system prompt, before `chat.instructions`. */
+  guidance: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
+  /** An answer that broke off. The model goes on from its end, and only the rest is sent. */
+  answerStart: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
   /** In place of `chat.thinking`. */
   thinking: z.boolean().optional(),
   /** Where the user is working, for a client with no workspace. */

@@ -66,10 +66,18 @@ export type ToPanel =
   | { type: "files"; query: string; files: string[] }
   | { type: "focus" };
 
-export type CodeAction = "copy" | "insert" | "apply";
+export type CodeAction = "apply" | "insert" | "terminal";
+
+export interface CodeBlock {
+  code: string;
+  /** As its fence has it. */
+  language: string;
+  /** The file that the answer names for it. */
+  path?: string;
+}
 
 export type FromPanel =
-  | { type: "ready" | "stop" | "regenerate" | "intent" }
+  | { type: "ready" | "stop" | "regenerate" | "continue" | "intent" }
   | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "attach" }
   | { type: "findFiles"; query: string }
   | { type: "mention"; file: string }
@@ -77,5 +85,8 @@ export type FromPanel =
   | { type: "ask"; text: string; replacing?: number }
   | { type: "detach" | "previewChip"; id: string }
   | { type: "previewAttachment"; message: number; attachment: number }
-  | { type: "code"; action: CodeAction; code: string }
+  | { type: "copy"; text: string }
+  /** `message` is the index of the answer. Only `apply` takes several blocks. */
+  | { type: "code"; action: CodeAction; message: number; blocks: CodeBlock[] }
+  | { type: "openFile"; message: number; path: string; line?: number }
   | { type: "theme"; id: string };

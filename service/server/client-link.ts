@@ -15,6 +15,7 @@ import { SetServerKeys } from "../protocol/team";
 import { rpcOver } from "../protocol/transport";
 import { VERSION } from "../protocol/version";
 import { tell } from "./answers";
+import { serveApply } from "./apply-link";
 import { serveChat } from "./chat-link";
 import { Client } from "./client";
 import { CompletionLink } from "./completion-link";
@@ -65,6 +66,7 @@ export class ClientLink {
       waking.catch(() => undefined);
     });
     serveChat(connection, service, client);
+    serveApply(connection, service, client);
     serveSettings(connection, service, client);
     this.residency = new ResidencyLink(connection, service, client, leases);
     connection.onRequest(Stop, () => stop().then(() => null));

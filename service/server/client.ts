@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { MessageConnection } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
-import { languageOf } from "../completion/syntax/languages";
+import { languageOf } from "../syntax/languages";
 import type { Surroundings } from "../privacy/named-files";
 import { Policy } from "../privacy/policy";
 import { GetFileSize, ReadFile, ReadFolder } from "../protocol/completion";

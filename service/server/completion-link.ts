@@ -13,7 +13,7 @@ import { disposeAll } from "../cache/shared";
 import { reasonAgainstAll, reasonAgainstDocument } from "../completion/declining";
 import type { Document } from "../completion/document";
 import { ownerOf, type Place } from "../completion/request";
-import { languageOf } from "../completion/syntax/languages";
+import { languageOf } from "../syntax/languages";
 import type { Policy } from "../privacy/policy";
 import {
   Complete,

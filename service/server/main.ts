@@ -2,7 +2,7 @@
 import { watch } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { Parsers } from "../completion/syntax/parsers";
+import { Parsers } from "../syntax/parsers";
 import { listDevices } from "../engine/backends";
 import type { WorkerProgram } from "../engine/engine-process";
 import { launchEngine } from "../engine/launch";
@@ -83,7 +83,11 @@ async function main(): Promise<void> {
     isOnBattery,
     availableHostBytes: () => process.availableMemory(),
   };
-  const service = new Service(new Configuration(home), machine, new Parsers(join(__dirname, "grammars")));
+  const service = new Service(
+    new Configuration(home),
+    machine,
+    new Parsers((name) => join(__dirname, "grammars", name)),
+  );
   const leases = new LastingLeases(home, service.steward, systemClock);
 
   // The engine ends itself when this process does, so a stop need not wait for a load or a long request.

@@ -1,6 +1,7 @@
 // What a client's message must pass before a handler sees it. A handler that throws in mid-job costs everyone the engine.
 import { LSPErrorCodes, Message, type MessageStrategy } from "vscode-languageserver-protocol";
 import * as z from "zod";
+import { APPLY_MODES } from "../protocol/apply";
 import { PilotlightError } from "../protocol/errors";
 import { closingOf, refusalOf } from "../protocol/framing";
 import { ROLES } from "../protocol/messages";
@@ -68,6 +69,10 @@ const PARAMS = new Map<string, z.ZodType>(
     "pilotlight/lendIfMatching": z.object({ id: words }),
     "pilotlight/takeTicket": z.object({ ticket: words }),
     "pilotlight/countTokens": z.object({}),
+    "pilotlight/applyCode": named.extend({
+      ...{ language: words.optional(), text: z.string(), code: z.string(), mode: z.enum(APPLY_MODES) },
+      ...{ selection: z.object({ text: z.string(), line: count }).optional(), cursor: position.optional() },
+    }),
     "pilotlight/serverKeys": z.object({ keys: z.record(words, z.string().regex(KEY_SHAPE)) }),
     "pilotlight/secrecy": named,
     "pilotlight/screen": z.object({}),

@@ -4,7 +4,7 @@ import type { Completion } from "../completion/completer";
 import type { Source } from "../completion/context/ranking";
 import { reasonAgainstAll } from "../completion/declining";
 import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
-import type { Parsers } from "../completion/syntax/parsers";
+import type { Parsers } from "../syntax/parsers";
 import { noSurroundings, type Surroundings } from "../privacy/named-files";
 import { Screening } from "../privacy/screening";
 import type { ChatAnswer, ChatParams, Progress } from "../protocol/chat";

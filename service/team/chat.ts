@@ -1,6 +1,6 @@
 // A conversation's answer from a team server, which applies the chat template itself.
 import { AnswerText } from "../chat/answer-text";
-import { systemPromptOf } from "../chat/chatter";
+import { systemPromptOf, thinksFor } from "../chat/chatter";
 import { ThinkingSplitter, thinkingTagsOf } from "../chat/thinking";
 import { firstKept, sizeConversation, turnsOf } from "../chat/window";
 import type { ChatAnswer, ChatParams, ChatReport, Delta, Ending } from "../protocol/chat";
@@ -33,13 +33,14 @@ export interface ChatOrder extends Pick<ChatReport, "messagesLeftOut" | "shorten
 /** Fits the conversation to the server's context, as the local model's is fitted. */
 export async function orderOf(model: ServedModel, { params, settings, signal }: Question): Promise<ChatOrder> {
   const { contextTokens, dialect } = model;
-  const thinking = params.thinking ?? settings["chat.thinking"];
+  const { answerStart } = params;
+  const thinking = thinksFor(params, settings);
   const thinkingTokens = thinking ? Math.min(settings["chat.thinkingTokens"], Math.floor(contextTokens / 4)) : 0;
   const maxTokens = answerTokensOf(settings, contextTokens) + thinkingTokens;
   const system = systemPromptOf(params, settings);
   // Counting sends the text, and the order of a question that has been stopped is never used.
   const count = async (text: string): Promise<number> => (signal.aborted ? 0 : model.countTokens(withBreaks(text)));
-  const budget = contextTokens - maxTokens - TEMPLATE_TOKENS - (await count(system));
+  const budget = contextTokens - maxTokens - TEMPLATE_TOKENS - (await count(system + (answerStart ?? "")));
 
   const conversation = await sizeConversation(params.messages, budget, count);
   if (!conversation) {
@@ -51,10 +52,12 @@ export async function orderOf(model: ServedModel, { params, settings, signal }: 
   const { sized, shortened } = conversation;
   const messagesLeftOut = firstKept(sized, budget);
   const turns = [...(system ? [{ role: "system", content: system }] : []), ...turnsOf(sized.slice(messagesLeftOut))];
+  if (answerStart) turns.push({ role: "assistant", content: answerStart });
   const body = {
     messages: turns.map(({ role, content }) => ({ role, content: withBreaks(content).toWellFormed() })),
     ...{ max_tokens: maxTokens, chat_template_kwargs: { enable_thinking: thinking } },
     ...{ temperature: settings["chat.temperature"], top_k: settings["chat.topK"], top_p: settings["chat.topP"] },
+    ...(answerStart && { continue_final_message: true, add_generation_prompt: false }),
     ...dialect.chatting(settings, thinkingTokens),
   };
   const hasBreaks = turns.some(({ content }) => content.search(MARKER_START) >= 0);

@@ -1,7 +1,7 @@
 // One suggestion's raw text from a server, healed and cut where the local model's would be.
 import type { Prompt } from "../completion/layouts/prompt";
 import type { CompletionRequest } from "../completion/request";
-import { cutBefore, isComplete, type Written } from "../completion/suggestion";
+import { cutBefore, isComplete, isStranded, stopsInDoubt, type Written } from "../completion/suggestion";
 import { textOf } from "../completion/vocabulary";
 import type { Token } from "../engine/engine";
 import type { Clock } from "../residency/clock";
@@ -51,7 +51,11 @@ export async function generate({ tokens, word }: Prompt, order: Order): Promise<
     // vLLM lifts the constraint while it takes a reasoning model to be thinking.
     if (!written.startsWith(spelling.slice(0, written.length))) return unhealed();
     if (written.length > spelling.length) result.firstTokenAtMs ??= clock.nowMs();
-    if (probability < minConfidence) return { ...result, output: cutBefore(more.text, result.output), ending: "doubt" };
+    const sure = cutBefore(more.text, result.output);
+    if (
+      stopsInDoubt({ probability, minConfidence, isStranded: () => isStranded(sure, request, vocabulary.markerTexts) })
+    )
+      return { ...result, output: sure, ending: "doubt" };
 
     result.output = written.slice(spelling.length);
     if (more.ending === "stop" || isComplete(result.output, request, vocabulary.markerTexts))

@@ -52,11 +52,11 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   await chat.last.getByText(/^\d{2,}\sreused · 1\scomputed · [\d.]+\stokens\/s$/).waitFor();
   expect((await chat.lastText()).length).toBeGreaterThan(partial.length);
   await chat.press("Apply");
-  await page.locator(".tab.active", { hasText: "(proposed)" }).waitFor();
+  await page.locator(".tab.active", { hasText: "(proposed" }).waitFor();
   await page.locator(".monaco-diff-editor .line-insert").first().waitFor();
   await window.screenshot("chat-diff");
   await page.keyboard.press("Control+Enter");
-  await page.locator(".tab", { hasText: "(proposed)" }).waitFor({ state: "detached" });
+  await page.locator(".tab", { hasText: "(proposed" }).waitFor({ state: "detached" });
   await expect.poll(window.text).toMatch(/"""/);
   await page.keyboard.press("Control+Z");
   await expect.poll(window.text).toBe(original);
@@ -259,7 +259,7 @@ test("context, the editor's questions, a long history, and output that tries to 
   for (const key of ["Control+Home", "Shift+ArrowDown", "Shift+ArrowDown"]) await page.keyboard.press(key);
   await window.runCommand("Pilotlight: Edit Selection");
   await window.enter("Edit sums.py:1-2", "Rewrite this Python function with a docstring.");
-  await page.getByRole("button", { name: /Reject Proposed Change/ }).click();
+  await page.locator(".editor-actions").getByText("Reject", { exact: true }).click();
   await expect.poll(window.text).toBe(original);
 
   sandbox.configure({ "chat.model": "" });

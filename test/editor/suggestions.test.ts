@@ -56,7 +56,7 @@ test("suggestions in the workbench, with auto-closing and IntelliSense as they a
 
   await typeIn("past.js", "if (ready(");
   await accept(/^job.*\{/);
-  expect(await saved("past.js")).toMatch(/\nif \(ready\(job\)\) \{[^)]*(\(\)[^)]*)?$/);
+  expect(await saved("past.js")).toMatch(/\nif \(ready\(job\)\) \{[^{}]*\}$/);
 
   await typeIn("indent.py", "\n");
   await accept(/^start\(d\)/);
@@ -66,7 +66,7 @@ test("suggestions in the workbench, with auto-closing and IntelliSense as they a
   await expect.poll(window.ghostText).toMatch(/^else:/);
   await window.screenshot("step-out");
   await accept(/^else:/);
-  expect(await saved("outdent.py")).toMatch(/\n {4}start\(d\)\nelse:\n {4}wait\(d\)$/);
+  expect(await saved("outdent.py")).toMatch(/\n {4}start\(d\)\nelse:$/);
 
   await typeIn("crlf.py", "def d():\n");
   await expect.poll(window.ghostText).toBe("open_door()");

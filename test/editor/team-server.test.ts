@@ -66,7 +66,6 @@ test("with a team server and no model: where code goes, a key, what chat keeps a
   await window.screenshot("team-server");
 
   await checkChatKeepsThings({ window, panel, server });
-  await checkCutOffCodeIsOnlyCopied({ window, panel, server });
   await checkNothingLeaks({ window, panel, server, sandbox });
   await window.goToFile("shop.py");
   await setKey("");
@@ -112,29 +111,6 @@ async function checkChatKeepsThings({ window, panel, server }) {
       `shop.py:${line}:\n\`\`\`python\n${["items = []", "total = 0"][line - 1]}\n\`\`\`\n\n${question}`,
     );
   }
-}
-
-async function checkCutOffCodeIsOnlyCopied({ window, panel, server }) {
-  const { script } = server;
-  const all = ["Apply", "Insert at Cursor", "Copy"];
-  const reachLimit = (response) =>
-    response.end(`data: ${JSON.stringify({ choices: [{ delta: {}, finish_reason: "length" }] })}\n\ndata: [DONE]\n\n`);
-  const cases = [
-    ["```\na = 1\n```", reachLimit, all],
-    ["```\na = 1", undefined, all],
-    ["- Here:\n  ````\n  a = 1\n  ```\n", reachLimit, ["Copy"]],
-    ["Here:\n\n    a = json.lo", reachLimit, ["Copy"]],
-    ["```\na = 1\n```\n```python\ndef load(path):\n    data = json.lo", reachLimit, [...all, "Copy"]],
-  ];
-  for (const [index, [text, endWith, actions]] of cases.entries()) {
-    Object.assign(server, { script: [text], endWith });
-    await panel.ask(`Change ${index}`);
-    await panel.untilAnswered();
-    const buttons = panel.last.locator(".code button");
-    expect(await buttons.evaluateAll((each) => each.map(({ title }) => title)), text).toEqual(actions);
-  }
-  await window.screenshot("cut-off");
-  Object.assign(server, { script, endWith: undefined });
 }
 
 async function checkNothingLeaks({ window, panel, server, sandbox }) {

@@ -2,8 +2,7 @@ import { TextDocument } from "vscode-languageserver-textdocument";
 import { Document } from "../../service/completion/document";
 import { excerptAt } from "../../service/completion/excerpt";
 import { prepareRequest } from "../../service/completion/request";
-import { languageOf } from "../../service/completion/syntax/languages";
-import { plainSyntax } from "../../service/completion/syntax/syntax";
+import { languageOf } from "../../service/syntax/languages";
 import { parseSettings } from "../../service/protocol/settings";
 
 const reference = (marked) => TextDocument.create("", "", 0, marked.replace("▮", ""));
@@ -14,7 +13,7 @@ export function placeAt(marked, uri = "file:///project/main.py") {
   return {
     ...{ client: 0, document, position: reference(marked).positionAt(marked.indexOf("▮")), isManual: false },
     mayQuote: async () => true,
-    ...{ name: { repository: "project", path: "main.py" }, syntax: plainSyntax(languageOf(document)) },
+    ...{ name: { repository: "project", path: "main.py" }, syntax: { language: languageOf(document) } },
   };
 }
 

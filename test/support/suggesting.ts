@@ -1,6 +1,6 @@
 import { grammarSource } from "../../scripts/paths";
-import { languageOf } from "../../service/completion/syntax/languages";
-import { Parsers } from "../../service/completion/syntax/parsers";
+import { languageOf } from "../../service/syntax/languages";
+import { Parsers } from "../../service/syntax/parsers";
 import { accept, requestAt } from "./cursor";
 import { FakeEngine, fakeWorkload, never } from "./fake-engine";
 import { picksWriting, spell } from "./fake-model";

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
-import { globSync } from "tinyglobby";
 import { describe, expect, test } from "vitest";
-import { mergeSnippet, replaceWithSnippet } from "../../extension/chat/apply/merge";
-import { definedBy, linesOf, outline } from "../../extension/chat/apply/outline";
+import { codeIn } from "../../service/protocol/apply";
+import { MASK } from "../../service/protocol/privacy";
+import { apply } from "../support/applying";
 
 const PYTHON = `import os
 import sys
@@ -40,105 +39,131 @@ export function first(items) {
 }
 `;
 
-const CASES = [
-  [
-    "a function gains a docstring",
-    PYTHON,
-    'def add(a, b):\n    """Sums."""\n    return a + b',
-    "b):\n",
-    'b):\n    """Sums."""\n',
-  ],
+const LOAD = `def load(path):
+    with open(path) as file:
+        text = file.read()
+    data = json.loads(text)
+    check(data)
+    return data
+`;
+const COMPOSE =
+  "services:\n  web:\n    image: nginx\n    ports:\n      - 80\n      - 443\n  db:\n    image: postgres\n";
+const MANIFEST = '{\n  "name": "shop",\n  "scripts": {\n    "test": "vitest"\n  },\n  "private": true\n}\n';
+const PETS =
+  'class Dog:\n    def speak(self):\n        return "woof"\n\n\nclass Cat:\n«    def speak(self):\n        return "meow"»\n';
+const COMPONENT = `export function Profile({ id }) {
+  useEffect(() => {
+    load(id);
+  }, [id]);
+  const onClick = () => {
+    save(id);
+  };
+  return <Button onClick={onClick}>It's done</Button>;
+}
+`;
+const EFFECT = "useEffect(() => {\n  track(id);\n}, [id]);";
+const JAVA = "class Sums {\n    @Override\n    int add(int a, int b) {\n        return a + b;\n    }\n}\n";
+const GO = 'package pets\n\nimport (\n\t"fmt"\n)\n\nfunc (c *Cat) Name() string {\n\treturn c.n\n}\n';
+
+const edited = (marked, old, fresh) => {
+  const text = marked.replace(/[«»]/g, "");
+  expect(text).toContain(old);
+  return text.replace(old, () => fresh);
+};
+
+// A name, the file's extension and text, the block, what changes into what, and options.
+const WITHOUT_A_MODEL = [
   [
     "a body is rewritten",
+    "py",
     PYTHON,
-    "def add(a, b):\n    total = sum([a, b])\n    print(total)",
+    "def add(a, b):\n    total = sum([a, b])\n    return total",
     "return a + b",
-    "total = sum([a, b])\n    print(total)",
+    "total = sum([a, b])\n    return total",
   ],
-  ["a function is renamed", PYTHON, "def plus(a, b):\n    return a + b", "def add", "def plus"],
-  [
-    "a method comes without its class or indentation",
-    PYTHON,
-    "def close(self):\n  self.file.flush()\n  self.file.close()",
-    "self.file.close()",
-    "self.file.flush()\n        self.file.close()",
-  ],
-  [
-    "methods that are not mentioned stay",
-    PYTHON,
-    "class Store:\n    def size(self):\n        return len(self.file)",
-    "return self.count",
-    "return len(self.file)",
-  ],
-  [
-    "a comment stands for the rest",
-    PYTHON,
-    "def open(self):\n    check(self.path)\n    # ... rest unchanged ...",
-    "self.file = open",
-    "check(self.path)\n        self.file = open",
-  ],
-  [
-    "a comment stands for the start",
-    PYTHON,
-    "def open(self):\n    # existing code\n    log.info('opened')\n    return self",
-    "return self\n",
-    "log.info('opened')\n        return self\n",
-  ],
-  [
-    "what lies between two changes stays",
-    PYTHON,
-    "import os\nimport re\n\ndef add(a, b):\n    return a + b",
-    "import os\n",
-    "import os\nimport re\n",
-  ],
-  ["one line changes", PYTHON, "self.count = 1", "self.count = 0", "self.count = 1"],
   [
     "a line is deleted",
+    "py",
     PYTHON,
     "def open(self):\n    self.file = open(self.path)\n    return self",
     "        self.count = 0\n",
     "",
   ],
   [
-    "spaces become the file's tabs",
-    SCRIPT,
-    "export function total(items) {\n  // ... existing code ...\n  if (sum < 0) {\n    return 0;\n  }\n  return sum;\n}",
-    "\treturn sum",
-    "\tif (sum < 0) {\n\t\treturn 0;\n\t}\n\treturn sum",
-  ],
-  ["a snippet breaks off", SCRIPT, "export function total(items) {\n  let sum = 10;", "sum = 0", "sum = 10"],
-  [
-    "a new function follows a known one",
-    SCRIPT,
-    "export function first(items) {\n  return items[0];\n}\n\nfunction none() {\n  return [];\n}",
-    "[0];\n}\n",
-    "[0];\n}\n\nfunction none() {\n\treturn [];\n}\n",
+    "a method comes without its class or its indentation",
+    "py",
+    PYTHON,
+    "def close(self):\n  self.file.flush()\n  self.file.close()",
+    "self.file.close()",
+    "self.file.flush()\n        self.file.close()",
   ],
   [
-    "a comment is added",
-    SCRIPT,
-    "/** The first. */\nexport function first(items) {\n  return items[0];\n}",
-    "export function first",
-    "/** The first. */\nexport function first",
+    "members and decorators that are not mentioned stay",
+    "py",
+    PYTHON,
+    "class Store:\n    def size(self):\n        return len(self.file)",
+    "return self.count",
+    "return len(self.file)",
   ],
   [
-    "names are in another script",
-    "def сумма(а):\n    return а\n",
-    "def сумма(а):\n    return 2 * а",
-    "return а",
-    "return 2 * а",
+    "a comment goes above the decorators",
+    "py",
+    PYTHON,
+    "# How many.\ndef size(self):\n    return self.count",
+    "@property",
+    "# How many.\n    @property",
+  ],
+  [
+    "a setter joins its getter",
+    "py",
+    PYTHON,
+    "@size.setter\ndef size(self, n):\n    self.count = n",
+    "file.close()\n",
+    "file.close()\n\n    @size.setter\n    def size(self, n):\n        self.count = n\n",
+  ],
+  [
+    "a function is not the method of its name",
+    "py",
+    PYTHON,
+    "def close(file):\n    file.close()",
+    "file.close()\n",
+    "file.close()\n\n\ndef close(file):\n    file.close()\n",
+  ],
+  [
+    "a docstring moves with its method, and a string does not",
+    "py",
+    PYTHON,
+    'def close(self):\n    """Ends it.\n\n    For good.\n    """\n    log("""a\nb""")\n    self.file.close()',
+    "self.file.close()",
+    '"""Ends it.\n\n        For good.\n        """\n        log("""a\nb""")\n        self.file.close()',
+  ],
+  [
+    "a signature and a docstring leave the body",
+    "py",
+    LOAD,
+    'def load(path):\n    """Reads it."""\n    ...',
+    "path):\n",
+    'path):\n    """Reads it."""\n',
+  ],
+  [
+    "the old body goes where the placeholder is",
+    "py",
+    LOAD,
+    "def load(path):\n    try:\n        # ... existing code ...\n    except OSError:\n        return None",
+    LOAD.slice(16),
+    `    try:\n${LOAD.slice(16).replace(/^ /gm, "     ")}    except OSError:\n        return None\n`,
   ],
   ...[
     "pass  # rest unchanged",
-    "#rest unchanged",
     "# code omitted for brevity",
     "# no changes below",
-    "# keep the rest",
-    "# more code...",
     "# [...]",
-    "# etc.",
+    "# 其余代码保持不变",
+    "# der Rest wie gehabt",
+    "pass",
   ].map((comment) => [
     `${comment} stands for the rest`,
+    "py",
     PYTHON,
     `def open(self):\n    check()\n    ${comment}`,
     "self.file = open",
@@ -146,6 +171,7 @@ const CASES = [
   ]),
   [
     "an ordinary comment stands for nothing",
+    "py",
     PYTHON,
     "def add(a, b):\n    # Remove the existing file\n    return 2",
     "return a + b",
@@ -153,137 +179,509 @@ const CASES = [
   ],
   [
     "a placeholder is a whole body",
+    "js",
     SCRIPT,
     "function total(items) { ... }\n\nfunction first(items) {\n  return items[1];\n}",
     "[0]",
     "[1]",
   ],
   [
-    "new code goes before the return",
+    "a new function takes the file's tabs",
+    "js",
     SCRIPT,
-    "function total(items) {\n  // ...\n  audit();\n}",
-    "\treturn sum",
-    "\taudit();\n\treturn sum",
+    "function none() {\n  return [];\n}",
+    "[0];\n}\n",
+    "[0];\n}\n\nfunction none() {\n\treturn [];\n}\n",
   ],
   [
-    "a new return takes the old one's place",
-    PYTHON,
-    "def open(self):\n    # ...\n    return wrap(file, count)",
-    "return self\n",
-    "return wrap(file, count)\n",
+    "a remark does not replace documentation",
+    "js",
+    "/** The answer. */\nfunction f() {\n  return 1;\n}\n",
+    "// Updated\nfunction f() {\n  return 2;\n}",
+    "/** The answer. */\nfunction f() {\n  return 1",
+    "// Updated\n/** The answer. */\nfunction f() {\n  return 2",
   ],
   [
-    "a comment leaves decorators alone",
-    PYTHON,
-    "# How many.\ndef size(self):\n    return self.count",
-    "@property",
-    "# How many.\n    @property",
-  ],
-  [
-    "a file's name replaces no header",
-    "#!/bin/python\n# Copyright A\ndef f():\n    return 1\n",
-    "# app.py\ndef f():\n    return 2",
-    "1",
-    "2",
-  ],
-  [
-    "a class keeps its fields",
-    "class A {\n  n = 0;\n  on = (e) => {\n    go(e);\n  };\n  f() {\n    a();\n  }\n}\n",
+    "a class keeps its fields and its base",
+    "js",
+    "class A extends B {\n  n = 0;\n  f() {\n    a();\n  }\n}\n",
     "class A {\n  f() {\n    b();\n  }\n}",
     "a()",
     "b()",
   ],
   [
-    "a signature is broken into lines",
-    SCRIPT,
-    "function first(\n  items: Item[],\n): Item {\n  // ... rest unchanged\n}",
-    "first(items) {",
-    "first(\n\titems: Item[],\n): Item {",
+    "a function inside a component is found",
+    "jsx",
+    COMPONENT,
+    "const onClick = () => {\n  send(id);\n};",
+    "save(id)",
+    "send(id)",
   ],
-  ["a signature is joined", "def f(\n    a,\n):\n    return a\n", "def f(a, b):\n    # ...", "\n    a,\n", "a, b"],
   [
     "a test joins the others",
+    "js",
     'describe("a", () => {\n  it("b", () => {\n    b();\n  });\n});\n',
     'describe("a", () => {\n  it("c", () => {\n    c();\n  });\n});',
     "b();\n",
-    'b();\n  });\n  it("c", () => {\n    c();\n',
+    'b();\n  });\n\n  it("c", () => {\n    c();\n',
   ],
   [
-    "an import is added",
-    "from t import A, B\ndef f():\n    pass\n",
-    "from t import C\ndef f():\n    pass",
-    "def f",
-    "from t import C\ndef f",
+    "another route is another definition",
+    "js",
+    'app.get("/a", () => {\n  a();\n});\n\napp.listen(80);\n',
+    'app.get("/b", () => {\n  b();\n});',
+    "app.listen",
+    'app.get("/b", () => {\n  b();\n});\n\napp.listen',
   ],
   [
-    "a branch that is not shown stays",
-    "if (a) {\n  one();\n} else {\n  two();\n}\n",
-    "if (a) {\n  one();\n  more();\n}",
-    "one();",
-    "one();\n  more();",
+    "names are in another script",
+    "py",
+    "def сумма(а):\n    return а\n",
+    "def сумма(а):\n    return 2 * а",
+    "return а",
+    "return 2 * а",
+  ],
+  [
+    "a service joins the others",
+    "yml",
+    COMPOSE,
+    "services:\n  cache:\n    image: redis",
+    "postgres\n",
+    "postgres\n  cache:\n    image: redis\n",
+  ],
+  ["a nested key changes", "yml", COMPOSE, "db:\n  image: mysql", "postgres", "mysql"],
+  [
+    "a rule is not the one that it resembles",
+    "css",
+    ".button {\n  color: red;\n}\n",
+    ".button:hover {\n  color: blue;\n}",
+    "}\n",
+    "}\n\n.button:hover {\n  color: blue;\n}\n",
+  ],
+  [
+    "a rule keeps its other properties",
+    "css",
+    ".a {\n  color: red;\n  top: 0;\n}\n",
+    ".a { color: blue; left: 0; }",
+    "red;",
+    "blue;\n  left: 0;",
+  ],
+  [
+    "another module is required",
+    "js",
+    'const fs = require("fs");\n\nrun();\n',
+    'const path = require("path");',
+    '"fs");',
+    '"fs");\nconst path = require("path");',
+  ],
+  ["an import gains a name", "ts", 'import { a, b } from "m";\n', 'import { a, c } from "m";', "a, b", "a, b, c"],
+  ["an import joins its group", "go", GO, 'import (\n\t"os"\n)', '"fmt"', '"fmt"\n\t"os"'],
+  [
+    "another type's method is added",
+    "go",
+    GO,
+    "func (d *Dog) Name() string {\n\treturn d.n\n}",
+    "c.n\n}\n",
+    "c.n\n}\n\nfunc (d *Dog) Name() string {\n\treturn d.n\n}\n",
+  ],
+  [
+    "an overload is added",
+    "java",
+    JAVA,
+    "int add(int a) {\n    return a;\n}",
+    "b;\n    }\n",
+    "b;\n    }\n\n    int add(int a) {\n        return a;\n    }\n",
+  ],
+  [
+    "an annotation stays",
+    "java",
+    JAVA,
+    "int add(int x, int y) {\n    return x + y;\n}",
+    "a, int b) {\n        return a + b",
+    "x, int y) {\n        return x + y",
+  ],
+  [
+    "a method finds its impl",
+    "rs",
+    "impl A {\n    #[inline]\n    fn f(&self) -> u8 {\n        1\n    }\n}\n",
+    "fn f(&self) -> u8 {\n    2\n}",
+    "1",
+    "2",
+  ],
+  [
+    "a function finds its definition, not its declaration",
+    "cpp",
+    "int f(int a);\n\nint f(int a) {\n    return 1;\n}\n",
+    "int f(int a) {\n    return 2;\n}",
+    "1",
+    "2",
+  ],
+  [
+    "a method finds its class in C#",
+    "cs",
+    "namespace N\n{\n    class A\n    {\n        int F()\n        {\n            return 1;\n        }\n    }\n}\n",
+    "int F()\n{\n    return 2;\n}",
+    "1",
+    "2",
+  ],
+  ["in Ruby", "rb", "class A\n  def f\n    1\n  end\n\n  def g\n    3\n  end\nend\n", "def f\n  2\nend", "1", "2"],
+  [
+    "in PHP",
+    "php",
+    "<?php\nclass A {\n    public function f() {\n        return 1;\n    }\n}\n",
+    "public function f() {\n    return 2;\n}",
+    "1",
+    "2",
+  ],
+  [
+    "an object keeps its other keys",
+    "js",
+    "export const config = {\n  port: 80,\n  host: 'a'\n};\n",
+    "const config = {\n  debug: true,\n};",
+    "'a'",
+    "'a',\n  debug: true",
+  ],
+  [
+    "an object on one line does too",
+    "js",
+    "const config = { port: 80, host: 'a' };\n",
+    "const config = { port: 81, debug: true };",
+    "80",
+    "81, debug: true",
+  ],
+  [
+    "JSON keeps its commas",
+    "json",
+    MANIFEST,
+    '"scripts": {\n  "test": "vitest",\n  "lint": "eslint"\n}',
+    '"vitest"',
+    '"vitest",\n    "lint": "eslint"',
+  ],
+  [
+    "JSON may leave keys out",
+    "json",
+    MANIFEST,
+    '{\n  ...\n  "scripts": {\n    "lint": "eslint",\n    ...\n  }\n}',
+    '"vitest"',
+    '"vitest",\n    "lint": "eslint"',
+  ],
+  ["a whole file brings a missing comma", "json", MANIFEST.replace('"shop",', '"shop"'), MANIFEST, '"shop"', '"shop",'],
+  [
+    "the selection says which namesake is meant",
+    "py",
+    PETS,
+    'def speak(self):\n    return "woof woof"',
+    '"meow"',
+    '"woof woof"',
+  ],
+  [
+    "an import goes with the imports",
+    "py",
+    PYTHON,
+    "import logging\n\ndef close(self):\n    logging.info('bye')\n    self.file.close()",
+    PYTHON.slice(10),
+    PYTHON.slice(10)
+      .replace("sys\n", "sys\nimport logging\n")
+      .replace("self.file.close", "logging.info('bye')\n        self.file.close"),
+  ],
+  [
+    "definitions in another order come once each",
+    "py",
+    "import a\n\ndef f():\n    return 1\n\ndef g():\n    return 2\n",
+    "def g():\n    return 4\n\ndef f():\n    return 3",
+    "1\n\ndef g():\n    return 2",
+    "3\n\ndef g():\n    return 4",
+  ],
+  [
+    "lines are added between their neighbours, in any language",
+    "kt",
+    "fun main() {\n    val a = read()\n    print(a)\n}\n",
+    "val a = read()\ncheck(a)\nprint(a)",
+    "print",
+    "check(a)\n    print",
+  ],
+  [
+    "old and new text",
+    "py",
+    PYTHON,
+    "<<<<<<< OLD\nself.count = 0\n=======\nself.count = 1\nself.name = ''\n>>>>>>> NEW\n<<<<<<< OLD\nimport sys\n=======\n>>>>>>> NEW",
+    PYTHON.slice(10),
+    PYTHON.slice(21).replace("count = 0", "count = 1\n        self.name = ''"),
+  ],
+  [
+    "a diff",
+    "js",
+    SCRIPT,
+    "--- a/a.js\n+++ b/a.js\n@@ -1,2 +1,2 @@\n export function total(items) {\n-\tlet sum = 0;\n+\tlet sum = 1;",
+    "sum = 0",
+    "sum = 1",
+  ],
+  [
+    "a masked line keeps its secret",
+    "py",
+    'def f():\n    key = "s3cr3t"\n    return 1\n',
+    `def f():\n    key = "${MASK}"\n    return 2`,
+    "return 1",
+    "return 2",
+  ],
+  [
+    "a fix drops a decorator",
+    "py",
+    "class A:\n«    @staticmethod\n    def f(self):\n        return 1»\n",
+    "def f(self):\n    return 1",
+    "    @staticmethod\n",
+    "",
+    { mode: "fix" },
+  ],
+  [
+    "a fix to a whole file does too",
+    "py",
+    "class A:\n    @staticmethod\n    def f(self):\n        return 1\n",
+    "def f(self):\n    return 1",
+    "    @staticmethod\n",
+    "",
+    { mode: "fix" },
+  ],
+  [
+    "a fix replaces the selection",
+    "py",
+    "«import os\nfrom collections import OrderDict»\n\nrun()\n",
+    "import os\nfrom collections import OrderedDict",
+    "OrderDict",
+    "OrderedDict",
+    { mode: "fix" },
+  ],
+  [
+    "a fix of one selected line leaves the others",
+    "py",
+    "«import os\nfrom collections import OrderDict»\n\nrun()\n",
+    "from collections import OrderedDict",
+    "OrderDict",
+    "OrderedDict",
+    { mode: "fix" },
+  ],
+  [
+    "a fix of one selected function leaves the others",
+    "js",
+    `«${SCRIPT.trimEnd()}»\n`,
+    "function first(items) {\n  return items?.[0];\n}",
+    "items[0]",
+    "items?.[0]",
+    { mode: "fix" },
+  ],
+  [
+    "an edit is as answered",
+    "py",
+    "def f(a):\n«    a.sort()\n    return a»\n",
+    "# Leave the original list unchanged\nreturn sorted(a)",
+    "a.sort()\n    return a",
+    "# Leave the original list unchanged\n    return sorted(a)",
+    { mode: "replace" },
+  ],
+  [
+    "an edit may delete",
+    "js",
+    `«${SCRIPT.trimEnd()}»\n`,
+    SCRIPT.slice(SCRIPT.indexOf("export function first")),
+    SCRIPT.slice(0, SCRIPT.indexOf("export function first")),
+    "",
+    { mode: "replace" },
+  ],
+  [
+    "an edit that gives the whole function does not nest it",
+    "py",
+    LOAD.replace("    data =", "«    data =").replace("(data)", "(data)»"),
+    LOAD.replace("check", "verify"),
+    "check",
+    "verify",
+    { mode: "replace" },
+  ],
+  [
+    "nor does it with no grammar",
+    "kt",
+    "fun f() {\n    a()\n«    b()»\n}\n",
+    "fun f() {\n    a()\n    c()\n}",
+    "b()",
+    "c()",
+    { mode: "replace" },
+  ],
+  [
+    "an edit's own closer is not the one below it",
+    "js",
+    "function f() {\n«  a();»\n}\n",
+    "if (x) {\n  a();\n}",
+    "a();",
+    "if (x) {\n    a();\n  }",
+    { mode: "replace" },
+  ],
+  [
+    "an edit keeps what a placeholder stands for",
+    "js",
+    `«${SCRIPT.trimEnd()}»\n`,
+    "export function total(items) {\n  check(items);\n  // ... existing code ...\n}",
+    "\tlet",
+    "\tcheck(items);\n\tlet",
+    { mode: "replace" },
+  ],
+  [
+    "inserted code is indented once, and its strings not at all",
+    "py",
+    "class A:\n    def f(self):\n        \n",
+    '        s = """\n        a\n"""\n        go(s)',
+    "        \n",
+    '        s = """\n        a\n"""\n        go(s)\n',
+    { mode: "insert", cursor: { line: 2, character: 8 } },
+  ],
+  [
+    "inserted code takes the cursor's indentation",
+    "js",
+    "{\n\t\n}",
+    "if (a) {\n  b(`\n  c`);\n}",
+    "\t\n",
+    "\tif (a) {\n\t  b(`\n  c`);\n\t}\n",
+    { mode: "insert", cursor: { line: 1, character: 1 } },
   ],
 ];
 
 describe.each([
-  ["LF", "\n"],
-  ["CRLF", "\r\n"],
-])("with %s", (_, lineEnd) => {
-  test.each(CASES)("%s", (_, text, snippet, old, changed) => {
-    const saved = (lines) => lines.replaceAll("\n", lineEnd);
-    expect(mergeSnippet(saved(text), `${snippet}\n`)).toBe(saved(text.replace(old, changed)));
+  ["LF", (text) => text],
+  ["CRLF and a byte order mark", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`],
+])("with no model, and %s", (_, saved) => {
+  test.each(WITHOUT_A_MODEL)("%s", async (_, extension, marked, code, old, fresh, options) => {
+    expect(await apply(extension, saved(marked), `${code}\n`, options)).toEqual({
+      text: saved(edited(marked, old, fresh)),
+      usedModel: false,
+    });
   });
 });
 
+// The same, and a wrong change that the model may make in place of the right one.
 test.each([
-  ["new code", PYTHON, "def fetch(url):\n    return requests.get(url)"],
-  ["a look-alike under another name", PYTHON, "def subtract(a, b):\n    return a - b"],
   [
-    "another type's method",
-    "func (c *Cat) Name() string {\n\treturn c.n\n}\n",
-    "func (d *Dog) Name() string {\n\treturn d.n\n}",
+    "one line changes",
+    "py",
+    PYTHON,
+    "self.count = 1",
+    ["self.count = 0", "self.count = 1"],
+    ["self.file = open(self.path)", "self.count = 1"],
   ],
-  ["another route", 'app.get("/a", (q, r) => {\n  a();\n});\n', 'app.get("/b", (q, r) => {\n  b();\n});'],
-  ["a property's setter", PYTHON, "@size.setter\ndef size(self, n):\n    self.count = n"],
-  ["a shell command", SCRIPT, "npm install"],
-  ["only a placeholder", SCRIPT, "// ..."],
-  ["a line that occurs twice", "x = 0\ny = f(x)\nx = 0\n", "x = 1"],
   [
-    "a method of two classes",
-    "class A:\n  def f(s):\n    pass\nclass B:\n  def f(s):\n    pass\n",
-    "def f(s):\n  return 1",
+    "a comment stands for the start",
+    "py",
+    PYTHON,
+    "def open(self):\n    # existing code\n    log()\n    return self",
+    ["return self\n", "log()\n        return self\n"],
+    ["self.count = 0", "log()"],
   ],
-])("%s has no clear place", (_, text, snippet) => {
-  expect(mergeSnippet(text, snippet)).toBeUndefined();
+  [
+    "a function's first lines are not all of it",
+    "py",
+    LOAD,
+    "def load(path, mode):\n    with open(path) as file:",
+    ["load(path)", "load(path, mode)"],
+    [LOAD, "def load(path, mode):\n    with open(path) as file:\n        pass\n"],
+  ],
+  [
+    "a block that stops short",
+    "js",
+    SCRIPT,
+    "export function total(items) {\n  let sum = 10;",
+    ["sum = 0", "sum = 10"],
+    ["0;\n\tfor (const item of items) {\n\t\tsum += item.price;\n\t}", "10;"],
+  ],
+  [
+    "a second effect",
+    "jsx",
+    COMPONENT,
+    EFFECT,
+    ["  const onClick", `${EFFECT.replace(/^/gm, "  ")}\n  const onClick`],
+    ["load(id)", "track(id)"],
+  ],
+  [
+    "an element of a list",
+    "yml",
+    COMPOSE,
+    "web:\n  ports:\n    - 8080",
+    ["- 80\n", "- 8080\n      - 80\n"],
+    ["- 80\n      - 443", "- 8080"],
+  ],
+  [
+    "a key with no parent",
+    "yml",
+    COMPOSE,
+    "cache:\n  image: redis",
+    ["  db:", "  cache:\n    image: redis\n  db:"],
+    ["db:\n    image: postgres", "cache:\n    image: redis"],
+  ],
+  [
+    "a language with no grammar",
+    "kt",
+    "class A(val n: Int) {\n    fun f() = 1\n}\n",
+    "class A(val n: Int) {\n    fun g() = 2\n}",
+    undefined,
+    ["f() = 1", "g() = 2"],
+  ],
+])("with the model, %s", async (_, extension, text, code, right, wrong) => {
+  const answering = ([old, fresh]) =>
+    apply(extension, text, code, { rewriter: async (region) => region.replace(old.trimEnd(), fresh.trimEnd()) });
+  if (right) expect(await answering(right)).toEqual({ text: edited(text, ...right), usedModel: true });
+  expect(edited(text, ...wrong)).not.toBe(text);
+  expect(await answering(wrong)).toEqual({ refusal: expect.stringMatching(/^the model/) });
 });
 
-test("an edited selection keeps its indentation, and what a placeholder stands for", () => {
-  const selected = "\tfor (const item of items) {\n\t\tsum += item.price;\n\t}";
-  expect(replaceWithSnippet(selected, "items.forEach(() => {\n    count();\n});\n", SCRIPT)).toBe(
-    "\titems.forEach(() => {\n\t\tcount();\n\t});",
-  );
-  expect(
-    replaceWithSnippet(selected, "for (const item of items) {\n  check(item);\n  // rest of the code\n}", SCRIPT),
-  ).toBe(selected.replace("{", "{\n\t\tcheck(item);"));
+test.each([
+  ["only a placeholder", "js", SCRIPT, "// ...", /no code/],
+  [
+    "old text that is not there",
+    "js",
+    SCRIPT,
+    "<<<<<<< OLD\nlet total;\n=======\nlet all;\n>>>>>>> NEW",
+    /not in the file/,
+  ],
+  [
+    "old text that is there twice",
+    "py",
+    "x = 0\ny = 1\nx = 0\n",
+    "<<<<<<< OLD\nx = 0\n=======\nx = 1\n>>>>>>> NEW",
+    /more than once/,
+  ],
+  ["old text with no end", "js", SCRIPT, "<<<<<<< OLD\nlet sum = 0;\n=======\nlet s", /no end/],
+  [
+    "new text that leaves code out",
+    "js",
+    SCRIPT,
+    "<<<<<<< OLD\nlet sum = 0;\n=======\n// ... existing code\n>>>>>>> NEW",
+    /leaves code out/,
+  ],
+  [
+    "a change that leaves a brace open",
+    "js",
+    SCRIPT,
+    "<<<<<<< OLD\nlet sum = 0;\n=======\nif (a) {\n>>>>>>> NEW",
+    /a } too few/,
+  ],
+  [
+    "a change that does not parse",
+    "js",
+    SCRIPT,
+    "<<<<<<< OLD\nlet sum = 0;\n=======\nlet = = 0;\n>>>>>>> NEW",
+    /syntax error/,
+  ],
+  ["a line with no place in a long file", "py", "work()\n".repeat(300), "x = 1", /nothing in it shows where/],
+])("%s is refused", async (_, extension, text, code, reason) => {
+  expect(await apply(extension, text, code)).toEqual({ refusal: expect.stringMatching(reason) });
 });
 
-test("applying one of our own functions to its file changes nothing, and a line added to it adds only that", () => {
-  let applied = 0;
-  for (const path of globSync(["service/{engine,cache,residency}/*.ts", "native/*.cpp"])) {
-    const text = readFileSync(path, "utf8");
-    const statements = outline(text.split("\n"));
-    expect(linesOf(statements).join("\n")).toBe(text);
-    for (const statement of statements.filter(
-      (each) => definedBy(each) && /^.*\{$/.test(each.head) && each.body.length > 1,
-    )) {
-      const snippet = linesOf([statement]);
-      const merged = mergeSnippet(text, snippet.join("\n"));
-      if (merged === undefined) continue;
-      expect(merged, `${path}: ${statement.head}`).toBe(text);
-      const added = `${/^\s*/.exec(statement.body[0].head)[0]}audit(4711);`;
-      const longer = mergeSnippet(text, snippet.toSpliced(statement.lead.length + 1, 0, added).join("\n"));
-      expect(longer.replace(`${added}\n`, ""), `${path}: ${statement.head}`).toBe(text);
-      applied++;
-    }
-  }
-  expect(applied).toBeGreaterThan(100);
+test("an edit follows a selection that has moved, and not one that has changed", async () => {
+  const order = { mode: "replace", selection: { text: "b()", line: 0 } };
+  expect(await apply("py", "a()\nb()\n", "c()", order)).toMatchObject({ text: "a()\nc()\n" });
+  expect(await apply("py", "a()\nd()\n", "c()", order)).toEqual({ refusal: "the selection has changed" });
+});
+
+test("an edit to Markdown keeps the fences inside it", async () => {
+  const text = "Run:\n\n```sh\nmake\n```\n\nThen wait.";
+  const code = codeIn(`Here:\n\`\`\`markdown\n${text.replace("make", "make all")}\n\`\`\`\nDone.`, true);
+  expect(await apply("md", `«${text}»\n`, code, { mode: "replace" })).toMatchObject({
+    text: `${text.replace("make", "make all")}\n`,
+  });
 });

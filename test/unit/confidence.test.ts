@@ -28,6 +28,16 @@ test("the cut is never inside a word, and leaves whole lines", async () => {
   expect((await ask("x\n▮", "a()\nb()\nc()", { "\n": 0.4 })).result).toBe("x\na()\nb()");
 });
 
+test("where doubt would leave nothing sound, the model writes on, but not without end", async () => {
+  const marked = "xs = []\n▮";
+  expect((await ask(marked, "[x for x in xs]", { r: 0.5, i: 0.3 })).result).toBe("xs = []\n[x]");
+  expect((await ask(marked, "from a import b, c", { a: 0.1 })).result).toBe("xs = []\nfrom a import b");
+  expect(await ask(marked, "from a import b, c", { a: 0.1, b: 0.1 })).toMatchObject({
+    result: null,
+    withheld: "unsure",
+  });
+});
+
 test("a lost model shows nothing and says why, unless the user asks", async () => {
   expect(await ask("x = ▮", "abc", { a: 0.1 })).toMatchObject({ result: null, withheld: "unsure" });
   expect((await ask("x = ▮", "abc", { a: 0.1 }, { isManual: true })).result).toBe("x = abc");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withSecretsBack } from "../../extension/chat/unmask";
+import { withSecretsBack } from "../../service/edits/unmask";
 import { chunksOf } from "../../service/completion/context/snippets";
 import { maskCredentials } from "../../service/privacy/credentials";
 import { countPrivateKeys, findSecretPattern } from "../../service/privacy/secret-files";

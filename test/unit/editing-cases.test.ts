@@ -5,6 +5,7 @@ import { suggest, suggester } from "../support/suggesting";
 
 const TABS = { extension: "go", formatting: { insertSpaces: false, tabSize: 4 } };
 const limit = (tokens) => ({ settings: { "completion.maxTokens": tokens } });
+const as = (extension) => ({ extension });
 const halfEmoji = Buffer.concat([Buffer.from("ok"), Buffer.from("🙂").subarray(0, 2)]);
 
 // The document, the model's output, the document after accepting or null if nothing is shown, and options.
@@ -23,10 +24,10 @@ const CASES = {
     ['print(f"{▮}")', 'd["k"]}")', 'print(f"{d["k"]}")'],
     ['echo "$(▮)"', 'basename "$f")"', 'echo "$(basename "$f")"', { extension: "sh" }],
   ],
-  "a block between auto-closed brackets comes whole or not at all": [
+  "the closers around a block end up behind it": [
     ["run(▮);\n}", "() => {\n  go();\n}, []);\nnext();", "run(() => {\n  go();\n}, []);\n}", { extension: "js" }],
     ["if x {▮}\n}", "\n  go()\n}\nnext()", "if x {\n  go()\n}\n}", { extension: "js" }],
-    ["x = ▮;", "{\n  a: 1,\n  b: 2,\n};", null, limit(12)],
+    ["x = ▮;", "{\n  a: 1,\n  b: 2,\n};", "x = {\n  a: 1,\n};", limit(12)],
   ],
   "blocks may open and end with a word": [
     ["xs.each do |x|▮", "\n  go\nend\nstop", "xs.each do |x|\n  go\nend", { extension: "rb" }],
@@ -40,7 +41,9 @@ const CASES = {
     ["x = ▮  # note", "5  # five", "x = 5  # note"],
   ],
   "an escaped quote closes nothing": [['s = "▮"', 'say \\"hi\\""', 's = "say \\"hi\\""']],
-  "closers that it runs past are replaced": [["if (ready(▮))", "job)) {", "if (ready(job)) {"]],
+  "closers that it runs past are replaced": [
+    ["if (ready(▮))", "job)) {\n  go();\n}\nnext();", "if (ready(job)) {\n  go();\n}", as("js")],
+  ],
   "overlap with the rest of the line is trimmed": [["total = ▮ * rate;", "hours * rate;", "total = hours * rate;"]],
   "it stops before copying the following lines": [
     ["▮\nsave(doc)", "check(doc)\nsave(doc)", "check(doc)\nsave(doc)"],
@@ -58,7 +61,7 @@ const CASES = {
   "it indents once, and may step out of the block": [
     ["if ok:\n    ▮", "    run()", "if ok:\n    run()"],
     ["if a:\n    f()\n    ▮", "else:", "if a:\n    f()\nelse:"],
-    ["if a:\n    f()\n    ▮", "else:\n    g()\nh()", "if a:\n    f()\nelse:\n    g()"],
+    ["if a:\n    f()\n    ▮", "else:\n    g()\nh()", "if a:\n    f()\nelse:"],
     ["if a:\n  if b:\n    f()\n    ▮", "  g()\nh()", "if a:\n  if b:\n    f()\n  g()"],
     ["if a:\n    f()\n    ▮", "\n\ndef g():", null],
   ],
@@ -110,6 +113,112 @@ const CASES = {
     ["# \ud83d\nx = ▮", "1", "# \ud83d\nx = 1"],
   ],
   "an untitled document works": [["for i in ▮", "range(3):", "for i in range(3):", { uri: "untitled:Untitled-1" }]],
+  "what it opens it closes, by writing on": [
+    ["const o = ▮", "{\n  a: 1,\n};\nnext();", "const o = {\n  a: 1,\n};", as("js")],
+    ["f(▮)", "g(1,\n    2))\nnext()", "f(g(1,\n    2))"],
+    ["if (x) {▮}", "\n  a();\n} else {\n  b();\n}\nc();", "if (x) {\n  a();\n} else {\n  b();\n}", as("js")],
+    ["s = ▮", '"""a\nb"""\nc', 's = """a\nb"""'],
+    ["x = 1; /▮", "* a\nb */\nc", "x = 1; /* a\nb */", as("c")],
+    ["local f = ▮", "function()\n  go()\nend\nnext()", "local f = function()\n  go()\nend", as("lua")],
+    ["\\beg▮", "in{itemize}\n\\item a\n\\end{itemize}\nb", "\\begin{itemize}\n\\item a\n\\end{itemize}", as("tex")],
+    ["x = a▮;", " &&\n  b;\nc();", "x = a &&\n  b;", as("js")],
+  ],
+  "or by adding the closer": [
+    ["raise Val▮", 'ueError("no such file")', 'raise ValueError("no")', limit(11)],
+    ["f(▮)", "g(1, h[2", "f(g(1, h[2]))"],
+    ["const o = ▮", "{", "const o = {}", as("js")],
+    ["if (x) {▮}", "\n  a();\n} else {\n  b();", "if (x) {\n  a();\n} else {\n  b();\n}", as("js")],
+    ["if (x) {▮}", "\n  a();\n  b(", "if (x) {\n  a();\n}", as("js")],
+    ["<p>▮</p>", '<a href="/">Ho', '<p><a href="/">Ho</a></p>', as("html")],
+    ["let a: ▮", "Map<string, Set<number", "let a: Map<string, Set<number>>", as("ts")],
+    ["xs.each ▮", "do |x|\n  go x", "xs.each do |x|\n  go x\nend", as("rb")],
+    ["a: ▮", "[1, {b: 2", "a: [1, {b: 2}]", as("yml")],
+    ["See ▮", "[the docs](https://a.b", "See [the docs](https://a.b)", as("md")],
+    ["f ▮", "(g [1", "f (g [1])", as("unknown")],
+  ],
+  "or by ending earlier": [
+    ["raise Val▮", 'ueError("', "raise ValueError"],
+    ["x = ▮", "f(a, b=", "x = f(a, b)"],
+    ["for ▮", "(let i = 0; i", null, as("js")],
+    ["f(▮)", "a  # why", "f(a)"],
+    ["x = ▮, 2", "1  # one", "x = 1, 2"],
+    ['s = "▮"', "a\\", 's = "a"'],
+    ["x = 1▮", " + 2 +", "x = 1 + 2"],
+    ['{\n  "a": 1,\n  ▮\n  "c": 3\n}', '  "b": 2,\n  "bb":', '{\n  "a": 1,\n  "b": 2,\n  "c": 3\n}', as("json")],
+    ["a {\n  top: 0;\n  ▮\n}", "  left: 0;\n  color:", "a {\n  top: 0;\n  left: 0;\n}", as("css")],
+  ],
+  "an opener stays alone where the file has its closer": [
+    [
+      "function f() {\n  if ▮\n    a();\n  }\n}",
+      "(x) {\n    b();\n  }",
+      "function f() {\n  if (x) {\n    a();\n  }\n}",
+      as("js"),
+    ],
+    [
+      "{\n  if (x) {\n    a();\n  ▮\n    b();\n  }\n}",
+      "  } else {\n    b();",
+      "{\n  if (x) {\n    a();\n  } else {\n    b();\n  }\n}",
+      as("js"),
+    ],
+    ["f(a▮", ").then(", "f(a).then", as("js")],
+  ],
+  "the user's own quotes keep their meaning": [
+    ['print("▮")', '""', null],
+    ["s = '▮'", "'''", null],
+    ["x = `▮`;", "a ${b", "x = `a ${b}`;", as("js")],
+    ['x = 1▮\n\ndef f():\n    """Doc."""', ' + y + """', 'x = 1 + y\n\ndef f():\n    """Doc."""'],
+  ],
+  "a closer on a later line counts": [
+    ["run(\n  a,\n  ▮\n);", "  b);", "run(\n  a,\n  b\n);", as("js")],
+    ["xs = [\n  1,\n  2▮\n]", ", 3]", "xs = [\n  1,\n  2, 3\n]"],
+    ["<ul>\n  ▮\n</ul>", "  <li>a</li></ul>", "<ul>\n  <li>a</li>\n</ul>", as("html")],
+    ['"""\nAbout ▮\n"""', 'it."""', '"""\nAbout it.\n"""'],
+  ],
+  "a quote is a string only where the language says so": [
+    ["(require '▮)", "seq)", "(require 'seq)", as("el")],
+    ["$f'(▮)$", "x)$", "$f'(x)$", as("tex")],
+    ['<p>A 27" (▮)</p>', "wide)", '<p>A 27" (wide)</p>', as("html")],
+    ["name: it's (▮)", "mine)", "name: it's (mine)", as("yml")],
+    ["f x' (▮)", "g y')", "f x' (g y')", as("hs")],
+    ["y = a' * (▮)", "b')", "y = a' * (b')", as("m")],
+    ["x = <p>It's {▮}</p>;", "a}</p>;", "x = <p>It's {a}</p>;", as("jsx")],
+  ],
+  "tags and other pairs are closers too": [
+    ["<a ▮></a>", 'href="/">Home</a>', '<a href="/">Home</a>', as("html")],
+    ["<a ▮></a>", 'href="/">Home', '<a href="/">Home</a>', as("xml")],
+    ["x = <b>▮</b>;", "bold</b>;", "x = <b>bold</b>;", as("tsx")],
+    ["<p>{{ ▮ }}</p>", "name }}</p>", "<p>{{ name }}</p>", as("vue")],
+    ["Let $▮$ be small.", "x$ be real.", "Let $x$ be small.", as("tex")],
+    ["Let $▮$ be small.", "x$ be real.", "Let $x$ be small.", as("md")],
+    ["So \\(▮\\)", "x\\)", "So \\(x\\)", as("tex")],
+    ["Use `▮` or **not**", "npm` here", "Use `npm` or **not**", as("md")],
+    ["/* ▮ */", "why */", "/* why */", as("c")],
+  ],
+  "a tab that is syntax stays, and levels are kept": [
+    ["S = a \\\n    b\nall:\n\t▮", "\tcc a", "S = a \\\n    b\nall:\n\tcc a", as("mk")],
+    ["S = a \\\n    b\nall:▮", "\n\tcc a", "S = a \\\n    b\nall:\n\tcc a", as("mk")],
+    ["func a() {\n\tb()\n\t▮\n}", "  if c {\n    d()\n  }", "func a() {\n\tb()\n\tif c {\n\t\td()\n\t}\n}", as("go")],
+    ["func a() {\n\tif c {▮\n\t}\n}", "\n    d()", "func a() {\n\tif c {\n\t\td()\n\t}\n}", as("go")],
+  ],
+  "a body may be level with its opener": [
+    ["ports:▮", "\n- 80\n- 443\nname: a", "ports:\n- 80\n- 443", as("yml")],
+    [
+      "func f() {\n\tswitch x {▮}\n}",
+      "\n\tcase 1:\n\t\ta()\n\t}\n\tb()",
+      "func f() {\n\tswitch x {\n\tcase 1:\n\t\ta()\n\t}\n}",
+      as("go"),
+    ],
+    ["<body>▮\n</body>", "\n<p>a</p>\n</body>", "<body>\n<p>a</p>\n</body>", as("html")],
+    ["def f():▮", "\ndef g():", null],
+  ],
+  "words are not only English": [
+    ["今天天气▮很好。", "真的很好。", "今天天气真的很好。", as("md")],
+    ["สวัสดี▮ครับ", "นะ", "สวัสดีนะครับ", as("md")],
+    ...["count", "数量", "счёт"].flatMap((name) => [
+      [`x = ▮${name}`, `a + ${name} * 2`, `x = a + ${name}`],
+      [`x = ▮${name}`, "total", null],
+    ]),
+  ],
 };
 
 describe.each(Object.entries(CASES))("%s", (_, cases) => {
@@ -134,8 +243,8 @@ test("with the editor's list open, each selected item is a new question", async 
 });
 
 describe("typing through a suggestion", () => {
-  const rest = async (ask, marked) => {
-    const { text, result, steps } = await ask(marked, "other");
+  const rest = async (ask, marked, options) => {
+    const { text, result, steps } = await ask(marked, "other", options);
     return steps === 0 ? { text, result } : "asked again";
   };
 
@@ -155,11 +264,21 @@ describe("typing through a suggestion", () => {
     expect(await rest(ask, "if ready(▮)")).toMatchObject({ result: "if ready(job) and ok:" });
   });
 
+  test.each([
+    ["if a:\n    f()\n    ▮", "else:", "if a:\n    f()\n    el▮", "py"],
+    ["def f(▮)", "a, b):", "def f(a, b▮)", "py"],
+    ["<p>▮</p>", "<b>a</b> c", "<p><b>▮</b></p>", "html"],
+  ])("from %j ends where Tab would have", async (marked, raw, typed, extension) => {
+    const ask = suggester();
+    const { result } = await ask(marked, raw, as(extension));
+    expect(await rest(ask, typed, as(extension))).toMatchObject({ result });
+  });
+
   test("keeps the rest of several lines after a partial accept", async () => {
     const ask = suggester();
-    await ask("a\r\n▮", "let n = 0;\nnext();");
-    expect(await rest(ask, "a\r\nlet▮")).toMatchObject({ text: " n = 0;\r\nnext();" });
-    expect(await rest(ask, "a\r\nlet n = 0;\r\n▮")).toMatchObject({ text: "next();" });
+    await ask("a\r\n▮", "let n = 0;\nnext();", as("js"));
+    expect(await rest(ask, "a\r\nlet▮", as("js"))).toMatchObject({ text: " n = 0;\r\nnext();" });
+    expect(await rest(ask, "a\r\nlet n = 0;\r\n▮", as("js"))).toMatchObject({ text: "next();" });
   });
 
   test.each([

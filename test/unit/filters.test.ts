@@ -1,30 +1,26 @@
 import { describe, expect, test } from "vitest";
-import { isOnlyIndentation, refine } from "../../service/completion/filters";
-import { accept, excerptOf, placeAt } from "../support/cursor";
+import { isOnlyIndentation } from "../../service/completion/excerpt";
+import { isComplete, itemOf, suggestionOf } from "../../service/completion/suggestion";
+import { accept, requestAt } from "../support/cursor";
 
-function surroundings(marked) {
-  return {
-    ...excerptOf(marked),
-    syntax: placeAt(marked).syntax,
-    markerTexts: ["<EOT>"],
-    documentContains: (text) => marked.includes(text),
-  };
-}
+const MARKERS = ["<EOT>"];
 
 /** On a line of only indentation the model writes from column 0. */
-function refined(marked, raw, state) {
-  const around = surroundings(marked);
-  return refine(isOnlyIndentation(around) ? around.before + raw : raw, state, around);
+function asked(marked, raw) {
+  const extension = marked.startsWith("fn ") ? "rs" : /^(?:log|f\(|\{)|;$/.test(marked) ? "js" : "py";
+  const request = requestAt(marked, {}, { uri: `file:///main.${extension}`, isManual: true });
+  return { request, output: isOnlyIndentation(request.excerpt) ? request.excerpt.before + raw : raw };
 }
 
-function accepted(marked, raw, state = "ended") {
-  const { text, replaces, stepsOut } = refined(marked, raw, state);
-  const { line, character } = placeAt(marked).position;
-  const range = {
-    start: { line, character: stepsOut ? 0 : character },
-    end: { line, character: character + replaces },
-  };
-  return accept(marked, text === "" ? [] : [{ insertText: text, range }]);
+function isEnough(marked, raw) {
+  const { request, output } = asked(marked, raw);
+  return isComplete(output, request, MARKERS);
+}
+
+function accepted(marked, raw, ending = "natural") {
+  const { request, output } = asked(marked, raw);
+  const suggestion = suggestionOf({ output, ending }, request, MARKERS);
+  return accept(marked, suggestion ? [itemOf(suggestion, request)] : []);
 }
 
 // The document, the model's output, and the document after accepting. Null: nothing is shown.
@@ -48,7 +44,7 @@ const CASES = {
     ["print('▮')", "1) one')", "print('1) one')"],
     ["fn f<'a>(▮) {", "a, b)", "fn f<'a>(a, b) {"],
     ["fn f<'a, 'b>(x: &'a str, ▮) {", "y: &'b str) -> bool {", "fn f<'a, 'b>(x: &'a str, y: &'b str) {"],
-    ["if (ready(▮))", "job)) {", "if (ready(job)) {"],
+    ["if (ready(▮))", "job)) and ok:", "if (ready(job)) and ok:"],
     ["if (ready(▮))", "job) && ok", "if (ready(job) && ok)"],
     ["get(▮);", "url).then(show);", "get(url).then(show);"],
     ["f({ ▮ })", "a: 1 })", "f({ a: 1 })"],
@@ -120,16 +116,16 @@ describe.each(Object.entries(CASES))("%s", (_, cases) => {
   test("stopping as soon as the filters say so changes nothing", () => {
     for (const [marked, raw, expected] of cases) {
       const prefixes = Array.from(raw, (_, length) => raw.slice(0, length + 1));
-      const needed = prefixes.find((prefix) => refined(marked, prefix, "open").state === "ended") ?? raw;
+      const needed = prefixes.find((prefix) => isEnough(marked, prefix)) ?? raw;
       expect(accepted(marked, needed), marked).toBe(expected);
     }
   });
 });
 
 test("a limit drops an unfinished last line or half a marker, but keeps an only line", () => {
-  expect(accepted("▮", "open()\nwrite(hea", "cut-off")).toBe("open()");
-  expect(accepted("x = ▮", "[1, 1, 1, 1, 1, 1, 1,", "cut-off")).toBeNull();
-  expect(accepted("x = ▮", "n<|file_", "cut-off")).toBe("x = n");
-  expect(accepted("x = ▮", "compute(a", "cut-off")).toBe("x = compute(a");
-  expect(accepted("print(▮)", "compute(a", "cut-off")).toBe("print(compute)");
+  expect(accepted("▮", "open()\nwrite(hea", "limit")).toBe("open()");
+  expect(accepted("x = ▮", "[1, 1, 1, 1, 1, 1, 1,", "limit")).toBeNull();
+  expect(accepted("x = ▮", "n<|file_", "limit")).toBe("x = n");
+  expect(accepted("x = ▮", "compute(a", "limit")).toBe("x = compute(a)");
+  expect(accepted("print(▮)", "compute(a", "limit")).toBe("print(compute(a))");
 });

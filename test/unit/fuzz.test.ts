@@ -6,19 +6,15 @@ import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { URI } from "vscode-uri";
 import * as z from "zod";
-import { mergeSnippet, replaceWithSnippet } from "../../extension/chat/apply/merge";
-import { linesOf, outline } from "../../extension/chat/apply/outline";
 import { History, titleOf } from "../../extension/chat/history";
 import { seeded } from "../../scripts/lib/random";
 import { ChatTemplate } from "../../service/chat/template";
 import { ThinkingSplitter, thinkingTagsOf } from "../../service/chat/thinking";
-import { firstUnclosed, outerClosers } from "../../service/completion/brackets";
 import { chunksOf } from "../../service/completion/context/snippets";
 import { Document } from "../../service/completion/document";
-import { refine } from "../../service/completion/filters";
-import { LANGUAGES } from "../../service/completion/syntax/languages";
-import { plainSyntax } from "../../service/completion/syntax/syntax";
+import { isComplete, suggestionOf } from "../../service/completion/suggestion";
 import { lastWord } from "../../service/completion/word";
+import { applyCode } from "../../service/edits/apply";
 import { readTasks } from "../../service/eval/infilling";
 import { writeGguf } from "../../service/models/gguf-writer";
 import { inspectModel } from "../../service/models/model-file";
@@ -27,6 +23,7 @@ import { shardsOf, stemOf } from "../../service/models/shards";
 import { IgnoreFiles } from "../../service/privacy/ignore-files";
 import { findSecretPattern } from "../../service/privacy/secret-files";
 import { readVersioned } from "../../service/models/store";
+import { APPLY_MODES } from "../../service/protocol/apply";
 import { framed, FrameReader } from "../../service/protocol/framing";
 import { findHome } from "../../service/protocol/home";
 import { addressOf } from "../../service/protocol/service-record";
@@ -37,9 +34,13 @@ import { findMatchingCommand } from "../../service/leases/lend-patterns";
 import { WorkloadDetector } from "../../service/residency/workload-detector";
 import { ClientSettings } from "../../service/server/client-settings";
 import { SettingsFile } from "../../service/server/settings-file";
+import { LANGUAGES } from "../../service/syntax/languages";
+import { Lexer } from "../../service/syntax/lexer";
+import { blocksIn } from "../support/applying";
 import { requestAt } from "../support/cursor";
 import { DESKTOP, GAME, nvidiaReport, TRAINING, writeDrmFiles } from "../support/driver-readings";
 import { corruptions, mutate, ODD_VALUES, survive } from "../support/fuzz";
+import { syntaxOf } from "../support/suggesting";
 
 const SEEDS = Number(process.env.PILOTLIGHT_SEEDS ?? 1);
 const DEFAULTS = parseSettings({}, "the test");
@@ -259,31 +260,24 @@ test("a chat template that would run for ever is refused", () => {
     survive(source, () => expect(() => render(source)).toThrow(/chat template that fails/));
 });
 
-fuzz("applying a snippet", 80, (random) => {
-  const input = [
-    random.chance(0.5) ? CODE : mutate(random, CODE, 100_000),
-    mutate(random, CODE, random.pick([2000, 20_000])),
-  ];
-  survive(input, ([text, snippet]) => {
-    const lines = text.split("\n");
-    expect(linesOf(outline(lines)).join("\n") === text).toBe(true);
-    if (random.chance(0.7)) mergeSnippet(text, snippet);
-    else replaceWithSnippet(text, snippet, text);
-  });
+fuzz("applying a block", 80, async (random) => {
+  const input = [random.chance(0.5) ? CODE : mutate(random, CODE), mutate(random, CODE)];
+  const syntax = await syntaxOf(random.pick(["js", "py", "json", "yml", "kt", "md"]));
+  const [text, code] = input;
+  const order = { text, code, mode: random.pick(APPLY_MODES), selection: { text: text.slice(0, 99), line: 0 } };
+  survive(code, () => blocksIn(`${code}\n\`\`\`\n${code}`, false));
+  await survive(input, () => applyCode(order, syntax, async (region) => `${region}\n${code}`));
 });
 
-test("applying to a very long file", () => {
-  const lines = "x\n".repeat(130_000);
-  survive("", () => mergeSnippet(`def a():\n  return 1\n${lines}`, "def a():\n  return 2"));
+test("applying to a very long file", async () => {
+  const order = { text: `def a():\n  return 1\n${"x\n".repeat(10_000)}`, code: "def a():\n  return 2", mode: "merge" };
+  const syntax = await syntaxOf("py");
+  expect((await survive("", () => applyCode(order, syntax))).text).toBe(order.text.replace("1", "2"));
 });
 
-fuzz("plain syntax and brackets", 120, (random) => {
-  const syntax = plainSyntax(random.pick(LANGUAGES));
-  survive(mutate(random, CODE, 16_000), (text) => syntax.literalsIn(text));
-  survive([mutate(random, "f(a, '", 2000), mutate(random, CODE, 4000)], ([before, text]) => {
-    outerClosers({ before, syntax }, text);
-    firstUnclosed({ before, syntax }, text);
-  });
+fuzz("pairs and quotes", 240, (random) => {
+  const { notation } = random.pick(LANGUAGES);
+  survive(mutate(random, CODE, 16_000), (text) => new Lexer(notation, undefined, []).read(text, 0));
 });
 
 fuzz("a cursor's surroundings, and the filters", 300, (random) => {
@@ -298,11 +292,8 @@ fuzz("a cursor's surroundings, and the filters", 300, (random) => {
     const request = requestAt(marked, {}, { uri, isManual: true });
     if ("reason" in request) return;
     lastWord(request.excerpt.before);
-    refine(output, random.pick(["open", "cut-off", "ended"]), {
-      ...request,
-      ...request.excerpt,
-      markerTexts: ["<|a|>"],
-    });
+    isComplete(output, request, ["<|a|>"]);
+    suggestionOf({ output, ending: random.pick(["natural", "limit", "doubt"]) }, request, ["<|a|>"]);
   });
 });
 

@@ -97,6 +97,37 @@ test.each([
   ["", ""],
 ])("the last word of %j is %j", (text, word) => expect(lastWord(text)).toBe(word));
 
+test("a word begins with its bracket only for a tokenizer that joins the two", async () => {
+  for (const [joined, word] of [
+    [["(self"], "(bo"],
+    [[], "bo"],
+  ]) {
+    const tokenizer = tokenizerOf(joined);
+    const prompt = await new PlainLayout({ ...options, tokenizer }).build(excerptOf("f(bo▮"));
+    expect(tokenizer.vocabulary.spell(prompt.word)).toBe(word);
+  }
+});
+
+test("a tokenizer that adds a space before each text still gives the file's own", async () => {
+  const tokenizer = tokenizerOf([" x"], " ");
+  const spelled = async (...args) => tokenizer.vocabulary.spell(await tokenizer.encode(...args));
+  for (const text of ["x = 1", " x", "\n  x", "x".repeat(2500)]) expect(await spelled(text)).toBe(text);
+  expect(await spelled("x", { isWholeText: true })).toBe(" x");
+});
+
+/** Of single characters and `merges`. It puts `lead` before each text. */
+function tokenizerOf(merges, lead = "") {
+  const pieces = [...merges, ...Array.from({ length: 128 }, (_, code) => String.fromCharCode(code))];
+  const tokenize = (text) => {
+    const tokens = [];
+    for (let at = 0; at < text.length; at += pieces[tokens.at(-1)].length)
+      tokens.push(pieces.findIndex((piece) => text.startsWith(piece, at)));
+    return tokens;
+  };
+  const data = { pieces: pieces.join(""), pieceLengths: pieces.map(({ length }) => length), markers: [], roles: {} };
+  return new Tokenizer({ tokenize: async (texts) => texts.map((text) => tokenize(lead + text)) }, new Vocabulary(data));
+}
+
 test("a position inside a surrogate pair or past the line's end is moved to a real one", () => {
   const document = Document.create("file:///a", "", "a🙂b\r\nc");
   expect(excerptAt(document, { line: 0, character: 2 })).toMatchObject({ before: "a", after: "🙂b" });

@@ -1,10 +1,16 @@
-import { expect, test } from "vitest";
-import { LANGUAGES } from "../../service/completion/syntax/languages";
-import { kindAt } from "../../service/completion/syntax/syntax";
-import { syntaxOf } from "../support/suggesting";
+import { expect, test, vi } from "vitest";
+import { grammarSource } from "../../scripts/paths";
+import { Document } from "../../service/completion/document";
+import { LANGUAGES } from "../../service/syntax/languages";
+import { Lexer } from "../../service/syntax/lexer";
+import { Parsers } from "../../service/syntax/parsers";
+import { requestAt } from "../support/cursor";
+import { suggest, syntaxOf } from "../support/suggesting";
 
-const kindIn = async (extension, marked) =>
-  kindAt((await syntaxOf(extension)).literalsIn(marked.replace("▮", "")), marked.indexOf("▮"));
+function kindIn(extension, marked) {
+  const { point } = requestAt(marked, {}, { uri: `file:///a.${extension}`, isManual: true });
+  return point.read(point.after).literalAt(0);
+}
 
 test.each([
   ["py", "x = 1  # it's ▮", "comment"],
@@ -30,12 +36,43 @@ test.each([
   ["vue", "<!-- a\n▮", "comment"],
   ["vue", "<!-- a -->▮", undefined],
   ["md", 'He said "so ▮', undefined],
-])("in %s, %j is in %s", async (extension, marked, kind) => expect(await kindIn(extension, marked)).toBe(kind));
+])("in %s, %j is in %s", (extension, marked, kind) => expect(kindIn(extension, marked)).toBe(kind));
 
-test.each(LANGUAGES.filter(({ grammar }) => grammar))(
-  "$id has its strings and comments",
-  async ({ extensions, lineComment }) => {
-    const { literalsIn } = await syntaxOf(extensions[0]);
-    expect(literalsIn(`${lineComment} a\nx="b";\n`).map(({ kind }) => kind)).toEqual(["comment", "string"]);
-  },
-);
+test("a string is known however far up it began", () => {
+  const start = `"""\n${"Long.\n".repeat(9000)}`;
+  expect([kindIn("py", `${start}▮`), kindIn("py", `${start}"""\nx = ▮`)]).toEqual(["string", undefined]);
+});
+
+test("a closer is known however far down it is", async () => {
+  for (const lines of [10, 30_000]) {
+    const { text } = await suggest(`x = [\n  ▮\n${"  1,\n".repeat(lines)}]`, "  2, ]");
+    expect(text).toBe("2,");
+  }
+});
+
+test.each(LANGUAGES.filter(({ grammar }) => grammar))("the grammar of $id loads", async ({ extensions }) => {
+  const { parser } = await syntaxOf(extensions[0]);
+  expect(parser.read("", (root) => root.isNamed)).toBe(true);
+});
+
+test("a key reads again only the lines near it", () => {
+  const lines = vi.spyOn(Lexer.prototype, "readLine");
+  const end = { line: 9000, character: 0 };
+  let document = Document.create("file:///a.js", "javascript", "f(a, [1]);\n".repeat(9000));
+  const counts = ["x", "y"].map((text) => {
+    document = document.edited({ range: { start: end, end }, text });
+    lines.mockClear();
+    requestAt("▮", {}, { document, position: end, isManual: true, syntax: { language: LANGUAGES[1] } }).point.read("");
+    return lines.mock.calls.length;
+  });
+  lines.mockRestore();
+  expect(counts[0]).toBe(9000);
+  expect(counts[1]).toBeLessThan(100);
+});
+
+test("a text that takes too long to parse is given up, and so are the next few", async () => {
+  const { parser } = await new Parsers(grammarSource).syntaxOf(LANGUAGES[1]);
+  expect(parser.errorsIn("f(")).toHaveLength(1);
+  expect([parser.errorsIn(`${"f(a, [1]);\n".repeat(2e6)}f(`), parser.errorsIn("f(")]).toEqual([[], []]);
+  expect(parser.read("f();", (root) => root.hasError)).toBe(false);
+});

@@ -1,4 +1,4 @@
-import { endAt, type Filter, kindOfLiteralAt, linesOf } from "./filter";
+import { endAt, type Filter, linesOf } from "./filter";
 
 const MARKER_SHAPE = /<\|[a-z_]+\|>/g;
 const FENCE = "```";
@@ -30,17 +30,10 @@ export const endAtSpelledMarker: Filter = (draft, around) => {
 
 /** A model that was taught to chat closes its code block, and goes on to explain. */
 export const endAtFence: Filter = (draft, around) => {
-  if (around.syntax.language.isProse || !draft.text.includes(FENCE)) return draft;
-  const kindAt = kindOfLiteralAt(draft, around);
+  if (around.point.language.isProse || !draft.text.includes(FENCE)) return draft;
+  const reading = around.point.read(draft.text);
   const fence = linesOf(draft, around).find(
-    ({ text, offset }) => text.trimStart().startsWith(FENCE) && !kindAt(offset),
+    ({ text, offset }) => text.trimStart().startsWith(FENCE) && !reading.literalAt(offset),
   );
   return fence ? endAt(draft, fence.offset) : draft;
 };
-
-export const trimEnd: Filter = (draft) => ({ ...draft, text: draft.text.trimEnd() });
-
-export const useFileLineEnding: Filter = (draft, around) => ({
-  ...draft,
-  text: draft.text.replaceAll("\n", around.lineEnding),
-});

@@ -1,20 +1,18 @@
 import type { Formatting } from "../../protocol/completion";
 import type { Excerpt } from "../excerpt";
-import { kindAt, type Literal, type Syntax } from "../syntax/syntax";
+import type { InsertionPoint } from "../../syntax/insertion-point";
 
 /** Output on its way to becoming a suggestion. */
 export interface Draft {
   text: string;
   /** `open`: more may come. `cut-off`: a limit or doubt stopped it. `ended`: nothing further belongs to it. */
   state: "open" | "cut-off" | "ended";
-  /** How many characters after the cursor it takes the place of. */
-  replaces: number;
-  /** Whether it also takes the place of the indentation before the cursor. */
-  stepsOut?: boolean;
 }
 
 export interface Surroundings extends Pick<Excerpt, "linesAbove" | "before" | "after" | "below" | "lineEnding"> {
-  syntax: Syntax;
+  /** On a line of only indentation, that indentation. `before` is then empty, and output starts at column 0. */
+  indentation: string;
+  point: InsertionPoint;
   formatting?: Formatting;
   markerTexts: readonly string[];
   documentContains: (text: string) => boolean;
@@ -44,19 +42,13 @@ export function linesOf(draft: Draft, around: Surroundings): Line[] {
   });
 }
 
-/** Looks up offsets in the draft. It parses on the first look, which most drafts never need. */
-export function kindOfLiteralAt(
-  draft: Pick<Draft, "text">,
-  { linesAbove, before, syntax }: Pick<Surroundings, "linesAbove" | "before" | "syntax">,
-): (offset: number) => Literal["kind"] | undefined {
-  let parsed: { start: number; literals: Literal[] } | undefined;
-  return (offset) => {
-    if (!parsed) {
-      const lead = [...linesAbove, before].join("\n");
-      parsed = { start: lead.length, literals: syntax.literalsIn(lead + draft.text) };
-    }
-    return kindAt(parsed.literals, parsed.start + offset);
-  };
+/** Whether output from column 0 is indented less than the cursor is. */
+export function stepsOut(text: string, { indentation }: Surroundings): boolean {
+  return !text.startsWith(indentation);
+}
+
+export function indentationOf(line: string): string {
+  return /^[ \t]*/.exec(line)?.[0] ?? "";
 }
 
 export function isBlank(text: string): boolean {

@@ -1,30 +1,9 @@
-import {
-  endAtBrokenCharacter,
-  endAtFence,
-  endAtSpelledMarker,
-  removeCursorMarker,
-  trimEnd,
-  useFileLineEnding,
-  useLineFeeds,
-} from "./characters";
-import { type Draft, type Filter, isBlank, type Surroundings } from "./filter";
+import { endAtBrokenCharacter, endAtFence, endAtSpelledMarker, removeCursorMarker, useLineFeeds } from "./characters";
+import { endWithLineOrBlock } from "./extent";
+import type { Draft, Filter, Surroundings } from "./filter";
 import { useFileIndentation } from "./indentation";
-import {
-  dropUnfinishedLine,
-  endBeforeCopy,
-  endLoop,
-  endRunaway,
-  endWithBlock,
-  oneLineUnlessStartingBlock,
-} from "./length";
-import {
-  dropEcho,
-  endBeforeRestOfLine,
-  endBeforeUnclosed,
-  leadIntoWord,
-  mergeClosers,
-  stayInsideBrackets,
-} from "./rest-of-line";
+import { dropUnfinishedLine, endBeforeCopy, endLoop, endRunaway } from "./length";
+import { dropEcho, endBeforeRestOfLine, leadIntoWord, stayInsideBrackets } from "./rest-of-line";
 
 const FILTERS: readonly Filter[] = [
   useLineFeeds,
@@ -33,39 +12,20 @@ const FILTERS: readonly Filter[] = [
   endAtSpelledMarker,
   endAtFence,
   dropEcho,
-  oneLineUnlessStartingBlock,
   useFileIndentation,
+  endWithLineOrBlock,
   leadIntoWord,
   endBeforeRestOfLine,
   stayInsideBrackets,
-  endWithBlock,
   endBeforeCopy,
   endLoop,
   endRunaway,
   dropUnfinishedLine,
-  endBeforeUnclosed,
-  trimEnd,
-  mergeClosers,
-  useFileLineEnding,
 ];
 
-/** On such a line the model is asked from column 0, so that it is free to step out of the block. */
-export function isOnlyIndentation({ before, after }: Pick<Surroundings, "before" | "after">): boolean {
-  return before !== "" && isBlank(before) && isBlank(after);
-}
-
-/** Turns raw output into a suggestion. Empty text means that there is none. */
-export function refine(text: string, state: Draft["state"], around: Surroundings): Draft {
-  if (!isOnlyIndentation(around)) return applyFilters({ text, state, replaces: 0 }, around);
-  const indentation = around.before;
-  const fromColumnZero = text.replace(/^[ \t]*(?=\r?\n)/, indentation);
-  const stepsOut = fromColumnZero.search(/\S/) < indentation.length;
-  const draft = applyFilters({ text: fromColumnZero, state, replaces: 0, stepsOut }, { ...around, before: "" });
-  return draft.text.startsWith(indentation)
-    ? { ...draft, text: draft.text.slice(indentation.length), stepsOut: false }
-    : { ...draft, stepsOut: true };
-}
-
-function applyFilters(raw: Draft, around: Surroundings): Draft {
-  return FILTERS.reduce((draft, filter) => filter(draft, around), raw);
+/** Chooses the part of raw output that is worth offering. Whether that breaks the file is checked afterwards. */
+export function refine(output: string, state: Draft["state"], around: Surroundings): Draft {
+  // Output that leaves the cursor's line blank keeps its indentation.
+  const text = around.indentation === "" ? output : output.replace(/^[ \t]*(?=\r?\n)/, around.indentation);
+  return FILTERS.reduce((draft, filter) => filter(draft, around), { text, state });
 }

@@ -1,6 +1,5 @@
 import type { Token } from "../../engine/engine";
-import { onlyClosers } from "../brackets";
-import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
+import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "../excerpt";
 import { splitOffWord } from "../word";
 import {
   afterSnippets,
@@ -50,7 +49,7 @@ export class AnchoredLayout implements PromptLayout {
     const anchor = this.anchor && holds(this.anchor, excerpt) ? this.anchor : await this.anchorAt(excerpt);
     this.anchor = anchor;
     const typed = typedSince(anchor, excerpt);
-    const { kept, word } = splitOffWord(typed, await tokenizer.encode(typed), tokenizer.vocabulary);
+    const { kept, word } = await splitOffWord(typed, await tokenizer.encode(typed), tokenizer);
     return { tokens: anchor.tokens.concat(kept), word, landmarks: anchor.landmarks, site: anchor.site };
   }
 

@@ -33,7 +33,7 @@ export class ClassicLayout implements PromptLayout {
       tokenizer.encode(excerpt.before),
       tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),
     ]);
-    const { kept, word } = splitOffWord(excerpt.before, typed, tokenizer.vocabulary);
+    const { kept, word } = await splitOffWord(excerpt.before, typed, tokenizer);
     const opening = [...header, ...startOfText(tokenizer.vocabulary), this.markers.prefix, ...lead];
     const above = [...opening, ...prefix.slice(-size.prefixTokens)];
     const tokens = [

@@ -17,7 +17,7 @@ export class PlainLayout implements PromptLayout {
     const { tokenizer, name } = this.options;
     // In one piece: many tokenizers join a line feed to the indentation after it.
     const { text, tokens, site } = await this.window.read(excerpt, excerpt.before);
-    const { kept, word } = splitOffWord(text, tokens, tokenizer.vocabulary);
+    const { kept, word } = await splitOffWord(text, tokens, tokenizer);
     this.lead ??= await leadOf(this.options);
     const opening = [...startOfText(tokenizer.vocabulary), ...this.lead];
     // A model needs at least one token to go on from.

@@ -1,5 +1,5 @@
-import { PilotlightError } from "../../service/protocol/errors";
-import { MASK } from "../../service/protocol/privacy";
+import { PilotlightError } from "../protocol/errors";
+import { MASK } from "../protocol/privacy";
 
 /**
  * The model saw masks, and a change must not write one over a credential. Each masked line gets its secret back from the

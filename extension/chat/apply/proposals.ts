@@ -1,0 +1,171 @@
+import { applyPatch, diffLines, structuredPatch } from "diff";
+import {
+  commands,
+  Disposable,
+  Range,
+  type Tab,
+  type TabInputTextDiff,
+  type Uri,
+  window,
+  workspace,
+  WorkspaceEdit,
+} from "vscode";
+import { inform } from "../../notices";
+import { Previews } from "../../previews";
+import { nameOf } from "../sources";
+import { exists } from "./targets";
+
+export interface FileChange {
+  uri: Uri;
+  language?: string;
+  /** Undefined for a file that is to be created. */
+  before: string | undefined;
+  after: string;
+}
+
+/** Beyond this many changed lines the exact count would take seconds, and is not given. */
+const COUNTED_LINES_MAX = 3000;
+
+/** Shows changes as a diff, and makes them only when they are accepted. One proposal is open at a time. */
+export class Proposals implements Disposable {
+  private readonly previews = new Previews("pilotlight-proposal");
+  private readonly listeners = Disposable.from(
+    this.previews,
+    window.tabGroups.onDidChangeTabs(() => this.noteActiveTab()),
+    window.tabGroups.onDidChangeTabGroups(() => this.noteActiveTab()),
+  );
+  private open?: { changes: readonly FileChange[]; title: string };
+  private isReviewing = false;
+
+  get changes(): readonly FileChange[] {
+    return this.open?.changes ?? [];
+  }
+
+  async propose(given: readonly FileChange[]): Promise<void> {
+    const changes = given.filter(({ before, after }) => before !== after);
+    const [first] = changes;
+    if (!first) {
+      const names = given.map(({ uri }) => nameOf(uri)).join(" and ");
+      return void inform(
+        `Nothing to change: ${names} already has that code. Apply keeps what a block does not mention.`,
+      );
+    }
+    await this.close();
+    const sides = changes.map(({ uri, before, after }) => [
+      uri,
+      before === undefined ? undefined : uri,
+      this.previews.create(uri.path, after).with({ path: uri.path }),
+    ]);
+    const name = changes.length > 1 ? "Changes" : `${first.before === undefined ? "New " : ""}${nameOf(first.uri)}`;
+    const title = `${name} (proposed: ${describeLines(changes)})`;
+    this.open = { changes, title };
+    const [, original = this.previews.create(first.uri.path, ""), modified] = sides[0] ?? [];
+    if (changes.length > 1) {
+      await commands.executeCommand("vscode.changes", title, sides);
+      await commands.executeCommand("workbench.action.keepEditor");
+    } else {
+      await commands.executeCommand("vscode.diff", original, modified, title, { preview: false });
+    }
+    this.noteActiveTab();
+  }
+
+  async accept(): Promise<void> {
+    const { changes } = this;
+    const current = await Promise.all(changes.map(rebased));
+    if (current.some((change, index) => change !== changes[index])) {
+      const stillFits = current.every((change) => change !== undefined);
+      if (stillFits) await this.propose(current);
+      return void inform(
+        `A file has changed meanwhile. ${stillFits ? "Look at the diff again." : "The proposal no longer fits it."}`,
+      );
+    }
+    // The files are shown first: closing the only editor of one with changes would ask to save them.
+    const old = changes.filter(({ before }) => before !== undefined);
+    for (const { uri } of old.toReversed()) await window.showTextDocument(uri, { preview: false });
+    await this.close();
+    const [first] = changes;
+    if (first && (await makeChanges(changes)) && old.length === 0)
+      await window.showTextDocument(first.uri, { preview: false });
+  }
+
+  async close(): Promise<void> {
+    const tabs = window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => this.isOurs(tab));
+    this.open = undefined;
+    await window.tabGroups.close(tabs);
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  /** The stable API does not say what a diff of several files holds, so that goes by its title. */
+  private isOurs({ input, label }: Tab): boolean {
+    const scheme = (input as Partial<TabInputTextDiff> | undefined)?.modified?.scheme;
+    return scheme === this.previews.scheme || (this.open !== undefined && label.startsWith(this.open.title));
+  }
+
+  private noteActiveTab(): void {
+    const { activeTab } = window.tabGroups.activeTabGroup;
+    const isReviewing = activeTab !== undefined && this.isOurs(activeTab);
+    if (isReviewing !== this.isReviewing)
+      void commands.executeCommand("setContext", "pilotlight.isReviewing", isReviewing);
+    this.isReviewing = isReviewing;
+  }
+}
+
+/** As one edit, which is one step to undo. */
+export async function makeChanges(changes: readonly FileChange[]): Promise<boolean> {
+  const edit = new WorkspaceEdit();
+  // New files go first, so that once the text has changed there is nothing left that an undo could miss.
+  for (const { uri, before, after } of changes)
+    if (before === undefined) edit.createFile(uri, { contents: Buffer.from(after) });
+  for (const { uri, before, after } of changes) {
+    if (before === undefined) continue;
+    const document = await workspace.openTextDocument(uri);
+    const { start, end, text } = smallestReplacement(before, after);
+    edit.replace(uri, new Range(document.positionAt(start), document.positionAt(end)), text);
+  }
+  const isMade = await workspace.applyEdit(edit);
+  if (!isMade)
+    void inform(`${changes.map(({ uri }) => nameOf(uri)).join(" and ")} could not be changed. Is a file read-only?`);
+  return isMade;
+}
+
+/** The same change to the file as it is now. Undefined if the lines that it touches have changed. */
+async function rebased(change: FileChange): Promise<FileChange | undefined> {
+  const { uri, before, after } = change;
+  const now = (await exists(uri)) ? (await workspace.openTextDocument(uri)).getText() : undefined;
+  if (now === before) return change;
+  if (now === undefined || before === undefined) return undefined;
+  const patch = structuredPatch("", "", before, after, "", "", { context: 2, maxEditLength: COUNTED_LINES_MAX });
+  const patched = patch && applyPatch(now, patch);
+  return patched ? { ...change, before: now, after: patched } : undefined;
+}
+
+function describeLines(changes: readonly FileChange[]): string {
+  const parts = changes.map(({ before = "", after }) => diffLines(before, after, { maxEditLength: COUNTED_LINES_MAX }));
+  if (parts.includes(undefined)) return `over ${COUNTED_LINES_MAX} lines change`;
+  const sum = (kind: "added" | "removed"): number =>
+    parts.flat().reduce((lines, part) => lines + (part?.[kind] ? part.count : 0), 0);
+  return `${sum("removed") === 1 ? "1 line goes" : `${sum("removed")} lines go`}, ${sum("added")} new`;
+}
+
+/** In whole lines, so that cursors and markers elsewhere stay where they are. `lines` are those of `after`. */
+export function smallestReplacement(
+  before: string,
+  after: string,
+): { start: number; end: number; text: string; lines: { from: number; to: number } } {
+  const [old, fresh] = [before.split(/(?<=\n)/), after.split(/(?<=\n)/)];
+  const most = Math.min(old.length, fresh.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === fresh[head]) head++;
+  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const offsetOf = (line: number): number => old.slice(0, line).join("").length;
+  const lines = { from: head, to: fresh.length - tail };
+  return {
+    start: offsetOf(head),
+    end: offsetOf(old.length - tail),
+    text: fresh.slice(lines.from, lines.to).join(""),
+    lines,
+  };
+}

@@ -1,0 +1,133 @@
+// Which file a block is for. Never the one that happens to be active.
+import { realpath } from "node:fs/promises";
+import { dirname, isAbsolute, posix, relative } from "node:path";
+import { Uri, window, workspace } from "vscode";
+import { PilotlightError } from "../../../service/protocol/errors";
+import { editorInUse } from "../editor-in-use";
+import { nameOf } from "../sources";
+import type { WorkspaceFiles } from "../workspace-files";
+import type { Subject } from "./subject";
+import { testNamesFor } from "./test-files";
+
+/** The user has closed the list of files to choose from. */
+export class Dismissed extends Error {}
+
+export class Targets {
+  /** `subjects` are those of each question, the latest first. */
+  constructor(
+    private readonly files: WorkspaceFiles,
+    private readonly subjects: Subject[][],
+  ) {}
+
+  subjectAt(uri: Uri): Subject | undefined {
+    return this.subjects.flat().find((subject) => subject.uri === uri.toString());
+  }
+
+  /** The file that the question was about. */
+  async asked(): Promise<Uri | undefined> {
+    const uri = await oneOf((this.subjects[0] ?? []).map((subject) => Uri.parse(subject.uri)));
+    if (!uri?.path.endsWith(".ipynb") || uri.scheme === "vscode-notebook-cell") return uri;
+    // A notebook goes as one text, and only a cell can be edited.
+    const cell = editorInUse()?.document.uri;
+    return cell?.path === uri.path ? cell : undefined;
+  }
+
+  /** The file that has the tests of `source`, or that is to have them. */
+  async testsOf(source: Uri): Promise<Uri | undefined> {
+    const names = testNamesFor(source.path);
+    const [first = ""] = names;
+    if (first === posix.basename(source.path)) return source;
+    if (!workspace.getWorkspaceFolder(source) || source.path.endsWith(".ipynb")) return undefined;
+    const beside = await existing(names.map((name) => Uri.joinPath(source, "..", name)));
+    const elsewhere = (await this.files.all()).flatMap(({ uri }) =>
+      names.includes(posix.basename(uri.path)) ? uri : [],
+    );
+    const fresh = source.with({
+      path: posix.join(posix.dirname(source.path), first).replace("/src/main/", "/src/test/"),
+    });
+    return beside[0] ?? (await oneOf(elsewhere)) ?? fresh;
+  }
+
+  /** It may not exist yet. */
+  async named(given: string): Promise<Uri> {
+    const path = posix.normalize(given.replaceAll("\\", "/"));
+    const isAbsolutePath = /^(?:[a-z]:)?\/|^~/i.test(path);
+    const endsWithPath = (uri: Uri): boolean =>
+      nameOf(uri) === path || (!isAbsolutePath && uri.path.endsWith(`/${path}`));
+    const known = this.subjects.flat().map(({ uri }) => Uri.parse(uri));
+    const folders = (workspace.workspaceFolders ?? []).map(({ uri, name }) => ({ uri, name }));
+    const home = (known[0] && workspace.getWorkspaceFolder(known[0])?.uri) ?? folders[0]?.uri;
+    const inFolders = isAbsolutePath
+      ? folders.slice(0, 1).map(({ uri }) => uri.with({ path: path.replace(/^\/?/, "/") }))
+      : [...new Set([home, ...folders.map(({ uri }) => uri)])].flatMap((folder) =>
+          folder ? Uri.joinPath(folder, path) : [],
+        );
+    // With several folders, the editor starts a file's name with its folder's.
+    const prefixed = folders.flatMap(({ uri, name }) =>
+      folders.length > 1 && path.startsWith(`${name}/`) ? Uri.joinPath(uri, path.slice(name.length)) : [],
+    );
+
+    // The user chose to show the model these, wherever they are.
+    const exact = known.find((uri) => nameOf(uri) === path);
+    if (exact) return exact;
+    const [present] = await existing([...prefixed, ...inFolders]);
+    const shown = known.find(endsWithPath);
+    if (shown && !(present && path.includes("/"))) return shown;
+    const besideSubject =
+      known[0] && !path.includes("/") && workspace.getWorkspaceFolder(known[0])
+        ? Uri.joinPath(known[0], "..", path)
+        : undefined;
+    const uri =
+      (await existing(besideSubject ? [besideSubject] : []))[0] ??
+      present ??
+      (await oneOf((await this.files.all()).map((file) => file.uri).filter(endsWithPath))) ??
+      prefixed[0] ??
+      besideSubject ??
+      inFolders[0];
+    if (uri && (await isInWorkspace(uri))) return uri;
+    throw new PilotlightError("bad-argument", {
+      problem: `${given} is outside the workspace's own files.`,
+      remedy: "Open it yourself, and copy or insert the code.",
+    });
+  }
+}
+
+export async function exists(uri: Uri): Promise<boolean> {
+  const isOpen = workspace.textDocuments.some(
+    (document) => document.uri.toString() === uri.toString() && uri.scheme !== "file",
+  );
+  return (
+    (isOpen && !uri.authority) ||
+    uri.scheme === "vscode-notebook-cell" ||
+    workspace.fs.stat(uri).then(
+      () => true,
+      () => false,
+    )
+  );
+}
+
+async function existing(uris: Uri[]): Promise<Uri[]> {
+  const found = await Promise.all(uris.map(exists));
+  return uris.filter((_, index) => found[index]);
+}
+
+async function oneOf(uris: Uri[]): Promise<Uri | undefined> {
+  if (uris.length < 2) return uris[0];
+  const choice = await window.showQuickPick(
+    uris.map((uri) => ({ label: nameOf(uri), uri })),
+    { title: "Which file is meant?" },
+  );
+  if (!choice) throw new Dismissed();
+  return choice.uri;
+}
+
+/** A link may lead out of it, and a file in `.git` may be run as a hook. */
+async function isInWorkspace(uri: Uri): Promise<boolean> {
+  const folder = workspace.getWorkspaceFolder(uri)?.uri;
+  if (!folder || /\/\.git\//i.test(uri.path.slice(folder.path.length))) return false;
+  if (uri.scheme !== "file") return true;
+  const real = (path: string): Promise<string> =>
+    realpath(path).catch(() => (dirname(path) === path ? path : real(dirname(path))));
+  const within = relative(await real(folder.fsPath), await real(uri.fsPath));
+  return !isAbsolute(within) && !/^\.\.(?:[\\/]|$)|(?:^|[\\/])\.git(?:[\\/]|$)/i.test(within);
+}

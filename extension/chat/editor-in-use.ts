@@ -1,0 +1,22 @@
+import { languages, Range, type TextEditor, window } from "vscode";
+import { PilotlightError } from "../../service/protocol/errors";
+import { EDITABLE } from "../editable";
+
+/** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */
+export function editorInUse(): TextEditor | undefined {
+  return [window.activeTextEditor, ...window.visibleTextEditors].find(
+    (editor) => editor && languages.match(EDITABLE, editor.document) > 0,
+  );
+}
+
+export function requireEditor(): TextEditor {
+  const editor = editorInUse();
+  if (editor) return editor;
+  throw new PilotlightError("bad-argument", { problem: "No file is open.", remedy: "Open one, and try again." });
+}
+
+/** Whole lines. With no selection, the cursor's. */
+export function selectedLines({ document, selection: { start, end, isSingleLine } }: TextEditor): Range {
+  const last = end.character === 0 && !isSingleLine ? end.line - 1 : end.line;
+  return new Range(start.with({ character: 0 }), document.lineAt(last).range.end);
+}

@@ -1,0 +1,24 @@
+// What the model is asked, so that its answer can be applied without guessing.
+
+export const HOW_TO_WRITE_CHANGES = `To change or create a file, put its path on the line above a fenced block. In the block, write each changed definition whole, or give exact lines:
+<<<<<<< OLD
+the lines as they are
+=======
+the lines as they should be
+>>>>>>> NEW
+Never leave code out behind a comment.`;
+
+export const HOW_TO_EDIT =
+  "Reply with only the complete new version of the code, in one fenced block. It replaces the code.";
+
+export const QUESTIONS = {
+  explain: "Explain what this code does.",
+  fix: "Fix this code. Say briefly what was wrong, and show the corrected code.",
+  writeTests: "Write tests for this code.",
+  document: "Add documentation comments to this code, and change nothing else.",
+} as const;
+
+/** By its first sentence, so that it is still known when the user has edited the question to add a hint. */
+export function isQuestion(name: keyof typeof QUESTIONS, text: string): boolean {
+  return text.startsWith(QUESTIONS[name].split(".", 1).join(""));
+}

@@ -1,0 +1,200 @@
+// From a block of an answer to the file as it should be.
+import type { ApplyParams, ApplyResult } from "../protocol/apply";
+import type { Syntax } from "../syntax/parsers";
+import { addBetweenNeighbours, holdsWholeFile } from "./additions";
+import { type BlockOutline, outlineOfBlock } from "./block-outline";
+import { placeBetweenContext } from "./context-lines";
+import { DefinitionMerge, type Plan, type Rewrite } from "./definitions";
+import { baseOf, indentOf, type Reindent, reindentFor } from "./indentation";
+import { outlineOf, overlaps } from "./outline";
+import { type BlockLine, hasPlaceholder, segmentsOf, withPlaceholders, withUnknownPlaceholders } from "./placeholders";
+import { type Placed, placeBlock } from "./placement";
+import { Refusal } from "./refusal";
+import { replaceExactly, replacementsIn } from "./replacements";
+import { checkedRewrite, REGION_LINES_MAX, regionFor } from "./rewriting";
+import { findSelection, isPartOf, replaceSelection } from "./selection";
+import { damageBetween, definitionDoubledBetween, definitionLostBetween, type Version } from "./soundness";
+import { isFilled, type LineRange, Source, type Splice, textsOf } from "./source";
+import { withSecretsBack } from "./unmask";
+
+/** Asks a model for `region` with `change` merged in. */
+export type Rewriter = (region: string, change: string) => Promise<string>;
+
+type Order = Omit<ApplyParams, "uri" | "language">;
+
+export async function applyCode(order: Order, syntax: Syntax, rewriter: Rewriter): Promise<ApplyResult> {
+  const [start = "", lineEnding = "\n"] = [/^\uFEFF/, /\r\n/].map((pattern) => pattern.exec(order.text)?.[0]);
+  const plain = (text: string): string => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  const selection = order.selection && { ...order.selection, text: plain(order.selection.text) };
+  try {
+    const application = new Application(
+      { ...order, selection, text: plain(order.text), code: plain(order.code) },
+      syntax,
+      rewriter,
+    );
+    const text = await application.result();
+    return { text: start + text.replaceAll("\n", lineEnding), usedModel: application.usedModel };
+  } catch (error) {
+    if (error instanceof Refusal) return { refusal: error.message };
+    throw error;
+  }
+}
+
+class Application {
+  usedModel = false;
+
+  private readonly was: Version;
+  private readonly file: Source;
+
+  constructor(
+    private readonly order: Order,
+    private readonly syntax: Syntax,
+    private readonly rewriter: Rewriter,
+  ) {
+    this.was = this.versionOf(order.text);
+    this.file = this.was.source;
+  }
+
+  async result(): Promise<string> {
+    const { file, order } = this;
+    const { mode, cursor } = order;
+    // Beside the cursor or in a new file, a mask is a blank to fill in.
+    const code = mode === "insert" || file.text.trim() === "" ? order.code : withSecretsBack(order.code, file.text);
+    const replacements =
+      mode === "replace" && file.language.isProse ? undefined : replacementsIn(code, order.isDiff === true);
+    const bare = (replacements?.map(({ fresh }) => fresh).join("") ?? code).replace(/^(?:[ \t]*\n)+/, "").trimEnd();
+    if (mode === "insert") return this.inserted(bare, cursor ?? { line: 0, character: 0 });
+    if (file.text.trim() === "") return `${bare}\n`;
+
+    const selection = this.selection();
+    if (replacements) return this.sound(replaceExactly(file, replacements, selection));
+    const block = withPlaceholders(bare, file);
+    if (mode === "replace" && !selection) throw new Refusal("the selection has changed");
+    if (mode !== "replace" && segmentsOf(block).length === 0) throw new Refusal("it has no code");
+    const reindent = reindentFor(block, file);
+    const outline = this.syntax.parser && outlineOfBlock(block, file, this.syntax.parser);
+    const replaced = mode !== "merge" && selection ? this.replaced(block, outline, selection, reindent) : undefined;
+    if (replaced !== undefined) return replaced;
+    if (holdsWholeFile(block, file)) return this.sound(textsOf(block).join("\n") + (/\n*$/.exec(file.text)?.[0] ?? ""));
+
+    const { splices, rewrites } = this.plan(block, outline, selection, reindent);
+    for (const rewrite of rewrites) splices.push(await this.rewritten(rewrite));
+    return this.sound(file.with(splices), { keepsDefinitions: true });
+  }
+
+  /** Undefined if the answer is not after all a new version of the selection, and must be merged. */
+  private replaced(
+    block: BlockLine[],
+    outline: BlockOutline | undefined,
+    selection: LineRange,
+    reindent: Reindent,
+  ): string | undefined {
+    const { file, was } = this;
+    const selected = file.slice(selection);
+    const isFix = this.order.mode === "fix";
+    // Where the user has asked for an edit, a comment may well be all that is to be left of some code.
+    if (
+      hasPlaceholder(isFix ? withUnknownPlaceholders(block, selected) : block) ||
+      (isFix && isPartOf(block, selected))
+    )
+      return undefined;
+    const filled = {
+      from: selection.from + selected.findIndex(isFilled),
+      to: selection.from + selected.findLastIndex(isFilled) + 1,
+    };
+    const reachesBeyond = outline?.items.some(
+      ({ key, kind }) =>
+        (kind === "function" || kind === "type") &&
+        was.outline?.all.some(
+          ({ lines, ...old }) => old.key === key && overlaps(lines, filled) && lines.from < filled.from,
+        ),
+    );
+    if (reachesBeyond) return undefined;
+    const text = file.with([replaceSelection(block, file, selection, reindent)]);
+    if (!isFix) return this.sound(text);
+    const now = this.versionOf(text ?? "");
+    const lost = definitionLostBetween(was, now);
+    const isRenamed = (now.outline?.all.length ?? 0) >= (was.outline?.all.length ?? 0);
+    return (damageBetween(was, now) ?? (isRenamed ? undefined : lost)) ? undefined : text;
+  }
+
+  private plan(
+    block: BlockLine[],
+    blockOutline: BlockOutline | undefined,
+    selection: LineRange | undefined,
+    reindent: Reindent,
+  ): Plan {
+    const { file } = this;
+    const { outline } = this.was;
+    const { parser } = this.syntax;
+    const byDefinitions = (found?: { outline?: BlockOutline; placed?: Placed[] }): Plan | undefined => {
+      if (!found?.outline || !found.placed) return undefined;
+      const merge = new DefinitionMerge({ file, block: found.outline, reindent, isExact: this.order.mode === "fix" });
+      return merge.add(found.placed) ? merge.plan : undefined;
+    };
+    const byAdding = (): Plan | undefined => {
+      const splices = addBetweenNeighbours(block, file, { from: 0, to: file.lines.length }, reindent);
+      const text = splices && file.with(splices);
+      const now = text === undefined ? undefined : this.versionOf(text);
+      return splices && now && !damageBetween(this.was, now) && !definitionDoubledBetween(this.was, now)
+        ? { splices, rewrites: [] }
+        : undefined;
+    };
+    const target = outline && { file, outline, selection };
+    // Neighbouring lines say better than the outline does where something new goes.
+    const added = byAdding();
+    if (added?.splices.length) return added;
+    const certain =
+      byDefinitions({ outline: blockOutline, placed: target && blockOutline && placeBlock(blockOutline, target) }) ??
+      byDefinitions(target && parser && placeBetweenContext(block, target, parser)) ??
+      added;
+    if (certain) return certain;
+    return { splices: [], rewrites: [{ region: regionFor(block, file, outline, selection), block }] };
+  }
+
+  private async rewritten({ region, block }: Rewrite): Promise<Splice> {
+    const { file } = this;
+    if (region.to - region.from > REGION_LINES_MAX)
+      throw new Refusal(`it leaves out parts of more than ${REGION_LINES_MAX} lines`);
+    const old = file.slice(region);
+    const text = textsOf(old).join("\n");
+    this.usedModel = true;
+    const answer = await this.rewriter(text, textsOf(block).join("\n"));
+    return file.replacing(
+      region,
+      checkedRewrite(withSecretsBack(answer.replaceAll("\r\n", "\n"), text), block, old, file),
+    );
+  }
+
+  private inserted(code: string, { line, character }: NonNullable<Order["cursor"]>): string {
+    const { file } = this;
+    const { lines } = new Source(code, file.language);
+    const before = file.line(line).text.slice(0, character);
+    const text = reindentFor(lines, file)(lines, baseOf(lines), indentOf({ text: before })).join("\n");
+    const offset = file.startOf(line) + before.length;
+    return file.text.slice(0, offset) + text.slice(indentOf({ text: before }).length) + file.text.slice(offset);
+  }
+
+  private selection(): LineRange | undefined {
+    const { selection } = this.order;
+    return selection && findSelection(this.file, withSecretsBack(selection.text, this.file.text), selection.line);
+  }
+
+  private sound(text: string | undefined, { keepsDefinitions = false } = {}): string {
+    if (text === undefined) throw new Refusal("it changes the same lines twice");
+    const now = this.versionOf(text);
+    const damage = damageBetween(this.was, now);
+    if (damage) throw new Refusal(damage);
+    const lost = keepsDefinitions ? definitionLostBetween(this.was, now) : undefined;
+    if (lost !== undefined) throw new Refusal(`it would delete ${lost}`);
+    const doubled = keepsDefinitions ? definitionDoubledBetween(this.was, now) : undefined;
+    if (doubled !== undefined) throw new Refusal(`it would define ${doubled} twice`);
+    return text;
+  }
+
+  private versionOf(text: string): Version {
+    const { language, parser } = this.syntax;
+    const source = new Source(text, language);
+    return { source, outline: parser && outlineOf(source, parser) };
+  }
+}

@@ -1,0 +1,45 @@
+// Models often show a changed definition with a few lines of its neighbours, which keep the block from parsing.
+import type { TreeParser } from "../syntax/parsers";
+import { type BlockOutline, outlineOfBlock } from "./block-outline";
+import type { BlockLine } from "./placeholders";
+import { type Placed, placeBlock, type Target } from "./placement";
+import { filledLines, keyOf, type Line } from "./source";
+
+const CONTEXT_LINES_MAX = 4;
+
+/** The definitions between lines that the file has just above and below their namesakes. */
+export function placeBetweenContext(
+  block: readonly BlockLine[],
+  target: Target,
+  parser: TreeParser,
+): { outline: BlockOutline; placed: Placed[] } | undefined {
+  const { file } = target;
+  const filled = filledLines(block);
+  const known = new Set(file.lines.map(keyOf));
+  const countKnown = (lines: readonly Line[]): number =>
+    Math.min(
+      CONTEXT_LINES_MAX,
+      lines.findIndex((line) => !known.has(keyOf(line))),
+    );
+  const areSame = (some: readonly Line[], others: readonly Line[]): boolean =>
+    some.every((line, index) => keyOf(line) === keyOf(others[index] ?? { text: "" }));
+
+  for (let above = 0; above <= countKnown(filled); above++) {
+    for (let below = Number(above === 0); below <= countKnown(filled.toReversed()); below++) {
+      const inner = block.slice(filled[above]?.number, (filled.at(-1 - below)?.number ?? 0) + 1);
+      const outline = outlineOfBlock(inner, file, parser);
+      const placed = outline && placeBlock(outline, target);
+      const [first, last] = [placed?.[0], placed?.at(-1)];
+      if (!placed || !first?.old || !last?.old) continue;
+      // A last line that only stops sooner than the file's has been cut off.
+      if (below === 0 && keyOf(file.line(last.old.lines.to - 1)).startsWith(keyOf(inner.at(-1) ?? { text: "" })))
+        continue;
+      const top = first.fresh.comments.from < first.fresh.lines.from ? first.old.comments.from : first.old.lines.from;
+      const upward = filledLines(file.lines, { from: Math.max(0, top - block.length), to: top }).reverse();
+      const downward = filledLines(file.lines, { from: last.old.lines.to, to: last.old.lines.to + block.length });
+      if (areSame(filled.slice(0, above).reverse(), upward) && areSame(filled.slice(filled.length - below), downward))
+        return { outline, placed };
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,47 @@
+import { diffArrays } from "diff";
+import { isFilled, keyOf, type Line } from "./source";
+
+/** Comparing takes the square of this. Texts that differ by more count as wholly different. */
+const DIFFERENT_LINES_MAX = 1000;
+
+export interface Hunk<Fresh extends Line> {
+  removed: Line[];
+  added: Fresh[];
+  /** The old lines on either side that stay. Absent at an edge. */
+  before?: Line;
+  after?: Line;
+}
+
+/** Where two texts differ, but for indentation and blank lines. */
+export function hunksBetween<Fresh extends Line>(
+  oldLines: readonly Line[],
+  freshLines: readonly Fresh[],
+): Hunk<Fresh>[] {
+  const [old, fresh] = [oldLines.filter(isFilled), freshLines.filter(isFilled)];
+  const changes = diffArrays(old.map(keyOf), fresh.map(keyOf), { maxEditLength: DIFFERENT_LINES_MAX });
+  if (!changes) return [{ removed: old, added: fresh }];
+
+  const hunks: Hunk<Fresh>[] = [];
+  let [oldAt, freshAt] = [0, 0];
+  let open: Hunk<Fresh> | undefined;
+  for (const { added, removed, count } of changes) {
+    if (added || removed) {
+      if (!open) hunks.push((open = { removed: [], added: [], before: old[oldAt - 1] }));
+      if (added) open.added = fresh.slice(freshAt, freshAt + count);
+      else open.removed = old.slice(oldAt, oldAt + count);
+    } else {
+      if (open) open.after = old[oldAt];
+      open = undefined;
+    }
+    if (!added) oldAt += count;
+    if (!removed) freshAt += count;
+  }
+  return hunks;
+}
+
+/** The share of their words and symbols that two lines have in common, in order. */
+export function likenessOf(one: Line, other: Line): number {
+  const [a = [], b = []] = [one, other].map(({ text }) => text.slice(0, 500).match(/[\p{L}\p{N}_]+|\S/gu) ?? []);
+  const common = diffArrays(a, b).reduce((sum, { added, removed, count }) => sum + (added || removed ? 0 : count), 0);
+  return (2 * common) / (a.length + b.length || 1);
+}

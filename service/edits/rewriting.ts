@@ -1,0 +1,185 @@
+// What a model is given to merge, and what of its answer is believed. It only shows where the block's lines go.
+import { type Hunk, hunksBetween, likenessOf } from "./hunks";
+import { baseOf, indentOf, shift } from "./indentation";
+import { extentOf, type Outline } from "./outline";
+import { type BlockLine, segmentsOf } from "./placeholders";
+import { Refusal } from "./refusal";
+import {
+  areDistinctive,
+  filledLines,
+  headOf,
+  isFilled,
+  keyOf,
+  type Line,
+  type LineRange,
+  placesOf,
+  Source,
+  textsOf,
+  wordsOf,
+} from "./source";
+
+/** With the block and the answer, this fits a context of 8,192 tokens. */
+export const REGION_LINES_MAX = 200;
+const CONTEXT_LINES = 8;
+/** A file this short is quicker to rewrite than a wrong guess at the place is to undo. */
+const SHORT_FILE_LINES = 60;
+const DEFINES = /\b(?:def|defp|fn|fun|func|function|sub|class|struct|interface|object) +([\p{L}_]\w*)/u;
+
+/** The lines around those that the block repeats or edits. */
+export function regionFor(
+  block: readonly BlockLine[],
+  file: Source,
+  outline?: Outline,
+  selection?: LineRange,
+): LineRange {
+  const whole = { from: 0, to: file.lines.length };
+  const own = segmentsOf(block)
+    .flat()
+    .filter(({ text }) => wordsOf(text).length > 0);
+  const anchorsIn = (range: LineRange | undefined, nameOf: (line: Line) => string): number[] => {
+    const numbers = new Map<string, number[]>(own.map((line) => [nameOf(line), []]));
+    for (const line of range ? filledLines(file.lines, range) : []) numbers.get(nameOf(line))?.push(line.number);
+    return [...numbers].flatMap(([name, found]) => (found.length === 1 && wordsOf(name).length > 0 ? found : []));
+  };
+  const searches = [
+    anchorsIn(selection, keyOf),
+    anchorsIn(whole, keyOf),
+    anchorsIn(selection, headOf),
+    anchorsIn(whole, headOf),
+  ];
+  const anchors = searches.find(({ length }) => length > 0)?.sort((a, b) => a - b) ?? [];
+  const [first = selection?.from, last = selection && selection.to - 1] = [anchors[0], anchors.at(-1)];
+  if (first === undefined || last === undefined || (whole.to <= SHORT_FILE_LINES && !selection)) {
+    if (whole.to <= REGION_LINES_MAX) return whole;
+    throw new Refusal("nothing in it shows where it goes");
+  }
+  const margin = CONTEXT_LINES + (anchors.length > 0 ? own.length - anchors.length : 0);
+  const near = { from: Math.max(0, first - margin), to: Math.min(whole.to, last + 1 + margin) };
+  // Whole definitions at both ends, so that the model sees no half statement.
+  const around = (line: number): LineRange | undefined =>
+    outline?.all.map(extentOf).find(({ from, to }) => from <= line && line < to && to - from <= SHORT_FILE_LINES);
+  return { from: around(near.from)?.from ?? near.from, to: around(near.to - 1)?.to ?? near.to };
+}
+
+/**
+ * The region's new lines. The answer must be the old lines with each part of the block put in, and may drop only lines
+ * that the block shows to have gone.
+ */
+export function checkedRewrite(
+  answer: string,
+  block: readonly BlockLine[],
+  old: readonly Line[],
+  file: Source,
+): string[] {
+  const given = new Source(answer, file.language).lines;
+  const lines = new Source(shift(given, baseOf(given), baseOf(old)).join("\n"), file.language).lines;
+  const [was, now] = [filledLines(old), filledLines(lines)];
+  const [wasKeys, nowKeys] = [was.map(keyOf), now.map(keyOf)];
+  const segments = segmentsOf(block).map((segment) => segment.filter(isFilled));
+
+  // From the end too, so that a last segment such as `}` is not taken for an earlier one.
+  let next = 0;
+  const starts = segments.map((segment, index) => {
+    const places = placesOf(segment.map(keyOf), nowKeys, next);
+    const start =
+      (index > 0 && index === segments.length - 1 && !areDistinctive(segment) ? places.at(-1) : places[0]) ?? -1;
+    if (start < 0) throw new Refusal("the model left some of it out when asked to merge it");
+    next = start + segment.length;
+    return start;
+  });
+
+  // Between the segments the answer must copy the old text. What it skips there is what the segments replace.
+  const result: string[] = [];
+  let [wasAt, nowAt, shown] = [0, 0, [] as BlockLine[]];
+  const copy = (from: number, to: number): void =>
+    void result.push(
+      ...textsOf(
+        lines.slice(
+          from > 0 ? (now[from - 1]?.number ?? 0) + 1 : (now[0]?.number ?? 0),
+          (now[to - 1]?.number ?? -1) + 1,
+        ),
+      ),
+    );
+  for (const [index, end] of [...starts, now.length].entries()) {
+    const gap = nowKeys.slice(nowAt, end);
+    const isLast = index === starts.length;
+    if (gap.length > 0 || isLast || index === 0) {
+      const at = index === 0 ? 0 : isLast ? was.length - gap.length : likeliestPlace(gap, wasKeys, wasAt, shown);
+      if (at < wasAt || !gap.every((key, offset) => wasKeys[at + offset] === key))
+        throw new Refusal("the model changed other lines when asked to merge it");
+      checkLosses(was.slice(wasAt, at), shown, was);
+      const [copied, written] = [was.slice(at, at + gap.length), now.slice(nowAt, end)];
+      const moves = new Set(
+        copied.map((line, offset) =>
+          line.kind === "string" ? undefined : indentOf(written[offset] ?? line).length - indentOf(line).length,
+        ),
+      );
+      moves.delete(undefined);
+      const isStill = copied.every((line, offset) => line.text.trimEnd() === written[offset]?.text.trimEnd());
+      if (moves.size > 1 || ((index === 0 || isLast) && moves.size === 1 && !moves.has(0)))
+        throw new Refusal("the model changed the indentation of other lines when asked to merge it");
+      if (isStill && copied[0]) {
+        copy(nowAt, nowAt + 1);
+        result.splice(-1, 1, ...textsOf(old.slice(copied[0].number, (copied.at(-1)?.number ?? 0) + 1)));
+      } else if (gap.length > 0) copy(nowAt, end);
+      [wasAt, shown] = [at + gap.length, []];
+    } else shown.push({ text: "...", kind: "comment", isPlaceholder: true });
+    const segment = segments[index] ?? [];
+    shown.push(...segment);
+    if (segment.length > 0) copy(end, end + segment.length);
+    nowAt = end + segment.length;
+  }
+  const blanks = (side: readonly Line[]): string[] => textsOf(side.slice(0, Math.max(0, side.findIndex(isFilled))));
+  return [...blanks(old), ...result, ...blanks(old.toReversed())];
+}
+
+/** After the lines that the segment before it repeats, if it can be. */
+function likeliestPlace(gap: readonly string[], keys: readonly string[], from: number, shown: readonly Line[]): number {
+  const places = placesOf(gap, keys, from);
+  const last = keyOf(shown.at(-1) ?? { text: "" });
+  return places.find((at) => at > from && keys[at - 1] === last) ?? places[0] ?? -1;
+}
+
+function checkLosses(replaced: readonly Line[], shown: readonly BlockLine[], region: readonly Line[]): void {
+  const hunks = hunksBetween(replaced, shown);
+  const removed = new Set(hunks.flatMap((hunk) => hunk.removed));
+  const hasPlace = areDistinctive(replaced.filter((line) => !removed.has(line)));
+  const lost = hunks
+    .filter((hunk) => !(hasPlace && isShownToGo(hunk, shown)) && !isEditedInPlace(hunk, region))
+    .flatMap((hunk) => hunk.removed);
+  if (lost.length > 0)
+    throw new Refusal(
+      `the model's merge would drop ${lost.length === 1 ? "a line" : `${lost.length} lines`} that the block does not replace`,
+    );
+}
+
+/** The block has the lines on both sides, with nothing between them that could stand for these. */
+function isShownToGo({ removed, added, before, after }: Hunk<BlockLine>, shown: readonly Line[]): boolean {
+  if (!before || !after || added.some(({ isPlaceholder }) => isPlaceholder)) return false;
+  const words = new Set(shown.flatMap(({ text }) => wordsOf(text)));
+  const isDoubtful = ({ text }: Line): boolean => {
+    const defined = DEFINES.exec(text)?.[1];
+    // The block may have meant the nearer of two like lines.
+    return text === before.text || text === after.text || (defined !== undefined && !words.has(defined));
+  };
+  return removed.length <= 2 * added.length + 3 && !removed.some(isDoubtful);
+}
+
+/** Each has a new version, which could be that of no other line. */
+function isEditedInPlace({ removed, added }: Hunk<BlockLine>, region: readonly Line[]): boolean {
+  const unused = new Set(added);
+  return removed.every((line) => {
+    const head = headOf(line);
+    const isCall = line.text.trim().startsWith(`${head}(`) && !DEFINES.test(head);
+    const likenessMin = head === "return" ? 0 : isCall ? 0.85 : 0.4;
+    // A line that only stops sooner has been cut off.
+    const version = [...unused].find(
+      (other) =>
+        headOf(other) === head && !keyOf(line).startsWith(keyOf(other)) && likenessOf(line, other) >= likenessMin,
+    );
+    const rivals = region.filter(
+      (other) => version && headOf(other) === head && likenessOf(other, version) >= likenessOf(line, version),
+    );
+    return version !== undefined && unused.delete(version) && rivals.length === 1;
+  });
+}

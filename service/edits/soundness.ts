@@ -1,0 +1,56 @@
+// The last checks on an edit, whoever made it.
+import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "../syntax/faults";
+import { Lexer, type Mark } from "../syntax/lexer";
+import type { Source } from "./source";
+import type { Item, Outline, Scope } from "./outline";
+
+export interface Version {
+  source: Source;
+  outline?: Outline;
+}
+
+/** Why `now` is more broken than `was`, if it is. */
+export function damageBetween(was: Version, now: Version): string | undefined {
+  const { grammar, isProse } = was.source.language;
+  // HTML's grammar takes any tags in any order.
+  if (now.outline?.errors.length === 0 && grammar !== "html") return undefined;
+  const counts = ({ opened }: Fault): boolean => !isProse || opened?.pair.closesOwnLine === true;
+  const [fault] = newFaults(faultsIn(was.source), faultsIn(now.source)).filter(counts);
+  if (fault) return `it would leave the file with a ${fault.closer} too ${fault.type === "stray" ? "many" : "few"}`;
+  const isWorse = was.outline?.errors.length === 0 && (now.outline?.errors.length ?? 0) > 0;
+  return isWorse && grammar !== "html" ? "it would leave the file with a syntax error" : undefined;
+}
+
+function faultsIn({ text, language }: Source): Fault[] {
+  const marks: Mark[] = [];
+  const lexer = new Lexer(language.notation, undefined, marks);
+  const faults: Fault[] = [];
+  for (const line of text.split("\n")) {
+    lexer.readLine(line, 0);
+    faults.push(...faultsAmong(marks.splice(0)));
+  }
+  return faults.concat(faultsAtEnd(lexer.nesting));
+}
+
+/** A definition or member that `was` has and `now` has not. What is inside a function is that function's own affair. */
+export function definitionLostBetween(was: Version, now: Version): string | undefined {
+  const namesIn = ({ members }: Scope, path: string): string[] =>
+    members
+      .filter(({ kind }: Item) => kind !== "other" && kind !== "import")
+      .flatMap((item) => [path + item.name, ...(item.isContainer ? namesIn(item, `${path}${item.name}.`) : [])]);
+  if (!was.outline || !now.outline || was.outline.errors.length > 0) return undefined;
+  const kept = new Set(namesIn(now.outline, ""));
+  return namesIn(was.outline, "").find((name) => !kept.has(name));
+}
+
+/** One that `now` has twice in one scope, and `was` had not. */
+export function definitionDoubledBetween(was: Version, now: Version): string | undefined {
+  const doubledIn = ({ outline }: Version): string[] =>
+    [outline, ...(outline?.all ?? [])].flatMap((scope) => {
+      const seen = new Set<string>();
+      const defined = scope?.members.filter(({ kind }) => kind !== "other" && kind !== "import") ?? [];
+      return defined.filter(({ key }) => seen.has(key) || !seen.add(key)).map(({ name }) => name);
+    });
+  const earlier = new Set(doubledIn(was));
+  return doubledIn(now).find((name) => !earlier.has(name));
+}

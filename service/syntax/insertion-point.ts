@@ -1,0 +1,182 @@
+import type { Text } from "@codemirror/state";
+import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "./faults";
+import type { Language } from "./languages";
+import { allOf, isSameNesting, Lexer, type Mark, type Nesting, type Opened } from "./lexer";
+import { nestingAbove } from "./nesting-above";
+import type { Span, Syntax } from "./parsers";
+import { type Closer, Reading } from "./reading";
+
+/** How far below the cursor pairs are followed, and the longest document that is parsed. */
+const CHECKED_CHARACTERS_MAX = 100_000;
+const ONE_WORD = /^\s*[\p{L}\p{N}_]+\s*$/u;
+
+export interface Insertion {
+  text: string;
+  /** How many characters after the cursor it takes the place of. */
+  replaces: number;
+}
+
+/** `unpaired`: it breaks a pair or a quote. `unparsed`: it breaks only the syntax tree. */
+export type Verdict = "sound" | "unpaired" | "unparsed";
+
+export interface Cursor {
+  document: Text;
+  /** Counted from 0. They differ if a selection is read as gone. */
+  line: number;
+  lastLine: number;
+  before: string;
+  after: string;
+}
+
+/** The lines below the cursor, as they read after `start`. Their offsets are Infinity, and those above -Infinity. */
+interface Below {
+  start: Nesting;
+  faults: Fault[];
+  /** What was open at `start` and still is where reading stops short of the end. */
+  waiting: Opened[];
+}
+
+/** Judges what would be inserted at a cursor by the whole document as it would then be. It reads only when asked. */
+export class InsertionPoint {
+  readonly language: Language;
+  /** The rest of the cursor's line. */
+  readonly after: string;
+
+  private above?: { nesting: Nesting };
+  private lastReading?: { text: string; reading: Reading };
+  private closers?: { after: Closer[]; areAll: boolean };
+  private readonly belowByNesting: Below[] = [];
+  private readonly errorsByLine = new Map<string, { count: number; areNear: boolean }>();
+
+  constructor(
+    private readonly syntax: Syntax,
+    private readonly cursor: Cursor,
+  ) {
+    this.language = syntax.language;
+    this.after = cursor.after;
+  }
+
+  read(text: string): Reading {
+    if (this.lastReading?.text !== text) this.lastReading = { text, reading: this.readingOf(text) };
+    return this.lastReading.reading;
+  }
+
+  /** The closers on the rest of the line, and whether it holds nothing else, as when the editor has put them there. */
+  get closersAfter(): { after: readonly Closer[]; areAll: boolean } {
+    if (this.closers) return this.closers;
+    const { after } = this.cursor;
+    const { filler } = this;
+    const found = this.readingOf(filler + after).outerClosers.map(({ from, text }) => ({
+      from: from - filler.length,
+      text,
+    }));
+    const areAll =
+      found
+        .map(({ text }) => text)
+        .join("")
+        .replace(/\s/g, "") === after.replace(/\s/g, "");
+    return (this.closers = { after: found, areAll });
+  }
+
+  judge(insertion: Insertion): Verdict {
+    if (!this.keepsPairs(insertion)) return "unpaired";
+    return this.keepsTree(insertion) ? "sound" : "unparsed";
+  }
+
+  /** Stricter than `judge`: the lines that it leaves must parse, whether or not they did before. */
+  parses(insertion: Insertion): boolean {
+    return !this.errorsWith(insertion).areNear;
+  }
+
+  private keepsPairs({ text, replaces }: Insertion): boolean {
+    const { after } = this.cursor;
+    const rest = after.slice(replaces);
+    const [was, now] = [this.wholeLine(this.filler + after), this.wholeLine(text + rest)];
+    const isOwn = ({ from, to }: Span): boolean => to > 0 && from < text.length;
+    if (now.faults.some((fault) => isOwn(fault.opened ?? fault))) return false;
+
+    const owed = now.reading.owedAt(text.length).map(({ closer }) => closer);
+    let [wasFaults, nowFaults] = [was.faults, now.faults];
+    if (owed.length > 0 || !isSameNesting(was.nesting, now.nesting)) {
+      const [wasBelow, nowBelow] = [this.below(was.nesting), this.below(now.nesting)];
+      // What is open where reading stops is taken to be closed further down, unless this line opened it.
+      if (nowBelow.waiting.length > wasBelow.waiting.length) return false;
+      if (nowBelow.waiting.length < wasBelow.waiting.filter(({ from }) => from === -Infinity).length) return false;
+      [wasFaults, nowFaults] = [wasFaults.concat(wasBelow.faults), nowFaults.concat(nowBelow.faults)];
+    }
+    if (newFaults(wasFaults, nowFaults).length > 0) return false;
+    // It may open what a stray closer goes on to close, but may not take the closer of an earlier opener.
+    if (nowFaults.some(({ opened }) => opened && opened.from < Infinity && owed.includes(opened.closer))) return false;
+
+    // Code after the cursor must not become part of a comment or a string, nor the other way round.
+    const wasIn = was.reading.literalAt(replaces > 0 ? this.filler.length + replaces : 0);
+    return rest.trim() === "" || wasIn === now.reading.literalAt(text.length) || nowFaults.length < wasFaults.length;
+  }
+
+  /** Errors cannot be counted fairly in code that is half written, so the tree speaks only where it had none. */
+  private keepsTree(insertion: Insertion): boolean {
+    // The start of a keyword parses as a name, but a line of one word is only begun.
+    if (ONE_WORD.test(this.cursor.before + this.after)) return true;
+    const now = this.errorsWith(insertion);
+    if (now.count === 0) return true;
+    const was = this.errorsWith({ text: "", replaces: 0 });
+    return was.areNear || (!now.areNear && now.count <= was.count);
+  }
+
+  private errorsWith({ text, replaces }: Insertion): { count: number; areNear: boolean } {
+    const { parser } = this.syntax;
+    const { document, line, lastLine, before, after } = this.cursor;
+    if (!parser || document.length > CHECKED_CHARACTERS_MAX) return { count: 0, areNear: false };
+    const changed = before + text + after.slice(replaces);
+    const known = this.errorsByLine.get(changed);
+    if (known) return known;
+
+    const start = document.line(line + 1).from;
+    const below = document.sliceString(document.line(lastLine + 1).to);
+    // An unfinished line is often found out only on the next.
+    const end = start + changed.length + (/^\s*.*/.exec(below)?.[0].length ?? 0);
+    const errors = parser.errorsIn(`${document.sliceString(0, start)}${changed}${below}\n`);
+    const found = { count: errors.length, areNear: errors.some(({ from, to }) => from <= end + 1 && to >= start - 1) };
+    this.errorsByLine.set(changed, found);
+    return found;
+  }
+
+  /** Stands between two quotes that the editor has paired, lest they be read as one longer delimiter. */
+  private get filler(): string {
+    const { before, after } = this.cursor;
+    return /^["'`$*/]/.test(after) && before.endsWith(after.charAt(0)) ? "x" : "";
+  }
+
+  private readingOf(text: string): Reading {
+    const { document, line, before } = this.cursor;
+    const { notation } = this.language;
+    const { nesting } = (this.above ??= { nesting: nestingAbove(document, line, notation) });
+    const marks: Mark[] = [];
+    new Lexer(notation, nesting, marks).read(before + text, -before.length);
+    return new Reading(text, nesting, marks);
+  }
+
+  private wholeLine(fromCursor: string): { reading: Reading; faults: Fault[]; nesting: Nesting } {
+    const reading = this.readingOf(`${fromCursor}\n`);
+    return { reading, faults: faultsAmong(reading.marks), nesting: reading.nestingAt(Infinity) };
+  }
+
+  private below(start: Nesting): Below {
+    const known = this.belowByNesting.find((each) => isSameNesting(each.start, start));
+    if (known) return known;
+    const { document, lastLine } = this.cursor;
+    const from = Math.min(document.length, document.line(lastLine + 1).to + 1);
+    const to = document.lineAt(Math.min(document.length, from + CHECKED_CHARACTERS_MAX)).from;
+    const isWhole = from + CHECKED_CHARACTERS_MAX >= document.length;
+    const marks: Mark[] = [];
+    const text = document.sliceString(from, isWhole ? undefined : to);
+    const { nesting } = new Lexer(this.language.notation, start, marks).read(text, Infinity);
+    const found = {
+      start,
+      faults: faultsAmong(marks).concat(isWhole ? faultsAtEnd(nesting) : []),
+      waiting: isWhole ? [] : allOf(nesting).filter((opened) => opened.from < Infinity),
+    };
+    this.belowByNesting.push(found);
+    return found;
+  }
+}

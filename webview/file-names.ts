@@ -1,0 +1,58 @@
+// How answers name files.
+
+export interface FileReference {
+  path: string;
+  /** From 1. */
+  line?: number;
+}
+
+/** Anything else after a dot is more often a member, as in `os.path`. */
+const EXTENSIONS =
+  `astro bash bat c cc cfg cjs clj cmake conf cpp cs csproj css csv cts cu cuh cxx dart dockerfile el env erl ex
+  exs fs go gradle graphql groovy h hpp hs htm html ini java jl js json jsonc jsx kt kts less lisp lua md mdx mjs mk ml mod mts php
+  pl prisma properties proto ps1 py pyi r rb rs rst sass scala scss sh sql svelte svg swift tex tf toml ts tsx txt vue xml yaml yml
+  zig zsh`.split(/\s+/);
+const WHOLE_NAMES =
+  /^(?:(?:Docker|Make|Gem|Rake|Proc|Just|Jenkins)file(?:\.\w+)?|\.(?:env(?:\.\w+)?|\w+ignore|\w+rc|editorconfig|gitattributes))$/;
+const NOT_FILES = /^(?:node|next|nuxt|vue|react|express|three|chart|d3)\.js$/i;
+const REFERENCE = /^((?:[a-z]:)?[^\s:*?"'`<>|#,;=][^:*?"'`<>|#,;=]*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/i;
+
+/** If all of `text` is one. */
+export function fileReferenceIn(text: string): FileReference | undefined {
+  const [, path, line] = (text.length < 300 && REFERENCE.exec(text.trim())) || [];
+  const name = path?.split(/[\\/]/).at(-1);
+  // A space is taken for part of a path only between its slashes, or `python cli.py` would be one.
+  if (!path || !name || /^[^\\/]*\s|\s[^\\/]*$/.test(path) || /[()]/.test(name) || NOT_FILES.test(path))
+    return undefined;
+  const extension = /.\.(\w+)$/.exec(name)?.[1]?.toLowerCase() ?? "";
+  const isFile =
+    EXTENSIONS.includes(extension) || WHOLE_NAMES.test(name) || (name !== path && /^[a-z]\w{0,9}$/.test(extension));
+  return isFile ? { path, line: line === undefined ? undefined : Number(line) } : undefined;
+}
+
+const LABEL = /^(?:(?:new |updated |modified )?(?:file ?(?:name|path)?|path)\s*:\s*)/i;
+
+/** A heading, a label or a comment that is nothing but a path. */
+export function pathAloneIn(line: string): string | undefined {
+  const bare = line
+    .replace(/\*\*|`/g, "")
+    .replace(/^\s*(?:\d+\.|-)\s+/, "")
+    .trim();
+  return fileReferenceIn(
+    bare
+      .replace(LABEL, "")
+      .replace(/:$/, "")
+      .replace(/ \((?:new|new file|updated|modified|part of it)\)$/i, ""),
+  )?.path;
+}
+
+/** As in "Add this to `cli.py`:". A file that is only mentioned, as in "as in `a.py`", is not where the code goes. */
+export function pathIntroducedBy(sentence: string): string | undefined {
+  const target =
+    /(?:^|\b(?<!as |like |similar )(?:in|into|to|for|of|update|updated|edit|modify|modified|change|create|new|file|called|named|corrected|fixed)(?: the| your| a)?(?: new)?(?: file)?,? )(?:\*\*)?`?([^\s`*]+?)`?(?:\*\*)?(?=[,.:]?(?:\s|$))/gi;
+  const last = sentence.split(/(?<=[.!?])\s+(?=[A-Z])/).at(-1) ?? "";
+  const paths = new Set(
+    Array.from(last.slice(-400).matchAll(target)).flatMap(([, word = ""]) => fileReferenceIn(word)?.path ?? []),
+  );
+  return paths.size === 1 ? [...paths][0] : undefined;
+}
