@@ -54,7 +54,7 @@ const rules = [
   {
     name: "policy-does-no-io",
     comment: "These folders are tested on a fake engine and clock. Pass the I/O in.",
-    from: { path: "^service/(scheduling|cache|completion/(filters|layouts))/" },
+    from: { path: "^service/(scheduling|cache|edits|completion/(filters|layouts))/" },
     to: { dependencyTypes: ["core"] },
   },
   {

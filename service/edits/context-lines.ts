@@ -23,6 +23,9 @@ export function placeBetweenContext(
     );
   const areSame = (some: readonly Line[], others: readonly Line[]): boolean =>
     some.every((line, index) => keyOf(line) === keyOf(others[index] ?? { text: "" }));
+  // A last line that only stops sooner than one of the file's has been cut off.
+  const end = keyOf(filled.at(-1) ?? { text: "" });
+  if (!known.has(end) && [...known].some((key) => key.startsWith(end))) return undefined;
 
   for (let above = 0; above <= countKnown(filled); above++) {
     for (let below = Number(above === 0); below <= countKnown(filled.toReversed()); below++) {
@@ -31,9 +34,6 @@ export function placeBetweenContext(
       const placed = outline && placeBlock(outline, target);
       const [first, last] = [placed?.[0], placed?.at(-1)];
       if (!placed || !first?.old || !last?.old) continue;
-      // A last line that only stops sooner than the file's has been cut off.
-      if (below === 0 && keyOf(file.line(last.old.lines.to - 1)).startsWith(keyOf(inner.at(-1) ?? { text: "" })))
-        continue;
       const top = first.fresh.comments.from < first.fresh.lines.from ? first.old.comments.from : first.old.lines.from;
       const upward = filledLines(file.lines, { from: Math.max(0, top - block.length), to: top }).reverse();
       const downward = filledLines(file.lines, { from: last.old.lines.to, to: last.old.lines.to + block.length });

@@ -1,13 +1,14 @@
 import type { Text } from "@codemirror/state";
-import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "./faults";
+import { type Fault, faultsAmong, newFaults } from "./faults";
+import { type Below, faultsBelow } from "./faults-below";
 import type { Language } from "./languages";
-import { allOf, isSameNesting, Lexer, type Mark, type Nesting, type Opened } from "./lexer";
+import { isSameNesting, Lexer, type Mark, type Nesting } from "./lexer";
 import { nestingAbove } from "./nesting-above";
 import type { Span, Syntax } from "./parsers";
 import { type Closer, Reading } from "./reading";
 
-/** How far below the cursor pairs are followed, and the longest document that is parsed. */
-const CHECKED_CHARACTERS_MAX = 100_000;
+/** In a longer document, recovering from an error can cost a key tens of milliseconds. */
+const PARSED_CHARACTERS_MAX = 50_000;
 const ONE_WORD = /^\s*[\p{L}\p{N}_]+\s*$/u;
 
 export interface Insertion {
@@ -28,14 +29,6 @@ export interface Cursor {
   after: string;
 }
 
-/** The lines below the cursor, as they read after `start`. Their offsets are Infinity, and those above -Infinity. */
-interface Below {
-  start: Nesting;
-  faults: Fault[];
-  /** What was open at `start` and still is where reading stops short of the end. */
-  waiting: Opened[];
-}
-
 /** Judges what would be inserted at a cursor by the whole document as it would then be. It reads only when asked. */
 export class InsertionPoint {
   readonly language: Language;
@@ -45,7 +38,6 @@ export class InsertionPoint {
   private above?: { nesting: Nesting };
   private lastReading?: { text: string; reading: Reading };
   private closers?: { after: Closer[]; areAll: boolean };
-  private readonly belowByNesting: Below[] = [];
   private readonly errorsByLine = new Map<string, { count: number; areNear: boolean }>();
 
   constructor(
@@ -116,17 +108,27 @@ export class InsertionPoint {
   /** Errors cannot be counted fairly in code that is half written, so the tree speaks only where it had none. */
   private keepsTree(insertion: Insertion): boolean {
     // The start of a keyword parses as a name, but a line of one word is only begun.
-    if (ONE_WORD.test(this.cursor.before + this.after)) return true;
+    if (ONE_WORD.test(this.cursor.before + this.after) || this.hasOpenPair()) return true;
     const now = this.errorsWith(insertion);
     if (now.count === 0) return true;
     const was = this.errorsWith({ text: "", replaces: 0 });
     return was.areNear || (!now.areNear && now.count <= was.count);
   }
 
+  /** Whether the line, as it is, opens something that nothing closes. That is quicker to tell than a parse with errors. */
+  private hasOpenPair(): boolean {
+    const { faults, nesting } = this.wholeLine(this.filler + this.after);
+    if (faults.length > 0) return true;
+    const isOwn = nesting !== undefined && nesting.from > -Infinity;
+    return (
+      isOwn && this.below(nesting).faults.some(({ type, closer }) => type === "unclosed" && closer === nesting.closer)
+    );
+  }
+
   private errorsWith({ text, replaces }: Insertion): { count: number; areNear: boolean } {
     const { parser } = this.syntax;
     const { document, line, lastLine, before, after } = this.cursor;
-    if (!parser || document.length > CHECKED_CHARACTERS_MAX) return { count: 0, areNear: false };
+    if (!parser || document.length > PARSED_CHARACTERS_MAX) return { count: 0, areNear: false };
     const changed = before + text + after.slice(replaces);
     const known = this.errorsByLine.get(changed);
     if (known) return known;
@@ -162,21 +164,6 @@ export class InsertionPoint {
   }
 
   private below(start: Nesting): Below {
-    const known = this.belowByNesting.find((each) => isSameNesting(each.start, start));
-    if (known) return known;
-    const { document, lastLine } = this.cursor;
-    const from = Math.min(document.length, document.line(lastLine + 1).to + 1);
-    const to = document.lineAt(Math.min(document.length, from + CHECKED_CHARACTERS_MAX)).from;
-    const isWhole = from + CHECKED_CHARACTERS_MAX >= document.length;
-    const marks: Mark[] = [];
-    const text = document.sliceString(from, isWhole ? undefined : to);
-    const { nesting } = new Lexer(this.language.notation, start, marks).read(text, Infinity);
-    const found = {
-      start,
-      faults: faultsAmong(marks).concat(isWhole ? faultsAtEnd(nesting) : []),
-      waiting: isWhole ? [] : allOf(nesting).filter((opened) => opened.from < Infinity),
-    };
-    this.belowByNesting.push(found);
-    return found;
+    return faultsBelow(this.cursor.document, this.cursor.lastLine, this.language.notation, start);
   }
 }

@@ -1,5 +1,4 @@
 // Follows what opens and closes, a line at a time. Unlike a parser, it is as sure of unfinished code as of finished.
-import { LRUCache } from "lru-cache";
 import { literally, type Notation, type Pair } from "./notations/pairs";
 
 /** Nothing that people write is deeper, and a limit keeps each closer's search short. */
@@ -41,8 +40,11 @@ export interface Mark {
 const GROUP = { skipped: 1, innermostCloser: 2, enclosureCloser: 3, anyCloser: 4, break: 5, firstPair: 6 };
 const NEVER = "(?!)";
 
-const patternsByNotation = new WeakMap<Notation, LRUCache<string, RegExp>>();
-const patternsByOpened = new WeakMap<Opened, RegExp>();
+/** Tags and here-documents each have a closer of their own. */
+const PATTERNS_KEPT = 256;
+
+/** By notation and by innermost pair, and then by what the closers are. */
+const patterns = new Map<Notation, Map<Pair | undefined, Map<string, RegExp>>>();
 
 export class Lexer {
   /** Each mark is pushed onto `marks`, if it is given. */
@@ -160,23 +162,30 @@ function waitingFor(closer: string, nesting: Nesting): Nesting {
 
 /** Finds the next delimiter that counts there. */
 function patternAt(nesting: Nesting, notation: Notation): RegExp {
-  const known = nesting && patternsByOpened.get(nesting);
-  if (known) return known;
-  const own = [closerPatternOf(nesting), closerPatternOf(nesting?.enclosure)];
-  const breaksAt = nesting?.pair.breaksAt?.source;
-  const key = `${own[0]} ${own[1]} ${breaksAt}`;
+  const known = entryOf(entryOf(patterns, notation), nesting?.pair);
+  const key = `${nesting?.closer} ${nesting?.enclosure?.closer}`;
+  let pattern = known.get(key);
+  if (pattern) return pattern;
 
-  const patterns = patternsByNotation.get(notation) ?? new LRUCache<string, RegExp>({ max: 128 });
-  patternsByNotation.set(notation, patterns);
-  let pattern = patterns.get(key);
-  if (!pattern) {
-    const { skipped, closers, pairs } = notation;
-    const groups = [skipped?.source, ...own, closers?.source, breaksAt, ...pairs.map(({ opener }) => opener.source)];
-    pattern = new RegExp(groups.map((source = NEVER) => `(${source})`).join("|"), "gu");
-    patterns.set(key, pattern);
-  }
-  if (nesting) patternsByOpened.set(nesting, pattern);
+  const { skipped, closers, pairs } = notation;
+  const own = [closerPatternOf(nesting), closerPatternOf(nesting?.enclosure)];
+  const groups = [
+    skipped?.source,
+    ...own,
+    closers?.source,
+    nesting?.pair.breaksAt?.source,
+    ...pairs.map(({ opener }) => opener.source),
+  ];
+  pattern = new RegExp(groups.map((source = NEVER) => `(${source})`).join("|"), "gu");
+  if (known.size >= PATTERNS_KEPT) known.clear();
+  known.set(key, pattern);
   return pattern;
+}
+
+function entryOf<Key, InnerKey, Value>(maps: Map<Key, Map<InnerKey, Value>>, key: Key): Map<InnerKey, Value> {
+  let entry = maps.get(key);
+  if (!entry) maps.set(key, (entry = new Map<InnerKey, Value>()));
+  return entry;
 }
 
 function closerPatternOf(nesting: Nesting): string | undefined {

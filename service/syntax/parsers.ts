@@ -77,8 +77,9 @@ export class TreeParser {
 
   private parse(text: string, limitMs: number, earlier?: Tree): Tree | undefined {
     // By the processor's time, so that a busy machine gives the same answer as an idle one.
-    const start = process.cpuUsage();
-    const progressCallback = (): boolean => process.cpuUsage(start).user > 1000 * limitMs;
+    const [start, deadlineMs] = [process.cpuUsage(), performance.now() + limitMs];
+    const progressCallback = (): boolean =>
+      performance.now() > deadlineMs && process.cpuUsage(start).user > 1000 * limitMs;
     const tree = this.parser.parse(text, earlier, { progressCallback });
     if (!tree) this.parser.reset();
     return tree ?? undefined;

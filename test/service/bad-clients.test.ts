@@ -36,6 +36,10 @@ const REQUESTS = {
   },
   "pilotlight/refreshContext": place,
   "pilotlight/chat": { id: "1", messages: [{ role: "user", text: "Hi", attachments: [{ label: "a", text: "b" }] }] },
+  "pilotlight/applyCode": {
+    ...{ uri: URI, language: "python", text: "x = 1\n", code: "x = 2", mode: "fix" },
+    ...{ selection: { text: "x = 1", line: 0 }, cursor: position },
+  },
   "pilotlight/countTokens": { text: "a" },
   "pilotlight/secrecy": { uri: URI, text: "a" },
   "pilotlight/loadModel": { role: "completion" },
