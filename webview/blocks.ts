@@ -5,7 +5,9 @@ import { fileReferenceIn, pathAloneIn, pathIntroducedBy } from "./file-names";
 
 export type Token = ReturnType<InstanceType<typeof MarkdownIt>["parse"]>[number];
 
-export interface FoundBlock extends CodeBlock {
+export interface FoundBlock extends Omit<CodeBlock, "code"> {
+  /** More than one if comments in it head the code of several files. */
+  parts: CodeBlock[];
   /** The answer broke off in it. */
   isCutOff: boolean;
   /** It is for a terminal, and not for a file. */
@@ -21,11 +23,12 @@ export function blocksAmong(tokens: readonly Token[], isComplete: boolean): Map<
   const last = tokens.findLast(({ nesting }) => nesting === 0);
   // A path on a line of its own holds until the next block or heading, and one in a sentence only for a block right below.
   let [headed, introduced]: (string | undefined)[] = [];
-  for (const token of tokens) {
+  for (const [index, token] of tokens.entries()) {
     if (token.type === "heading_open") headed = undefined;
     if (token.type === "inline") {
       const lines = token.content.split("\n");
-      headed = lines.map(pathAloneIn).findLast(Boolean) ?? headed;
+      const inHeading = tokens[index - 1]?.type === "heading_open" ? pathIntroducedBy(token.content) : undefined;
+      headed = lines.map(pathAloneIn).findLast(Boolean) ?? inHeading ?? headed;
       introduced = pathIntroducedBy(lines.at(-1) ?? "") ?? headed;
     }
     if (token.type !== "fence" && token.type !== "code_block") continue;
@@ -33,17 +36,22 @@ export function blocksAmong(tokens: readonly Token[], isComplete: boolean): Map<
     const inFence = [...(/[./]/.test(language) ? [language] : []), ...rest].flatMap(
       (word) => fileReferenceIn(word.replace(/^\w+=|["']/g, ""))?.path ?? [],
     )[0];
-    const [heading = "", comment = ""] = COMMENT_LINE.exec(token.content) ?? [];
-    const inComment = pathAloneIn(comment);
+    const sections = sectionsOf(token.content);
+    const inComment = sections[0]?.path;
     const inDiff = /^\+\+\+ (?:b\/)?(\S+)/m.exec(/^(?:diff|patch)?$/.test(language) ? token.content : "")?.[1];
     const isShell = SHELLS.test(language);
     // "Run it in `cli.py`'s folder" does not make a command part of that file.
     const fromText = isShell && !/\.(?:sh|bash|zsh|ps1|bat)$|rc$|file$/.test(introduced ?? "") ? undefined : introduced;
     const path = inFence ?? inDiff ?? inComment ?? fromText;
+    const own = { language: language === inFence ? "" : language };
     blocks.set(token, {
-      code: inComment ? token.content.slice(heading.length) : token.content,
-      language: language === inFence ? "" : language,
+      ...own,
       path,
+      parts: sections.map((section, at) => ({
+        ...section,
+        language: own.language,
+        path: at === 0 ? path : section.path,
+      })),
       isCutOff: !isComplete && token === last && !isClosed(token),
       isCommand: isShell && path === undefined && !/^#!|^<{5}/.test(token.content),
     });
@@ -51,6 +59,21 @@ export function blocksAmong(tokens: readonly Token[], isComplete: boolean): Map<
     headed = introduced = /^<{5}/m.test(token.content) ? path : undefined;
   }
   return blocks;
+}
+
+/** A comment that names a file is no part of the code. */
+function sectionsOf(content: string): Omit<CodeBlock, "language">[] {
+  const sections: Omit<CodeBlock, "language">[] = [];
+  for (const line of content.split(/(?<=\n)/)) {
+    const last = sections.at(-1);
+    const path =
+      !last || (last.path && /^\S/.test(line))
+        ? pathAloneIn(COMMENT_LINE.exec(line.slice(0, 300))?.[1] ?? "")
+        : undefined;
+    if (last && !path) last.code += line;
+    else sections.push({ path, code: path ? "" : line });
+  }
+  return sections;
 }
 
 function isClosed({ type, map, content }: Token): boolean {

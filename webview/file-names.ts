@@ -46,13 +46,20 @@ export function pathAloneIn(line: string): string | undefined {
   )?.path;
 }
 
-/** As in "Add this to `cli.py`:". A file that is only mentioned, as in "as in `a.py`", is not where the code goes. */
-export function pathIntroducedBy(sentence: string): string | undefined {
-  const target =
-    /(?:^|\b(?<!as |like |similar )(?:in|into|to|for|of|update|updated|edit|modify|modified|change|create|new|file|called|named|corrected|fixed)(?: the| your| a)?(?: new)?(?: file)?,? )(?:\*\*)?`?([^\s`*]+?)`?(?:\*\*)?(?=[,.:]?(?:\s|$))/gi;
-  const last = sentence.split(/(?<=[.!?])\s+(?=[A-Z])/).at(-1) ?? "";
-  const paths = new Set(
-    Array.from(last.slice(-400).matchAll(target)).flatMap(([, word = ""]) => fileReferenceIn(word)?.path ?? []),
-  );
-  return paths.size === 1 ? [...paths][0] : undefined;
+/** A file after these is only spoken of, and is not where the code goes. */
+const ONLY_MENTIONS =
+  /\b(?:as in|like(?: in)?|similar to|from|see|imports?|using|unlike|instead of)(?: the| your)? *$/i;
+
+/** The one file that a sentence or a heading says the code is for, as in "Update `cli.py` as follows:". */
+export function pathIntroducedBy(text: string): string | undefined {
+  const tail = text.slice(-600);
+  const lastSentence = tail.split(/(?<=[.!?])\s+(?=[A-Z])/).at(-1) ?? "";
+  for (const part of [lastSentence, tail]) {
+    const paths = Array.from(part.matchAll(/`([^`]+)`|[\w./\\~-]*\w/g)).flatMap(({ 0: word, 1: quoted, index }) => {
+      const before = part.slice(0, index).replace(/\*+$/, "");
+      return ONLY_MENTIONS.test(before) ? [] : (fileReferenceIn(quoted ?? word)?.path ?? []);
+    });
+    if (paths.length > 0) return new Set(paths).size === 1 ? paths[0] : undefined;
+  }
+  return undefined;
 }

@@ -91,7 +91,9 @@ export function Markdown({ text, message, isComplete }: Props): JSX.Element {
   }
   const found = [...blocks.values()];
   // A block that names no file is as often an example.
-  const changes = found.filter(({ path, code }) => path !== undefined || /^<{5}/m.test(code));
+  const changes = found
+    .flatMap(({ parts }) => parts)
+    .filter(({ path, code }) => path !== undefined || /^<{5}/m.test(code));
 
   const activate = (event: Event): void => {
     const target = event.target as HTMLElement;
@@ -101,7 +103,7 @@ export function Markdown({ text, message, isComplete }: Props): JSX.Element {
     const [all, own] = [(event.currentTarget as HTMLElement).querySelectorAll(".code"), target.closest(".code")];
     const index = own ? [...all].indexOf(own) : -1;
     if (action === "copy") send({ type: "copy", text: [...blocks.keys()][index]?.content ?? "" });
-    else if (action) send({ type: "code", action, message, blocks: found.slice(index, index + 1) });
+    else if (action) send({ type: "code", action, message, blocks: found[index]?.parts ?? [] });
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Enter" && (event.target as HTMLElement).dataset.file) activate(event);
@@ -113,7 +115,7 @@ export function Markdown({ text, message, isComplete }: Props): JSX.Element {
           <Block key={index} {...part} />
         ))}
       </div>
-      {isComplete && changes.length > 1 && (
+      {isComplete && found.length > 1 && changes.length > 1 && (
         <button
           class="primary whole-answer"
           onClick={() => send({ type: "code", action: "apply", message, blocks: changes })}

@@ -49,7 +49,7 @@ export function cutVocabulary(vocabulary: Metadata, size: number): Metadata {
 export async function readVocabulary(path: string): Promise<Metadata> {
   const { metadata } = await gguf(path, { allowLocalFile: true });
   const entries = Object.entries(metadata as Record<string, Metadata[string] | number[]>)
-    .filter(([key]) => key.startsWith("tokenizer.ggml."))
+    .filter(([key]) => key.startsWith("tokenizer.ggml.") && !key.endsWith(".scores"))
     .map(([key, value]) => [key, key.endsWith("token_type") ? Int32Array.from(value as number[]) : value]);
   return Object.fromEntries(entries) as Metadata;
 }

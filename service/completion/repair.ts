@@ -18,15 +18,18 @@ export function repair(
   const keepsSpace = /^\S/.test(around.after) && !around.point.closersAfter.after.some(({ from }) => from === 0);
   const whole = keepsSpace && !output.includes("\n") ? output : output.trimEnd();
   if (isBlank(whole)) return undefined;
+  // Only all of it leads up to an operand after the cursor. A part would run into that.
+  if (keepsSpace && /^[\p{L}\p{N}_"'`([{$@]/u.test(around.after)) return ifSound(whole, around);
 
   for (const end of cutsIn(whole, around)) {
     const text = end === whole.length ? whole : whole.slice(0, end).trimEnd();
     const sound = ifSound(text, around) ?? (mayClose(text, around, isDoubted) ? closed(text, around) : undefined);
-    if (sound) return sound;
+    if (sound) return withoutSpareComma(sound, around);
   }
   // An empty pair is better than nothing, unless the model was unsure of what goes into it.
   const first = around.point.read(whole).marks.find(({ type, from }) => type === "opens" && from >= 0);
-  return first && ["bracket", "string"].includes(first.opened?.pair.kind ?? "") && !isDoubted
+  const { kind = "", closesOwnLine } = first?.opened?.pair ?? {};
+  return first && ["bracket", "string"].includes(kind) && !closesOwnLine && !isDoubted
     ? closed(whole.slice(0, first.to), around)
     : undefined;
 }
@@ -36,9 +39,21 @@ function ifSound(text: string, around: Surroundings): Insertion | undefined {
   if (stepsOut(text, around) && text.includes("\n")) return undefined;
   // The editor's closers end up behind the block, where they get a line of their own.
   const innermost = point.read(text).nestingAt(text.length);
-  const isBetween = innermost && innermost.to <= 0 && innermost.to > -Infinity && !isBlank(around.after);
+  const isBetween =
+    innermost &&
+    innermost.to <= 0 &&
+    innermost.to > -Infinity &&
+    text.includes("\n") &&
+    around.after.trimStart().startsWith(innermost.closer);
   const insertion = mergeClosers(isBetween ? text + breakBeforeCloser(innermost, text, around) : text, point);
   return !isBlank(insertion.text) && point.judge(insertion) === "sound" ? insertion : undefined;
+}
+
+/** As in JSON, where the last member may have none. */
+function withoutSpareComma(insertion: Insertion, { point }: Surroundings): Insertion {
+  if (!/\S,$/.test(insertion.text) || insertion.replaces > 0 || point.parses(insertion)) return insertion;
+  const bare = { ...insertion, text: insertion.text.slice(0, -1) };
+  return point.parses(bare) ? bare : insertion;
 }
 
 /** Adds closers one by one, since the document may have the rest. We wrote them, so the result must parse. */
@@ -70,6 +85,7 @@ function mayClose(text: string, { point }: Surroundings, isDoubted: boolean): bo
   const reading = point.read(text);
   const [opened] = reading.owedAt(text.length);
   if (!opened || opened.to >= text.length) return false;
+  if (opened.pair.closesOwnLine && !text.includes("\n", opened.to)) return false;
   // Half a sentence or half a path, once closed, would pass for the whole.
   if (reading.literalAt(text.length)) return !isDoubted && /[\p{L}\p{N}]/u.test(text.slice(opened.to));
   return opened.pair.kind === "markup" || /[\p{L}\p{N}_)\]}>"'`;]$/u.test(text) || /\n.*,$/.test(text);

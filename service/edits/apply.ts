@@ -5,6 +5,7 @@ import { addBetweenNeighbours, holdsWholeFile } from "./additions";
 import { type BlockOutline, outlineOfBlock } from "./block-outline";
 import { placeBetweenContext } from "./context-lines";
 import { DefinitionMerge, type Plan, type Rewrite } from "./definitions";
+import { splitOffImports, withoutExample } from "./extras";
 import { baseOf, indentOf, type Reindent, reindentFor } from "./indentation";
 import { outlineOf, overlaps } from "./outline";
 import { type BlockLine, hasPlaceholder, segmentsOf, withPlaceholders, withUnknownPlaceholders } from "./placeholders";
@@ -13,7 +14,14 @@ import { Refusal } from "./refusal";
 import { replaceExactly, replacementsIn } from "./replacements";
 import { checkedRewrite, REGION_LINES_MAX, regionFor } from "./rewriting";
 import { findSelection, isPartOf, replaceSelection } from "./selection";
-import { damageBetween, definitionDoubledBetween, definitionLostBetween, type Version } from "./soundness";
+import {
+  abbreviationBetween,
+  damageBetween,
+  definitionDoubledBetween,
+  definitionLostBetween,
+  definitionsIn,
+  type Version,
+} from "./soundness";
 import { isFilled, type LineRange, Source, type Splice, textsOf } from "./source";
 import { withSecretsBack } from "./unmask";
 
@@ -68,11 +76,13 @@ class Application {
 
     const selection = this.selection();
     if (replacements) return this.sound(replaceExactly(file, replacements, selection));
-    const block = withPlaceholders(bare, file);
+    const block = withPlaceholders(mode === "replace" ? bare : withoutExample(bare, file), file);
     if (mode === "replace" && !selection) throw new Refusal("the selection has changed");
     if (mode !== "replace" && segmentsOf(block).length === 0) throw new Refusal("it has no code");
     const reindent = reindentFor(block, file);
     const outline = this.syntax.parser && outlineOfBlock(block, file, this.syntax.parser);
+    const importsApart = await this.withImportsApart(block, outline, selection);
+    if (importsApart !== undefined) return importsApart;
     const replaced = mode !== "merge" && selection ? this.replaced(block, outline, selection, reindent) : undefined;
     if (replaced !== undefined) return replaced;
     if (holdsWholeFile(block, file)) return this.sound(textsOf(block).join("\n") + (/\n*$/.exec(file.text)?.[0] ?? ""));
@@ -80,6 +90,31 @@ class Application {
     const { splices, rewrites } = this.plan(block, outline, selection, reindent);
     for (const rewrite of rewrites) splices.push(await this.rewritten(rewrite));
     return this.sound(file.with(splices), { keepsDefinitions: true });
+  }
+
+  /** Imports go with the file's own, wherever the rest of the block goes. Undefined if they need no help to get there. */
+  private async withImportsApart(
+    block: BlockLine[],
+    outline: BlockOutline | undefined,
+    selection: LineRange | undefined,
+  ): Promise<string | undefined> {
+    const { file, order, syntax, was } = this;
+    const takesSelection = order.mode !== "merge" && selection !== undefined;
+    const hasOwnImports = was.outline?.members.some(
+      ({ kind, lines }) => kind === "import" && overlaps(lines, selection),
+    );
+    const parts =
+      (takesSelection ? !hasOwnImports : !outline) && syntax.parser && splitOffImports(block, file, syntax.parser);
+    if (!parts || (!takesSelection && parts.rest === "")) return undefined;
+    const text = parts.rest === "" ? file.text : await this.alsoApply({ ...order, code: parts.rest });
+    return this.alsoApply({ text, code: parts.imports, mode: "merge" });
+  }
+
+  private async alsoApply(order: Order): Promise<string> {
+    const next = new Application(order, this.syntax, this.rewriter);
+    const text = await next.result();
+    this.usedModel ||= next.usedModel;
+    return text;
   }
 
   /** Undefined if the answer is not after all a new version of the selection, and must be merged. */
@@ -114,8 +149,16 @@ class Application {
     if (!isFix) return this.sound(text);
     const now = this.versionOf(text ?? "");
     const lost = definitionLostBetween(was, now);
-    const isRenamed = (now.outline?.all.length ?? 0) >= (was.outline?.all.length ?? 0);
-    return (damageBetween(was, now) ?? (isRenamed ? undefined : lost)) ? undefined : text;
+    // A fix may rename a definition. One that only defines something new is an addition.
+    const gained = definitionsIn(now) - definitionsIn(was);
+    const isAddition =
+      gained > 0 && outline?.items.length === gained && !outline.items.some(({ kind }) => kind === "value");
+    return damageBetween(was, now) !== undefined ||
+      (lost !== undefined && gained < 0) ||
+      isAddition ||
+      abbreviationBetween(was, now)
+      ? undefined
+      : text;
   }
 
   private plan(
@@ -162,7 +205,12 @@ class Application {
     const answer = await this.rewriter(text, textsOf(block).join("\n"));
     return file.replacing(
       region,
-      checkedRewrite(withSecretsBack(answer.replaceAll("\r\n", "\n"), text), block, old, file),
+      checkedRewrite(withSecretsBack(answer.replaceAll("\r\n", "\n"), text), {
+        block,
+        old,
+        file,
+        isFix: this.order.mode === "fix",
+      }),
     );
   }
 
@@ -185,6 +233,8 @@ class Application {
     const now = this.versionOf(text);
     const damage = damageBetween(this.was, now);
     if (damage) throw new Refusal(damage);
+    const abbreviated = abbreviationBetween(this.was, now);
+    if (abbreviated !== undefined) throw new Refusal(`it leaves code out of the line \`${abbreviated}\``);
     const lost = keepsDefinitions ? definitionLostBetween(this.was, now) : undefined;
     if (lost !== undefined) throw new Refusal(`it would delete ${lost}`);
     const doubled = keepsDefinitions ? definitionDoubledBetween(this.was, now) : undefined;

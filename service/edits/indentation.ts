@@ -33,7 +33,7 @@ export const shift: Reindent = (lines, from, to) => moved(lines, from, to, (deep
 /** It also turns the block's levels into the file's. */
 export function reindentFor(block: readonly Line[], file: Source): Reindent {
   const steps = stepsOf(block);
-  const [[foreign], [own]] = [steps.toSorted(), stepsOf(file.lines)];
+  const [[foreign], [own = /^\t/m.exec(file.text)?.[0]]] = [steps.toSorted(), stepsOf(file.lines)];
   // A block that repeats indented lines just as the file has them is in the file's style already.
   const indented = new Set(textsOf(file.lines).filter((text) => /^\s.*\w/.test(text)));
   const repeated = new Set(block.filter(({ text }) => indented.has(text)).map(indentOf));

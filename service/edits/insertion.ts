@@ -28,9 +28,12 @@ export function insertNew(placed: readonly Placed[], parts: Parts): Splice[] | u
       placed.slice(0, index).findLast(isNeighbour)?.old,
       placed.slice(index).find(isNeighbour)?.old,
     ];
-    // Code that runs goes last, after all that it may use.
     const neighbour = previous ? { beside: previous, isAfter: true } : next && { beside: next, isAfter: false };
-    const place = (fresh.kind === "other" && !next ? undefined : neighbour) ?? usualPlaceOf(fresh, scope);
+    // Code that runs goes last, after all that it may use.
+    const mayUseBlock =
+      fresh.kind === "value" && placed.slice(0, index).some((other) => ["function", "type"].includes(other.fresh.kind));
+    const [last] = fresh.kind === "other" || (mayUseBlock && !neighbour) ? scope.members.slice(-1) : [];
+    const place = last && !next ? { beside: last, isAfter: true } : (neighbour ?? usualPlaceOf(fresh, scope));
     if (!place) return undefined;
     const anchor = anchors.find(({ beside, isAfter }) => beside === place.beside && isAfter === place.isAfter);
     if (anchor) anchor.items.push(fresh);
@@ -49,7 +52,7 @@ function usualPlaceOf(fresh: Item, { members, hasCommas }: Scope): Omit<Anchor, 
   let last: Item | undefined;
   if (fresh.name === "__doc__") last = undefined;
   else if (fresh.kind === "import") last = above.findLast((item) => isPreamble(item) || /^["']use /.test(item.key));
-  else if (hasCommas || fresh.kind === "other" || fresh.name === "__main__") last = members.at(-1);
+  else if (hasCommas || fresh.name === "__main__") last = members.at(-1);
   else if (fresh.kind === "value") last = above.findLast((item) => isPreamble(item) || item.kind === "value");
   else
     last =

@@ -19,8 +19,10 @@ export interface Scope {
 }
 
 /** A statement or a member. Its span starts after its comments and decorators, and ends before any comma. */
-export interface Item extends Scope, Span, Pick<Shape, "kind" | "name"> {
+export interface Item extends Scope, Span, Pick<Shape, "kind" | "name" | "mayRepeat"> {
   key: string;
+  /** When it is compiled, as in `#[cfg(unix)]`. Empty if it does not say. */
+  condition: string;
   lines: LineRange;
   decorators: LineRange[];
   /** Directly above it. May be empty. */
@@ -112,9 +114,11 @@ function itemOf(node: Node, shape: Shape, earlier: LineRange[], scope: Scope, so
   )
     commentsFrom--;
 
-  const { kind, name, variant = "", body, list, isContainer = false } = shape;
+  const { kind, name, variant = "", body, list, mayRepeat, isContainer = false } = shape;
   return {
-    ...{ kind: name === "" ? "other" : kind, name, from, to, decorators, scope, isInline },
+    ...{ kind: name === "" ? "other" : kind, name, from, to, decorators, scope, isInline, mayRepeat },
+    condition:
+      decorators.map(({ from }) => source.line(from).text.trim()).find((text) => text.startsWith("#[cfg(")) ?? "",
     key:
       name === ""
         ? source.text.slice(from, to).replace(/\s+/g, " ")

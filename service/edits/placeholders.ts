@@ -27,6 +27,7 @@ const FILLER = new RegExp(
 );
 /** A whole body on one line, as in `f(a) { ... }`. */
 const INLINE_BODY = /^(.*[{[])([^{}[\]]+)([}\]][);,]*)\s*$|^(\s*(?:async def|def|class) .*:)( .+)()$/;
+const LIST_WITH_GAP = /^([^[{]*[[{])\s*\.{3},\s*(.*?),?\s*([\]}][;,]?)$/;
 const TRAILING_COMMENT = /^(.*\S)\s+((?:\/\/|#)\s*(?:\.{3}|\u2026|rest of ).*)$/;
 
 function isPlaceholder(line: string): boolean {
@@ -53,6 +54,9 @@ export function withPlaceholders(code: string, file: Source): BlockLine[] {
     const isType = /\w\[$/.test(start ?? "");
     if (start && !isType && isPlaceholder(body) && (end !== undefined || hasBody(line, file)))
       return [start, `${indent}  ${body.trim()}`, ...(end ? [indent + end] : [])];
+    const [, listStart, elements, listEnd = ""] = LIST_WITH_GAP.exec(line.text) ?? [];
+    if (listStart && !/\w\[$/.test(listStart))
+      return [listStart, `${indent}    ...`, `${indent}    ${elements},`, indent + listEnd];
     const [, before, comment = ""] = TRAILING_COMMENT.exec(line.text) ?? [];
     return before && isPlaceholder(comment)
       ? [before, indent + (/[{:]$/.test(before) ? "  " : "") + comment]

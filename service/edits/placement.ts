@@ -2,7 +2,8 @@
 import type { BlockOutline } from "./block-outline";
 import { indentOf } from "./indentation";
 import { extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
-import { headOf, type LineRange, type Source } from "./source";
+import { Refusal } from "./refusal";
+import { headOf, keyOf, type LineRange, type Source } from "./source";
 
 export interface Placed {
   fresh: Item;
@@ -29,6 +30,7 @@ export function placeBlock(block: BlockOutline, target: Target): Placed[] | unde
   const placer = new Placer(block, target);
   const found = block.items.map((fresh) => ({ fresh, namesakes: placer.namesakesOf(fresh) }));
   const placed = found.map(({ fresh, namesakes: [old, another] }): Placed | undefined => {
+    if (old) placer.refuseIfAnother(old, fresh);
     if (old) return another || !placer.isSureMatch(old, fresh) ? undefined : { fresh, old, scope: old.scope };
     const sibling = found.find(
       (other) =>
@@ -77,6 +79,22 @@ class Placer {
       );
     };
     return narrowed(namesakesIn(outline.all, fresh).filter(mayBe), this.target);
+  }
+
+  /** Some namesakes are as likely to be a second one, and a model could tell no better. */
+  refuseIfAnother(old: Item, fresh: Item): void {
+    const { file, selection } = this.target;
+    const [was, now] = [
+      file.slice(old.body ?? old.lines).map(keyOf),
+      this.block.source.slice(fresh.body ?? fresh.lines).map(keyOf),
+    ];
+    const isNewVersion = was.filter((key) => now.includes(key)).length >= was.length / 2;
+    if (isNewVersion || overlaps(old.lines, selection)) return;
+    if (old.mayRepeat)
+      throw new Refusal(
+        `it may be a second ${old.name} or a new version of the first; select the one that it replaces`,
+      );
+    if (this.isRooted && old.name === "kind") throw new Refusal("it is a document of another kind");
   }
 
   /** An assignment may be one of several to its name, the others inside functions. */
@@ -141,8 +159,8 @@ export function placeMembers(old: Item, fresh: Item): Placed[] | undefined {
   return placed.every((each) => each !== undefined) ? placed : undefined;
 }
 
-function namesakesIn(items: readonly Item[], { key }: Item): Item[] {
-  return items.filter((item) => item.key === key);
+function namesakesIn(items: readonly Item[], { key, condition }: Item): Item[] {
+  return items.filter((item) => item.key === key && (!condition || !item.condition || item.condition === condition));
 }
 
 /** The selection settles which of several is meant, and failing that the top level does. */

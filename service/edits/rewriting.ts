@@ -61,32 +61,28 @@ export function regionFor(
   return { from: around(near.from)?.from ?? near.from, to: around(near.to - 1)?.to ?? near.to };
 }
 
+export interface Merge {
+  block: readonly BlockLine[];
+  old: readonly Line[];
+  file: Source;
+  /** A fix may change any part of a line, even the name that it starts with. */
+  isFix: boolean;
+}
+
 /**
  * The region's new lines. The answer must be the old lines with each part of the block put in, and may drop only lines
  * that the block shows to have gone.
  */
-export function checkedRewrite(
-  answer: string,
-  block: readonly BlockLine[],
-  old: readonly Line[],
-  file: Source,
-): string[] {
+export function checkedRewrite(answer: string, { block, old, file, isFix }: Merge): string[] {
   const given = new Source(answer, file.language).lines;
   const lines = new Source(shift(given, baseOf(given), baseOf(old)).join("\n"), file.language).lines;
   const [was, now] = [filledLines(old), filledLines(lines)];
   const [wasKeys, nowKeys] = [was.map(keyOf), now.map(keyOf)];
-  const segments = segmentsOf(block).map((segment) => segment.filter(isFilled));
-
-  // From the end too, so that a last segment such as `}` is not taken for an earlier one.
-  let next = 0;
-  const starts = segments.map((segment, index) => {
-    const places = placesOf(segment.map(keyOf), nowKeys, next);
-    const start =
-      (index > 0 && index === segments.length - 1 && !areDistinctive(segment) ? places.at(-1) : places[0]) ?? -1;
-    if (start < 0) throw new Refusal("the model left some of it out when asked to merge it");
-    next = start + segment.length;
-    return start;
-  });
+  const { segments, starts } = locate(
+    segmentsOf(block).map((segment) => segment.filter(isFilled)),
+    nowKeys,
+    new Set(wasKeys),
+  );
 
   // Between the segments the answer must copy the old text. What it skips there is what the segments replace.
   const result: string[] = [];
@@ -107,7 +103,7 @@ export function checkedRewrite(
       const at = index === 0 ? 0 : isLast ? was.length - gap.length : likeliestPlace(gap, wasKeys, wasAt, shown);
       if (at < wasAt || !gap.every((key, offset) => wasKeys[at + offset] === key))
         throw new Refusal("the model changed other lines when asked to merge it");
-      checkLosses(was.slice(wasAt, at), shown, was);
+      checkLosses(was.slice(wasAt, at), shown, was, isFix);
       const [copied, written] = [was.slice(at, at + gap.length), now.slice(nowAt, end)];
       const moves = new Set(
         copied.map((line, offset) =>
@@ -133,6 +129,34 @@ export function checkedRewrite(
   return [...blanks(old), ...result, ...blanks(old.toReversed())];
 }
 
+/** Where the answer has each segment. One may come in two parts, such as a list's heading and a new last entry. */
+function locate(
+  given: Line[][],
+  keys: readonly string[],
+  oldKeys: ReadonlySet<string>,
+): { segments: Line[][]; starts: number[] } {
+  const [segments, starts] = [[...given], [] as number[]];
+  for (let [index, next] = [0, 0]; index < segments.length; index++) {
+    const whole = segments[index] ?? [];
+    const isOld = (at: number): boolean => oldKeys.has(keyOf(whole[at] ?? { text: "" }));
+    const placesOfStart = (length: number): number[] => placesOf(whole.slice(0, length).map(keyOf), keys, next);
+    let { length } = whole;
+    while (
+      length > 0 &&
+      !((length === whole.length || isOld(length - 1) || isOld(length)) && placesOfStart(length).length > 0)
+    )
+      length--;
+    if (length === 0) throw new Refusal("the model left some of it out when asked to merge it");
+    if (length < whole.length) segments.splice(index, 1, whole.slice(0, length), whole.slice(length));
+    // A last segment such as `}` is not to be taken for an earlier one.
+    const isEnd = index > 0 && index === segments.length - 1 && !areDistinctive(whole);
+    const start = placesOfStart(length).at(isEnd ? -1 : 0) ?? 0;
+    starts.push(start);
+    next = start + length;
+  }
+  return { segments, starts };
+}
+
 /** After the lines that the segment before it repeats, if it can be. */
 function likeliestPlace(gap: readonly string[], keys: readonly string[], from: number, shown: readonly Line[]): number {
   const places = placesOf(gap, keys, from);
@@ -140,12 +164,22 @@ function likeliestPlace(gap: readonly string[], keys: readonly string[], from: n
   return places.find((at) => at > from && keys[at - 1] === last) ?? places[0] ?? -1;
 }
 
-function checkLosses(replaced: readonly Line[], shown: readonly BlockLine[], region: readonly Line[]): void {
+function checkLosses(
+  replaced: readonly Line[],
+  shown: readonly BlockLine[],
+  region: readonly Line[],
+  isFix: boolean,
+): void {
   const hunks = hunksBetween(replaced, shown);
   const removed = new Set(hunks.flatMap((hunk) => hunk.removed));
   const hasPlace = areDistinctive(replaced.filter((line) => !removed.has(line)));
   const lost = hunks
-    .filter((hunk) => !(hasPlace && isShownToGo(hunk, shown)) && !isEditedInPlace(hunk, region))
+    .filter(
+      (hunk) =>
+        !(hasPlace && isShownToGo(hunk, shown)) &&
+        !isEditedInPlace(hunk, region) &&
+        !(isFix && isCorrected(hunk, region)),
+    )
     .flatMap((hunk) => hunk.removed);
   if (lost.length > 0)
     throw new Refusal(
@@ -182,4 +216,12 @@ function isEditedInPlace({ removed, added }: Hunk<BlockLine>, region: readonly L
     );
     return version !== undefined && unused.delete(version) && rivals.length === 1;
   });
+}
+
+/** One line is replaced by one that is more like it than like any other. */
+function isCorrected({ removed: [line, another], added }: Hunk<BlockLine>, region: readonly Line[]): boolean {
+  const isBestFor = (version: Line, own: Line): boolean =>
+    likenessOf(own, version) >= 0.7 &&
+    region.every((other) => other === own || likenessOf(other, version) < likenessOf(own, version));
+  return line !== undefined && !another && added.some((version) => isBestFor(version, line));
 }

@@ -12,6 +12,8 @@ export interface Shape {
   /** Its members are independent, so a block may show some and mean the rest to stay. */
   isContainer?: boolean;
   list?: Node;
+  /** A file may have several of this name, as it may have several listeners for one event. */
+  mayRepeat?: boolean;
 }
 
 const WRAPPERS =
@@ -95,6 +97,9 @@ function ruleOf(node: Node): Shape {
     return {
       kind: "type",
       name: compact(node.text.slice(0, body.startIndex - node.startIndex)),
+      variant: node.text.startsWith("@font-face")
+        ? node.text.match(/font-(?:family|weight|style) *:[^;]*/g)?.join()
+        : undefined,
       body,
       isContainer: true,
     };
@@ -115,17 +120,17 @@ function functionOf(node: Node, grammar: string): Shape {
   const receiver = /(\w+)(?:\[.*\])?\)$/.exec(field(node, "receiver")?.text ?? "")?.[1] ?? field(node, "object")?.text;
   const name = [receiver, field(signature, "name", "declarator")?.text].filter(Boolean).join(".");
   const body = field(node, "body");
-  const hasOverloads = HAS_OVERLOADS.includes(grammar) || node.type.endsWith("_signature");
-  const types = childrenOf(field(signature, "parameters")).map((parameter) =>
-    compact((field(parameter, "type") ?? parameter).text),
-  );
+  // Python's `singledispatch` calls them all `_`.
+  const hasOverloads = HAS_OVERLOADS.includes(grammar) || node.type.endsWith("_signature") || name === "_";
+  const types = childrenOf(field(signature, "parameters")).map((parameter) => {
+    const pointer = field(parameter, "declarator")?.text.replace(/[^*&]/g, "") ?? "";
+    return compact((field(parameter, "type") ?? parameter).text) + pointer;
+  });
+  const qualifiers = signature === node ? [] : childrenOf(signature).filter(({ type }) => type.endsWith("_qualifier"));
+  const overload = `${body ? "" : "declared "}(${types.join()})${qualifiers.map(({ text }) => text).join()}`;
   const accessor = node.children.find((child) => child?.type === "get" || child?.type === "set")?.type;
-  return {
-    kind: "function",
-    name,
-    variant: hasOverloads ? `${body ? "" : "declared "}(${types.join()})` : accessor,
-    body,
-  };
+  const mayRepeat = grammar === "go" && name === "init";
+  return { kind: "function", name, variant: hasOverloads ? overload : accessor, body, mayRepeat };
 }
 
 /** A test or a route: a call with a title and a function. */
@@ -140,6 +145,7 @@ function registrationOf(call: Node): Shape {
     name: `${callee} ${unquoted(title.text)}`,
     body: field(callback, "body"),
     isContainer,
+    mayRepeat: /(?:addEventListener|\.(?:on|once|use|subscribe))$/.test(callee),
   };
 }
 

@@ -1,8 +1,9 @@
 // The last checks on an edit, whoever made it.
 import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "../syntax/faults";
 import { Lexer, type Mark } from "../syntax/lexer";
-import type { Source } from "./source";
+import { hunksBetween } from "./hunks";
 import type { Item, Outline, Scope } from "./outline";
+import { type Line, type Source, textsOf, wordsOf } from "./source";
 
 export interface Version {
   source: Source;
@@ -18,7 +19,9 @@ export function damageBetween(was: Version, now: Version): string | undefined {
   const [fault] = newFaults(faultsIn(was.source), faultsIn(now.source)).filter(counts);
   if (fault) return `it would leave the file with a ${fault.closer} too ${fault.type === "stray" ? "many" : "few"}`;
   const isWorse = was.outline?.errors.length === 0 && (now.outline?.errors.length ?? 0) > 0;
-  return isWorse && grammar !== "html" ? "it would leave the file with a syntax error" : undefined;
+  return isWorse && grammar !== "html" && !was.source.language.notParsed?.test(now.source.text)
+    ? "it would leave the file with a syntax error"
+    : undefined;
 }
 
 function faultsIn({ text, language }: Source): Fault[] {
@@ -49,8 +52,32 @@ export function definitionDoubledBetween(was: Version, now: Version): string | u
     [outline, ...(outline?.all ?? [])].flatMap((scope) => {
       const seen = new Set<string>();
       const defined = scope?.members.filter(({ kind }) => kind !== "other" && kind !== "import") ?? [];
-      return defined.filter(({ key }) => seen.has(key) || !seen.add(key)).map(({ name }) => name);
+      return defined
+        .filter(({ mayRepeat }) => !mayRepeat)
+        .map((item) => ({ ...item, key: item.key + item.condition }))
+        .filter(({ key }) => seen.has(key) || !seen.add(key))
+        .map(({ name }) => name);
     });
   const earlier = new Set(doubledIn(was));
   return doubledIn(now).find((name) => !earlier.has(name));
+}
+
+export function definitionsIn({ outline }: Version): number {
+  return outline?.all.filter(({ kind }) => kind === "function" || kind === "type").length ?? 0;
+}
+
+/** Dots with nothing to spread, or a comment in the place of an argument. */
+const GAP = /(?<![\w\])])(?:\.{3}|\u2026)(?![\w$[({])|\/\*[^*]*\b(?:existing|rest|unchanged|same)\b[^*]*\*\//i;
+
+/** A new line such as `get(...)`, where code has gone that its dots could stand for. */
+export function abbreviationBetween(was: Version, now: Version): string | undefined {
+  const hasGap = ({ kind, text }: Line): boolean =>
+    kind === "code" && GAP.test(text.replace(/\w\[[^\]]*\]|\s(?:#|\/\/) .*/g, ""));
+  if (was.source.language.isProse || !now.source.lines.some(hasGap)) return undefined;
+  const found = hunksBetween(was.source.lines, now.source.lines).flatMap(({ removed, added }) => {
+    const words = new Set(wordsOf(textsOf(added).join(" ")));
+    const isLossy = !removed.some(hasGap) && wordsOf(textsOf(removed).join(" ")).some((word) => !words.has(word));
+    return isLossy ? added.filter(hasGap) : [];
+  });
+  return found[0]?.text.trim().slice(0, 80);
 }

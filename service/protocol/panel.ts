@@ -86,7 +86,7 @@ export type FromPanel =
   | { type: "detach" | "previewChip"; id: string }
   | { type: "previewAttachment"; message: number; attachment: number }
   | { type: "copy"; text: string }
-  /** `message` is the index of the answer. Only `apply` takes several blocks. */
+  /** `message` is the index of the answer. */
   | { type: "code"; action: CodeAction; message: number; blocks: CodeBlock[] }
   | { type: "openFile"; message: number; path: string; line?: number }
   | { type: "theme"; id: string };

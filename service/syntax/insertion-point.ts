@@ -130,6 +130,7 @@ export class InsertionPoint {
     const { document, line, lastLine, before, after } = this.cursor;
     if (!parser || document.length > PARSED_CHARACTERS_MAX) return { count: 0, areNear: false };
     const changed = before + text + after.slice(replaces);
+    if (this.language.notParsed?.test(changed)) return { count: 0, areNear: false };
     const known = this.errorsByLine.get(changed);
     if (known) return known;
 
@@ -143,10 +144,10 @@ export class InsertionPoint {
     return found;
   }
 
-  /** Stands between two quotes that the editor has paired, lest they be read as one longer delimiter. */
+  /** Stands in an empty pair that the editor has closed, lest `$$` or `<>` be read as something else. */
   private get filler(): string {
     const { before, after } = this.cursor;
-    return /^["'`$*/]/.test(after) && before.endsWith(after.charAt(0)) ? "x" : "";
+    return /^(?:(["'`$*/])\1|<>)$/.test(before.slice(-1) + after.charAt(0)) ? "T" : "";
   }
 
   private readingOf(text: string): Reading {

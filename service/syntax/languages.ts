@@ -13,6 +13,8 @@ export interface Language {
   lineComment?: string;
   /** The name of its tree-sitter grammar, if one is shipped. */
   grammar?: string;
+  /** What its files may hold and its grammar does not know, such as a template's code. */
+  notParsed?: RegExp;
   /** A fence is just text here. */
   isProse?: boolean;
   /** Indentation alone says where a block ends. */
@@ -56,7 +58,7 @@ export const LANGUAGES: readonly Language[] = [
   code("systemverilog", "sv", braces.VERILOG, "//"),
   code("svelte", "svelte", markup.SVELTE, "//"),
   code("vue", "vue", markup.VUE, "//"),
-  code("html", "html htm", markup.HTML, "//", "html"),
+  { ...code("html", "html htm", markup.HTML, "//", "html"), notParsed: /\{[{%]|&|\s>|<[\s=\d]/ },
   code("xml", "xml svg", markup.XML),
   code("css", "css", braces.CSS, undefined, "css"),
   code("scss", "scss", braces.SCSS, "//"),
@@ -82,7 +84,7 @@ export const LANGUAGES: readonly Language[] = [
   code("elixir", "ex exs", scripts.ELIXIR, "#"),
   code("powershell", "ps1", scripts.POWERSHELL, "#"),
   code("terraform", "tf", scripts.TERRAFORM, "#"),
-  { ...code("yaml", "yml yaml", scripts.YAML, "#", "yaml"), isOffside: true },
+  { ...code("yaml", "yml yaml", scripts.YAML, "#", "yaml"), isOffside: true, notParsed: /\{[{%]/ },
   code("toml", "toml", scripts.TOML, "#"),
   { ...code("makefile", "mk makefile gnumakefile", scripts.RECIPES, "#"), isOffside: true, keepsTabs: true },
   code("dockerfile", "dockerfile", scripts.RECIPES, "#"),

@@ -19,6 +19,8 @@ export interface Opened {
   notation: Notation;
   /** The innermost of it and those around it that has a notation of its own. */
   enclosure: Nesting;
+  /** The innermost of it and those around it that must be closed, or that has a notation of its own. */
+  firm: Nesting;
 }
 
 /** All that is open at some place, by the innermost. */
@@ -37,7 +39,7 @@ export interface Mark {
 }
 
 /** The groups of a token's pattern. The notation's pairs follow, in order. */
-const GROUP = { skipped: 1, innermostCloser: 2, enclosureCloser: 3, anyCloser: 4, break: 5, firstPair: 6 };
+const GROUP = { skipped: 1, firstOwnCloser: 2, anyCloser: 5, break: 6, firstPair: 7 };
 const NEVER = "(?!)";
 
 /** Tags and here-documents each have a closer of their own. */
@@ -92,7 +94,7 @@ export class Lexer {
       } else if (group === GROUP.anyCloser) {
         this.close(waitingFor(text.replace(/\s/g, ""), nesting), text, from, to);
       } else if (group !== GROUP.skipped) {
-        this.close(group === GROUP.innermostCloser ? nesting : nesting?.enclosure, text, from, to);
+        this.close(closableIn(nesting)[group - GROUP.firstOwnCloser], text, from, to);
       }
     }
   }
@@ -109,8 +111,20 @@ export class Lexer {
     if (depth > DEPTH_MAX) return;
     const closer = typeof pair.closer === "string" ? pair.closer : pair.closer(opener);
     const notation = pair.inside?.() ?? outer?.notation ?? this.root;
-    const opened: Opened = { pair, opener, closer, from, to, outer, depth, notation, enclosure: outer?.enclosure };
+    const opened: Opened = {
+      pair,
+      opener,
+      closer,
+      from,
+      to,
+      outer,
+      depth,
+      notation,
+      enclosure: outer?.enclosure,
+      firm: outer?.firm,
+    };
     if (pair.inside) opened.enclosure = opened;
+    if (pair.inside ?? !pair.isOptional) opened.firm = opened;
     this.nesting = opened;
     this.marks?.push({ type: "opens", from, to, closer, opened, nesting: opened });
   }
@@ -160,15 +174,20 @@ function waitingFor(closer: string, nesting: Nesting): Nesting {
   return found?.closer === closer ? found : undefined;
 }
 
+/** Those whose closers count even if they could mean something else. */
+function closableIn(nesting: Nesting): Nesting[] {
+  return [nesting, nesting?.firm, nesting?.enclosure];
+}
+
 /** Finds the next delimiter that counts there. */
 function patternAt(nesting: Nesting, notation: Notation): RegExp {
   const known = entryOf(entryOf(patterns, notation), nesting?.pair);
-  const key = `${nesting?.closer} ${nesting?.enclosure?.closer}`;
+  const key = `${nesting?.closer} ${nesting?.firm?.closer} ${nesting?.enclosure?.closer}`;
   let pattern = known.get(key);
   if (pattern) return pattern;
 
   const { skipped, closers, pairs } = notation;
-  const own = [closerPatternOf(nesting), closerPatternOf(nesting?.enclosure)];
+  const own = closableIn(nesting).map(closerPatternOf);
   const groups = [
     skipped?.source,
     ...own,

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { mayGoInto } from "../../extension/chat/apply/block-language";
+import { partOfLines, withRestOfLines } from "../../extension/chat/apply/part-of-line";
 import { asOneLine } from "../../extension/chat/apply/shell-line";
 import { subjectsOf, taskOf } from "../../extension/chat/apply/subject";
 import { testNamesFor } from "../../extension/chat/apply/test-files";
@@ -25,7 +26,14 @@ test.each([
   ["Add this to `cli.py`:\n~\nx\n~", "cli.py"],
   ["Here is the updated calc.py:\n~\nx\n~", "calc.py"],
   ["Do it as in `cli.py`:\n~\nx\n~", undefined],
-  ["The bug is in `cli.py`. Call it so:\n~\nx\n~", undefined],
+  ...[
+    "Update `cli.py` as follows:",
+    "### 1. Update cli.py\n\nSo:",
+    "In **cli.py**, change `main`:",
+    "修改 `cli.py`：",
+    "Edit cli.py. Here is the code:",
+    "Move it from `a.py` to `cli.py`:",
+  ].map((words) => [`${words}\n~\nx\n~`, "cli.py"]),
   ["Switch to `os.path` in Node.js:\n~\nx\n~", undefined],
   ["Run the tests in `test_a.py`:\n~bash\npytest\n~", undefined],
   ["~python\n# Uses json.load\nx\n~", undefined],
@@ -38,13 +46,26 @@ test("a path holds for one block, or for several changes in a row", () => {
 });
 
 test("a comment that names the file is not part of the code", () => {
-  expect(blocksOf("~python\n# cli.py\nx = 1\n~")[0].code).toBe("x = 1\n");
+  expect(blocksOf("~python\n# cli.py\nx = 1\n~")[0].parts).toMatchObject([{ code: "x = 1\n" }]);
+  expect(blocksOf("~python\n# a.py\nx\n# b.py\ny\n~")[0].parts).toMatchObject([
+    { path: "a.py", code: "x\n" },
+    { path: "b.py", code: "y\n" },
+  ]);
+});
+
+test("an edit to part of a line keeps the rest of it, whether or not the model repeats that", () => {
+  const part = partOfLines("  t = price * (1 + rate) + fee;", 14, "(1 + rate)");
+  for (const answer of ["tax(rate)\n", "t = price * tax(rate) + fee;\n"])
+    expect(withRestOfLines(answer, part).trim()).toBe("t = price * tax(rate) + fee;");
+  expect(partOfLines("  t = 1", 2, "t = 1")).toBeUndefined();
 });
 
 test.each([
   ["~markdown\nRun:\n~sh\nmake\n~\nDone.\n~\nAnd:\n~\nx\n~", ["Run:\n```sh\nmake\n```\nDone.\n", "x\n"]],
   ["~\n<<<<<<< OLD\n~\n=======\n~sh\n>>>>>>> NEW\n~", ["<<<<<<< OLD\n```\n=======\n```sh\n>>>>>>> NEW\n"]],
-])("fences inside %j stay inside", (answer, codes) => expect(blocksOf(answer).map(({ code }) => code)).toEqual(codes));
+])("fences inside %j stay inside", (answer, codes) =>
+  expect(blocksOf(answer).map(({ parts }) => parts[0].code)).toEqual(codes),
+);
 
 test.each([
   ["~\na = 1\n~", [false]],

@@ -74,6 +74,73 @@ const edited = (marked, old, fresh) => {
 // A name, the file's extension and text, the block, what changes into what, and options.
 const WITHOUT_A_MODEL = [
   [
+    "a fix that is only an import adds it",
+    "py",
+    "«def f(p):\n    return json.loads(p)»\n",
+    "import json",
+    "def f",
+    "import json\n\n\ndef f",
+    { mode: "fix" },
+  ],
+  [
+    "a fix that is only a new function adds it",
+    "py",
+    "«print(half(2))»\n",
+    "def half(n):\n    return n / 2",
+    "print",
+    "def half(n):\n    return n / 2\n\n\nprint",
+    { mode: "fix" },
+  ],
+  [
+    "an edit's import goes with the imports",
+    "py",
+    "import os\n\nclass A:\n«    def f(self):\n        return 1»\n",
+    "import re\n\ndef f(self):\n    return re",
+    "os\n\nclass A:\n    def f(self):\n        return 1",
+    "os\nimport re\n\nclass A:\n    def f(self):\n        return re",
+    { mode: "replace" },
+  ],
+  [
+    "so does a method's",
+    "ts",
+    'import a from "a";\n\nclass A {\n  f() {\n    a();\n  }\n}\n',
+    'import b from "b";\n\nf() {\n  b();\n}',
+    '"a";\n\nclass A {\n  f() {\n    a',
+    '"a";\nimport b from "b";\n\nclass A {\n  f() {\n    b',
+  ],
+  [
+    "an example of use is left out",
+    "py",
+    PYTHON,
+    "def add(a, b):\n    return b + a\n\n# Example usage:\nprint(add(1, 2))",
+    "a + b",
+    "b + a",
+  ],
+  [
+    "a function for another platform is added",
+    "rs",
+    "#[cfg(unix)]\nfn f() {\n    a();\n}\n",
+    "#[cfg(windows)]\nfn f() {\n    b();\n}",
+    "a();\n}\n",
+    "a();\n}\n\n#[cfg(windows)]\nfn f() {\n    b();\n}\n",
+  ],
+  [
+    "so is a const overload",
+    "cpp",
+    "struct A {\n    int at(int i) { return 1; }\n};\n",
+    "struct A {\n    int at(int i) const { return 2; }\n};",
+    "1; }\n",
+    "1; }\n\n    int at(int i) const { return 2; }\n",
+  ],
+  [
+    "so is another font",
+    "css",
+    "@font-face {\n  font-family: A;\n}\n",
+    "@font-face {\n  font-family: B;\n}",
+    "}\n",
+    "}\n\n@font-face {\n  font-family: B;\n}\n",
+  ],
+  [
     "a body is rewritten",
     "py",
     PYTHON,
@@ -538,7 +605,7 @@ const WITHOUT_A_MODEL = [
     "{\n\t\n}",
     "if (a) {\n  b(`\n  c`);\n}",
     "\t\n",
-    "\tif (a) {\n\t  b(`\n  c`);\n\t}\n",
+    "\tif (a) {\n\t\tb(`\n  c`);\n\t}\n",
     { mode: "insert", cursor: { line: 1, character: 1 } },
   ],
 ];
@@ -630,6 +697,40 @@ test.each([
 });
 
 test.each([
+  ["a new entry under its heading", "toml", "[deps]\na = 1\n\n[dev]\n", "[deps]\nb = 2", ["a = 1", "a = 1\nb = 2"]],
+  [
+    "a new element after dots",
+    "py",
+    'APPS = [\n    "a",\n    "b",\n]\n',
+    'APPS = [..., "c"]',
+    ['"b",', '"b",\n    "c",'],
+  ],
+  ["a fix to a line's first word", "py", "a = 1\nprnt(a + 1)\n", "print(a + 1)", ["prnt", "print"], "fix"],
+])("the model may place %s", async (_, extension, text, code, change, mode = "merge") => {
+  const rewriter = async (region) => region.replace(...change);
+  expect(await apply(extension, text, code, { rewriter, mode })).toEqual({
+    text: edited(text, ...change),
+    usedModel: true,
+  });
+});
+
+test.each([
+  [
+    "dots for arguments",
+    "py",
+    "def f():\n    return get(url, 3)\n",
+    "def f():\n    log()\n    return get(...)",
+    /leaves code out of the line/,
+  ],
+  ["dots for children", "jsx", COMPONENT, COMPONENT.replace("It's done", "..."), /leaves code out of the line/],
+  ["a second listener", "js", 'a.on("x", () => {\n  b();\n});\n', 'a.on("x", () => {\n  c();\n});', /may be a second/],
+  [
+    "another kind of document",
+    "yml",
+    "kind: Deployment\nspec:\n  n: 2\n",
+    "kind: Service\nspec:\n  port: 80",
+    /another kind/,
+  ],
   ["only a placeholder", "js", SCRIPT, "// ...", /no code/],
   [
     "old text that is not there",

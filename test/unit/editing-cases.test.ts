@@ -211,6 +211,27 @@ const CASES = {
     ["<body>▮\n</body>", "\n<p>a</p>\n</body>", "<body>\n<p>a</p>\n</body>", as("html")],
     ["def f():▮", "\ndef g():", null],
   ],
+  "so are angle brackets and bars": [
+    ["useState<▮>();", "string>('');", "useState<string>();", as("ts")],
+    ["impl<▮> Foo {\n}", "t: A<b>> Foo<T> {", "impl<t: A<b>> Foo {\n}", as("rs")],
+    ["a.map(|▮|);", "x| x + 1);", "a.map(|x|);", as("rs")],
+    ["a.each do |▮|\nend", "x|\n  puts x\nend", "a.each do |x|\nend", as("rb")],
+    ["<▮>", 'div class="a">', '<div class="a"></div>', as("html")],
+    ["a { b: url(▮); }", '"a.png");', 'a { b: url("a.png"); }', as("css")],
+  ],
+  "a repair makes nothing worse": [
+    ["x = ▮count", "len(count) + 1", null],
+    ["x = ▮f(a)", "list(f(a))", null],
+    ['{\n  "b": ▮\n}', '2,\n  "c": 3', '{\n  "b": 2\n}', as("json")],
+    ["▮", "if a; then\n  b\nfi", null, { ...limit(12), extension: "sh", isManual: true }],
+    ["def f():\n    ▮", "    a()\n    if b:\n        call(it)", "def f():\n    a()", limit(16)],
+  ],
+  "what a grammar does not know is not cut": [
+    ["<p>▮</p>", "Tom & Jerry > all</p>", "<p>Tom & Jerry > all</p>", as("html")],
+    ["{% ▮ %}", "if a < b %}", "{% if a < b %}", as("html")],
+    ["image: ▮", "{{ .a }}:{{ .b }}", "image: {{ .a }}:{{ .b }}", as("yml")],
+    ["So ▮", "$x \\in [0, 1)$", "So $x \\in [0, 1)$", as("tex")],
+  ],
   "words are not only English": [
     ["今天天气▮很好。", "真的很好。", "今天天气真的很好。", as("md")],
     ["สวัสดี▮ครับ", "นะ", "สวัสดีนะครับ", as("md")],

@@ -44,8 +44,9 @@ export class CodeActions {
     });
   }
 
-  async insert([block]: CodeBlock[]): Promise<void> {
-    if (block) await unlessDismissed(() => this.insertInto(requireEditor(), block));
+  insert(blocks: CodeBlock[]): Promise<void> {
+    const code = blocks.map((block) => block.code).join("");
+    return unlessDismissed(() => this.insertInto(requireEditor(), { code }));
   }
 
   async terminal([block]: CodeBlock[]): Promise<void> {
@@ -108,7 +109,7 @@ export class CodeActions {
   }
 
   /** Over a selection it overwrites, and so goes by way of a diff. */
-  private async insertInto(editor: TextEditor, { code }: CodeBlock): Promise<void> {
+  private async insertInto(editor: TextEditor, { code }: Pick<CodeBlock, "code">): Promise<void> {
     const { document, selection, viewColumn } = editor;
     const change = await unchanged(document.uri);
     const lines = selectedLines(editor);

@@ -12,6 +12,7 @@ import { requireEditor, selectedLines } from "../editor-in-use";
 import { HOW_TO_EDIT } from "../guidance";
 import { nameOf, selectionSource } from "../sources";
 import { unlessDismissed } from "./code-actions";
+import { partOfLines, withRestOfLines } from "./part-of-line";
 import { plan, unchanged } from "./planning";
 import { type FileChange, type Proposals, smallestReplacement } from "./proposals";
 import { Dismissed } from "./targets";
@@ -27,7 +28,20 @@ export function editSelection(link: ServiceLink, attachments: Attachments, propo
     const selection = { text: document.getText(range), line: range.start.line };
     const source = selectionSource(document, range);
     const { attachments: attached } = await attachments.insistOn(source);
-    const code = await askForEdit(link, `Edit ${source.label}`, attached);
+    const part = partOfLines(
+      selection.text,
+      document.offsetAt(editor.selection.start) - document.offsetAt(range.start),
+      document.getText(editor.selection),
+    );
+    // Alone, part of a masked line could be a credential that nothing would know for one.
+    const isQuotable = part !== undefined && attached.some(({ text }) => text.includes(part.text));
+    const answer = await askForEdit(
+      link,
+      `Edit ${source.label}`,
+      attached,
+      isQuotable ? `Change only this part: ${part.text}` : undefined,
+    );
+    const code = part ? withRestOfLines(answer, part) : answer;
     await proposals.propose([await replacing(link, await unchanged(document.uri), selection, code)]);
   });
 }
@@ -52,9 +66,10 @@ export function reviseProposal(link: ServiceLink, proposals: Proposals): Promise
   });
 }
 
-async function askForEdit(link: ServiceLink, title: string, attachments: Attachment[]): Promise<string> {
-  const text = await window.showInputBox({ title, placeHolder: "What should change?" });
-  if (!text?.trim()) throw new Dismissed();
+async function askForEdit(link: ServiceLink, title: string, attachments: Attachment[], note?: string): Promise<string> {
+  const instruction = await window.showInputBox({ title, placeHolder: "What should change?" });
+  if (!instruction?.trim()) throw new Dismissed();
+  const text = note ? `${instruction}\n${note}` : instruction;
   const options = { location: ProgressLocation.Notification, title: "Pilotlight is editing", cancellable: true };
   const params = { id: randomUUID(), guidance: HOW_TO_EDIT, messages: [{ role: "user" as const, text, attachments }] };
   const answer = await window.withProgress(options, (_, token) =>

@@ -3,7 +3,7 @@ import { endWithLineOrBlock } from "./extent";
 import type { Draft, Filter, Surroundings } from "./filter";
 import { useFileIndentation } from "./indentation";
 import { dropUnfinishedLine, endBeforeCopy, endLoop, endRunaway } from "./length";
-import { dropEcho, endBeforeRestOfLine, leadIntoWord, stayInsideBrackets } from "./rest-of-line";
+import { dropEcho, endBeforeRestOfLine, leadIntoWord, stayBetweenBars, stayInsideBrackets } from "./rest-of-line";
 
 const FILTERS: readonly Filter[] = [
   useLineFeeds,
@@ -17,6 +17,7 @@ const FILTERS: readonly Filter[] = [
   leadIntoWord,
   endBeforeRestOfLine,
   stayInsideBrackets,
+  stayBetweenBars,
   endBeforeCopy,
   endLoop,
   endRunaway,

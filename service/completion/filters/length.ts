@@ -31,12 +31,15 @@ export const endRunaway: Filter = (draft) => {
   return runaway < 0 ? draft : endAt(draft, Math.max(0, draft.text.lastIndexOf("\n", runaway)));
 };
 
-/** An only line is kept though unfinished, unless it is running away. */
-export const dropUnfinishedLine: Filter = (draft) => {
+/** An only line is kept though unfinished, unless it is running away. A header whose body is lost goes with it. */
+export const dropUnfinishedLine: Filter = (draft, { point }) => {
   if (draft.state !== "cut-off") return draft;
   const lastLineStart = Math.max(0, draft.text.lastIndexOf("\n"));
   const isOnlyLine = isBlank(draft.text.slice(0, lastLineStart));
-  return isOnlyLine && !RUNAWAY.test(draft.text) ? draft : endAt(draft, lastLineStart);
+  if (isOnlyLine && !RUNAWAY.test(draft.text)) return draft;
+  const whole = draft.text.slice(0, lastLineStart);
+  const lastHeader = point.language.isOffside ? whole.search(/(?<=\S)\s*\n.*:\s*$/) : -1;
+  return endAt(draft, lastHeader < 0 ? lastLineStart : lastHeader);
 };
 
 function nextLineOf({ below }: Surroundings): string | undefined {

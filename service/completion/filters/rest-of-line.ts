@@ -21,6 +21,21 @@ export const stayInsideBrackets: Filter = (draft, { point }) => {
   return leaving ? endAt(draft, leaving.from) : draft;
 };
 
+/** Editors also close `<` and `|`, which only a parser could tell from operators. */
+export const stayBetweenBars: Filter = (draft, { before, after, point }) => {
+  const opener = { ">": "<", "|": "|" }[after.charAt(0)];
+  if (!opener || !before.includes(opener)) return draft;
+  const reading = point.read(draft.text);
+  if (reading.outerClosers.some(({ text }) => text.endsWith(after.charAt(0)))) return draft;
+  let depth = 0;
+  for (const { 0: found, index } of draft.text.matchAll(opener === "<" ? /<|(?<![=-])>/g : /(?<!\|)\|(?!\|)/g)) {
+    if (!reading.isOutermostAt(index) || !reading.isOutermostAt(index + 1)) continue;
+    if (found === "<") depth++;
+    else if (depth-- === 0) return endAt(draft, index);
+  }
+  return draft;
+};
+
 /** With a word right after the cursor, only output that leads up to that word fits. */
 export const leadIntoWord: Filter = (draft, { before, after }) => {
   const word = startingWordOf(after);

@@ -139,6 +139,8 @@ export const PHP = code([
   ...['"', "'"].map((quote) => quoted(quote, { spansLines: true })),
 ]);
 
-const BARE_URL: Pair = quoted(/\burl\((?!\s*["'$@])/u, { closer: ")" });
-export const CSS = code([blockComment("/*", "*/"), BARE_URL, DOUBLE_QUOTED, quoted("'")], { skipped: ESCAPE });
+/** An address without quotes may hold `//` and `/*`. */
+const ADDRESS: Notation = { pairs: [...QUOTES, bracket("(", ")")] };
+const URL = bracket(/\burl\(/u, ")", { inside: () => ADDRESS, lasts: "line" });
+export const CSS = code([blockComment("/*", "*/"), URL, DOUBLE_QUOTED, quoted("'")], { skipped: ESCAPE });
 export const SCSS: Notation = { ...CSS, pairs: [lineComment("//"), ...CSS.pairs] };
