@@ -3,17 +3,17 @@ import type { Insertion } from "../syntax/insertion-point";
 import type { Opened } from "../syntax/lexer";
 import { mergeClosers } from "./closers";
 import { indentationOf, isBlank, stepsOut, type Surroundings } from "./filters/filter";
+import { withoutLastLetters } from "./word";
+
+export type Ending = "natural" | "limit" | "doubt";
 
 /** Each try may cost a parse. */
 const CUTS_MAX = 24;
 const CLOSERS_MAX = 12;
 
 /** The longest start of `output` that is sound, as it is or with closers added. Undefined if there is none. */
-export function repair(
-  output: string,
-  around: Surroundings,
-  { isDoubted }: { isDoubted: boolean },
-): Insertion | undefined {
+export function repair(output: string, around: Surroundings, ending: Ending): Insertion | undefined {
+  const isDoubted = ending === "doubt";
   // A space must still part it from what follows the cursor.
   const keepsSpace = /^\S/.test(around.after) && !around.point.closersAfter.after.some(({ from }) => from === 0);
   const whole = keepsSpace && !output.includes("\n") ? output : output.trimEnd();
@@ -23,7 +23,10 @@ export function repair(
 
   for (const end of cutsIn(whole, around)) {
     const text = end === whole.length ? whole : whole.slice(0, end).trimEnd();
-    const sound = ifSound(text, around) ?? (mayClose(text, around, isDoubted) ? closed(text, around) : undefined);
+    // The limit may have come in the middle of a word.
+    const isHalfWord = ending === "limit" && end === whole.length && withoutLastLetters(text) !== text;
+    const sound =
+      ifSound(text, around) ?? (!isHalfWord && mayClose(text, around, isDoubted) ? closed(text, around) : undefined);
     if (sound) return withoutSpareComma(sound, around);
   }
   // An empty pair is better than nothing, unless the model was unsure of what goes into it.

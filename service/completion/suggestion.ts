@@ -5,7 +5,7 @@ import { MASK } from "../protocol/privacy";
 import { isOnlyIndentation } from "./excerpt";
 import { refine } from "./filters";
 import { isBlank, stepsOut, type Surroundings } from "./filters/filter";
-import { repair } from "./repair";
+import { type Ending, repair } from "./repair";
 import type { CompletionRequest } from "./request";
 import type { Suggestion } from "./shown";
 import { withoutLastLetters } from "./word";
@@ -18,7 +18,7 @@ const MASK_START = MASK.slice(0, MASK.indexOf("_"));
 
 export interface Written {
   output: string;
-  ending?: "natural" | "limit" | "doubt";
+  ending?: Ending;
 }
 
 /** Whether more output could no longer change the suggestion. */
@@ -63,7 +63,7 @@ export function suggestionOf(
   const draft = refine(output, ending === "natural" ? "ended" : "cut-off", around);
   // The model copies what it has read, and a mask is not code.
   if (draft.text.includes(MASK_START)) return undefined;
-  const repaired = repair(draft.text, around, { isDoubted: ending === "doubt" });
+  const repaired = repair(draft.text, around, ending ?? "limit");
   const isRemnant = ending === "doubt" && !/\S.*\n/.test(output);
   if (!repaired || (isRemnant && repaired.text.trim().length < REMNANT_CHARACTERS_MIN)) return undefined;
 

@@ -61,7 +61,12 @@ class Placer {
   /** Whether it looks as if it came from inside something. */
   isMember(fresh: Item): boolean {
     const { within, isIndented, source } = this.block;
-    const isMethod = fresh.kind === "function" && (ONLY_IN_CLASSES.includes(this.grammar) || takesSelf(fresh, source));
+    const { outline } = this.target;
+    const overloaded = this.grammar === "cpp" ? outline.all.filter(({ name }) => name === fresh.name) : [];
+    const overloadsMember = overloaded.length > 0 && overloaded.every(({ scope }) => scope !== outline);
+    const isMethod =
+      fresh.kind === "function" &&
+      (ONLY_IN_CLASSES.includes(this.grammar) || overloadsMember || takesSelf(fresh, source));
     return fresh.kind !== "import" && (within !== undefined || isIndented || isMethod);
   }
 

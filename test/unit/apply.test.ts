@@ -128,7 +128,7 @@ const WITHOUT_A_MODEL = [
     "so is a const overload",
     "cpp",
     "struct A {\n    int at(int i) { return 1; }\n};\n",
-    "struct A {\n    int at(int i) const { return 2; }\n};",
+    "int at(int i) const { return 2; }",
     "1; }\n",
     "1; }\n\n    int at(int i) const { return 2; }\n",
   ],

@@ -124,7 +124,7 @@ const CASES = {
     ["x = a▮;", " &&\n  b;\nc();", "x = a &&\n  b;", as("js")],
   ],
   "or by adding the closer": [
-    ["raise Val▮", 'ueError("no such file")', 'raise ValueError("no")', limit(11)],
+    ["raise Val▮", 'ueError("no such file")', 'raise ValueError("no")', limit(14)],
     ["f(▮)", "g(1, h[2", "f(g(1, h[2]))"],
     ["const o = ▮", "{", "const o = {}", as("js")],
     ["if (x) {▮}", "\n  a();\n} else {\n  b();", "if (x) {\n  a();\n} else {\n  b();\n}", as("js")],
@@ -222,6 +222,8 @@ const CASES = {
   "a repair makes nothing worse": [
     ["x = ▮count", "len(count) + 1", null],
     ["x = ▮f(a)", "list(f(a))", null],
+    ["▮\nc()", "a()\ntry:\n    b()", "a()\nc()"],
+    ["▮\n    b()\nexcept E:\n    pass", "try:\n    a()", "try:\n    a()\n    b()\nexcept E:\n    pass"],
     ['{\n  "b": ▮\n}', '2,\n  "c": 3', '{\n  "b": 2\n}', as("json")],
     ["▮", "if a; then\n  b\nfi", null, { ...limit(12), extension: "sh", isManual: true }],
     ["def f():\n    ▮", "    a()\n    if b:\n        call(it)", "def f():\n    a()", limit(16)],

@@ -126,6 +126,6 @@ test("a limit drops an unfinished last line or half a marker, but keeps an only 
   expect(accepted("▮", "open()\nwrite(hea", "limit")).toBe("open()");
   expect(accepted("x = ▮", "[1, 1, 1, 1, 1, 1, 1,", "limit")).toBeNull();
   expect(accepted("x = ▮", "n<|file_", "limit")).toBe("x = n");
-  expect(accepted("x = ▮", "compute(a", "limit")).toBe("x = compute(a)");
-  expect(accepted("print(▮)", "compute(a", "limit")).toBe("print(compute(a))");
+  expect(accepted("x = ▮", "compute(a, wid", "limit")).toBe("x = compute(a)");
+  expect(accepted("print(▮)", "compute(a,", "limit")).toBe("print(compute(a))");
 });

@@ -2,7 +2,7 @@ import { endAtBrokenCharacter, endAtFence, endAtSpelledMarker, removeCursorMarke
 import { endWithLineOrBlock } from "./extent";
 import type { Draft, Filter, Surroundings } from "./filter";
 import { useFileIndentation } from "./indentation";
-import { dropUnfinishedLine, endBeforeCopy, endLoop, endRunaway } from "./length";
+import { dropUnfinishedLine, endBeforeCopy, endBeforeLoneTry, endLoop, endRunaway } from "./length";
 import { dropEcho, endBeforeRestOfLine, leadIntoWord, stayBetweenBars, stayInsideBrackets } from "./rest-of-line";
 
 const FILTERS: readonly Filter[] = [
@@ -22,6 +22,7 @@ const FILTERS: readonly Filter[] = [
   endLoop,
   endRunaway,
   dropUnfinishedLine,
+  endBeforeLoneTry,
 ];
 
 /** Chooses the part of raw output that is worth offering. Whether that breaks the file is checked afterwards. */

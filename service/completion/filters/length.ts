@@ -42,6 +42,16 @@ export const dropUnfinishedLine: Filter = (draft, { point }) => {
   return endAt(draft, lastHeader < 0 ? lastLineStart : lastHeader);
 };
 
+/** Python needs a handler after a `try`, and its grammar does not. */
+export const endBeforeLoneTry: Filter = (draft, around) => {
+  if (draft.state === "open" || around.point.language.grammar !== "python" || !draft.text.includes("\n")) return draft;
+  const lone = /^([ \t]*)try:\n(?![^]*^\1(?:except|finally)\b)/m.exec(draft.text);
+  const isHandledBelow = new RegExp(
+    String.raw`^(?:\n${lone?.[1] ?? ""}[ \t].*|\n)*\n${lone?.[1] ?? ""}(?:except|finally)\b`,
+  ).test(around.below);
+  return lone && (lone.index > 0 || around.before === "") && !isHandledBelow ? endAt(draft, lone.index) : draft;
+};
+
 function nextLineOf({ below }: Surroundings): string | undefined {
   return /^.*\S/m.exec(below)?.[0];
 }
