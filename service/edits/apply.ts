@@ -225,7 +225,11 @@ class Application {
 
   private selection(): LineRange | undefined {
     const { selection } = this.order;
-    return selection && findSelection(this.file, withSecretsBack(selection.text, this.file.text), selection.line);
+    try {
+      return selection && findSelection(this.file, withSecretsBack(selection.text, this.file.text), selection.line);
+    } catch {
+      return undefined; // a masked line of it has changed
+    }
   }
 
   private sound(text: string | undefined, { keepsDefinitions = false } = {}): string {

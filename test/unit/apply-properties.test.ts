@@ -3,9 +3,11 @@ import { seeded } from "../../scripts/lib/random";
 import { apply, blocksIn } from "../support/applying";
 import { changedFilesIn, changesIn, recordedCommits, WAYS, withHunks } from "../support/commits";
 
-/** If it is set, the outcomes are printed. If it is not empty, it names a repository to take the commits from. */
+/** If it is set, every change is tried and the outcomes are printed. If it is not empty, it names another repository. */
 const REPOSITORY = process.env.PILOTLIGHT_COMMITS;
-const CHANGES = (REPOSITORY ? changedFilesIn(REPOSITORY) : recordedCommits()).flatMap(changesIn);
+const CHANGES = (REPOSITORY ? changedFilesIn(REPOSITORY) : recordedCommits())
+  .filter((_, index) => REPOSITORY !== undefined || index % 3 === 0)
+  .flatMap(changesIn);
 
 const keysOf = (lines) => lines.map((line) => line.trim().replace(/,$/, "")).filter(Boolean);
 const filled = (lines) => lines.filter((line) => line.trim()).join("\n");

@@ -1,6 +1,7 @@
 // What the buttons and links in an answer do.
 import { env, Position, Range, type TextEditor, type Uri, window, workspace } from "vscode";
 import type { CodeBlock } from "../../../service/protocol/panel";
+import { MASK } from "../../../service/protocol/privacy";
 import { inform } from "../../notices";
 import type { ServiceLink } from "../../service-link";
 import { requireEditor, selectedLines } from "../editor-in-use";
@@ -118,6 +119,8 @@ export class CodeActions {
       document.getText(new Range(selection.end, lines.end)),
     ];
     const isWholeLines = !selection.isEmpty && (start + (lines.end.isAfter(selection.end) ? end : "")).trim() === "";
+    if (!selection.isEmpty && !isWholeLines && code.includes(MASK))
+      return void inform(`That code has ${MASK}, which could take a secret's place. Select whole lines, or nothing.`);
     const withoutSelected =
       change.after.slice(0, document.offsetAt(selection.start)) + change.after.slice(document.offsetAt(selection.end));
     const result = isWholeLines

@@ -1,7 +1,7 @@
 // Which file a block is for. Never the one that happens to be active.
 import { realpath } from "node:fs/promises";
 import { dirname, isAbsolute, posix, relative } from "node:path";
-import { Uri, window, workspace } from "vscode";
+import { FileType, Uri, window, workspace } from "vscode";
 import { PilotlightError } from "../../../service/protocol/errors";
 import { editorInUse } from "../editor-in-use";
 import { nameOf } from "../sources";
@@ -125,9 +125,19 @@ async function oneOf(uris: Uri[]): Promise<Uri | undefined> {
 async function isInWorkspace(uri: Uri): Promise<boolean> {
   const folder = workspace.getWorkspaceFolder(uri)?.uri;
   if (!folder || /\/\.git\//i.test(uri.path.slice(folder.path.length))) return false;
-  if (uri.scheme !== "file") return true;
+  if (uri.scheme !== "file") return !(await passesLink(uri, folder));
   const real = (path: string): Promise<string> =>
     realpath(path).catch(() => (dirname(path) === path ? path : real(dirname(path))));
   const within = relative(await real(folder.fsPath), await real(uri.fsPath));
   return !isAbsolute(within) && !/^\.\.(?:[\\/]|$)|(?:^|[\\/])\.git(?:[\\/]|$)/i.test(within);
+}
+
+/** On another machine the editor can say that there is a link, but not where it leads. */
+async function passesLink(uri: Uri, folder: Uri): Promise<boolean> {
+  if (uri.path.length <= folder.path.length) return false;
+  const type = await workspace.fs.stat(uri).then(
+    (stat) => stat.type,
+    () => FileType.Unknown,
+  );
+  return (type & FileType.SymbolicLink) !== 0 || passesLink(Uri.joinPath(uri, ".."), folder);
 }
