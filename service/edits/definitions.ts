@@ -135,6 +135,8 @@ export class DefinitionMerge {
 
   private replace(old: Item, fresh: Item): boolean {
     const { file, block, reindent } = this.parts;
+    const isOnlySignature = fresh.kind === "function" && !fresh.body && old.body !== undefined;
+    if (isOnlySignature) return false;
     if (old.elements && !keepsElements(old.elements, fresh.elements)) return false;
     if (old.isInline || fresh.isInline) {
       this.plan.splices.push({ from: old.from, to: old.to, text: block.source.text.slice(fresh.from, fresh.to) });

@@ -657,6 +657,14 @@ test.each([
     ["0;\n\tfor (const item of items) {\n\t\tsum += item.price;\n\t}", "10;"],
   ],
   [
+    "a signature is not all of its function",
+    "go",
+    GO,
+    "func (c *Cat) Name() Label",
+    undefined,
+    ["string {\n\treturn c.n\n}", "Label"],
+  ],
+  [
     "a second effect",
     "jsx",
     COMPONENT,
