@@ -66,8 +66,10 @@ export function serveApply(connection: MessageConnection, service: Service, clie
       });
       if (report?.shortened.length)
         throw new Refusal("the part of the file to merge it into does not fit the model's context");
-      if (ending !== "complete") throw new Refusal("the model did not finish merging it");
-      return codeIn(text, /^\s*```/m.test(region + change)) ?? text;
+      // What it says after its block does not matter, nor whether that was cut off.
+      const code = codeIn(text, /^\s*```/m.test(region + change));
+      if (code === undefined && ending !== "complete") throw new Refusal("the model did not finish merging it");
+      return code ?? text;
     };
 
   connection.onRequest(ApplyCode, (params, token) => explained(() => apply(params, token)));
