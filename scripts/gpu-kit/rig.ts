@@ -15,8 +15,9 @@ export interface Rig {
 /** Thrown by a check that this machine cannot run. */
 export class NotRun extends Error {}
 
+/** It ends in a comment, where what random weights write breaks nothing and so is shown. */
 export function sourceOf(lines: number): string {
-  return `${Array.from({ length: lines }, (_, line) => `total_${line} = add(items, ${line * 37})\n`).join("")}total = item`;
+  return `${Array.from({ length: lines }, (_, line) => `total_${line} = add(items, ${line * 37})\n`).join("")}# total = item`;
 }
 
 /** A service of its own, with one document open in it. */

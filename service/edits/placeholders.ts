@@ -14,7 +14,9 @@ const DOTS = /^\s*[([]?(?:\.{3}|\u2026)/;
 const ONLY_DOTS = /^\s*(?:\[?(?:\.{3}|\u2026)\]?|"\.{3}"(?:: "\.{3}")?)[,;]?\s*$/;
 /** These say so whatever else the comment says. */
 const SURE =
-  /\b(?:omitted|for brevity|same as (?:before|above)|(?:stays?|remains?) (?:the same|unchanged)|rest of (?:the|your) (?:\w+ )?(?:code|file|function|method|class|component|logic|implementation))\b|(?:其余|其他|现有|原有).{0,8}(?:代码|不变)|省略|остальной код/i;
+  /\b(?:omitted|for brevity|same as (?:before|above)|(?:stays?|remains?) (?:the same|unchanged)|rest of (?:the|your) (?:\w+ )?(?:code|file|function|method|class|component|logic|implementation))\b/i;
+/** A string, since the bundler escapes those, and one wide character in a program doubles its memory. */
+const SURE_IN_OTHER_LANGUAGES = new RegExp("(?:其余|其他|现有|原有).{0,8}(?:代码|不变)|省略|остальной код", "i");
 /** These say so only among `FILLER`: "existing fields" does, and "leave the original list unchanged" does not. */
 const HINT = /^(?:rest|remaining|existing|original|others?|previous|more|same|etc|snip|changes|unchanged|before)$/;
 const FILLER = new RegExp(
@@ -38,7 +40,7 @@ function isPlaceholder(line: string): boolean {
   const isAllHint =
     words.some((word) => HINT.test(word)) && words.every((word) => HINT.test(word) || FILLER.test(word));
   const trailsOff = /(?:\.{3}|\u2026)\s*$/.test(comment) && words.some((word) => HINT.test(word));
-  return DOTS.test(comment) || isAllHint || trailsOff || SURE.test(comment);
+  return DOTS.test(comment) || isAllHint || trailsOff || SURE.test(comment) || SURE_IN_OTHER_LANGUAGES.test(comment);
 }
 
 /** The block with each placeholder on a line of its own. A line that the file has is never one. */

@@ -182,6 +182,8 @@ async function checkCutOff({ server, window, panel, answer, click, proposal }) {
   await panel.button("Apply").click();
   await expect.poll(() => proposal.innerText()).toContain("1 line goes, 1 new");
   await click("Reject");
+  await proposal.waitFor({ state: "detached" });
+  await window.typeAtEnd("");
   await window.runCommand("Clear All Notifications");
 }
 

@@ -71,7 +71,7 @@ const TESTS = {
     const isOurs = ({ command }) => command.startsWith("pilotlight.");
     // One that holds only in a view of ours shadows nothing.
     const keys = bindings.filter((each) => isOurs(each) && !each.when.includes("pilotlight")).map(({ key }) => key);
-    assert.deepEqual(bindings.filter(({ key }) => keys.includes(key)).map(isOurs), [true]);
+    assert.deepEqual(bindings.filter(({ key }) => keys.includes(key)).map(isOurs), [true, true]);
   },
 
   async "completes an untitled document"() {

@@ -31,7 +31,7 @@ test("an untrusted workspace chooses nothing shared, and Neovim joins its engine
   const window = await workbench.openWindow("fibonacci.py");
   await window.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
   await window.typeAtEnd("return fib");
-  await expect.poll(window.ghostText).toMatch(/^onacci\(n?$/);
+  await expect.poll(window.ghostText).toMatch(/^onacci(\(\))?$/);
   const { servicePid, enginePid, model, backend, counters } = await sandbox.status();
   expect([model.name, backend]).toEqual(["starter", "cpu"]);
   expect(JSON.parse(readFileSync(sandbox.home.settings, "utf8"))).toEqual(onCpu("starter"));

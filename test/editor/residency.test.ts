@@ -49,7 +49,8 @@ test("the installed extension follows the focus, and lends the card to a task an
   await window.choose("train");
   await shows("lent to torchrun");
   await expect.poll(() => sandbox.status()).toMatchObject({ tier: "released", enginePid: null });
-  await window.typeAtEnd("x = 7");
+  // In a comment, where what random weights write breaks nothing.
+  await window.typeAtEnd("# 7");
   await expect.poll(window.ghostText).not.toBe("");
   expect(await sandbox.status()).toMatchObject({ backend: "cpu" });
   await window.screenshot("lent");

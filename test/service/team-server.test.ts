@@ -202,7 +202,7 @@ test("with no local model, each fault has its own message, and a down server cos
 
   server.intercept = hang;
   await expect(document.complete()).rejects.toThrow(/timed out: it sent nothing for 0.5 s.*completionTimeoutSeconds/);
-  for (const key of "123") {
+  for (const key of "app") {
     await document.type(key);
     await expect(document.complete()).rejects.toThrow(/timed out/);
   }

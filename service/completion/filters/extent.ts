@@ -55,7 +55,7 @@ function blockTestOf(first: Line, rest: Line[], around: Surroundings): ((line: L
 
 function opensBlock({ before, point }: Surroundings): boolean {
   const line = before.trimEnd();
-  if (/(?:[:：]|=>)$/.test(line)) return true;
+  if (/(?:[:\uFF1A]|=>)$/.test(line)) return true;
   const opened = point.read("").nestingAt(0);
   if (opened?.pair.closesOwnLine && /\b(?:else|then)$/.test(line)) return true;
   if (!opened || opened.to === -Infinity || opened.pair.lasts === "line") return false;
