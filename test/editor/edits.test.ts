@@ -49,13 +49,14 @@ test("suggestions are accepted alike in any steps, and answers are applied, revi
 }, 300_000);
 
 async function checkPartialAccepts({ server, workbench, window, page }) {
+  // The keys, the document that they give, the model's output, and the document in the end.
   const cases = [
-    ["if a:\nf()\n", "else:\n    g()\n", "if a:\n    f()\nelse:"],
-    ["def f(", "a, b):\n", "def f(a, b):"],
-    ["x = f(", "g(1,\n    2))\n", "x = f(g(1,\n    2))"],
+    ["if a:\nf()\n", "if a:\n    f()", "else:\n    g()\n", "if a:\n    f()\nelse:"],
+    ["def f(", "def f()", "a, b):\n", "def f(a, b):"],
+    ["x = f(", "x = f()", "g(1,\n    2))\n", "x = f(g(1,\n    2))"],
   ];
   const ways = ["Tab", "Control+ArrowRight", "Control+Alt+L"];
-  for (const [typed, output, wanted] of cases) {
+  for (const [typed, start, output, wanted] of cases) {
     for (const way of ways) {
       server.script = [];
       await page.locator(".editor-instance .view-lines").click();
@@ -65,8 +66,7 @@ async function checkPartialAccepts({ server, workbench, window, page }) {
       server.script = [output];
       await page.keyboard.type(typed.slice(-1));
       await expect.poll(window.ghostText).toContain(output.slice(0, 3));
-      await page.locator(".tab.active:not(.dirty)").waitFor();
-      expect(workbench.read("steps.py")).not.toBe(wanted);
+      await expect.poll(() => workbench.read("steps.py").trimEnd()).toBe(start);
       // Whatever is asked from here on must come from the suggestion that is showing.
       server.script = [];
       for (let steps = 0; steps < 12 && workbench.read("steps.py") !== wanted; steps++) {
