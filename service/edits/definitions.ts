@@ -6,7 +6,7 @@ import { mergeImports } from "./imports";
 import { baseOf, indentOf, type Reindent, shift } from "./indentation";
 import { insertNew } from "./insertion";
 import { type Lead, mergeLeads } from "./lead";
-import type { Item } from "./outline";
+import { isDefinition, type Item } from "./outline";
 import { type BlockLine, hasPlaceholder, withUnknownPlaceholders } from "./placeholders";
 import { type Placed, placeMembers } from "./placement";
 import {
@@ -64,8 +64,7 @@ export class DefinitionMerge {
     };
     const insertions = placed.some(isUnsure) ? undefined : insertNew(placed, this.parts);
     if (!insertions) return false;
-    for (const { old, fresh } of placed)
-      if (old && old.kind !== "other" && old.kind !== "import") this.merge(old, fresh);
+    for (const { old, fresh } of placed) if (old && isDefinition(old)) this.merge(old, fresh);
     this.plan.splices.push(...insertions);
     return true;
   }
@@ -187,12 +186,13 @@ export class DefinitionMerge {
     if (!old.body || !fresh.body || !placeholder || at < header || hasPlaceholder(lines.slice(at + 1)))
       return undefined;
     const body = this.parts.file.slice(old.body);
+    const base = baseOf(body);
     const added = lines
       .slice(header, fresh.body.to - fresh.lines.from)
       .filter((line) => line !== placeholder && wordsOf(line.text).length > 0);
     const [keys, heads] = [
       new Set(body.map(keyOf)),
-      new Set(body.filter((line) => indentOf(line) === baseOf(body)).map(headOf)),
+      new Set(body.filter((line) => indentOf(line) === base).map(headOf)),
     ];
     const isWrapped = added.some((line) => indentOf(line).length < indentOf(placeholder).length);
     const isBeside = (line: Line): boolean => !isWrapped && indentOf(line) === indentOf(placeholder);
@@ -200,7 +200,7 @@ export class DefinitionMerge {
       keys.has(keyOf(line)) || (isBeside(line) && heads.has(headOf(line)) && headOf(line) !== "if");
     const next = lines.slice(at + 1).find(isFilled);
     const last = body.findLast(
-      (line) => line.kind === "code" && indentOf(line) === baseOf(body) && wordsOf(line.text).length > 0,
+      (line) => line.kind === "code" && indentOf(line) === base && wordsOf(line.text).length > 0,
     );
     const isUnreachable =
       next &&
@@ -218,7 +218,7 @@ export class DefinitionMerge {
       ...moved.slice(0, header),
       ...(hasOwnDocstring ? [] : textsOf(body.slice(0, Math.max(0, docstring)))),
       ...moved.slice(header, at),
-      ...(isWrapped ? shift(rest, baseOf(body), depth) : textsOf(rest)),
+      ...(isWrapped ? shift(rest, base, depth) : textsOf(rest)),
       ...moved.slice(at + 1),
     ];
   }
@@ -264,8 +264,5 @@ export class DefinitionMerge {
 /** A shorter list, or one with nothing in common, may be only the elements to add. */
 function keepsElements(old: readonly string[], fresh: readonly string[] = []): boolean {
   const kept = old.filter((element) => fresh.includes(element)).length;
-  return (
-    kept === old.length ||
-    (fresh.length >= old.length && kept >= old.length / 2 && kept > 0 && fresh.length === old.length)
-  );
+  return kept === old.length || (fresh.length === old.length && kept >= old.length / 2);
 }

@@ -183,3 +183,7 @@ export function extentOf({ comments, lines }: Item): LineRange {
 export function overlaps(one: LineRange, other: LineRange | undefined): boolean {
   return other !== undefined && one.from < other.to && other.from < one.to;
 }
+
+export function isDefinition({ kind }: Item): boolean {
+  return kind !== "import" && kind !== "other";
+}

@@ -1,7 +1,7 @@
 // Which of a file's definitions each of a block's is, or where it belongs if it is new.
 import type { BlockOutline } from "./block-outline";
 import { indentOf } from "./indentation";
-import { extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
+import { isDefinition, extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
 import { Refusal } from "./refusal";
 import { headOf, keyOf, type LineRange, type Source } from "./source";
 
@@ -145,10 +145,6 @@ class Placer {
   private headOf({ lines }: Item): string {
     return headOf(this.block.source.line(lines.from));
   }
-}
-
-function isDefinition({ kind }: Item): boolean {
-  return kind !== "import" && kind !== "other";
 }
 
 function takesSelf({ from, to }: Item, { text }: Source): boolean {

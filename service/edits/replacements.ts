@@ -1,5 +1,6 @@
 // Blocks that give the old text as well as the new: the form that the model is asked for, and unified diffs.
 import { baseOf, indentOf, reindentFor } from "./indentation";
+import { overlaps } from "./outline";
 import { hasPlaceholder, withPlaceholders } from "./placeholders";
 import { Refusal } from "./refusal";
 import { filledLines, isFilled, type LineRange, placesOf, Source, textsOf } from "./source";
@@ -57,7 +58,7 @@ function replaceOne(file: Source, { old, fresh }: Replacement, selection?: LineR
   }));
   const narrowed = [
     places,
-    places.filter(({ from, to }) => selection && from < selection.to && to > selection.from),
+    places.filter((place) => overlaps(place, selection)),
     places.filter(({ from }) => file.line(from).text === oldLines.find(isFilled)?.text),
   ];
   const [place] = narrowed.find(({ length }) => length === 1) ?? [];

@@ -2,7 +2,7 @@
 import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "../syntax/faults";
 import { Lexer, type Mark } from "../syntax/lexer";
 import { hunksBetween } from "./hunks";
-import type { Item, Outline, Scope } from "./outline";
+import { isDefinition, type Outline, type Scope } from "./outline";
 import { type Line, type Source, textsOf, wordsOf } from "./source";
 
 export interface Version {
@@ -39,7 +39,7 @@ function faultsIn({ text, language }: Source): Fault[] {
 export function definitionLostBetween(was: Version, now: Version): string | undefined {
   const namesIn = ({ members }: Scope, path: string): string[] =>
     members
-      .filter(({ kind }: Item) => kind !== "other" && kind !== "import")
+      .filter(isDefinition)
       .flatMap((item) => [path + item.name, ...(item.isContainer ? namesIn(item, `${path}${item.name}.`) : [])]);
   if (!was.outline || !now.outline || was.outline.errors.length > 0) return undefined;
   const kept = new Set(namesIn(now.outline, ""));
@@ -51,7 +51,7 @@ export function definitionDoubledBetween(was: Version, now: Version): string | u
   const doubledIn = ({ outline }: Version): string[] =>
     [outline, ...(outline?.all ?? [])].flatMap((scope) => {
       const seen = new Set<string>();
-      const defined = scope?.members.filter(({ kind }) => kind !== "other" && kind !== "import") ?? [];
+      const defined = scope?.members.filter(isDefinition) ?? [];
       return defined
         .filter(({ mayRepeat }) => !mayRepeat)
         .map((item) => ({ ...item, key: item.key + item.condition }))
