@@ -20,6 +20,7 @@ import {
   definitionDoubledBetween,
   definitionLostBetween,
   definitionsIn,
+  overloadedBetween,
   type Version,
 } from "./soundness";
 import { isFilled, type LineRange, Source, type Splice, textsOf } from "./source";
@@ -89,7 +90,12 @@ class Application {
 
     const { splices, rewrites } = this.plan(block, outline, selection, reindent);
     for (const rewrite of rewrites) splices.push(await this.rewritten(rewrite));
-    return this.sound(file.with(splices), { keepsDefinitions: true });
+    const merged = this.sound(file.with(splices), { keepsDefinitions: true });
+    // An overload would leave the faulty version in place, and the fix would only seem to be applied.
+    const name = mode === "fix" ? overloadedBetween(this.was, this.versionOf(merged), selection) : undefined;
+    if (name !== undefined)
+      throw new Refusal(`it may be a second ${name} or a new version of the first; select all of it and ask again`);
+    return merged;
   }
 
   /** Imports go with the file's own, wherever the rest of the block goes. Undefined if they need no help to get there. */

@@ -2,8 +2,8 @@
 import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "../syntax/faults";
 import { Lexer, type Mark } from "../syntax/lexer";
 import { hunksBetween } from "./hunks";
-import { isDefinition, type Outline, type Scope } from "./outline";
-import { type Line, type Source, textsOf, wordsOf } from "./source";
+import { isDefinition, type Item, type Outline, overlaps, type Scope } from "./outline";
+import { type Line, type LineRange, type Source, textsOf, wordsOf } from "./source";
 
 export interface Version {
   source: Source;
@@ -60,6 +60,20 @@ export function definitionDoubledBetween(was: Version, now: Version): string | u
     });
   const earlier = new Set(doubledIn(was));
   return doubledIn(now).find((name) => !earlier.has(name));
+}
+
+const HAS_OVERLOADS = ["java", "c-sharp", "cpp"];
+
+/** A function that has gained an overload, and is within `selection` if there is one. */
+export function overloadedBetween(was: Version, now: Version, selection: LineRange | undefined): string | undefined {
+  if (!HAS_OVERLOADS.includes(was.source.language.grammar ?? "")) return undefined;
+  const functionsIn = ({ outline }: Version): Item[] => outline?.all.filter(({ kind }) => kind === "function") ?? [];
+  const [old, fresh] = [functionsIn(was), functionsIn(now)];
+  const count = (functions: readonly Item[], name: string): number =>
+    functions.filter((item) => item.name === name).length;
+  return old.find(
+    ({ name, lines }) => (!selection || overlaps(lines, selection)) && count(fresh, name) > count(old, name),
+  )?.name;
 }
 
 export function definitionsIn({ outline }: Version): number {

@@ -794,3 +794,22 @@ test("an edit to Markdown keeps the fences inside it", async () => {
     text: `${text.replace("make", "make all")}\n`,
   });
 });
+
+describe("a fix with another signature", () => {
+  const OVERLOAD = "int add(int a) {\n    return a;\n}";
+  const fix = (marked) => apply("java", marked, OVERLOAD, { mode: "fix" });
+
+  test("is not put beside the method that it may be meant to replace", async () => {
+    expect((await fix(JAVA)).refusal).toContain("a second add or a new version of the first");
+  });
+
+  test("replaces the selected method", async () => {
+    const { text } = await fix("class Sums {\n«    int add(int a, int b) {\n        return a + b;\n    }»\n}\n");
+    expect(text).toBe("class Sums {\n    int add(int a) {\n        return a;\n    }\n}\n");
+  });
+
+  test("is an overload if the problem is in a caller", async () => {
+    const { text } = await fix(JAVA.replace(/}\n$/, "\n    int one() {\n«        return add(1);»\n    }\n}\n"));
+    expect(text.match(/int add\(.*\)/g).sort()).toEqual(["int add(int a)", "int add(int a, int b)"]);
+  });
+});
