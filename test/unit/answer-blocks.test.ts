@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { mayGoInto } from "../../extension/chat/apply/block-language";
 import { partOfLines, withRestOfLines } from "../../extension/chat/apply/part-of-line";
 import { asOneLine } from "../../extension/chat/apply/shell-line";
-import { subjectsOf, taskOf } from "../../extension/chat/apply/subject";
+import { latestSubjectAt, subjectsOf, taskOf } from "../../extension/chat/apply/subject";
 import { testNamesFor } from "../../extension/chat/apply/test-files";
 import { QUESTIONS } from "../../extension/chat/guidance";
 import { fileReferenceIn } from "../../webview/file-names";
@@ -115,6 +115,16 @@ test("the subject is the latest question's file, with its selection", () => {
   expect(taskOf(messages)).toBe("fix");
   const followUp = [...messages, { role: "user", text: "Shorter." }];
   expect([subjectsOf(followUp)[0][0].uri, taskOf(followUp)]).toEqual(["file:///a.py", "other"]);
+});
+
+test("a fix of one file never takes the place of what an earlier question selected in another", () => {
+  const selected = (name) => ({ label: `${name}:2`, text: "y", language: "python", uri: `file:///${name}` });
+  const subjects = subjectsOf([
+    { role: "user", text: "Why?", attachments: [selected("a.py")] },
+    { role: "user", text: QUESTIONS.fix, attachments: [selected("b.py")] },
+  ]);
+  expect(latestSubjectAt(subjects, "file:///a.py")).toBeUndefined();
+  expect(latestSubjectAt(subjects, "file:///b.py")).toMatchObject({ selection: { text: "y", line: 1 } });
 });
 
 test("tests have a file of their own, and code stays out of a file in another language", () => {

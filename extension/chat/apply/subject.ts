@@ -31,6 +31,11 @@ export function subjectsOf(earlier: readonly StoredMessage[]): Subject[][] {
     .reverse();
 }
 
+/** What an earlier question selected in that file is not what this answer is about, and must not be replaced by it. */
+export function latestSubjectAt([latest = []]: Subject[][], uri: string): Subject | undefined {
+  return latest.find((subject) => subject.uri === uri);
+}
+
 function subjectOf({ uri, label, text, language, automatic }: Attachment): Subject[] {
   // A file's problems have its address too, and no language.
   if (uri === undefined || language === undefined) return [];

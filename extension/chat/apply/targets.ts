@@ -6,7 +6,7 @@ import { PilotlightError } from "../../../service/protocol/errors";
 import { editorInUse } from "../editor-in-use";
 import { nameOf } from "../sources";
 import type { WorkspaceFiles } from "../workspace-files";
-import type { Subject } from "./subject";
+import { latestSubjectAt, type Subject } from "./subject";
 import { testNamesFor } from "./test-files";
 
 /** The user has closed the list of files to choose from. */
@@ -20,7 +20,7 @@ export class Targets {
   ) {}
 
   subjectAt(uri: Uri): Subject | undefined {
-    return this.subjects.flat().find((subject) => subject.uri === uri.toString());
+    return latestSubjectAt(this.subjects, uri.toString());
   }
 
   /** The file that the question was about. */
