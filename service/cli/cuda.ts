@@ -1,4 +1,3 @@
-import type { Command } from "commander";
 import { cudaLibraryIn, probeBackend } from "../engine/backends";
 import { findCudaState, installCuda, removeCuda } from "../models/cuda";
 import { PilotlightError, problemOf } from "../protocol/errors";
@@ -11,23 +10,7 @@ import { describeKept } from "./kept-files";
 import { printJson } from "./output";
 import { workerProgram } from "./worker-program";
 
-export function addCudaCommands(program: Command): void {
-  const cuda = program.command("cuda").description("add or remove the back end for NVIDIA cards");
-  cuda
-    .command("status", { isDefault: true })
-    .description("say whether it is installed, and whether it could run")
-    .option("--json", "print JSON")
-    .action(status);
-  cuda
-    .command("install")
-    .description("download it with NVIDIA's libraries, check their hashes, and compute on the card")
-    .option("--file <ARCHIVE...>", "use these copies of the downloads, and fetch nothing")
-    .option("--json", "print progress and the outcome as lines of JSON")
-    .action(install);
-  cuda.command("remove").description("delete it").action(remove);
-}
-
-async function status({ json }: InstallFlags): Promise<void> {
+export async function status({ json }: InstallFlags): Promise<void> {
   const state = await findCudaState(findHome(), chosenDevice());
   if (json) return printJson(state);
   const offer = `\`pilotlight cuda install\` downloads it (${formatBytes(state.downloadBytes)}).`;
@@ -35,7 +18,7 @@ async function status({ json }: InstallFlags): Promise<void> {
   console.log(`CUDA support is ${state.installed ? "" : "not "}installed. ${next}`);
 }
 
-async function install(flags: InstallFlags): Promise<void> {
+export async function install(flags: InstallFlags): Promise<void> {
   const home = findHome();
   const { obstacle, downloadBytes } = await findCudaState(home, chosenDevice());
   // With the files at hand nothing is wasted, and the trial decides.
@@ -66,7 +49,7 @@ function chosenDevice(): string {
   return new Configuration(findHome()).inspect().settings?.["engine.device"] ?? "";
 }
 
-async function remove(): Promise<void> {
+export async function remove(): Promise<void> {
   const { wasThere, kept } = await removeCuda(findHome());
   if (wasThere) await warnUnlessHeard(unloadModels());
   const otherwise = kept.length > 0 ? "Nothing was deleted." : "CUDA support is not installed.";

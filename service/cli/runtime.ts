@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
 import { listDevices } from "../engine/backends";
 import { findWorkerNode, OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
 import { inTheWay } from "../models/in-the-way";
@@ -12,23 +11,7 @@ import { describeKept } from "./kept-files";
 import { printJson } from "./output";
 import { workerProgram } from "./worker-program";
 
-export function addRuntimeCommands(program: Command): void {
-  const runtime = program.command("runtime").description("add or remove a Node of the engine's own");
-  runtime
-    .command("status", { isDefault: true })
-    .description("say which Node the engine runs on")
-    .option("--json", "print JSON")
-    .action(status);
-  runtime
-    .command("install")
-    .description(`download Node ${OWN_NODE_VERSION}, check its hash, and start the engine on it`)
-    .option("--file <TARBALL...>", "use this copy of the download")
-    .option("--json", "print progress and the outcome as lines of JSON")
-    .action(install);
-  runtime.command("remove").description("delete it").action(remove);
-}
-
-async function status({ json }: InstallFlags): Promise<void> {
+export async function status({ json }: InstallFlags): Promise<void> {
   const home = findHome();
   const state = {
     path: await findWorkerNode(),
@@ -40,7 +23,7 @@ async function status({ json }: InstallFlags): Promise<void> {
   console.log(`The engine runs on ${state.path}.${state.installed ? "" : offer}`);
 }
 
-async function install(flags: InstallFlags): Promise<void> {
+export async function install(flags: InstallFlags): Promise<void> {
   const home = findHome();
   createHome(home);
   // Every engine would run on it, so one that cannot does not stay.
@@ -56,7 +39,7 @@ async function install(flags: InstallFlags): Promise<void> {
   printOutcome(`The engine now runs on its own Node ${OWN_NODE_VERSION}.`, ownNodeIn(home), flags);
 }
 
-async function remove(): Promise<void> {
+export async function remove(): Promise<void> {
   const home = findHome();
   // Windows will not delete a program that is running.
   if (existsSync(ownNodeIn(home))) await warnUnlessHeard(unloadModels());

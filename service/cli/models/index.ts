@@ -1,14 +1,6 @@
 import { type Command, Option } from "commander";
 import { ROLES } from "../../protocol/messages";
-
-type Action = Parameters<Command["action"]>[0];
-
-/** The network code takes longer to load than most commands take to run, so each command is loaded when it is called. */
-function lazily<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Action>>, name: Name): Action {
-  return async function (...args: unknown[]) {
-    await (await load())[name].apply(this, args);
-  };
-}
+import { lazily } from "../lazily";
 
 export function addModelCommands(program: Command): void {
   const models = program.command("models").description("find, download and choose models");
