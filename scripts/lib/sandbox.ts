@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { askService } from "../../service/protocol/connect";
 import { findHome, type Home } from "../../service/protocol/home";
-import { GetStatus, type Status } from "../../service/protocol/messages";
+import { GetStatus, type Status, Stop } from "../../service/protocol/messages";
 import { distFolder } from "../paths";
 import { LspClient } from "./lsp-client";
 
@@ -71,7 +71,11 @@ export class Sandbox implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.clients.map((client) => client.close()));
-    await this.cli("stop");
+    await askService(this.home, async (connection) => {
+      const ended = new Promise((resolve) => connection.onDispose(resolve));
+      await connection.sendRequest(Stop);
+      await ended;
+    });
     rmSync(this.home.folder, { recursive: true, force: true });
   }
 }

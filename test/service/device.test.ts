@@ -3,12 +3,12 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { checkGraphsDropped, checkOwnCards, checkRestingThreads } from "../../scripts/gpu-kit/engine-checks";
 import { Session } from "../../scripts/gpu-kit/rig";
 import { cpuMilliseconds } from "../../scripts/lib/machine";
-import { forSoftwareDevice, modelPath, onCpu } from "../support/models";
+import { withShortVocabulary, modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 import { inBash } from "../support/shell";
 import { Sandbox } from "../../scripts/lib/sandbox";
 
-const MODEL = modelPath(forSoftwareDevice("dense"));
+const MODEL = modelPath(withShortVocabulary("dense"));
 /** The software device, twice. */
 const TWO_CARDS = { GGML_VK_VISIBLE_DEVICES: "0,0" };
 

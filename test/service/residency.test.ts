@@ -1,17 +1,17 @@
 // The GPU kit's checks, on the CPU and on the software Vulkan device.
-import { copyFileSync, rmSync, truncateSync } from "node:fs";
+import { copyFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { checkCycles, checkRaces, checkTiers, checkYield } from "../../scripts/gpu-kit/checks";
 import { Session } from "../../scripts/gpu-kit/rig";
 import { ARCHITECTURES, TINY } from "../../scripts/lib/architectures";
-import { bundledVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
-import { forSoftwareDevice, modelFolder, modelPath, onCpu } from "../support/models";
+import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
+import { withShortVocabulary, modelFolder, modelPath, onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 
 const cpu = (model) => ({ settings: { ...onCpu(model), "completion.maxTokens": 4 } });
 const vulkan = (context, model, settings = {}, env = {}) => ({
-  settings: { ...cpu(forSoftwareDevice(model)).settings, "engine.backend": "vulkan", ...settings },
+  settings: { ...cpu(withShortVocabulary(model)).settings, "engine.backend": "vulkan", ...settings },
   env: { ...needSoftwareVulkan(context), ...env },
 });
 
@@ -60,8 +60,9 @@ describe("on Vulkan", () => {
   test.for(["evicted", "released"])(
     "a model that changes while %s is reported, and gets no old state",
     async (tier, context) => {
+      const original = modelPath(withShortVocabulary("dense"));
       const path = join(modelFolder, `changing-${tier}.gguf`);
-      copyFileSync(modelPath("dense"), path);
+      copyFileSync(original, path);
       await using session = await Session.open(vulkan(context, "dense", { "completion.model": path }));
       const changeInSleep = async (change) => {
         await session.client.sleep(tier);
@@ -70,12 +71,15 @@ describe("on Vulkan", () => {
       };
       await session.press("");
 
-      const other = { architecture: "dense", shape: TINY, vocabulary: await bundledVocabulary("starcoder"), seed: 2 };
+      const vocabulary = cutVocabulary(await bundledVocabulary("starcoder"), SHORT_VOCABULARY);
+      const other = { architecture: "dense", shape: TINY, vocabulary, seed: 2 };
       expect(await changeInSleep(() => writeRandomModel(path, other))).toMatchObject({ promptTokensReused: 0 });
       expect((await session.client.status()).warnings).toEqual([expect.stringContaining("changed on disk")]);
-      await expect(changeInSleep(() => truncateSync(path, 3_000_000))).rejects.toThrow(/cut short.*Download it again/);
+      await expect(changeInSleep(() => truncateSync(path, statSync(path).size >> 1))).rejects.toThrow(
+        /cut short.*Download it again/,
+      );
       await expect(changeInSleep(() => rmSync(path))).rejects.toThrow(/does not exist/);
-      expect(await changeInSleep(() => copyFileSync(modelPath("dense"), path))).toMatchObject({
+      expect(await changeInSleep(() => copyFileSync(original, path))).toMatchObject({
         promptTokensReused: 0,
       });
     },

@@ -8,7 +8,7 @@ import { createWorkload } from "../../service/server/workload";
 import { requestAt } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
 import { CACHE_SETTINGS, never } from "../support/fake-engine";
-import { forSoftwareDevice, modelPath } from "../support/models";
+import { withShortVocabulary, modelPath } from "../support/models";
 import { needSoftwareVulkan, needStarter } from "../support/needs";
 import { coldLogits, logitDistance, startEngine } from "../support/real-engine";
 
@@ -79,11 +79,13 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
 
 const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 
-test.each(KINDS)("reused logits match cold ones on a %s model", (model) => checkRun({ model }));
+test.each(KINDS)("reused logits match cold ones on a %s model", (model) =>
+  checkRun({ model: withShortVocabulary(model) }),
+);
 
 test.each(["classic", "plain"])("reused logits match cold ones in the %s layout", async (layout) => {
   for (const model of ["dense", "hybrid"]) {
-    await checkRun({ model, layout, seed: 2, keys: 70 });
+    await checkRun({ model: withShortVocabulary(model), layout, seed: 2, keys: 70 });
     vi.restoreAllMocks();
   }
 });
@@ -98,6 +100,6 @@ test.for(["dense", "hybrid"])(
   async (model, context) => {
     for (const [name, value] of Object.entries(needSoftwareVulkan(context))) vi.stubEnv(name, value);
     onTestFinished(() => vi.unstubAllEnvs());
-    await checkRun({ model: forSoftwareDevice(model), backend: "vulkan", seed: 3, keys: 24, lines: 16 });
+    await checkRun({ model: withShortVocabulary(model), backend: "vulkan", seed: 3, keys: 24, lines: 16 });
   },
 );

@@ -15,7 +15,7 @@ const source = `${sampleSource(seeded(1), 3)}total = item`;
 
 test("on Vulkan, sleep frees every device buffer and waking restores the prompt", async (context) => {
   const env = needSoftwareVulkan(context);
-  const shape = { ...TINY, layers: 10, width: 256, heads: 4, kvHeads: 4, feedForward: 1024 };
+  const shape = { ...TINY, layers: 4, width: 256, heads: 4, kvHeads: 4, feedForward: 1024 };
   const vocabulary = cutVocabulary(await bundledVocabulary("starcoder"), SHORT_VOCABULARY);
   const model = await writeRandomModel(join(modelFolder, "wide.gguf"), { architecture: "dense", shape, vocabulary });
   const settings = { ...onCpu(), "completion.model": model, "completion.maxTokens": 4, "engine.backend": "auto" };
