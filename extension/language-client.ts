@@ -4,8 +4,13 @@ import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 
 import type { ClientOptions } from "../service/protocol/messages";
 import { EDITABLE } from "./editable";
 
-/** It keeps the service's documents in step, and leaves errors, restarts and suggestions to us. */
-export function languageClientOver(socket: Socket, options: ClientOptions, output: LogOutputChannel): LanguageClient {
+/** It keeps the service's documents in step, and leaves errors, restarts and suggestions to us. `track` sees each request. */
+export function languageClientOver(
+  socket: Socket,
+  options: ClientOptions,
+  output: LogOutputChannel,
+  track: <Result>(request: Promise<Result>) => Promise<Result>,
+): LanguageClient {
   return new LanguageClient("pilotlight", "Pilotlight", () => Promise.resolve({ reader: socket, writer: socket }), {
     documentSelector: EDITABLE,
     initializationOptions: options,
@@ -15,6 +20,9 @@ export function languageClientOver(socket: Socket, options: ClientOptions, outpu
       error: () => ({ action: ErrorAction.Continue, handled: true }),
       closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
     },
-    middleware: { provideInlineCompletionItems: () => [] },
+    middleware: {
+      provideInlineCompletionItems: () => [],
+      sendRequest: (type, params, token, next) => track(next(type, params, token)),
+    },
   });
 }

@@ -41,7 +41,7 @@ export function lendToRunningWork(link: ServiceLink): Disposable {
     link.onDidConnect(() => running.forEach(offer)),
     // Otherwise another window could start a service that knows nothing of the lease.
     link.onDidLoseService(() => {
-      if ([...running.values()].some((work) => lentTo.has(work))) void link.attempt(() => Promise.resolve());
+      if ([...running.values()].some((work) => lentTo.has(work))) void link.join();
     }),
     tasks.onDidStartTask(({ execution }) => start(execution, commandLineOfTask(execution.task))),
     tasks.onDidEndTask(({ execution }) => end(execution)),

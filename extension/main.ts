@@ -1,4 +1,4 @@
-import { env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window, workspace } from "vscode";
+import { commands, env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/protocol/home";
 import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
@@ -58,11 +58,15 @@ export function activate(context: ExtensionContext): void {
     }),
     followStanding(link, statusItem),
   );
-  if (runsOnRemote) context.subscriptions.push(watchWindow(() => link.disconnect()));
+  if (runsOnRemote) context.subscriptions.push(watchWindow(pingWindow, link));
   // Work on another machine does not need this one's card. Work in WSL does.
   if (runsOnRemote || !env.remoteName || env.remoteName === "wsl") context.subscriptions.push(lendToRunningWork(link));
   refreshShellCommand(context).catch((error: unknown) =>
     output.warn(`The shell command is out of date: ${String(error)}`),
   );
-  void link.attempt(() => Promise.resolve());
+  void link.join();
+}
+
+function pingWindow(): Thenable<unknown> {
+  return commands.executeCommand("setContext", "pilotlight.active", true);
 }

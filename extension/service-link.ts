@@ -28,6 +28,7 @@ export class ServiceLink {
 
   private client?: Promise<LanguageClient>;
   private socket?: Socket;
+  private pendingRequests = 0;
 
   private readonly connected = new EventEmitter<void>();
   /** A new service knows nothing of this window. */
@@ -49,6 +50,15 @@ export class ServiceLink {
     return this.options.statusItem.situation.isSnoozed === true;
   }
 
+  get hasPendingRequests(): boolean {
+    return this.pendingRequests > 0;
+  }
+
+  /** Connects, and shows a failure in the status bar. */
+  async join(): Promise<void> {
+    await this.attempt(() => Promise.resolve());
+  }
+
   connect(): Promise<LanguageClient> {
     if (this.client) return this.client;
     const client = this.start().catch((error: unknown) => {
@@ -58,10 +68,13 @@ export class ServiceLink {
     return (this.client = client);
   }
 
-  /** The service treats a closed socket as a client that left; no goodbye is needed. */
-  disconnect(): void {
-    this.socket?.destroy();
-    this.socket = undefined;
+  /** The service treats a closed socket as a client that left; no goodbye is needed. False if there was no connection. */
+  disconnect(): boolean {
+    if (!this.socket) return false;
+    this.socket.destroy();
+    // The socket's close comes later, and whoever connects before it must not be handed this client.
+    this.forgetClient();
+    return true;
   }
 
   /** Runs `action`, and shows its failure in the status bar, unless a stop cut it short. */
@@ -102,8 +115,24 @@ export class ServiceLink {
     this.settingsDelivered.fire();
   }
 
+  private forgetClient(): void {
+    this.socket = undefined;
+    this.client = undefined;
+    this.isConnected = false;
+    this.options.statusItem.update({ status: undefined });
+  }
+
+  private async whilePending<Result>(request: Promise<Result>): Promise<Result> {
+    this.pendingRequests++;
+    try {
+      return await request;
+    } finally {
+      this.pendingRequests--;
+    }
+  }
+
   private async rejoin(): Promise<void> {
-    if (await hasSuccessor(this.options.home)) await this.attempt(() => Promise.resolve());
+    if (await hasSuccessor(this.options.home)) await this.join();
     else this.lost.fire();
   }
 
@@ -111,17 +140,16 @@ export class ServiceLink {
     const { home, distFolder, statusItem, output, secrets } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
-      // Not after a failed start, which would only fail again, nor after leaving of its own accord.
-      if (this.isConnected && this.socket === socket) void this.rejoin();
-      this.client = undefined;
-      this.isConnected = false;
-      statusItem.update({ status: undefined });
+      if (this.socket !== socket) return; // it left of its own accord
+      // Not after a failed start, which would only fail again.
+      if (this.isConnected) void this.rejoin();
+      this.forgetClient();
     });
 
     // The largest library here, so it is loaded once the editor has finished activating us.
     const { languageClientOver } = await import("./language-client");
     const options = { watchStatus: true, sharesProject: true };
-    const client = languageClientOver(socket, options, output);
+    const client = languageClientOver(socket, options, output, (request) => this.whilePending(request));
     const courier = new KeyCourier(secrets, client);
     const keyChanges = secrets.onDidChange(() => {
       statusItem.update({ problem: undefined });

@@ -1,23 +1,47 @@
-import { setTimeout as delay } from "node:timers/promises";
-import { commands, Disposable } from "vscode";
+// A remote extension host outlives a window that was killed, for hours, in case it reconnects. It would keep the service
+// alive all that time, so it leaves when the window falls silent. A busy machine or a poor network sounds the same, so it
+// lets requests finish first, and joins again as soon as the window answers.
 
-const INTERVAL_MS = 2000;
-const PATIENCE_MS = 4000;
+const PING_INTERVAL_MS = 2000;
+const SILENCE_MS = 4000;
+/** An answer may be paused for a lease that only the silent window could end. */
+const SILENCE_WITH_REQUESTS_MS = 120_000;
 
-/**
- * A remote extension host outlives a window that was killed, for hours, in case it reconnects. It would keep
- * the service alive all that time, so this asks the window a trivial question and reports silence.
- */
-export function watchWindow(onSilent: () => void): Disposable {
-  const stop = new AbortController();
-  const watch = async (): Promise<void> => {
-    for (;;) {
-      await delay(INTERVAL_MS, undefined, { signal: stop.signal });
-      const silence = setTimeout(onSilent, PATIENCE_MS);
-      await commands.executeCommand("setContext", "pilotlight.active", true);
-      clearTimeout(silence);
-    }
+export interface WatchedLink {
+  readonly hasPendingRequests: boolean;
+  /** False if there was no connection. */
+  disconnect(): boolean;
+  join(): Promise<void>;
+}
+
+/** `ping` asks the window a trivial question. */
+export function watchWindow(ping: () => PromiseLike<unknown>, link: WatchedLink): { dispose(): void } {
+  let isDisposed = false;
+  let nextPing: NodeJS.Timeout;
+
+  const check = async (): Promise<void> => {
+    const silence = { milliseconds: 0, hasLeft: false };
+    const timer = setInterval(() => {
+      silence.milliseconds += SILENCE_MS;
+      if (link.hasPendingRequests && silence.milliseconds < SILENCE_WITH_REQUESTS_MS) return;
+      if (link.disconnect()) silence.hasLeft = true;
+    }, SILENCE_MS);
+    await ping().then(undefined, () => undefined);
+    clearInterval(timer);
+    if (isDisposed) return;
+    // Only a connection that was given up here: `pilotlight stop` must stick.
+    if (silence.hasLeft) void link.join();
+    schedule();
   };
-  watch().catch(() => undefined);
-  return new Disposable(() => stop.abort());
+  const schedule = (): void => {
+    nextPing = setTimeout(() => void check(), PING_INTERVAL_MS);
+  };
+
+  schedule();
+  return {
+    dispose: () => {
+      isDisposed = true;
+      clearTimeout(nextPing);
+    },
+  };
 }

@@ -6,13 +6,17 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { createVSIX } from "@vscode/vsce";
 import { type BrowserContext, type BrowserServer, chromium, type Page } from "playwright-core";
 import which from "which";
 import { buildFolder, developerCache } from "../paths";
 
 export const CODE_SERVER = process.env.PILOTLIGHT_CODE_SERVER ?? join(developerCache, "code-server");
-export const CHROMIUM = process.env.PILOTLIGHT_CHROMIUM ?? which.sync("chromium", { nothrow: true }) ?? undefined;
+/** The headless shell has no browser around the page, and so opens a workbench with a quarter less work. */
+export const CHROMIUM =
+  process.env.PILOTLIGHT_CHROMIUM ??
+  which.sync("chromium-headless-shell", { nothrow: true }) ??
+  which.sync("chromium", { nothrow: true }) ??
+  undefined;
 
 const QUIET_WORKBENCH = {
   "workbench.startupEditor": "none",
@@ -67,6 +71,7 @@ async function packOther({ code = "", ...identity }: OtherExtension, folder: str
   writeFileSync(join(cwd, "package.json"), JSON.stringify({ ...manifest, files: ["main.js", "package.json"] }));
   writeFileSync(join(cwd, "main.js"), code);
   const packagePath = `${cwd}.vsix`;
+  const { createVSIX } = await import("@vscode/vsce");
   await createVSIX({ cwd, packagePath, dependencies: false, allowMissingRepository: true, skipLicense: true });
   return packagePath;
 }
@@ -78,6 +83,8 @@ export class Workbench {
   server?: ChildProcess;
   browserServer?: BrowserServer;
   browser?: BrowserContext;
+
+  constructor(private readonly name: string = "workbench") {}
 
   async launch({
     env,
@@ -158,6 +165,14 @@ export class Workbench {
     return page;
   }
 
+  /** Holds every window still, as a busy machine or a poor network can, until the result is disposed of. */
+  freezeWindows(): Disposable {
+    const browserPid = this.browserServer?.process().pid;
+    if (!browserPid) throw new Error("The workbench has not been launched.");
+    process.kill(-browserPid, "SIGSTOP");
+    return { [Symbol.dispose]: () => void process.kill(-browserPid, "SIGCONT") };
+  }
+
   /** Ends every window with no chance to say goodbye. */
   async killWindows(): Promise<void> {
     await this.browserServer?.kill();
@@ -166,9 +181,8 @@ export class Workbench {
   async [Symbol.asyncDispose](): Promise<void> {
     // What a failed test was looking at.
     const [page] = this.browser?.pages() ?? [];
-    await page
-      ?.screenshot({ path: join(buildFolder, "screenshots", "last.png"), timeout: 3000 })
-      .catch(() => undefined);
+    const path = join(buildFolder, "screenshots", `${this.name}-last.png`);
+    await page?.screenshot({ path, timeout: 3000 }).catch(() => undefined);
     await this.killWindows();
     if (this.server?.pid) {
       process.kill(-this.server.pid, "SIGKILL");

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { vsixPath } from "../../scripts/paths";
 import { buildVersion } from "../support/builds";
-import { forSoftwareDevice, onCpu } from "../support/models";
+import { withShortVocabulary, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 import { needWorkbench, Workbench } from "../support/workbench";
 
@@ -21,7 +21,7 @@ const files = {
 test("the installed extension follows the focus, and lends the card to a task and a terminal", async (context) => {
   needWorkbench(context);
   const settings = {
-    ...onCpu(forSoftwareDevice("dense")),
+    ...onCpu(withShortVocabulary("dense")),
     "engine.backend": "vulkan",
     "idle.evictSeconds": 3600,
     "idle.unfocusedSeconds": 1,
@@ -55,8 +55,14 @@ test("the installed extension follows the focus, and lends the card to a task an
   expect(await sandbox.status()).toMatchObject({ backend: "cpu" });
   await window.screenshot("lent");
 
-  // With no key pressed, the window joins a newer service and takes its lease there.
+  // A window that stalls is taken for a dead one. With no key pressed, it joins again and has its lease back.
   const lent = expect.arrayContaining([{ kind: "editor", name: "torchrun" }]);
+  const frozen = workbench.freezeWindows();
+  await expect.poll(async () => (await sandbox.status()).leases).not.toEqual(lent);
+  frozen[Symbol.dispose]();
+  await expect.poll(() => sandbox.status()).toMatchObject({ leases: lent });
+
+  // It also joins a newer service, and takes its lease there.
   const newer = join(await buildVersion("999.0.0"), "cli.js");
   execFileSync(process.execPath, [newer, "wake"], { env: sandbox.env });
   await expect.poll(() => sandbox.status()).toMatchObject({ version: "999.0.0", leases: lent });
