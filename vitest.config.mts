@@ -10,7 +10,8 @@ const layer = (name: string, timeout: number, groupOrder: number) => ({
     env: { NODE_EXTRA_CA_CERTS: "" },
     testTimeout: timeout,
     hookTimeout: timeout,
-    expect: { poll: { timeout: 30_000 } },
+    // Each look at a page lays it out, on the cores that the editor needs.
+    expect: { poll: { timeout: 30_000, interval: name === "editor" ? 100 : 50 } },
     sequence: { groupOrder },
   },
 });

@@ -1,5 +1,5 @@
 // What lands in the user's files. A mock server plays the model, so that each answer is known.
-import { existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
@@ -24,6 +24,7 @@ test("suggestions are accepted alike in any steps, and answers are applied, revi
     files: { "calc.py": CALC, "cli.py": CLI, "steps.py": "" },
     settings: {
       "editor.quickSuggestions": { other: "off" },
+      // So that the document can be read after each key, with no other key to disturb the suggestion.
       "files.autoSave": "afterDelay",
       "files.autoSaveDelay": 50,
     },
@@ -33,6 +34,9 @@ test("suggestions are accepted alike in any steps, and answers are applied, revi
   const window = await workbench.openWindow("steps.py");
   const story = { server, workbench, window, page: window.page };
   await checkPartialAccepts(story);
+  await window.runCommand("File: Toggle Auto Save");
+  const userSettings = () => readFileSync(join(workbench.folder, "data", "User", "settings.json"), "utf8");
+  await expect.poll(userSettings).toMatch(/"files.autoSave": ?"off"/);
 
   await window.goToFile("calc.py");
   const panel = await ChatPanel.open(window);
@@ -100,6 +104,7 @@ async function checkApplyAll({ server, workbench, window, page, panel, answer, c
   expect(files()).toEqual([CALC, CLI, false]);
 
   await click("Accept");
+  await window.saveAll(2);
   await expect
     .poll(files)
     .toEqual([
@@ -107,9 +112,8 @@ async function checkApplyAll({ server, workbench, window, page, panel, answer, c
       CLI.replace("(sys", "(*sys"),
       "def to_cents(amount):\n    return round(amount, 2)\n",
     ]);
-  // An undo in the middle of a save leaves the editor thinking that there is nothing more to save.
-  await expect.poll(() => page.locator(".tab.dirty").count()).toBe(0);
   await page.keyboard.press("Control+Z");
+  await window.saveAll(2);
   await expect.poll(files).toEqual([CALC, CLI, false]);
 
   await panel.last.getByRole("link", { name: "cli.py" }).click();
@@ -194,6 +198,7 @@ async function checkEditSelection({ server, workbench, window, page, click }) {
   server.script = [fenced("# Leave the original list unchanged\nreturn sum(list(items))")];
   await window.enter("Edit calc.py:2", "Copy the list");
   await click("Accept");
+  await window.saveAll(1);
   const edited = CALC.replace("return sum(items)", "# Leave the original list unchanged\n    return sum(list(items))");
   await expect.poll(() => workbench.read("calc.py")).toBe(edited);
   expect(server.to("/v1/chat/completions").at(-1).body.messages[0].content).toContain("Use British spelling.");

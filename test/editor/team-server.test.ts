@@ -189,7 +189,7 @@ async function checkSettings({ workbench, window, server, sandbox }) {
   await saveInEditor(withUser({ "pilotlight.privacy.secretFiles": ["shop.py"] }));
   await expect.poll(window.status).toContain("secret file");
   const [sound, shared] = [userFile, sandbox.home.settings].map((path) => readFileSync(path, "utf8"));
-  await saveInEditor(sound.replace(",", "},"));
+  await saveInEditor(sound.replace(',"pilotlight.', '},"pilotlight.'));
   await expect.poll(window.statusDetails).toMatch(/not valid JSON[^]*never sees this file/);
   expect(readFileSync(sandbox.home.settings, "utf8")).toBe(shared);
   // The editor may miss this correction. Pilotlight looks again once the file has settled, and must remove nothing.

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { ARCHITECTURES, TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { writeStarter } from "../../scripts/lib/starter";
-import { forSoftwareDevice, modelFolder, modelPath, SHORT_VOCABULARY } from "./models";
+import { withShortVocabulary, modelFolder, modelPath, SHORT_VOCABULARY } from "./models";
 
 const WRITTEN = "PILOTLIGHT_TEST_MODELS_WRITTEN";
 
@@ -17,7 +17,7 @@ export async function setup() {
   const short = cutVocabulary(vocabulary, SHORT_VOCABULARY);
   for (const architecture of Object.keys(ARCHITECTURES)) {
     await writeRandomModel(modelPath(architecture), { architecture, shape: TINY, vocabulary });
-    await writeRandomModel(modelPath(forSoftwareDevice(architecture)), {
+    await writeRandomModel(modelPath(withShortVocabulary(architecture)), {
       architecture,
       shape: TINY,
       vocabulary: short,

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { expect } from "vitest";
 import { CHROMIUM, CODE_SERVER, Workbench as BareWorkbench } from "../../scripts/lib/workbench";
 import { buildFolder } from "../../scripts/paths";
@@ -7,12 +7,12 @@ import { need } from "./needs";
 
 export function needWorkbench(context) {
   need(context, existsSync(CODE_SERVER), `code-server is not in ${CODE_SERVER} (see docs/development.md)`);
-  need(context, CHROMIUM, "chromium is not on the PATH");
+  need(context, CHROMIUM, "neither chromium-headless-shell nor chromium is on the PATH");
 }
 
 export class Workbench extends BareWorkbench {
   static start(options) {
-    return new Workbench().launch(options);
+    return new Workbench(basename(expect.getState().testPath, ".test.ts")).launch(options);
   }
 
   async openWindow(file, virtualFolder) {
@@ -98,6 +98,14 @@ export class EditorWindow {
     await this.page.locator(".quick-input-box input").fill(name);
     await this.clickRow(name);
     await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  /** Auto-save must be off: with it a tab never shows as dirty, and an undo during one of its saves is never saved. */
+  async saveAll(dirtyTabs) {
+    const count = () => this.page.locator(".tab.dirty").count();
+    await expect.poll(count).toBe(dirtyTabs);
+    await this.runCommand("File: Save All");
+    await expect.poll(count).toBe(0);
   }
 
   async setSideBarWidth(pixels) {
