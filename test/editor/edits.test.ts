@@ -33,6 +33,7 @@ test("suggestions are accepted alike in any steps, and answers are applied, revi
   writeFileSync(join(workbench.folder, "data", "User", "keybindings.json"), JSON.stringify([acceptLine]));
   const window = await workbench.openWindow("steps.py");
   const story = { server, workbench, window, page: window.page };
+  await window.untilIdle();
   await checkPartialAccepts(story);
   await window.runCommand("File: Toggle Auto Save");
   const userSettings = () => readFileSync(join(workbench.folder, "data", "User", "settings.json"), "utf8");

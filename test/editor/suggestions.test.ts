@@ -139,6 +139,7 @@ test("suggestions in the workbench, with auto-closing and IntelliSense as they a
 
   await window.goToFile("book.ipynb");
   await page.locator(".cell-editor-container .view-lines").nth(1).click();
+  await window.untilIdle();
   await keyboard.type("d = math.sqrt(", { delay: 30 });
   await expect.poll(window.ghostText).toBe("2");
   await window.screenshot("notebook");

@@ -40,7 +40,15 @@ export class EditorWindow {
   async typeAtEnd(text) {
     await this.page.locator(".editor-instance .view-lines").first().click();
     await this.page.keyboard.press("Control+End");
+    if (text) await this.untilIdle();
     await this.page.keyboard.type(text, { delay: 30 });
+  }
+
+  /** A new editor asks for no suggestions until the page has been idle once, or for 5 s. Idle callbacks run in order. */
+  untilIdle() {
+    return this.page.evaluate(
+      () => new Promise((resolve) => globalThis.requestIdleCallback(() => resolve(), { timeout: 5000 })),
+    );
   }
 
   /** A headless page always has the focus, so this tells the workbench what a window manager would. */
