@@ -31,7 +31,7 @@ export function registerCompletionCommands(parts: {
       if (record) await previews.show("last.pilotlight-prompt", renderPrompt(record));
       else void inform("The model has not been asked for a suggestion in this window yet.");
     },
-    "pilotlight.showCounts": () =>
-      void inform(tally.summary, "Reset").then((choice) => (choice ? tally.reset() : undefined)),
+    "pilotlight.showCounts": async () =>
+      void inform(await tally.summary(), "Reset").then((choice) => (choice ? tally.reset() : undefined)),
   });
 }

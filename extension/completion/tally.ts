@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import type { Memento } from "vscode";
 
 const KEY = "suggestionCounts";
@@ -12,21 +13,28 @@ interface Counts {
 
 /** How many suggestions were shown and accepted. It stays in the editor's storage on this machine. */
 export class Tally {
+  /** The editor sends each write back, and that replaces any later one. So a write waits for the one before it. */
+  private readonly turns = new Mutex();
+
   constructor(private readonly storage: Memento) {}
 
-  get summary(): string {
+  async summary(): Promise<string> {
+    await this.turns.waitForUnlock();
     const { since, shown, accepted } = this.counts;
     const share = shown > 0 ? ` (${Math.round((100 * accepted) / shown)} %)` : "";
     return `Since ${since}: ${shown} shown, ${accepted} accepted${share}. These counts never leave this machine.`;
   }
 
   add(event: "shown" | "accepted"): void {
-    const { counts } = this;
-    void this.storage.update(KEY, { ...counts, [event]: counts[event] + 1 });
+    this.store((counts) => ({ ...counts, [event]: counts[event] + 1 }));
   }
 
   reset(): void {
-    void this.storage.update(KEY, undefined);
+    this.store(() => undefined);
+  }
+
+  private store(change: (counts: Counts) => Counts | undefined): void {
+    void this.turns.runExclusive(async () => this.storage.update(KEY, change(this.counts)));
   }
 
   private get counts(): Counts {

@@ -114,8 +114,10 @@ test("suggestions in the workbench, with auto-closing and IntelliSense as they a
   await window.runCommand("Why No Suggestion Here?");
   await window.notice('"completion.disabledLanguages" has javascript').waitFor();
   await window.runCommand("Turn Suggestions On or Off for This Language");
+  await window.notice("on for javascript").waitFor();
+  await window.runCommand("Clear All Notifications");
   await window.runCommand("Show Suggestion Counts");
-  await window.notice(/\d+ shown, 5 accepted/).waitFor();
+  expect(await window.notice("These counts").innerText()).toMatch(/\d+ shown, 5 accepted/);
   await window.runCommand("Clear All Notifications");
 
   // The definition's file has never been opened.
