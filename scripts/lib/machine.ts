@@ -1,6 +1,6 @@
 // What Linux says about a process, and whether this machine has a software GPU.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { developerCache } from "../paths";
@@ -77,5 +77,6 @@ export function softwareVulkan(): NodeJS.ProcessEnv | undefined {
   if (!driver || process.arch !== "x64") return undefined;
   // A shader takes it up to a minute to compile, and a test with a home of its own would start from none.
   const shaders = join(developerCache, "shaders");
+  mkdirSync(shaders, { recursive: true }); // Mesa would not make its parents, and would go without
   return { VK_ICD_FILENAMES: driver, GGML_VK_VISIBLE_DEVICES: "0", MESA_SHADER_CACHE_DIR: shaders };
 }
