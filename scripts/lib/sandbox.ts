@@ -2,9 +2,10 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stopService } from "../../service/cli/stop";
 import { askService } from "../../service/protocol/connect";
 import { findHome, type Home } from "../../service/protocol/home";
-import { GetStatus, type Status, Stop } from "../../service/protocol/messages";
+import { GetStatus, type Status } from "../../service/protocol/messages";
 import { distFolder } from "../paths";
 import { LspClient } from "./lsp-client";
 
@@ -71,11 +72,7 @@ export class Sandbox implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.clients.map((client) => client.close()));
-    await askService(this.home, async (connection) => {
-      const ended = new Promise((resolve) => connection.onDispose(resolve));
-      await connection.sendRequest(Stop);
-      await ended;
-    });
+    await askService(this.home, stopService);
     rmSync(this.home.folder, { recursive: true, force: true });
   }
 }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { Tokenizer } from "../completion/tokenizer";
 import { textOf, Vocabulary } from "../completion/vocabulary";
 import type { Engine, ModelInfo, Token } from "../engine/engine";
+import { literally } from "../syntax/notations/pairs";
 
 /** A noncharacter, which Unicode sets aside for a program's own use. */
 const BREAK = "\ufdd0";
@@ -36,7 +37,7 @@ export class PromptTokenizer {
       markers.map((token) => [textOfToken(token), token] as const).filter(([text]) => text.length > 1),
     );
     const longestFirst = [...this.markers.keys()].sort((a, b) => b.length - a.length);
-    const alternatives = longestFirst.map((text) => text.replaceAll(/[$()*+.?[\\\]^{|}]/g, "\\$&"));
+    const alternatives = longestFirst.map(literally);
     this.markerPattern = new RegExp(`(${alternatives.join("|") || "(?!)"})`, "gu");
   }
 

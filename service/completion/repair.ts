@@ -1,8 +1,9 @@
 // The last check on a suggestion: accepting it leaves the file no more broken than it was.
+import { indentationOf } from "../syntax/indentation";
 import type { Insertion } from "../syntax/insertion-point";
 import type { Opened } from "../syntax/lexer";
 import { mergeClosers } from "./closers";
-import { indentationOf, isBlank, stepsOut, type Surroundings } from "./filters/filter";
+import { isBlank, stepsOut, type Surroundings } from "./filters/filter";
 import { withoutLastLetters } from "./word";
 
 export type Ending = "natural" | "limit" | "doubt";

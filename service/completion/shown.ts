@@ -1,6 +1,6 @@
+import { indentationOf } from "../syntax/indentation";
 import type { Insertion } from "../syntax/insertion-point";
 import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "./excerpt";
-import { indentationOf } from "./filters/filter";
 
 /** What editors close besides brackets and quotes. */
 const OTHER_CLOSERS = /<\/[^<>\s]*>|\\[)\]]|[>$*]/g;

@@ -54,6 +54,8 @@ class Application {
 
   private readonly was: Version;
   private readonly file: Source;
+  /** A plan is tried and then checked, and its text is parsed only once for both. */
+  private lastVersion?: Version;
 
   constructor(
     private readonly order: Order,
@@ -253,8 +255,9 @@ class Application {
   }
 
   private versionOf(text: string): Version {
+    if (this.lastVersion?.source.text === text) return this.lastVersion;
     const { language, parser } = this.syntax;
     const source = new Source(text, language);
-    return { source, outline: parser && outlineOf(source, parser) };
+    return (this.lastVersion = { source, outline: parser && outlineOf(source, parser) });
   }
 }

@@ -1,9 +1,10 @@
+import { indentationOf } from "../syntax/indentation";
 import { isFilled, type Line, type Source, textsOf } from "./source";
 
 const USUAL_UNITS = ["\t", "  ", "    "];
 
 export function indentOf({ text }: Pick<Line, "text">): string {
-  return /^[ \t]*/.exec(text)?.[0] ?? "";
+  return indentationOf(text);
 }
 
 /** The indentation of the outermost of these lines. */

@@ -43,11 +43,10 @@ export function insertNew(placed: readonly Placed[], parts: Parts): Splice[] | u
 }
 
 function usualPlaceOf(fresh: Item, { members, hasCommas }: Scope): Omit<Anchor, "items"> | undefined {
-  const isPreamble = ({ kind, name }: Item): boolean =>
-    kind === "import" || name === "package" || name === "__doc__" || /^["']use /.test(name);
-  const isDefinition = ({ kind, name }: Item): boolean =>
+  const isPreamble = ({ kind, name }: Item): boolean => kind === "import" || name === "package" || name === "__doc__";
+  const isFunctionOrType = ({ kind, name }: Item): boolean =>
     (kind === "function" || kind === "type") && name !== "__main__";
-  const firstDefinition = members.findIndex(isDefinition);
+  const firstDefinition = members.findIndex(isFunctionOrType);
   const above = firstDefinition < 0 ? members : members.slice(0, firstDefinition);
   let last: Item | undefined;
   if (fresh.name === "__doc__") last = undefined;
@@ -56,7 +55,8 @@ function usualPlaceOf(fresh: Item, { members, hasCommas }: Scope): Omit<Anchor, 
   else if (fresh.kind === "value") last = above.findLast((item) => isPreamble(item) || item.kind === "value");
   else
     last =
-      members.findLast(isDefinition) ?? members.findLast(({ kind, name }) => kind !== "other" && name !== "__main__");
+      members.findLast(isFunctionOrType) ??
+      members.findLast(({ kind, name }) => kind !== "other" && name !== "__main__");
   const beside = last ?? members[0];
   return beside && { beside, isAfter: last !== undefined };
 }

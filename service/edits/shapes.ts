@@ -32,7 +32,7 @@ const MAPS =
   /^(?:object|object_type|dictionary|hash|block_mapping|flow_mapping|field_declaration_list|interface_type)$/;
 const LISTS = /^(?:array|list|tuple|set|block_sequence|flow_sequence)$/;
 const AROUND_VALUE = /^(?:block_node|flow_node|struct_type|parenthesized_expression)$/;
-const HAS_OVERLOADS = ["java", "c-sharp", "cpp"];
+export const HAS_OVERLOADS = ["java", "c-sharp", "cpp"];
 const OTHER: Shape = { kind: "other", name: "" };
 
 export function childrenOf(node: Node | null | undefined): Node[] {

@@ -3,6 +3,7 @@ import { type Fault, faultsAmong, faultsAtEnd, newFaults } from "../syntax/fault
 import { Lexer, type Mark } from "../syntax/lexer";
 import { hunksBetween } from "./hunks";
 import { isDefinition, type Item, type Outline, overlaps, type Scope } from "./outline";
+import { HAS_OVERLOADS } from "./shapes";
 import { type Line, type LineRange, type Source, textsOf, wordsOf } from "./source";
 
 export interface Version {
@@ -61,8 +62,6 @@ export function definitionDoubledBetween(was: Version, now: Version): string | u
   const earlier = new Set(doubledIn(was));
   return doubledIn(now).find((name) => !earlier.has(name));
 }
-
-const HAS_OVERLOADS = ["java", "c-sharp", "cpp"];
 
 /** A function that has gained an overload, and is within `selection` if there is one. */
 export function overloadedBetween(was: Version, now: Version, selection: LineRange | undefined): string | undefined {

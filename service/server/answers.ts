@@ -1,4 +1,4 @@
-import type { MessageConnection, NotificationType } from "vscode-languageserver-protocol";
+import type { CancellationToken, MessageConnection, NotificationType } from "vscode-languageserver-protocol";
 import { log } from "../privacy/log";
 import { PilotlightError } from "../protocol/errors";
 import { toResponseError } from "../protocol/messages";
@@ -17,6 +17,14 @@ export async function explained<T>(answer: () => T | Promise<T>): Promise<T> {
 export function tell<Params>(connection: MessageConnection, type: NotificationType<Params>, params: Params): void {
   const send = async (): Promise<void> => connection.sendNotification(type.method, params);
   send().catch(() => undefined);
+}
+
+/** Aborts when the request is cancelled, or when its client has `gone`. */
+export function signalOf(token: CancellationToken, gone: AbortSignal): AbortSignal {
+  const cancel = new AbortController();
+  if (token.isCancellationRequested) cancel.abort();
+  token.onCancellationRequested(() => cancel.abort());
+  return AbortSignal.any([cancel.signal, gone]);
 }
 
 export function badRequest(problem: string, remedy: string): PilotlightError {

@@ -6,7 +6,7 @@ import { Screening } from "../privacy/screening";
 import { APPLY_CHARACTERS_MAX, ApplyCode, type ApplyParams, type ApplyResult, codeIn } from "../protocol/apply";
 import type { Message } from "../protocol/chat";
 import { languageOf } from "../syntax/languages";
-import { explained } from "./answers";
+import { explained, signalOf } from "./answers";
 import type { Client } from "./client";
 import type { Service } from "./service";
 
@@ -24,11 +24,8 @@ export function serveApply(connection: MessageConnection, service: Service, clie
   const apply = async (params: ApplyParams, token: CancellationToken): Promise<ApplyResult> => {
     if (Math.max(params.text.length, params.code.length) > APPLY_CHARACTERS_MAX)
       return { refusal: `the file or the block has more than ${APPLY_CHARACTERS_MAX} characters` };
-    const cancel = new AbortController();
-    if (token.isCancellationRequested) cancel.abort();
-    token.onCancellationRequested(() => cancel.abort());
     const syntax = await service.parsers.syntaxOf(languageOf({ language: params.language ?? "", uri: params.uri }));
-    return applyCode(params, syntax, rewriterFor(params, AbortSignal.any([cancel.signal, gone.signal])));
+    return applyCode(params, syntax, rewriterFor(params, signalOf(token, gone.signal)));
   };
 
   /** The old text is in the prompt, which is where speculation takes its guesses from. */

@@ -16,7 +16,7 @@ import { chatParamsSchema, messageSchema } from "../protocol/chat-schemas";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { PilotlightError } from "../protocol/errors";
 import { GetSecrecy, Screen } from "../protocol/privacy";
-import { badRequest, explained, tell, textOf } from "./answers";
+import { badRequest, explained, signalOf, tell, textOf } from "./answers";
 import type { Client } from "./client";
 import type { Service } from "./service";
 
@@ -26,14 +26,11 @@ export function serveChat(connection: MessageConnection, service: Service, clien
   connection.onDispose(() => gone.abort());
 
   const chat = (params: ChatParams, token: CancellationToken): Promise<ChatAnswer> => {
-    const cancel = new AbortController();
-    if (token.isCancellationRequested) cancel.abort();
-    token.onCancellationRequested(() => cancel.abort());
     const onDelta = (delta: Progress): void => {
       // Sending on a closed connection throws, and this is called in the middle of a step.
       if (!gone.signal.aborted) tell(connection, ChatProgress, { id: params.id, ...delta });
     };
-    const signal = AbortSignal.any([cancel.signal, gone.signal]);
+    const signal = signalOf(token, gone.signal);
     const caller = { keys: client.serverKeys, surroundings: client.surroundings(params.folder) };
     return service.chat(params, client.overrides(), signal, onDelta, caller);
   };

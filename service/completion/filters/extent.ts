@@ -1,6 +1,7 @@
 // How many lines a suggestion has.
+import { indentationOf } from "../../syntax/indentation";
 import { mergeClosers } from "../closers";
-import { endAt, type Filter, indentationOf, isBlank, type Line, linesOf, stepsOut, type Surroundings } from "./filter";
+import { endAt, type Filter, isBlank, type Line, linesOf, stepsOut, type Surroundings } from "./filter";
 
 const LIST_ITEM = /^\s*-(?:\s|$)/;
 

@@ -47,10 +47,6 @@ export function stepsOut(text: string, { indentation }: Surroundings): boolean {
   return !text.startsWith(indentation);
 }
 
-export function indentationOf(line: string): string {
-  return /^[ \t]*/.exec(line)?.[0] ?? "";
-}
-
 export function isBlank(text: string): boolean {
   return text.trim() === "";
 }

@@ -1,4 +1,5 @@
-import { type Filter, indentationOf, isBlank, linesOf, type Surroundings } from "./filter";
+import { indentationOf } from "../../syntax/indentation";
+import { type Filter, isBlank, linesOf, type Surroundings } from "./filter";
 
 const USUAL_TAB_SIZE = 4;
 const SPACES_PER_LEVEL = [2, 3, 4, 8];

@@ -96,7 +96,6 @@ const EMOTICON = /(?<!\S)[:;]-?[()]/u;
 
 export const PROSE: Notation = { pairs: PROSE_PAIRS, skipped: EMOTICON };
 
-const CODE_SPAN: Notation = { pairs: LOOSE_BRACKETS };
 export const MARKDOWN: Notation = {
   pairs: [
     {
@@ -104,7 +103,7 @@ export const MARKDOWN: Notation = {
       closerPattern: (fence) => String.raw`(?=${fence})(?<=^\s*)${fence}+(?=\s*$)`,
       ...{ inside: () => GENERIC, closesOwnLine: true },
     },
-    { kind: "markup", opener: /`+/u, closer: (ticks) => ticks, inside: () => CODE_SPAN, lasts: "paragraph" },
+    { kind: "markup", opener: /`+/u, closer: (ticks) => ticks, inside: () => TEXT, lasts: "paragraph" },
     COMMENT,
     markup(/(?<![\w*])\*\*(?![\s*/])/u, "**", { lasts: "paragraph" }),
     markup("$$", "$$"),
