@@ -803,6 +803,14 @@ describe("a fix with another signature", () => {
     expect((await fix(JAVA)).refusal).toContain("a second add or a new version of the first");
   });
 
+  test.each([
+    ["java", "class Sums {\n    int add(int a, int b) {\n«        return a + b;»\n    }\n}\n"],
+    ["cs", "class Sums {\n    int add(int a, int b) {\n        return a + b;\n    }\n}\n"],
+    ["cpp", "int add(int a, int b) {\n    return a + b;\n}\n"],
+  ])("nor in %s, as in %j", async (extension, marked) => {
+    expect((await apply(extension, marked, OVERLOAD, { mode: "fix" })).refusal).toContain("a second add");
+  });
+
   test("replaces the selected method", async () => {
     const { text } = await fix("class Sums {\n«    int add(int a, int b) {\n        return a + b;\n    }»\n}\n");
     expect(text).toBe("class Sums {\n    int add(int a) {\n        return a;\n    }\n}\n");
