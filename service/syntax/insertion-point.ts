@@ -4,11 +4,10 @@ import { type Below, faultsBelow } from "./faults-below";
 import type { Language } from "./languages";
 import { isSameNesting, Lexer, type Mark, type Nesting } from "./lexer";
 import { nestingAbove } from "./nesting-above";
+import { type ParsedText, parsedTextAround } from "./parsed-text";
 import type { Span, Syntax } from "./parsers";
 import { type Closer, Reading } from "./reading";
 
-/** In a longer document, recovering from an error can cost a key tens of milliseconds. */
-const PARSED_CHARACTERS_MAX = 50_000;
 const ONE_WORD = /^\s*[\p{L}\p{N}_]+\s*$/u;
 
 export interface Insertion {
@@ -36,6 +35,7 @@ export class InsertionPoint {
   readonly after: string;
 
   private above?: { nesting: Nesting };
+  private parsedText?: ParsedText;
   private lastReading?: { text: string; reading: Reading };
   private closers?: { after: Closer[]; areAll: boolean };
   private readonly errorsByLine = new Map<string, { count: number; areNear: boolean }>();
@@ -128,17 +128,17 @@ export class InsertionPoint {
   private errorsWith({ text, replaces }: Insertion): { count: number; areNear: boolean } {
     const { parser } = this.syntax;
     const { document, line, lastLine, before, after } = this.cursor;
-    if (!parser || document.length > PARSED_CHARACTERS_MAX) return { count: 0, areNear: false };
+    if (!parser) return { count: 0, areNear: false };
     const changed = before + text + after.slice(replaces);
     if (this.language.notParsed?.test(changed)) return { count: 0, areNear: false };
     const known = this.errorsByLine.get(changed);
     if (known) return known;
 
-    const start = document.line(line + 1).from;
-    const below = document.sliceString(document.line(lastLine + 1).to);
+    const { above, below } = (this.parsedText ??= parsedTextAround(document, line, lastLine));
+    const start = above.length;
     // An unfinished line is often found out only on the next.
     const end = start + changed.length + (/^\s*.*/.exec(below)?.[0].length ?? 0);
-    const errors = parser.errorsIn(`${document.sliceString(0, start)}${changed}${below}\n`);
+    const errors = parser.errorsIn(`${above}${changed}${below}\n`);
     const found = { count: errors.length, areNear: errors.some(({ from, to }) => from <= end + 1 && to >= start - 1) };
     this.errorsByLine.set(changed, found);
     return found;

@@ -50,6 +50,28 @@ test("a closer is known however far down it is", async () => {
   }
 });
 
+// A file's start, a member that is repeated on both sides of the cursor's, its end, and the cursor's member.
+test.each([
+  ["py", "", "def f(a):\n    return a\n\n", "", "def g(a):\n    return a▮\n\n"],
+  ["py", "class A:\n", "    def f(a):\n        return a\n\n", "", "    def g(a):\n        return a▮\n\n"],
+  ["ts", "class A {\n", "  f(a) {\n    return a;\n  }\n", "}\n", "  g(a) {\n    return [a▮];\n  }\n"],
+  ["cs", "class A\n{\n", "    int F()\n    {\n        return 1;\n    }\n", "}\n", "    int G() => H(a▮);\n"],
+])(
+  "a long %s file that starts with %j gets no syntax error, as a short one gets none",
+  async (extension, start, member, end, own) => {
+    for (const count of [2, 3000]) {
+      const marked = start + member.repeat(count) + own + member.repeat(count) + end;
+      expect((await suggest(marked, " + b +", { extension })).text, `${count} members`).toBe(" + b");
+      expect((await suggest(marked, " + b(c", { extension })).text, `${count} members`).toMatch(/^ \+ b\(c\)?$/);
+    }
+  },
+);
+
+test("half a tag is not left before a whole one", async () => {
+  const { text } = await suggest("<p>\n  ▮ <b>x</b>\n</p>", "See <", { extension: "html" });
+  expect(text).toBe("See");
+});
+
 test.each(LANGUAGES.filter(({ grammar }) => grammar))("the grammar of $id loads", async ({ extensions }) => {
   const { parser } = await syntaxOf(extensions[0]);
   expect(parser.read("", (root) => root.isNamed)).toBe(true);

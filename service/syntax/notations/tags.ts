@@ -28,4 +28,9 @@ export function startTag({ opener, attributes, contentOf }: TagOptions): Pair {
 }
 
 /** What is left when a tag is cut short before it can be told what it is. */
-export const HALF_TAG: Pair = { kind: "markup", opener: /<\/[\p{L}\p{N}_:.-]*|<!?-?$/u, closer: ">", lasts: "line" };
+export const HALF_TAG: Pair = {
+  kind: "markup",
+  opener: /<\/[\p{L}\p{N}_:.-]*|<!?-?(?=\s*<|$)/u,
+  closer: ">",
+  lasts: "line",
+};
