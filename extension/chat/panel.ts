@@ -19,7 +19,7 @@ export class Panel implements Disposable {
       view.webview.onDidReceiveMessage((message: FromPanel) => {
         if (message.type === "ready") this.isReady = true;
         onMessage(message);
-        if (message.type === "ready" && this.wantsFocus) this.show({ type: "focus" });
+        if (message.type === "ready") this.focusIfWanted();
       });
       view.onDidChangeVisibility(onShown);
       view.onDidDispose(() => ([this.view, this.isReady] = [undefined, false]));
@@ -41,13 +41,20 @@ export class Panel implements Disposable {
 
   /** Opens it, with the cursor in the question box. */
   async focus(): Promise<void> {
-    this.wantsFocus = !this.isReady;
     await commands.executeCommand(`${VIEW}.focus`);
-    this.show({ type: "focus" });
+    this.wantsFocus = true;
+    this.focusIfWanted();
   }
 
   dispose(): void {
     this.registration.dispose();
+  }
+
+  /** Only once: a second time would take the keyboard from wherever the user has gone since. */
+  private focusIfWanted(): void {
+    if (!this.wantsFocus || !this.isReady) return;
+    this.wantsFocus = false;
+    this.show({ type: "focus" });
   }
 }
 
