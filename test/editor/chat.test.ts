@@ -11,11 +11,29 @@ import { cleanUser } from "../support/clean-user";
 import { mockHub } from "../support/mock-hub";
 import { modelPath, onCpu } from "../support/models";
 import { needStarter } from "../support/needs";
+import { slowDown } from "../support/processes";
 import { needWorkbench, Workbench } from "../support/workbench";
 
 const ADD = "def add(a, b):\n    return a + b\n";
 const settings = { ...onCpu("starter"), "chat.model": modelPath("starter"), "chat.temperature": 0 };
 const historyOf = (sandbox, workbench) => new History(sandbox.home.chats, pathToFileURL(workbench.project).href);
+
+/** The starter can finish an answer before a busy editor has shown its first word, so it is slowed a few tokens in. */
+async function interruptAnswer(sandbox, chat, { begin, interrupt }) {
+  const generated = async () => (await sandbox.status()).counters.tokensGenerated;
+  const before = await generated();
+  const slowSoon = async () => {
+    await expect.poll(generated, { interval: 20 }).toBeGreaterThan(before + 4);
+    return slowDown((await sandbox.status()).enginePid);
+  };
+  const [slowed] = await Promise.all([slowSoon(), begin()]);
+  try {
+    await chat.frame.locator('article.answer[aria-busy="true"] .markdown > *').first().waitFor();
+    await interrupt();
+  } finally {
+    slowed[Symbol.dispose]();
+  }
+}
 
 test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and find it after a reload", async (context) => {
   needStarter(context);
@@ -34,17 +52,22 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
 
   let chat = await ChatPanel.open(window);
   await expect.poll(chat.chips).toEqual(["sums.py:1-2"]);
-  await chat.ask("Rewrite this Python function with a docstring.");
-  await expect.poll(chat.lastText, { interval: 10 }).not.toBe("");
-  await page.keyboard.press("Escape");
-  await chat.last.getByText("Stopped").waitFor();
+  await interruptAnswer(sandbox, chat, {
+    begin: () => chat.ask("Rewrite this Python function with a docstring."),
+    async interrupt() {
+      await page.keyboard.press("Escape");
+      await chat.last.getByText("Stopped").waitFor();
+    },
+  });
   const partial = await chat.lastText();
+  expect(partial).not.toBe("");
 
   sandbox.configure({ "idle.whileLent": "pause" });
   const { connection: lender } = await sandbox.connect();
-  await chat.press("Regenerate");
-  await chat.frame.locator('article.answer[aria-busy="true"] .markdown > *').first().waitFor();
-  await lender.sendRequest("pilotlight/lend", { id: "a", name: "train.py" });
+  await interruptAnswer(sandbox, chat, {
+    begin: () => chat.press("Regenerate"),
+    interrupt: () => lender.sendRequest("pilotlight/lend", { id: "a", name: "train.py" }),
+  });
   await chat.last.getByText(/paused while the GPU is lent \(to train.py\)/).waitFor();
   await window.screenshot("chat-paused");
   await chat.press("Resume Now");
@@ -85,9 +108,10 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   await window.screenshot("chat-narrow");
 
   await chat.box.click();
-  await chat.ask("Write a long story about a lighthouse.");
-  await expect.poll(chat.lastText, { interval: 10 }).not.toBe("");
-  process.kill((await sandbox.status()).enginePid, "SIGKILL");
+  await interruptAnswer(sandbox, chat, {
+    begin: () => chat.ask("Write a long story about a lighthouse."),
+    interrupt: async () => process.kill((await sandbox.status()).enginePid, "SIGKILL"),
+  });
   await chat.last.getByText(/engine process ended/).waitFor();
   await window.screenshot("chat-failed");
   sandbox.configure({ "chat.maxTokens": 12 });
@@ -190,8 +214,7 @@ test("context, the editor's questions, a long history, and output that tries to 
   await page.keyboard.type("sleep 1; printf 'one\\rtwo\\033[31m red\\n'\n");
   await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();
   await window.runCommand("View: Toggle Terminal");
-  await window.runCommand("Pilotlight: New Chat");
-  await chat.untilFocused();
+  await chat.untilFocusedBy(() => window.runCommand("Pilotlight: New Chat"));
   for (const what of ["Last terminal command", "Git diff"]) {
     await chat.press("Attach Context");
     await window.choose(what);
@@ -223,8 +246,8 @@ test("context, the editor's questions, a long history, and output that tries to 
 
   await window.runCommand("Pilotlight: Show Chat History");
   await page.locator(".quick-input-box input").fill("answer **123**");
-  await expect.poll(() => page.locator(".quick-input-list .monaco-list-row").count()).toBe(1);
-  await window.clickRow("Question 0");
+  await expect.poll(() => window.rows().count()).toBe(1);
+  await chat.untilFocusedBy(() => window.clickRow("Question 0"));
   await chat.frame.getByText("Show earlier messages (462)").waitFor();
   await window.runCommand("Pilotlight: Export Chat as Markdown");
   await expect.poll(window.text).toMatch(/# Question 0\s+## You/);

@@ -29,6 +29,13 @@ export class ChatPanel {
   untilFocused = () => expect.poll(this.focusedName).toBe("Question");
   untilAnswered = () => this.frame.locator('article.answer[aria-busy="false"]:last-child').waitFor();
 
+  /** For a step that ends by moving the cursor to the question box, which it does after all else that it shows. */
+  async untilFocusedBy(step) {
+    await this.box.blur();
+    await step();
+    await this.untilFocused();
+  }
+
   /** By keyboard, from the question box. */
   async ask(text) {
     await this.window.page.keyboard.type(text);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { CHROMIUM, CODE_SERVER, Workbench as BareWorkbench } from "../../scripts/lib/workbench";
 import { buildFolder } from "../../scripts/paths";
 import { need } from "./needs";
@@ -60,10 +60,27 @@ export class EditorWindow {
     }, isFocused);
   }
 
-  async runCommand(title) {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.clickRow(title);
+  runCommand(title) {
+    return this.pickInPalette(`>${title}`, title);
+  }
+
+  /**
+   * The palette closes when it loses the focus, and an earlier command may yet move that, so this opens it again as a
+   * user would. Seeing the row and clicking it are one step in the page, so that nothing is run twice.
+   */
+  async pickInPalette(typed, label) {
+    const patience = { timeout: 5000 };
+    const clickIfShown = ([row]) => {
+      if (!row?.checkVisibility()) throw new Error("The palette has closed.");
+      row.click();
+    };
+    const attempt = async () => {
+      await this.page.keyboard.press("F1");
+      await this.page.locator(".quick-input-box input").fill(typed, patience);
+      await this.rows(label).first().waitFor(patience);
+      await this.rows(label).evaluateAll(clickIfShown);
+    };
+    await vi.waitFor(attempt, { timeout: 60_000 });
   }
 
   /** Filters first, since a row that is scrolled out of sight is not in the page. */
@@ -73,18 +90,21 @@ export class EditorWindow {
     await this.clickRow(text);
   }
 
+  rows(text) {
+    return this.page.locator(".quick-input-list .monaco-list-row", { hasText: text });
+  }
+
   async clickRow(text) {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
+    await this.rows(text).first().click();
   }
 
   /** Answers an input box, or a file dialog once it lists `entry`, which shows that it has caught up. */
   async enter(title, text, entry) {
     await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
     const input = this.page.locator(".quick-input-box input");
-    const rows = this.page.locator(".quick-input-list .monaco-list-row");
-    if (entry) await rows.filter({ hasText: "project" }).waitFor();
+    if (entry) await this.rows("project").waitFor();
     await input.fill(text);
-    if (entry) await rows.filter({ hasText: entry }).waitFor();
+    if (entry) await this.rows(entry).waitFor();
     await input.press("Enter");
   }
 
@@ -102,9 +122,7 @@ export class EditorWindow {
   }
 
   async goToFile(name) {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(name);
-    await this.clickRow(name);
+    await this.pickInPalette(name, name);
     await this.page.locator(".tab.active", { hasText: name }).waitFor();
   }
 
