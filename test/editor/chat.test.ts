@@ -258,6 +258,8 @@ test("context, the editor's questions, a long history, and output that tries to 
   await window.goToFile("bad.json");
   await page.locator(".squiggly-error").first().waitFor();
   await page.keyboard.press("F8");
+  // The editor's own look for fixes, soon after the cursor moves, cancels one that was asked for before it.
+  await page.locator(".lightBulbWidget").waitFor();
   await page.keyboard.press("Control+.");
   await page.locator(".action-widget .monaco-list-row", { hasText: "Fix with Pilotlight" }).waitFor();
   await page.keyboard.press("Enter");
