@@ -1,8 +1,9 @@
 import type { Text } from "@codemirror/state";
+import { countMisaligned } from "./alignment";
 import { type Fault, faultsAmong, newFaults } from "./faults";
 import { type Below, faultsBelow } from "./faults-below";
 import type { Language } from "./languages";
-import { isSameNesting, Lexer, type Mark, type Nesting } from "./lexer";
+import { isSameNesting, Lexer, literalOf, type Mark, type Nesting } from "./lexer";
 import { nestingAbove } from "./nesting-above";
 import { type ParsedText, parsedTextAround } from "./parsed-text";
 import type { Span, Syntax } from "./parsers";
@@ -72,7 +73,7 @@ export class InsertionPoint {
 
   judge(insertion: Insertion): Verdict {
     if (!this.keepsPairs(insertion)) return "unpaired";
-    return this.keepsTree(insertion) ? "sound" : "unparsed";
+    return this.keepsTree(insertion) && this.keepsAlignment(insertion) ? "sound" : "unparsed";
   }
 
   /** Stricter than `judge`: the lines that it leaves must parse, whether or not they did before. */
@@ -99,10 +100,36 @@ export class InsertionPoint {
     if (newFaults(wasFaults, nowFaults).length > 0) return false;
     // It may open what a stray closer goes on to close, but may not take the closer of an earlier opener.
     if (nowFaults.some(({ opened }) => opened && opened.from < Infinity && owed.includes(opened.closer))) return false;
+    if (nowFaults.length < wasFaults.length) return true;
 
-    // Code after the cursor must not become part of a comment or a string, nor the other way round.
+    // Code after the cursor must not become part of a comment or a string, nor the other way round. On the lines below,
+    // that leaves no fault if a later comment's closer ends it.
+    const literal = literalOf(now.nesting) && now.nesting?.enclosure;
+    if (literal && isOwn(literal)) return false;
     const wasIn = was.reading.literalAt(replaces > 0 ? this.filler.length + replaces : 0);
-    return rest.trim() === "" || wasIn === now.reading.literalAt(text.length) || nowFaults.length < wasFaults.length;
+    return rest.trim() === "" || wasIn === now.reading.literalAt(text.length);
+  }
+
+  /** Only what starts a line can change this. */
+  private keepsAlignment(insertion: Insertion): boolean {
+    const startsLine = this.cursor.before.trim() === "" || insertion.text.includes("\n");
+    if (this.language.grammar !== "python" || !startsLine) return true;
+    const now = this.misalignedWith(insertion);
+    return now === 0 || this.errorsWith(insertion).areNear || now <= this.misalignedWith({ text: "", replaces: 0 });
+  }
+
+  private misalignedWith({ text, replaces }: Insertion): number {
+    const { before, after } = this.cursor;
+    const { above, below } = this.textAround;
+    const from = above.split("\n").length - 1;
+    const rows = { from, to: from + text.split("\n").length - 1 };
+    const whole = `${above}${before}${text}${after.slice(replaces)}${below}\n`;
+    return this.syntax.parser?.readForKey(whole, (root) => countMisaligned(root, rows)) ?? 0;
+  }
+
+  private get textAround(): ParsedText {
+    const { document, line, lastLine } = this.cursor;
+    return (this.parsedText ??= parsedTextAround(document, line, lastLine));
   }
 
   /** Errors cannot be counted fairly in code that is half written, so the tree speaks only where it had none. */
@@ -127,14 +154,14 @@ export class InsertionPoint {
 
   private errorsWith({ text, replaces }: Insertion): { count: number; areNear: boolean } {
     const { parser } = this.syntax;
-    const { document, line, lastLine, before, after } = this.cursor;
+    const { before, after } = this.cursor;
     if (!parser) return { count: 0, areNear: false };
     const changed = before + text + after.slice(replaces);
     if (this.language.notParsed?.test(changed)) return { count: 0, areNear: false };
     const known = this.errorsByLine.get(changed);
     if (known) return known;
 
-    const { above, below } = (this.parsedText ??= parsedTextAround(document, line, lastLine));
+    const { above, below } = this.textAround;
     const start = above.length;
     // An unfinished line is often found out only on the next.
     const end = start + changed.length + (/^\s*.*/.exec(below)?.[0].length ?? 0);

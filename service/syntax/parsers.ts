@@ -60,19 +60,22 @@ export class TreeParser {
     }
   }
 
-  /**
-   * What the grammar could not place, and where it had to assume a token. It is for texts that come with each key, so
-   * after one that took too long it finds nothing for a while.
-   */
+  /** What the grammar could not place, and where it had to assume a token. */
   errorsIn(text: string): Span[] {
-    if (performance.now() < this.restsUntilMs) return [];
+    return this.readForKey(text, errorsUnder) ?? [];
+  }
+
+  /** As `read`, for texts that come with each key. After one that took too long it gives nothing for a while. */
+  readForKey<Result>(text: string, use: (root: Node) => Result): Result | undefined {
+    if (performance.now() < this.restsUntilMs) return undefined;
     const { last } = this;
+    if (last?.text === text) return use(last.tree.rootNode);
     last?.tree.edit(editBetween(last.text, text));
     const tree = this.parse(text, LIMIT_MS.forKey, last?.tree);
     last?.tree.delete();
     this.last = tree && { text, tree };
     if (!tree) this.restsUntilMs = performance.now() + REST_MS;
-    return tree ? errorsUnder(tree.rootNode) : [];
+    return tree && use(tree.rootNode);
   }
 
   private parse(text: string, limitMs: number, earlier?: Tree): Tree | undefined {

@@ -228,6 +228,23 @@ const CASES = {
     ["▮", "if a; then\n  b\nfi", null, { ...limit(12), extension: "sh", isManual: true }],
     ["def f():\n    ▮", "    a()\n    if b:\n        call(it)", "def f():\n    a()", limit(16)],
   ],
+  "a later comment's closer is not its own": [
+    ["▮\na();\n/* b */", "/* note", "/* note */\na();\n/* b */", as("js")],
+    ["/▮\na();\n/**\n * B.\n */", "**", null, as("js")],
+    ["/*▮\na();\n/* b */", "*\n * A.\n */\nc();", "/**\n * A.\n */\na();\n/* b */", as("js")],
+    ["a() ▮\nb() /* b */", "/* note", "a() /* note */\nb() /* b */", as("kt")],
+    ["▮\n<p>a</p>\n<!-- b -->", "<!-- note", "<!-- note -->\n<p>a</p>\n<!-- b -->", as("html")],
+    ["▮\nb\ncat <<END\nc\nEND", "cat <<END\na", "cat <<END\na\nEND\nb\ncat <<END\nc\nEND", as("sh")],
+  ],
+  "Python's statements stay level with their neighbours": [
+    ["def f():\n    a()\n    ▮\n    return 1", "b()", null],
+    ["def f():\n    a()\n    ▮\n    return 1", "        b()", null],
+    ["def f():\n    a()\n    ▮", "  b()", null],
+    ["def f():\n    a()\n    ▮", "b()", "def f():\n    a()\nb()"],
+    ["def f():\n    ▮\n    return 1", "    a(); b()\n      c()", "def f():\n    a(); b()\n    return 1"],
+    ["a()\n▮\n    c()", "if b:", "a()\nif b:\n    c()"],
+    ["a()\n▮\n    c()", "b()", "a()\nb()\n    c()"],
+  ],
   "what a grammar does not know is not cut": [
     ["<p>▮</p>", "Tom & Jerry > all</p>", "<p>Tom & Jerry > all</p>", as("html")],
     ["{% ▮ %}", "if a < b %}", "{% if a < b %}", as("html")],
