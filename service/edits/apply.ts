@@ -72,7 +72,7 @@ class Application {
     // Beside the cursor or in a new file, a mask is a blank to fill in.
     const code = mode === "insert" || file.text.trim() === "" ? order.code : withSecretsBack(order.code, file.text);
     const replacements =
-      mode === "replace" && file.language.isProse ? undefined : replacementsIn(code, order.isDiff === true);
+      mode === "replace" && file.language.isProse ? undefined : replacementsIn(code, file, order.isDiff === true);
     const bare = (replacements?.map(({ fresh }) => fresh).join("") ?? code).replace(/^(?:[ \t]*\n)+/, "").trimEnd();
     if (mode === "insert") return this.inserted(bare, cursor ?? { line: 0, character: 0 });
     if (file.text.trim() === "") return `${bare}\n`;

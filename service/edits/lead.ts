@@ -14,9 +14,7 @@ export interface Lead {
 /** With `isExact`, the block's decorators are all that there should be. */
 export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: boolean): string[] {
   const moved = (lines: readonly Line[]): string[] => reindent(lines, fresh.indentation, old.indentation);
-  const nameOf = ([first]: Line[]): string => first?.text.trim().replace(/\(.*/, "") ?? "";
-  const named = fresh.decorators.map(nameOf);
-  const unmentioned = isExact ? [] : old.decorators.filter((lines) => !named.includes(nameOf(lines)));
+  const decorators = isExact ? fresh.decorators : mergeDecorators(old.decorators, fresh.decorators);
 
   const comments = fresh.comments.filter(({ isPlaceholder }) => !isPlaceholder);
   const had = new Set(old.comments.map(keyOf));
@@ -31,9 +29,24 @@ export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: 
   const parts = [kept, isNew ? moved(added) : []];
   return [
     ...(isOldNearest ? parts.toReversed() : parts).flat(),
-    ...textsOf(unmentioned.flat()),
-    ...moved(fresh.decorators.flat()),
+    ...decorators.flatMap((lines) => (old.decorators.includes(lines) ? textsOf(lines) : moved(lines))),
   ];
+}
+
+/** One name may come several times, as `@click.option` does. Unless the block has them all, the first string tells which is meant. */
+function mergeDecorators(old: readonly Line[][], fresh: readonly Line[][]): Line[][] {
+  const nameOf = ([first]: Line[]): string => first?.text.trim().replace(/\(.*/, "") ?? "";
+  const labelOf = (lines: Line[]): string =>
+    `${nameOf(lines)} ${/^[^(]*\(\s*(["'])(.*?)\1/.exec(textsOf(lines).join(""))?.[2] ?? ""}`;
+  const countIn = (all: readonly Line[][], name: string): number => all.filter((each) => nameOf(each) === name).length;
+  if (old.map(nameOf).every((name) => countIn(fresh, name) >= countIn(old, name))) return [...fresh];
+
+  const unused = new Set(fresh);
+  const updated = old.map((lines) => {
+    const version = [...unused].find((each) => labelOf(each) === labelOf(lines));
+    return version && unused.delete(version) ? version : lines;
+  });
+  return [...updated, ...unused];
 }
 
 /** As against a remark such as "Updated function". */

@@ -1,5 +1,6 @@
 // A file's definitions, from its syntax tree.
 import type { Node } from "@vscode/tree-sitter-wasm";
+import { countMisaligned } from "../syntax/alignment";
 import { errorsUnder, type Span, type TreeParser } from "../syntax/parsers";
 import { indentOf } from "./indentation";
 import { Refusal } from "./refusal";
@@ -41,6 +42,8 @@ export interface Outline extends Scope {
   /** Every item, at any depth. */
   all: Item[];
   errors: Span[];
+  /** How many statements have an indentation that the language would refuse. */
+  misaligned: number;
 }
 
 export function outlineOf(source: Source, parser: TreeParser): Outline {
@@ -70,7 +73,8 @@ export function outlineOf(source: Source, parser: TreeParser): Outline {
     }
   };
   const found = parser.read(`${source.text}\n`, (root) => {
-    const outline: Outline = { members: [], hasCommas: false, isContainer: true, all, errors: errorsUnder(root) };
+    const [errors, misaligned] = [errorsUnder(root), grammar === "python" ? countMisaligned(root) : 0];
+    const outline: Outline = { members: [], hasCommas: false, isContainer: true, all, errors, misaligned };
     fill(outline, topOf(root, grammar), 0);
     return outline;
   });

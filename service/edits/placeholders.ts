@@ -1,5 +1,5 @@
 // Text such as `// ... rest unchanged`, which stands for code that the model did not repeat.
-import { hunksBetween } from "./hunks";
+import { type Hunk, hunksBetween } from "./hunks";
 import { indentOf } from "./indentation";
 import { headOf, isFilled, keyOf, type Line, Source, wordsOf } from "./source";
 
@@ -30,6 +30,9 @@ const FILLER = new RegExp(
 /** A whole body on one line, as in `f(a) { ... }`. */
 const INLINE_BODY = /^(.*[{[])([^{}[\]]+)([}\]][);,]*)\s*$|^(\s*(?:async def|def|class) .*:)( .+)()$/;
 const LIST_WITH_GAP = /^([^[{]*[[{])\s*\.{3},\s*(.*?),?\s*([\]}][;,]?)$/;
+const SPREAD = /^\s*(?:\.{3}|\*\*)((?:existing|other|previous|rest)\w*),?\s*$/i;
+/** A longer comment is a sentence about the code below it. */
+const LABEL_WORDS_MAX = 4;
 const TRAILING_COMMENT = /^(.*\S)\s+((?:\/\/|#)\s*(?:\.{3}|\u2026|rest of ).*)$/;
 
 function isPlaceholder(line: string): boolean {
@@ -64,10 +67,14 @@ export function withPlaceholders(code: string, file: Source): BlockLine[] {
       ? [before, indent + (/[{:]$/.test(before) ? "  " : "") + comment]
       : line.text;
   });
+  const isMadeUp = (name: string | undefined): boolean =>
+    name !== undefined && !file.text.includes(name) && code.indexOf(name) === code.lastIndexOf(name);
   return new Source(split.join("\n"), file.language).lines.map((line) => {
     const isDocumentation = line.kind === "comment" && !COMMENTED.test(line.text.slice(0, LINE_CHARACTERS_MAX));
     const mayBe = line.kind !== "string" && !isDocumentation && isNew(line.text);
-    return mayBe && isPlaceholder(line.text) ? { ...line, isPlaceholder: true } : line;
+    return mayBe && (isPlaceholder(line.text) || isMadeUp(SPREAD.exec(line.text)?.[1]))
+      ? { ...line, isPlaceholder: true }
+      : line;
   });
 }
 
@@ -81,23 +88,38 @@ function hasBody(definition: Line, { lines }: Source): boolean {
 
 /**
  * Placeholders come in any words and any language. So where `block` is to take the place of `old`, a new comment also
- * counts as one if code has gone from where it stands, and no new code follows it.
+ * counts as one if code has gone from where it stands, and either no new code follows it or it reads like a label.
  */
 export function withUnknownPlaceholders(block: readonly BlockLine[], old: readonly Line[]): BlockLine[] {
-  const found = new Set<BlockLine>();
-  for (const { removed, added } of hunksBetween(old, block)) {
-    const last = added.at(-1);
-    if (!last || !((last.kind === "comment" && COMMENTED.test(last.text)) || /^(?:pass|\.{3})$/.test(last.text.trim())))
-      continue;
-    const gone =
-      removed.filter(({ kind }) => kind === "code").length -
-      added.filter((line) => line !== last && line.kind === "code").length;
-    const isCommentedOut = removed.some(
-      (line) => wordsOf(line.text).length > 0 && last.text.includes(line.text.trim()),
-    );
-    if (gone > 0 && !isCommentedOut) found.add(last);
-  }
+  const found = new Set(hunksBetween(old, block).map((hunk) => lastInPlaceOfCode(hunk) ?? labelInPlaceOfCode(hunk)));
   return block.map((line) => (found.has(line) ? { ...line, isPlaceholder: true } : line));
+}
+
+function lastInPlaceOfCode({ removed, added }: Hunk<BlockLine>): BlockLine | undefined {
+  const last = added.at(-1);
+  if (!last || !(isComment(last) || /^(?:pass|\.{3})$/.test(last.text.trim()))) return undefined;
+  const gone = removed.filter(isCode).length - added.filter((line) => line !== last && isCode(line)).length;
+  const isCommentedOut = removed.some((line) => wordsOf(line.text).length > 0 && last.text.includes(line.text.trim()));
+  return gone > 0 && !isCommentedOut ? last : undefined;
+}
+
+/** Such as `# other initialization`, where some line has no new version. */
+function labelInPlaceOfCode({ removed, added }: Hunk<BlockLine>): BlockLine | undefined {
+  const heads = new Set(added.map(headOf));
+  if (removed.filter(isCode).every((line) => heads.has(headOf(line)))) return undefined;
+  return added.filter(isComment).find(({ text }) => {
+    const words = wordsOf(text.toLowerCase());
+    return words.length <= LABEL_WORDS_MAX && words.some((word) => HINT.test(word));
+  });
+}
+
+/** JSX puts its comments in braces, which the lexer takes for code. */
+function isComment({ kind, text }: Line): boolean {
+  return kind === "comment" ? COMMENTED.test(text) : kind === "code" && /^\s*\{\/\*.*\*\/\}\s*$/.test(text);
+}
+
+function isCode(line: Line): boolean {
+  return line.kind === "code" && !isComment(line);
 }
 
 /** The runs of lines between placeholders, without blank lines at their ends. */

@@ -3,7 +3,7 @@ import type { BlockOutline } from "./block-outline";
 import { indentOf } from "./indentation";
 import { isDefinition, extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
 import { Refusal } from "./refusal";
-import { headOf, keyOf, type LineRange, type Source } from "./source";
+import { headOf, keyOf, type LineRange, type Source, wordsOf } from "./source";
 
 export interface Placed {
   fresh: Item;
@@ -99,6 +99,9 @@ class Placer {
       throw new Refusal(
         `it may be a second ${old.name} or a new version of the first; select the one that it replaces`,
       );
+    const [oldWords, freshWords] = [wordsOf(was.join(" ")), new Set(wordsOf(now.join(" ")))];
+    if (old.name === "__main__" && oldWords.filter((word) => freshWords.has(word)).length <= oldWords.length / 2)
+      throw new Refusal("its `if __name__` block may be only an example; select the file's to have that replaced");
     if (this.isRooted && old.name === "kind") throw new Refusal("it is a document of another kind");
   }
 

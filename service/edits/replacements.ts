@@ -8,18 +8,23 @@ import { filledLines, isFilled, type LineRange, placesOf, Source, textsOf } from
 export interface Replacement {
   old: string;
   fresh: string;
+  /** A diff has only whole lines. */
+  mayBeWithinLine: boolean;
 }
 
-const MARKED = /^<{5,9} ?(?:OLD|SEARCH|ORIGINAL) *\n([^]*?)^={5,9} *\n([^]*?)^>{5,9} ?(?:NEW|REPLACE|UPDATED) *$/gm;
+const MARKED = /^<{5,9} ?(?:OLD|SEARCH|ORIGINAL) *\n([^]*?)^>{5,9} ?(?:NEW|REPLACE|UPDATED) *$/gm;
+const DIVIDER = /^={5,9} *\n/gm;
 const OPENING_MARK = /^<{5,9} ?(?:OLD|SEARCH|ORIGINAL) *$/gm;
 const HUNK_HEADER = /^@@.*\n/m;
 const FILE_HEADER = /^(?:diff --git .*\n(?:(?!--- ).*\n){0,4})?--- .*\n\+\+\+ .*\n/m;
+/** Scripts with no case mostly have no spaces either, so a word of theirs may end anywhere. */
+const INSIDE_WORD = /(?<=[\p{Cased}\p{N}_$])[\p{Cased}\p{N}_$]|(?<=\d)\.\d|(?<=\d\.)\d/uy;
 
 /** Undefined if the block is just code. */
-export function replacementsIn(code: string, isDiff: boolean): Replacement[] | undefined {
+export function replacementsIn(code: string, file: Source, isDiff: boolean): Replacement[] | undefined {
   const marks = code.match(OPENING_MARK)?.length ?? 0;
   if (marks > 0) {
-    const found = Array.from(code.matchAll(MARKED), ([, old = "", fresh = ""]) => ({ old, fresh }));
+    const found = Array.from(code.matchAll(MARKED), ([, both = ""]) => divided(both, file) ?? []).flat();
     if (found.length < marks) throw new Refusal("one of its changes has old text and no end");
     return found;
   }
@@ -33,7 +38,32 @@ export function replacementsIn(code: string, isDiff: boolean): Replacement[] | u
       .filter((line) => !line.startsWith(other) && !line.startsWith("\\"))
       .map((line) => line.replace(/^[-+ ]/, ""))
       .join("\n");
-  return hunks.map((hunk) => ({ old: side(hunk, "+"), fresh: side(hunk, "-") }));
+  return hunks.map((hunk) => ({ old: side(hunk, "+"), fresh: side(hunk, "-"), mayBeWithinLine: false }));
+}
+
+/** A heading's underline and a merge conflict look like the divider, so the old text goes on as far as the file has it. */
+function divided(both: string, file: Source): Replacement | undefined {
+  const dividers = Array.from(both.matchAll(DIVIDER));
+  const divider = dividers.find((_, at) => {
+    const next = dividers[at + 1];
+    return !next || placesIn(file, both.slice(0, next.index)).length === 0;
+  });
+  if (!divider) return undefined;
+  const [old, fresh] = [both.slice(0, divider.index), both.slice(divider.index + divider[0].length)];
+  return { old, fresh, mayBeWithinLine: true };
+}
+
+/** Where the file has all the lines of `text`, but for indentation and blank lines. */
+function placesIn(file: Source, text: string): LineRange[] {
+  const filled = filledLines(file.lines);
+  const wanted = text.split("\n").flatMap((line) => line.trim() || []);
+  return placesOf(
+    wanted,
+    filled.map((line) => line.text.trim()),
+  ).map((at) => ({
+    from: filled[at]?.number ?? 0,
+    to: (filled[at + wanted.length - 1]?.number ?? 0) + 1,
+  }));
 }
 
 /** Each old text must be in the file once, or once in the selection. Only its indentation may differ. */
@@ -41,21 +71,13 @@ export function replaceExactly(start: Source, replacements: readonly Replacement
   return replacements.reduce((file, each) => new Source(replaceOne(file, each, selection), file.language), start).text;
 }
 
-function replaceOne(file: Source, { old, fresh }: Replacement, selection?: LineRange): string {
+function replaceOne(file: Source, { old, fresh, mayBeWithinLine }: Replacement, selection?: LineRange): string {
   const oldLines = new Source(old, file.language).lines;
   const freshLines = withPlaceholders(fresh.replace(/\n$/, ""), file);
   if (hasPlaceholder(freshLines)) throw new Refusal("its new text leaves code out");
   if (!oldLines.some(isFilled)) return file.text.trim() === "" ? fresh : `${file.text.replace(/\n?$/, "\n")}${fresh}`;
 
-  const filled = filledLines(file.lines);
-  const wanted = oldLines.filter(isFilled).map(({ text }) => text.trim());
-  const places = placesOf(
-    wanted,
-    filled.map(({ text }) => text.trim()),
-  ).map((at) => ({
-    from: filled[at]?.number ?? 0,
-    to: (filled[at + wanted.length - 1]?.number ?? 0) + 1,
-  }));
+  const places = placesIn(file, old);
   const narrowed = [
     places,
     places.filter((place) => overlaps(place, selection)),
@@ -63,14 +85,11 @@ function replaceOne(file: Source, { old, fresh }: Replacement, selection?: LineR
   ];
   const [place] = narrowed.find(({ length }) => length === 1) ?? [];
   if (!place) {
-    const [, ...rest] = file.text.split(old.trim());
-    const isWithinLine = places.length === 0 && rest.length === 1 && wanted.length === 1;
-    if (isWithinLine) return file.text.replace(old.trim(), () => fresh.trim());
-    throw new Refusal(
-      places.length + rest.length === 0
-        ? "its old text is not in the file"
-        : "its old text is in the file more than once",
-    );
+    const isPartOfLine = mayBeWithinLine && places.length === 0 && !old.trim().includes("\n");
+    const around = isPartOfLine ? splitAtWords(file.text, old.trim()) : [];
+    if (around.length === 2) return around.join(fresh.trim());
+    const isRepeated = places.length > 0 || around.length > 2;
+    throw new Refusal(isRepeated ? "its old text is in the file more than once" : "its old text is not in the file");
   }
   // Blank lines at the ends of both texts are context, and the file has them.
   const blanksAt = (lines: readonly { text: string }[]): number => Math.max(0, lines.findIndex(isFilled));
@@ -85,4 +104,20 @@ function replaceOne(file: Source, { old, fresh }: Replacement, selection?: LineR
     had.every(({ text }, index) => text === has[index]?.text) && had.some((line) => indentOf(line) !== "");
   const lines = isVerbatim ? textsOf(kept) : reindent(kept, baseOf(oldLines), baseOf(has));
   return file.with([file.replacing(place, kept.some(isFilled) ? lines : [])]) ?? file.text;
+}
+
+/** `port: 80` is not in `port: 8080`. */
+function splitAtWords(text: string, words: string): string[] {
+  const isBetweenWords = (offset: number): boolean => {
+    INSIDE_WORD.lastIndex = offset;
+    return !INSIDE_WORD.test(text);
+  };
+  const parts: string[] = [];
+  let start = 0;
+  for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, Math.max(start, at + 1))) {
+    if (!isBetweenWords(at) || !isBetweenWords(at + words.length)) continue;
+    parts.push(text.slice(start, at));
+    start = at + words.length;
+  }
+  return [...parts, text.slice(start)];
 }

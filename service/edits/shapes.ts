@@ -55,7 +55,11 @@ export function shapeOf(node: Node, grammar: string): Shape {
     const accessor = /^@\w+\.(setter|deleter)\b/m.exec(
       type === "decorated_definition" ? (node.firstChild?.text ?? "") : "",
     );
-    return accessor ? { ...shape, variant: accessor[1] } : shape;
+    if (accessor) return { ...shape, variant: accessor[1] };
+    const isToldByDecorator = type === "decorated_definition" && shape.name === "_";
+    return isToldByDecorator
+      ? { ...shape, variant: `${compact(node.firstChild?.text)} ${shape.variant ?? ""}` }
+      : shape;
   }
   if (IMPORTS.test(type)) return importOf(node, grammar);
   if (grammar === "css") return ruleOf(node);
@@ -166,6 +170,8 @@ function declarationOf(node: Node): Shape {
   const required = /^require\((["'].*?["'])\)/.exec(value?.text.slice(0, 300) ?? "")?.[1];
   if (required) return { kind: "import", name: unquoted(required) };
   const shape = valued(unquoted(name.text), value);
+  // `_` is no name. A file may have any number of these, such as Go's checks that a type has an interface.
+  if (name.text === "_" && !node.type.endsWith("pair")) return { ...shape, variant: compact(node.text) };
   return /^type_/.test(node.type) ? { ...shape, kind: "type" } : shape;
 }
 

@@ -14,6 +14,8 @@ export interface Version {
 /** Why `now` is more broken than `was`, if it is. */
 export function damageBetween(was: Version, now: Version): string | undefined {
   const { grammar, isProse } = was.source.language;
+  if (was.outline?.errors.length === 0 && (now.outline?.misaligned ?? 0) > was.outline.misaligned)
+    return "it would leave the file with a syntax error in its indentation";
   // HTML's grammar takes any tags in any order.
   if (now.outline?.errors.length === 0 && grammar !== "html") return undefined;
   const counts = ({ opened }: Fault): boolean => !isProse || opened?.pair.closesOwnLine === true;

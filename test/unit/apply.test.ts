@@ -65,6 +65,12 @@ const EFFECT = "useEffect(() => {\n  track(id);\n}, [id]);";
 const JAVA = "class Sums {\n    @Override\n    int add(int a, int b) {\n        return a + b;\n    }\n}\n";
 const GO = 'package pets\n\nimport (\n\t"fmt"\n)\n\nfunc (c *Cat) Name() string {\n\treturn c.n\n}\n';
 
+const oldAndNew = (old, fresh) => `<<<<<<< OLD\n${old}\n=======\n${fresh}\n>>>>>>> NEW`;
+const CONFLICT = "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other";
+const COMMAND = '@click.command()\n@click.option("--a")\n@click.option("--b")\ndef cli(a, b):\n    go()\n';
+const GUARDED = 'def a():\n    return 1\n\n\nif __name__ == "__main__":\n    main()\n';
+const PAGE = "function Page() {\n  return (\n    <div>\n      <Head />\n      <Body />\n    </div>\n  );\n}\n";
+
 const edited = (marked, old, fresh) => {
   const text = marked.replace(/[«»]/g, "");
   expect(text).toContain(old);
@@ -409,7 +415,15 @@ const WITHOUT_A_MODEL = [
     "'a',\n  debug: true",
   ],
   [
-    "an object on one line does too",
+    "members come without their object",
+    "js",
+    "const config = {\n  port: 80,\n  host: 'a',\n};\n",
+    "port: 81,\ndebug: true,",
+    "80,",
+    "81,\n  debug: true,",
+  ],
+  [
+    "an object on one line keeps its other keys",
     "js",
     "const config = { port: 80, host: 'a' };\n",
     "const config = { port: 81, debug: true };",
@@ -474,6 +488,92 @@ const WITHOUT_A_MODEL = [
     "<<<<<<< OLD\nself.count = 0\n=======\nself.count = 1\nself.name = ''\n>>>>>>> NEW\n<<<<<<< OLD\nimport sys\n=======\n>>>>>>> NEW",
     PYTHON.slice(10),
     PYTHON.slice(21).replace("count = 0", "count = 1\n        self.name = ''"),
+  ],
+  ["old text is part of a line", "js", "f(max_n, n);\n", oldAndNew("n", "m"), " n)", " m)"],
+  [
+    "old text is part of a sentence with no spaces",
+    "md",
+    "这是旧的说明。\n",
+    oldAndNew("旧的", "新的"),
+    "旧的",
+    "新的",
+  ],
+  [
+    "old and new text have underlined headings",
+    "md",
+    "Install\n=======\n\nRun it.\n",
+    oldAndNew("Install\n=======", "Set up\n======"),
+    "Install\n=======",
+    "Set up\n======",
+  ],
+  ["old text is a merge conflict", "py", `a()\n${CONFLICT}\n`, oldAndNew(CONFLICT, "x = 2"), CONFLICT, "x = 2"],
+  ...["# other initialization", "# your existing validation"].map((comment) => [
+    `${comment} stands for the start`,
+    "py",
+    "def f(it):\n    it.a = 1\n",
+    `def f(it):\n    ${comment}\n    it.c = 3`,
+    "1\n",
+    "1\n    it.c = 3\n",
+  ]),
+  [
+    "a spread of something that does not exist stands for the other keys",
+    "js",
+    "const config = {\n  port: 80,\n};\n",
+    "const config = {\n  ...existingConfig,\n  debug: true,\n};",
+    "80,",
+    "80,\n  debug: true,",
+  ],
+  [
+    "a spread of something that exists is code",
+    "js",
+    "function f(rest) {\n  return {\n    a,\n  };\n}\n",
+    "function f(rest) {\n  return {\n    ...rest,\n    a,\n  };\n}",
+    "a,",
+    "...rest,\n    a,",
+  ],
+  [
+    "a decorator joins others of its name",
+    "py",
+    COMMAND,
+    '@click.command()\n@click.option("--c")\ndef cli(a, b, c):\n    go()',
+    "def cli(a, b)",
+    '@click.option("--c")\ndef cli(a, b, c)',
+  ],
+  [
+    "one of them changes in its place",
+    "py",
+    COMMAND,
+    '@click.option("--a", default=1)\ndef cli(a, b):\n    go()',
+    '"--a"',
+    '"--a", default=1',
+  ],
+  ["a block with all the decorators may change any", "py", COMMAND, COMMAND.replace("--b", "--B"), "--b", "--B"],
+  [
+    "a function named _ is told by its decorator",
+    "py",
+    "@f.register(int)\ndef _(x):\n    return 1\n",
+    "@f.register(str)\ndef _(x):\n    return 2",
+    "1\n",
+    "1\n\n\n@f.register(str)\ndef _(x):\n    return 2\n",
+  ],
+  [
+    "the main block changes",
+    "py",
+    GUARDED,
+    'if __name__ == "__main__":\n    sys.exit(main())',
+    "    main()",
+    "    sys.exit(main())",
+  ],
+  ["a name is not its alias", "py", "from a import b as c\n", "from a import b", "as c", "as c, b"],
+  ["nor in TypeScript", "ts", 'import { b as c } from "a";\n', 'import { b } from "a";', "as c", "as c, b"],
+  ["a name is not its module", "py", "from time import sleep\n", "from time import time", "sleep", "sleep, time"],
+  [
+    "nor is a default import",
+    "ts",
+    'import { join } from "path";\n',
+    'import path from "path";',
+    ";\n",
+    ';\nimport path from "path";\n',
   ],
   [
     "a diff",
@@ -754,6 +854,24 @@ test.each([
     "<<<<<<< OLD\nx = 0\n=======\nx = 1\n>>>>>>> NEW",
     /more than once/,
   ],
+  ["old text that ends inside a number", "yml", "port: 8080\n", oldAndNew("port: 80", "port: 443"), /not in the file/],
+  ["old text that ends at a decimal point", "py", "x = 1.5\n", oldAndNew("x = 1", "x = 2"), /not in the file/],
+  ["old text that starts inside a name", "py", "имя = 1\n", oldAndNew("мя = 1", "мя = 2"), /not in the file/],
+  ["a diff of part of a line", "py", "# n = 3\n", "@@ -1 +1 @@\n-n = 3\n+n = 4", /not in the file/],
+  [
+    "a demonstration in place of the main block",
+    "py",
+    GUARDED,
+    GUARDED.replace("1", "2").replace("main()", "print(a())"),
+    /may be only an example/,
+  ],
+  [
+    "new text that is indented wrongly",
+    "py",
+    LOAD,
+    oldAndNew("    check(data)", "    check(data)\n        log(data)"),
+    /syntax error/,
+  ],
   ["old text with no end", "js", SCRIPT, "<<<<<<< OLD\nlet sum = 0;\n=======\nlet s", /no end/],
   [
     "new text that leaves code out",
@@ -779,6 +897,19 @@ test.each([
   ["a line with no place in a long file", "py", "work()\n".repeat(300), "x = 1", /nothing in it shows where/],
 ])("%s is refused", async (_, extension, text, code, reason) => {
   expect(await apply(extension, text, code)).toEqual({ refusal: expect.stringMatching(reason) });
+});
+
+test.each([
+  ...["other components", "header and body"].map((words) => [
+    "tsx",
+    PAGE,
+    PAGE.replace(/<Head[^]*Body \/>/, `<Menu />\n      {/* ${words} */}`),
+  ]),
+  ["go", "package a\n\nvar _ I = (*A)(nil)\n", "var _ I = (*B)(nil)"],
+  ["rs", "const _: () = assert!(A > 0);\n", "const _: () = assert!(B > 0);"],
+])("no line of a %s file goes without the model's word: %j with %j", async (extension, text, code) => {
+  const { text: now = text } = await apply(extension, text, code);
+  expect(now.split("\n")).toEqual(expect.arrayContaining(text.split("\n")));
 });
 
 test("an edit follows a selection that has moved, and not one that has changed", async () => {
