@@ -7,12 +7,11 @@ import { parseSettings } from "../../service/protocol/settings";
 import { Sandbox } from "../lib/sandbox";
 import { writeStarter } from "../lib/starter";
 import type { Judged } from "../lib/second-opinion";
-import { benchmarkData, distFolder, root } from "../paths";
+import { benchmarkData, distFolder } from "../paths";
 import { run } from "../run";
 import { countOpenPairs, SOURCES } from "./open-pairs";
+import { copyProject } from "./project";
 
-/** A real project that the lock file pins. */
-const PROJECT = join(root, "node_modules", "undici", "lib");
 const TASKS = join(benchmarkData, "humaneval-singleline-even.jsonl.gz");
 const CURSORS_PER_LANGUAGE = 130;
 
@@ -24,7 +23,8 @@ run(async () => {
   sandbox.configure({ "completion.model": model });
   if (positionals.length === 0) await reportOpenPairs(sandbox);
   if (values["only-pairs"]) return;
-  const args = positionals.length > 0 ? positionals : [PROJECT, "--passages", "40", "--tasks", TASKS];
+  const args =
+    positionals.length > 0 ? positionals : [copyProject(sandbox.home.folder), "--passages", "40", "--tasks", TASKS];
   const { status } = spawnSync(process.execPath, [join(distFolder, "cli.js"), "eval", ...args], {
     env: sandbox.env,
     stdio: "inherit",
