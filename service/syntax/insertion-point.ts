@@ -40,6 +40,7 @@ export class InsertionPoint {
   private lastReading?: { text: string; reading: Reading };
   private closers?: { after: Closer[]; areAll: boolean };
   private readonly errorsByLine = new Map<string, { count: number; areNear: boolean }>();
+  private readonly misalignedByLine = new Map<string, number>();
 
   constructor(
     private readonly syntax: Syntax,
@@ -118,13 +119,25 @@ export class InsertionPoint {
     return now === 0 || this.errorsWith(insertion).areNear || now <= this.misalignedWith({ text: "", replaces: 0 });
   }
 
-  private misalignedWith({ text, replaces }: Insertion): number {
-    const { before, after } = this.cursor;
-    const { above, below } = this.textAround;
-    const from = above.split("\n").length - 1;
-    const rows = { from, to: from + text.split("\n").length - 1 };
-    const whole = `${above}${before}${text}${after.slice(replaces)}${below}\n`;
-    return this.syntax.parser?.readForKey(whole, (root) => countMisaligned(root, rows)) ?? 0;
+  private misalignedWith(insertion: Insertion): number {
+    const changed = this.lineWith(insertion);
+    const known = this.misalignedByLine.get(changed);
+    if (known !== undefined) return known;
+
+    const from = this.textAround.above.split("\n").length - 1;
+    const rows = { from, to: from + changed.split("\n").length - 1 };
+    const count = this.syntax.parser?.readForKey(this.textWith(changed), (root) => countMisaligned(root, rows)) ?? 0;
+    this.misalignedByLine.set(changed, count);
+    return count;
+  }
+
+  private lineWith({ text, replaces }: Insertion): string {
+    return this.cursor.before + text + this.after.slice(replaces);
+  }
+
+  /** What is parsed when the cursor's line has become `changed`. */
+  private textWith(changed: string): string {
+    return `${this.textAround.above}${changed}${this.textAround.below}\n`;
   }
 
   private get textAround(): ParsedText {
@@ -152,11 +165,10 @@ export class InsertionPoint {
     );
   }
 
-  private errorsWith({ text, replaces }: Insertion): { count: number; areNear: boolean } {
+  private errorsWith(insertion: Insertion): { count: number; areNear: boolean } {
     const { parser } = this.syntax;
-    const { before, after } = this.cursor;
     if (!parser) return { count: 0, areNear: false };
-    const changed = before + text + after.slice(replaces);
+    const changed = this.lineWith(insertion);
     if (this.language.notParsed?.test(changed)) return { count: 0, areNear: false };
     const known = this.errorsByLine.get(changed);
     if (known) return known;
@@ -165,7 +177,7 @@ export class InsertionPoint {
     const start = above.length;
     // An unfinished line is often found out only on the next.
     const end = start + changed.length + (/^\s*.*/.exec(below)?.[0].length ?? 0);
-    const errors = parser.errorsIn(`${above}${changed}${below}\n`);
+    const errors = parser.errorsIn(this.textWith(changed));
     const found = { count: errors.length, areNear: errors.some(({ from, to }) => from <= end + 1 && to >= start - 1) };
     this.errorsByLine.set(changed, found);
     return found;
