@@ -7,6 +7,7 @@ import { placeBetweenContext } from "./context-lines";
 import { DefinitionMerge, type Plan, type Rewrite } from "./definitions";
 import { splitOffImports, withoutExample } from "./extras";
 import { baseOf, indentOf, type Reindent, reindentFor } from "./indentation";
+import { withLineEndingsOf } from "./line-endings";
 import { outlineOf, overlaps } from "./outline";
 import { type BlockLine, hasPlaceholder, segmentsOf, withPlaceholders, withUnknownPlaceholders } from "./placeholders";
 import { type Placed, placeBlock } from "./placement";
@@ -32,7 +33,7 @@ export type Rewriter = (region: string, change: string) => Promise<string>;
 type Order = Omit<ApplyParams, "uri" | "language">;
 
 export async function applyCode(order: Order, syntax: Syntax, rewriter: Rewriter): Promise<ApplyResult> {
-  const [start = "", lineEnding = "\n"] = [/^\uFEFF/, /\r\n/].map((pattern) => pattern.exec(order.text)?.[0]);
+  const start = /^\uFEFF/.exec(order.text)?.[0] ?? "";
   const plain = (text: string): string => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
   const selection = order.selection && { ...order.selection, text: plain(order.selection.text) };
   try {
@@ -42,7 +43,7 @@ export async function applyCode(order: Order, syntax: Syntax, rewriter: Rewriter
       rewriter,
     );
     const text = await application.result();
-    return { text: start + text.replaceAll("\n", lineEnding), usedModel: application.usedModel };
+    return { text: start + withLineEndingsOf(order.text.slice(start.length), text), usedModel: application.usedModel };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };
     throw error;

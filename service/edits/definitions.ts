@@ -1,7 +1,7 @@
 // Applies a block by its definitions: each replaces its namesake, or is added.
 import { addBetweenNeighbours } from "./additions";
 import type { BlockOutline } from "./block-outline";
-import { hunksBetween } from "./hunks";
+import { hunksBetween, keepsMostLines } from "./hunks";
 import { mergeImports } from "./imports";
 import { baseOf, indentOf, type Reindent, shift } from "./indentation";
 import { insertNew } from "./insertion";
@@ -40,6 +40,7 @@ export interface MergeParts {
   isExact: boolean;
 }
 
+const HAS_STATIC_TWINS = ["javascript", "typescript", "tsx"];
 const LEAVES_FUNCTION = /^\s*(?:return|raise|throw)\b/;
 
 export class DefinitionMerge {
@@ -135,7 +136,7 @@ export class DefinitionMerge {
   private replace(old: Item, fresh: Item): boolean {
     const { file, block, reindent } = this.parts;
     const isOnlySignature = fresh.kind === "function" && !fresh.body && old.body !== undefined;
-    if (isOnlySignature) return false;
+    if (isOnlySignature || this.mayBeStaticTwin(old, fresh)) return false;
     if (old.elements && !keepsElements(old.elements, fresh.elements)) return false;
     if (old.isInline || fresh.isInline) {
       this.plan.splices.push({ from: old.from, to: old.to, text: block.source.text.slice(fresh.from, fresh.to) });
@@ -164,6 +165,18 @@ export class DefinitionMerge {
     ];
     if (comment.trim() !== "") this.plan.splices.push({ from: afterComma, to: end, text: comment });
     return true;
+  }
+
+  /** In JavaScript a class may have a static method and an instance method of one name. */
+  private mayBeStaticTwin(old: Item, fresh: Item): boolean {
+    const { file, block, isExact } = this.parts;
+    const isStatic = ({ text }: Source, { from, to }: Item): boolean => /^[^(=]*\bstatic\s/.test(text.slice(from, to));
+    return (
+      !isExact &&
+      HAS_STATIC_TWINS.includes(file.language.grammar ?? "") &&
+      isStatic(file, old) !== isStatic(block.source, fresh) &&
+      !keepsMostLines(file.slice(old.body ?? old.lines), block.source.slice(fresh.body ?? fresh.lines))
+    );
   }
 
   /** Where no bracket ends a definition, its first few lines parse as well as the whole does. */
@@ -226,10 +239,15 @@ export class DefinitionMerge {
   private mergeLead(old: Item, fresh: Item): void {
     const { file, block, reindent, isExact } = this.parts;
     if (old.isInline || fresh.isInline) return;
-    const leadOf = (lines: readonly BlockLine[], { comments, decorators, lines: { from } }: Item): Lead => ({
+    const leadOf = (lines: readonly BlockLine[], { comments, decorators, body, lines: { from } }: Item): Lead => ({
       comments: lines.slice(comments.from, comments.to),
       decorators: decorators.map((range, index) => lines.slice(range.from, decorators[index + 1]?.from ?? from)),
       indentation: indentOf(lines[from] ?? { text: "" }),
+      parameters: wordsOf(
+        textsOf(lines.slice(from, body?.from ?? from))
+          .join(" ")
+          .replace(/^[^(]*/, ""),
+      ),
     });
     const lines = mergeLeads(
       leadOf(file.lines, old),

@@ -2,7 +2,7 @@ import { diffArrays } from "diff";
 import { isFilled, keyOf, type Line } from "./source";
 
 /** Comparing takes the square of this. Texts that differ by more count as wholly different. */
-const DIFFERENT_LINES_MAX = 1000;
+export const DIFFERENT_LINES_MAX = 1000;
 
 export interface Hunk<Fresh extends Line> {
   removed: Line[];
@@ -44,4 +44,10 @@ export function likenessOf(one: Line, other: Line): number {
   const [a = [], b = []] = [one, other].map(({ text }) => text.slice(0, 500).match(/[\p{L}\p{N}_]+|\S/gu) ?? []);
   const common = diffArrays(a, b).reduce((sum, { added, removed, count }) => sum + (added || removed ? 0 : count), 0);
   return (2 * common) / (a.length + b.length || 1);
+}
+
+/** Whether `fresh` has at least half of `old`'s lines, and so is likely a new version of it. */
+export function keepsMostLines(old: readonly Line[], fresh: readonly Line[]): boolean {
+  const keys = new Set(fresh.map(keyOf));
+  return old.filter((line) => keys.has(keyOf(line))).length >= old.length / 2;
 }

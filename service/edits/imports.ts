@@ -22,6 +22,12 @@ export function mergeImports(old: string, fresh: string): string | undefined {
   return start + [oldNames, ...added].join(`,${/\n\s*$/.exec(start)?.[0] ?? " "}`) + end;
 }
 
+/** Python's `import os, sys` has all that `import os` has. */
+export function isListedIn(old: string, fresh: string): boolean {
+  const modulesOf = (text: string): string[] | undefined => /^import (.*)/.exec(text)?.[1]?.split(/\s*,\s*/);
+  return modulesOf(fresh)?.every((module) => modulesOf(old)?.includes(module)) ?? false;
+}
+
 /** Each term counts as often as it comes, since a name may also be its module's: `from time import time`. */
 function hasAllOf(text: string, part: string): boolean {
   const spare: string[] = text.match(TERM) ?? [];

@@ -9,12 +9,14 @@ export interface Lead {
   comments: BlockLine[];
   decorators: Line[][];
   indentation: string;
+  /** The words of its definition's parameter list. */
+  parameters: string[];
 }
 
 /** With `isExact`, the block's decorators are all that there should be. */
 export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: boolean): string[] {
   const moved = (lines: readonly Line[]): string[] => reindent(lines, fresh.indentation, old.indentation);
-  const decorators = isExact ? fresh.decorators : mergeDecorators(old.decorators, fresh.decorators);
+  const decorators = isExact ? fresh.decorators : mergeDecorators(old.decorators, fresh);
 
   const comments = fresh.comments.filter(({ isPlaceholder }) => !isPlaceholder);
   const had = new Set(old.comments.map(keyOf));
@@ -33,13 +35,25 @@ export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: 
   ];
 }
 
-/** One name may come several times, as `@click.option` does. Unless the block has them all, the first string tells which is meant. */
-function mergeDecorators(old: readonly Line[][], fresh: readonly Line[][]): Line[][] {
+/**
+ * One name may come several times, as `@click.option` does, and its first string tells which is meant. Only a block that
+ * has them all may change that string, and not while it names a parameter.
+ */
+function mergeDecorators(old: readonly Line[][], { decorators: fresh, parameters }: Lead): Line[][] {
   const nameOf = ([first]: Line[]): string => first?.text.trim().replace(/\(.*/, "") ?? "";
-  const labelOf = (lines: Line[]): string =>
-    `${nameOf(lines)} ${/^[^(]*\(\s*(["'])(.*?)\1/.exec(textsOf(lines).join(""))?.[2] ?? ""}`;
+  const stringOf = (lines: Line[]): string => /^[^(]*\(\s*(["'])(.*?)\1/.exec(textsOf(lines).join(""))?.[2] ?? "";
+  const labelOf = (lines: Line[]): string => `${nameOf(lines)} ${stringOf(lines)}`;
   const countIn = (all: readonly Line[][], name: string): number => all.filter((each) => nameOf(each) === name).length;
-  if (old.map(nameOf).every((name) => countIn(fresh, name) >= countIn(old, name))) return [...fresh];
+  const supplies = (lines: Line[], parameter: string): boolean =>
+    stringOf(lines)
+      .split(/[ ,]+/)
+      .some((word) => word.replace(/^-+/, "").replaceAll("-", "_").toLowerCase() === parameter.toLowerCase());
+  const isSupplied = (all: readonly Line[][], parameter: string): boolean =>
+    all.some((each) => supplies(each, parameter));
+  const hasAll =
+    old.map(nameOf).every((name) => countIn(fresh, name) >= countIn(old, name)) &&
+    parameters.every((parameter) => !isSupplied(old, parameter) || isSupplied(fresh, parameter));
+  if (hasAll) return fresh;
 
   const unused = new Set(fresh);
   const updated = old.map((lines) => {

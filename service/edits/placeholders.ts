@@ -88,10 +88,12 @@ function hasBody(definition: Line, { lines }: Source): boolean {
 
 /**
  * Placeholders come in any words and any language. So where `block` is to take the place of `old`, a new comment also
- * counts as one if code has gone from where it stands, and either no new code follows it or it reads like a label.
+ * counts as one if code has gone from where it stands, and it is not about the new code below it.
  */
 export function withUnknownPlaceholders(block: readonly BlockLine[], old: readonly Line[]): BlockLine[] {
-  const found = new Set(hunksBetween(old, block).map((hunk) => lastInPlaceOfCode(hunk) ?? labelInPlaceOfCode(hunk)));
+  const found = new Set(
+    hunksBetween(old, block).map((hunk) => lastInPlaceOfCode(hunk) ?? labelInPlaceOfCode(hunk, block)),
+  );
   return block.map((line) => (found.has(line) ? { ...line, isPlaceholder: true } : line));
 }
 
@@ -99,17 +101,21 @@ function lastInPlaceOfCode({ removed, added }: Hunk<BlockLine>): BlockLine | und
   const last = added.at(-1);
   if (!last || !(isComment(last) || /^(?:pass|\.{3})$/.test(last.text.trim()))) return undefined;
   const gone = removed.filter(isCode).length - added.filter((line) => line !== last && isCode(line)).length;
-  const isCommentedOut = removed.some((line) => wordsOf(line.text).length > 0 && last.text.includes(line.text.trim()));
-  return gone > 0 && !isCommentedOut ? last : undefined;
+  return gone > 0 && !isCommentedOut(last, removed) ? last : undefined;
 }
 
-/** Such as `# other initialization`, where some line has no new version. */
-function labelInPlaceOfCode({ removed, added }: Hunk<BlockLine>): BlockLine | undefined {
+function isCommentedOut(comment: Line, removed: readonly Line[]): boolean {
+  return removed.some(({ text }) => wordsOf(text).length > 0 && comment.text.includes(text.trim()));
+}
+
+/** Where some line has no new version: one such as `# other initialization`, or any with a blank line below it. */
+function labelInPlaceOfCode({ removed, added }: Hunk<BlockLine>, block: readonly BlockLine[]): BlockLine | undefined {
   const heads = new Set(added.map(headOf));
   if (removed.filter(isCode).every((line) => heads.has(headOf(line)))) return undefined;
-  return added.filter(isComment).find(({ text }) => {
-    const words = wordsOf(text.toLowerCase());
-    return words.length <= LABEL_WORDS_MAX && words.some((word) => HINT.test(word));
+  return added.filter(isComment).find((line) => {
+    const words = wordsOf(line.text.toLowerCase());
+    const isLabel = words.length <= LABEL_WORDS_MAX && words.some((word) => HINT.test(word));
+    return isLabel || (!isCommentedOut(line, removed) && block[block.indexOf(line) + 1]?.kind === "blank");
   });
 }
 

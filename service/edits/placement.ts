@@ -1,9 +1,11 @@
 // Which of a file's definitions each of a block's is, or where it belongs if it is new.
 import type { BlockOutline } from "./block-outline";
+import { keepsMostLines } from "./hunks";
+import { isListedIn } from "./imports";
 import { indentOf } from "./indentation";
 import { isDefinition, extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
 import { Refusal } from "./refusal";
-import { headOf, keyOf, type LineRange, type Source, wordsOf } from "./source";
+import { headOf, type LineRange, type Source, textsOf, wordsOf } from "./source";
 
 export interface Placed {
   fresh: Item;
@@ -72,6 +74,8 @@ class Placer {
 
   namesakesOf(fresh: Item): Item[] {
     const { outline, file } = this.target;
+    const listing = fresh.kind === "import" && outline.members.find(({ name }) => isListedIn(name, fresh.name));
+    if (listing) return [listing];
     if (!isDefinition(fresh)) return namesakesIn(outline.members, fresh).slice(0, 1);
     if (this.isData) return narrowed(namesakesIn(this.isRooted ? outline.members : outline.all, fresh), this.target);
     const mayBe = (old: Item): boolean => {
@@ -89,17 +93,13 @@ class Placer {
   /** Some namesakes are as likely to be a second one, and a model could tell no better. */
   refuseIfAnother(old: Item, fresh: Item): void {
     const { file, selection } = this.target;
-    const [was, now] = [
-      file.slice(old.body ?? old.lines).map(keyOf),
-      this.block.source.slice(fresh.body ?? fresh.lines).map(keyOf),
-    ];
-    const isNewVersion = was.filter((key) => now.includes(key)).length >= was.length / 2;
-    if (isNewVersion || overlaps(old.lines, selection)) return;
+    const [was, now] = [file.slice(old.body ?? old.lines), this.block.source.slice(fresh.body ?? fresh.lines)];
+    if (keepsMostLines(was, now) || overlaps(old.lines, selection)) return;
     if (old.mayRepeat)
       throw new Refusal(
         `it may be a second ${old.name} or a new version of the first; select the one that it replaces`,
       );
-    const [oldWords, freshWords] = [wordsOf(was.join(" ")), new Set(wordsOf(now.join(" ")))];
+    const [oldWords, freshWords] = [wordsOf(textsOf(was).join(" ")), new Set(wordsOf(textsOf(now).join(" ")))];
     if (old.name === "__main__" && oldWords.filter((word) => freshWords.has(word)).length <= oldWords.length / 2)
       throw new Refusal("its `if __name__` block may be only an example; select the file's to have that replaced");
     if (this.isRooted && old.name === "kind") throw new Refusal("it is a document of another kind");

@@ -205,7 +205,9 @@ function isEditedInPlace({ removed, added }: Hunk<BlockLine>, region: readonly L
   return removed.every((line) => {
     const head = headOf(line);
     const isCall = line.text.trim().startsWith(`${head}(`) && !DEFINES.test(head);
-    const likenessMin = head === "return" ? 0 : isCall ? 0.85 : 0.4;
+    // Calls and a list's entries come several alike, so one that differs much is another.
+    const mayRepeat = isCall || head.startsWith("- ");
+    const likenessMin = head === "return" ? 0 : mayRepeat ? 0.85 : 0.4;
     // A line that only stops sooner has been cut off.
     const version = [...unused].find(
       (other) =>

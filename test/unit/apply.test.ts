@@ -69,6 +69,7 @@ const oldAndNew = (old, fresh) => `<<<<<<< OLD\n${old}\n=======\n${fresh}\n>>>>>
 const CONFLICT = "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other";
 const COMMAND = '@click.command()\n@click.option("--a")\n@click.option("--b")\ndef cli(a, b):\n    go()\n';
 const GUARDED = 'def a():\n    return 1\n\n\nif __name__ == "__main__":\n    main()\n';
+const FACTORY = "class A {\n  static make() {\n    return new A();\n  }\n}\n";
 const PAGE = "function Page() {\n  return (\n    <div>\n      <Head />\n      <Body />\n    </div>\n  );\n}\n";
 
 const edited = (marked, old, fresh) => {
@@ -564,6 +565,32 @@ const WITHOUT_A_MODEL = [
     "    main()",
     "    sys.exit(main())",
   ],
+  [
+    "a comment in any words stands for the start if it is about nothing below it",
+    "py",
+    "def f(it):\n    it.a = 1\n",
+    "def f(it):\n    # Felder wie bisher setzen\n\n    it.c = 3",
+    "1\n",
+    "1\n\n    it.c = 3\n",
+  ],
+  [
+    "a decorator stays while its parameter does",
+    "py",
+    '@click.option("--dry-run")\ndef cli(dry_run):\n    go()\n',
+    '@click.option("--loud")\ndef cli(dry_run, loud):\n    go()',
+    "def cli(dry_run)",
+    '@click.option("--loud")\ndef cli(dry_run, loud)',
+  ],
+  [
+    "a route changes",
+    "py",
+    '@app.get("/users")\ndef users(page):\n    go()\n',
+    '@app.get("/people")\ndef users(page):\n    go()',
+    "/users",
+    "/people",
+  ],
+  ["a method becomes static", "js", FACTORY.replace("static ", ""), FACTORY, "make", "static make"],
+  ["a module that is in a list is imported already", "py", "import os, sys\n", "import os", "os", "os"],
   ["a name is not its alias", "py", "from a import b as c\n", "from a import b", "as c", "as c, b"],
   ["nor in TypeScript", "ts", 'import { b as c } from "a";\n', 'import { b } from "a";', "as c", "as c, b"],
   ["a name is not its module", "py", "from time import sleep\n", "from time import time", "sleep", "sleep, time"],
@@ -781,6 +808,14 @@ test.each([
     ["- 80\n      - 443", "- 8080"],
   ],
   [
+    "an entry that is like a list's only one",
+    "yml",
+    "env:\n  - name: A\n    value: 1\n",
+    "env:\n  - name: B\n    value: 2",
+    ["value: 1", "value: 1\n  - name: B\n    value: 2"],
+    ["A\n    value: 1", "B\n    value: 2"],
+  ],
+  [
     "a key with no parent",
     "yml",
     COMPOSE,
@@ -905,11 +940,18 @@ test.each([
     PAGE,
     PAGE.replace(/<Head[^]*Body \/>/, `<Menu />\n      {/* ${words} */}`),
   ]),
+  ["js", FACTORY, "make() {\n  return this.copy();\n}"],
+  ["js", FACTORY, "class A {\n  make() {\n    return this.copy();\n  }\n}"],
   ["go", "package a\n\nvar _ I = (*A)(nil)\n", "var _ I = (*B)(nil)"],
   ["rs", "const _: () = assert!(A > 0);\n", "const _: () = assert!(B > 0);"],
 ])("no line of a %s file goes without the model's word: %j with %j", async (extension, text, code) => {
   const { text: now = text } = await apply(extension, text, code);
   expect(now.split("\n")).toEqual(expect.arrayContaining(text.split("\n")));
+});
+
+test("in a file with both line endings, the lines that stay keep theirs", async () => {
+  const { text } = await apply("py", "a = 1\nb = 2\r\nc = 3\nd = 4", oldAndNew("b = 2", "b = 5\ne = 6"));
+  expect(text).toBe("a = 1\nb = 5\r\ne = 6\r\nc = 3\nd = 4");
 });
 
 test("an edit follows a selection that has moved, and not one that has changed", async () => {
