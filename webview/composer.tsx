@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Chip } from "../service/protocol/panel";
+import type { Chip, ToPanel } from "../service/protocol/panel";
 import { listen, saveDraft, savedDraft, send } from "./host";
 import { IconButton } from "./icon-button";
 import { MENTION_LIST, mentionAt, MentionList, useMentions } from "./mentions";
@@ -14,6 +14,13 @@ export function focusComposer(): void {
   document.getElementById("question")?.focus();
 }
 
+/** While the page loaded, the user may have gone on to type elsewhere. The box then waits for the page to get the keyboard. */
+function followFocusRequest(message: ToPanel): void {
+  if (message.type !== "focus") return;
+  if (message.isLate && !document.hasFocus()) addEventListener("focus", focusComposer, { once: true });
+  else focusComposer();
+}
+
 /** Enter also confirms a word in an input method. */
 export function isSendKey({ key, shiftKey, isComposing }: KeyboardEvent): boolean {
   return key === "Enter" && !shiftKey && !isComposing;
@@ -23,7 +30,7 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
   const [draft, setDraft] = useState(savedDraft);
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => saveDraft(draft), [draft]);
-  useLayoutEffect(() => listen(({ type }) => type === "focus" && focusComposer()), []);
+  useLayoutEffect(() => listen(followFocusRequest), []);
 
   const [query, setQuery] = useState<string>();
   const closeMentions = (): void => setQuery(undefined);

@@ -19,7 +19,10 @@ export class Panel implements Disposable {
       view.webview.onDidReceiveMessage((message: FromPanel) => {
         if (message.type === "ready") this.isReady = true;
         onMessage(message);
-        if (message.type === "ready") this.focusIfWanted();
+        if (message.type === "ready" && this.wantsFocus) {
+          this.wantsFocus = false;
+          this.show({ type: "focus", isLate: true });
+        }
       });
       view.onDidChangeVisibility(onShown);
       view.onDidDispose(() => ([this.view, this.isReady] = [undefined, false]));
@@ -42,19 +45,12 @@ export class Panel implements Disposable {
   /** Opens it, with the cursor in the question box. */
   async focus(): Promise<void> {
     await commands.executeCommand(`${VIEW}.focus`);
-    this.wantsFocus = true;
-    this.focusIfWanted();
+    if (this.isReady) this.show({ type: "focus", isLate: false });
+    else this.wantsFocus = true;
   }
 
   dispose(): void {
     this.registration.dispose();
-  }
-
-  /** Only once: a second time would take the keyboard from wherever the user has gone since. */
-  private focusIfWanted(): void {
-    if (!this.wantsFocus || !this.isReady) return;
-    this.wantsFocus = false;
-    this.show({ type: "focus" });
   }
 }
 

@@ -64,7 +64,8 @@ export type ToPanel =
   /** By highlight.js's name for a kind of token. */
   | { type: "colours"; theme: string; colours: Record<string, string> }
   | { type: "files"; query: string; files: string[] }
-  | { type: "focus" };
+  /** `isLate`: it had to wait for the page to load. */
+  | { type: "focus"; isLate: boolean };
 
 export type CodeAction = "apply" | "insert" | "terminal";
 

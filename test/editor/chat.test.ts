@@ -290,4 +290,13 @@ test("context, the editor's questions, a long history, and output that tries to 
   sandbox.configure({ "chat.model": "" });
   await chat.frame.getByText(/Chat needs a model. qwen2.5-coder-1.5b-instruct \(1.0 GiB, Apache-2.0\)/).waitFor();
   await window.screenshot("chat-offer");
+
+  // As when the page has loaded only after the user went back to the editor.
+  await window.typeAtEnd("");
+  await expect.poll(chat.focusedName).toBe(false);
+  await chat.box.evaluate(() =>
+    globalThis.dispatchEvent(new MessageEvent("message", { data: { type: "focus", isLate: true } })),
+  );
+  await page.keyboard.type("# still here");
+  await expect.poll(window.text).toContain("# still here");
 });

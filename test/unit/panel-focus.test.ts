@@ -1,4 +1,4 @@
-// Each "focus" message takes the keyboard from wherever the user has gone since, so one request must send only one.
+// Each "focus" message may take the keyboard from wherever the user has gone since, so one request must send only one.
 import { commands, window } from "vscode";
 import { expect, test, vi } from "vitest";
 import { Panel } from "../../extension/chat/panel";
@@ -31,8 +31,8 @@ test.each([
   };
   const sent = [];
   for (const event of [...order.split(", "), "loads again"]) {
-    webview.postMessage.mockImplementation(({ type }) => sent.push([event, type]));
+    webview.postMessage.mockImplementation(({ type, isLate }) => sent.push([event, type, isLate]));
     await events[event]();
   }
-  expect(sent).toEqual([[last, "focus"]]);
+  expect(sent).toEqual([[last, "focus", last === "loads"]]);
 });
