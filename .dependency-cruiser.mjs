@@ -10,9 +10,11 @@ const LAYERS = [
   ["syntax"],
   ["scheduling"],
   ["cache"],
-  ["residency", "models", "leases", "privacy"],
+  ["residency", "models", "privacy"],
   ["engine"],
+  ["client"],
   ["protocol"],
+  ["base"],
 ];
 
 const layerRules = LAYERS.flatMap((row, depth) =>
@@ -28,16 +30,16 @@ const rules = [
   ...layerRules,
   { name: "no-cycles", from: {}, to: { circular: true } },
   {
-    name: "extension-imports-only-protocol",
+    name: "extension-is-only-a-client",
     comment: "Ask the service through a message in service/protocol.",
     from: { path: "^extension/" },
-    to: { path: "^service/", pathNot: "^service/protocol/" },
+    to: { path: "^service/", pathNot: "^service/(client|protocol|base)/" },
   },
   {
     name: "webview-imports-only-protocol",
     comment: "The chat page runs in a browser. Ask the extension through a message in service/protocol/panel.ts.",
     from: { path: "^webview/" },
-    to: { pathNot: "^(webview|service/protocol|node_modules/(?!@types/vscode))" },
+    to: { pathNot: "^(webview|service/(protocol|client/wording|base/(errors|bytes))|node_modules/(?!@types/vscode))" },
   },
   {
     name: "only-extension-imports-vscode",

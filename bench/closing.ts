@@ -3,10 +3,10 @@ import { residentBytes, takePeakResidentBytes } from "../scripts/lib/machine";
 import { Sandbox } from "../scripts/lib/sandbox";
 import { distFolder } from "../scripts/paths";
 import { Complete } from "../service/protocol/completion";
-import { connectToService } from "../service/protocol/connect";
-import { framed } from "../service/protocol/framing";
+import { connectToService } from "../service/client/connect";
+import { framed } from "../service/client/framing";
 import { Hello } from "../service/protocol/messages";
-import { rpcOver } from "../service/protocol/transport";
+import { rpcOver } from "../service/client/transport";
 import type { BenchContext } from "./models";
 import { printTable } from "./report";
 

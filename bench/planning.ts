@@ -1,7 +1,7 @@
 import { FixedGeneration } from "../scripts/lib/fixed-generation";
 import { SequenceCache } from "../service/cache/sequence-cache";
 import type { Choice, Engine, Feed } from "../service/engine/engine";
-import { systemClock } from "../service/residency/clock";
+import { systemClock } from "../service/base/clock";
 import { PRIORITIES } from "../service/scheduling/job";
 import { Scheduler } from "../service/scheduling/scheduler";
 import { zeroCounters } from "../service/server/status";

@@ -2,7 +2,7 @@ import { TINY } from "../scripts/lib/architectures";
 import { startBareEngine } from "../scripts/lib/bare-engine";
 import { minorPageFaults } from "../scripts/lib/machine";
 import { Sandbox } from "../scripts/lib/sandbox";
-import { formatBytes } from "../service/protocol/format";
+import { formatBytes } from "../service/base/bytes";
 import type { BenchContext } from "./models";
 import { median, printTable, ratio } from "./report";
 import { type Patch, readTrace, sliceOf } from "./traces";

@@ -7,7 +7,7 @@ import { type LspClient, suggestionOf } from "../scripts/lib/lsp-client";
 import { bundledVocabulary, writeRandomModel } from "../scripts/lib/random-model";
 import { Sandbox } from "../scripts/lib/sandbox";
 import { Chat, type ChatAnswer, ChatProgress } from "../service/protocol/chat";
-import { messageOf } from "../service/protocol/errors";
+import { messageOf } from "../service/base/errors";
 import { KEY_VARIABLE, SetServerKeys } from "../service/protocol/team";
 import { LlamaServer } from "./llama-server";
 import type { BenchContext } from "./models";

@@ -1,6 +1,6 @@
 import { commands, Disposable, type ExtensionContext, languages, ProgressLocation, Uri, window } from "vscode";
-import { describeHolders } from "../service/protocol/format";
-import type { Home } from "../service/protocol/home";
+import { describeHolders } from "../service/client/wording";
+import type { Home } from "../service/base/home";
 import {
   LendUntilResumed,
   Resume,

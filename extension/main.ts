@@ -1,5 +1,5 @@
 import { commands, env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window, workspace } from "vscode";
-import { findHome } from "../service/protocol/home";
+import { findHome } from "../service/base/home";
 import { registerChat } from "./chat";
 import { registerCommands } from "./commands";
 import { registerCompletionCommands } from "./completion";

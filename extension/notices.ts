@@ -1,6 +1,6 @@
 // A notification turns [label](command:…) into a link, and ours quote file names and other people's text.
 import { commands, window } from "vscode";
-import { isTemporary, problemOf } from "../service/protocol/errors";
+import { isTemporary, problemOf } from "../service/base/errors";
 import { fromResponseError } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 

@@ -2,7 +2,7 @@
 // It can also miss the correction, if another program makes it.
 import { parse, type ParseError } from "jsonc-parser";
 import { type ExtensionContext, Uri, workspace } from "vscode";
-import type { Problem } from "../service/protocol/errors";
+import type { Problem } from "../service/base/errors";
 import type { SettingValues } from "../service/protocol/messages";
 
 /** The editor may still be showing what it read in the middle of a save. */

@@ -1,6 +1,6 @@
 // Where the editor remembers what it and settings.json last agreed on.
 import type { ExtensionContext } from "vscode";
-import type { Home } from "../service/protocol/home";
+import type { Home } from "../service/base/home";
 import { isShared } from "../service/protocol/limits";
 import type { SettingValues } from "../service/protocol/messages";
 import { Remembered } from "./remembered";

@@ -1,6 +1,6 @@
 import { Disposable, window, workspace } from "vscode";
 import { GetStanding } from "../service/protocol/completion";
-import { problemOf } from "../service/protocol/errors";
+import { problemOf } from "../service/base/errors";
 import { fromResponseError } from "../service/protocol/messages";
 import { standingOf } from "./editable";
 import type { ServiceLink } from "./service-link";

@@ -1,14 +1,8 @@
 // What the status bar says. It is one function of all that the window knows.
 import type { Declined } from "../service/protocol/completion";
-import { isTemporary, type Problem } from "../service/protocol/errors";
-import {
-  describeHolders,
-  describeOutage,
-  describeServerFault,
-  formatBytes,
-  hostOf,
-  totalOf,
-} from "../service/protocol/format";
+import { isTemporary, type Problem } from "../service/base/errors";
+import { formatBytes, totalOf } from "../service/base/bytes";
+import { describeHolders, describeOutage, describeServerFault, hostOf } from "../service/client/wording";
 import { ROLES, serverUrlsOf, type Status } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 import type { Difference } from "./settings-sync";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { formatBytes } from "../service/protocol/format";
+import { formatBytes } from "../service/base/bytes";
 import { root, target, vsixPath } from "./paths";
 
 const VSIX_BYTES_MAX = 60e6;

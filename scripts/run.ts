@@ -1,4 +1,4 @@
-import { messageOf } from "../service/protocol/errors";
+import { messageOf } from "../service/base/errors";
 
 /** Runs a script's body, and ends with its message rather than a stack. */
 export function run(main: () => Promise<void>): void {

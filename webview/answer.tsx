@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
-import { describeOmissions, describeReport } from "../service/protocol/format";
+import { describeOmissions, describeReport } from "../service/client/wording";
 import type { Setback, ShownMessage } from "../service/protocol/panel";
 import { focusComposer } from "./composer";
 import { send } from "./host";

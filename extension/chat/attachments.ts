@@ -1,7 +1,7 @@
 import { Disposable, window } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
-import { messageOf, PilotlightError } from "../../service/protocol/errors";
+import { messageOf, PilotlightError } from "../../service/base/errors";
 import type { Chip } from "../../service/protocol/panel";
 import { inEditorTerms } from "../editor-terms";
 import { pickAndRun } from "../picks";

@@ -1,5 +1,5 @@
 import { commands, ConfigurationTarget, Disposable, env, type Uri, window, workspace } from "vscode";
-import { messageOf } from "../../service/protocol/errors";
+import { messageOf } from "../../service/base/errors";
 import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
 import type { ModelsCli } from "../models/cli";

@@ -1,5 +1,5 @@
 import { languages, Range, type TextEditor, window } from "vscode";
-import { PilotlightError } from "../../service/protocol/errors";
+import { PilotlightError } from "../../service/base/errors";
 import { EDITABLE } from "../editable";
 
 /** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { hasCode } from "../../service/protocol/errors";
+import { hasCode } from "../../service/base/errors";
 import { hashedNameOf } from "../hashed-name";
 import type { StoredChat } from "../validation";
 

@@ -1,5 +1,5 @@
 import { Disposable, Range } from "vscode";
-import type { Home } from "../../service/protocol/home";
+import type { Home } from "../../service/base/home";
 import { registerAll } from "../register";
 import { workspaceAddress } from "../remembered";
 import { editSelection, reviseProposal } from "./apply/edit-selection";

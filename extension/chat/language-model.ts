@@ -12,7 +12,7 @@ import {
   workspace,
 } from "vscode";
 import { CountTokens, type Message } from "../../service/protocol/chat";
-import { describeOmissions, hostOf } from "../../service/protocol/format";
+import { describeOmissions, hostOf } from "../../service/client/wording";
 import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { answerTokensOf } from "../../service/protocol/limits";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";

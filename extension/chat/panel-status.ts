@@ -1,5 +1,6 @@
 import { workspace } from "vscode";
-import { describeHolders, describeOutage, formatBytes, hostOf, totalOf } from "../../service/protocol/format";
+import { formatBytes, totalOf } from "../../service/base/bytes";
+import { describeHolders, describeOutage, hostOf } from "../../service/client/wording";
 import type { RoleStatus, Status } from "../../service/protocol/messages";
 import type { PanelStatus } from "../../service/protocol/panel";
 import { inEditorTerms } from "../editor-terms";

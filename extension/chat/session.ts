@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
 import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
-import { problemOf } from "../../service/protocol/errors";
+import { problemOf } from "../../service/base/errors";
 import { fromResponseError } from "../../service/protocol/messages";
 import type { Setback, ToPanel } from "../../service/protocol/panel";
 import type { Screened } from "../../service/protocol/privacy";

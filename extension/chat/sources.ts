@@ -16,7 +16,7 @@ import {
   workspace,
 } from "vscode";
 import type { Attachment } from "../../service/protocol/chat";
-import { PilotlightError } from "../../service/protocol/errors";
+import { PilotlightError } from "../../service/base/errors";
 
 /** More is recorded than sent, since what shows a line to be secret may come long before it. */
 const TERMINAL_CHARACTERS = { recorded: 500_000, sent: 32_000 };

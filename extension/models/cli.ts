@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { type Disposable, type ExtensionContext, workspace } from "vscode";
 import type { CudaState } from "../../service/protocol/cuda";
-import { PilotlightError, type Problem } from "../../service/protocol/errors";
+import { PilotlightError, type Problem } from "../../service/base/errors";
 import type { Advice, ModelListing, Offer, Outcome, PullProgress } from "../../service/protocol/models";
 import { KEY_VARIABLE, type ServerKeys } from "../../service/protocol/team";
 

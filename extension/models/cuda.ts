@@ -1,6 +1,6 @@
 import { commands, Disposable, type ExtensionContext, window } from "vscode";
 import which from "which";
-import { formatBytes } from "../../service/protocol/format";
+import { formatBytes } from "../../service/base/bytes";
 import { inform } from "../notices";
 import type { StatusItem } from "../status-item";
 import type { ModelsCli } from "./cli";

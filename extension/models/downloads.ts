@@ -1,6 +1,7 @@
 import { commands, ProgressLocation, window } from "vscode";
-import { hasCode } from "../../service/protocol/errors";
-import { describeProgress, formatBytes } from "../../service/protocol/format";
+import { hasCode } from "../../service/base/errors";
+import { formatBytes } from "../../service/base/bytes";
+import { describeProgress } from "../../service/client/wording";
 import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
 import { inform, withoutLinks, withTryAgain } from "../notices";

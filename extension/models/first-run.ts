@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, extensions } from "vscode";
-import { formatBytes } from "../../service/protocol/format";
+import { formatBytes } from "../../service/base/bytes";
 import type { Role } from "../../service/protocol/messages";
 import { inform } from "../notices";
 import type { ModelsCli } from "./cli";

@@ -1,7 +1,7 @@
 // Choosing, adding and removing the models on this machine.
 import { homedir } from "node:os";
 import { ProgressLocation, Uri, window } from "vscode";
-import { formatBytes } from "../../service/protocol/format";
+import { formatBytes } from "../../service/base/bytes";
 import type { Role } from "../../service/protocol/messages";
 import { isOwned, type ModelListing } from "../../service/protocol/models";
 import { inform } from "../notices";

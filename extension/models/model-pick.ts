@@ -1,4 +1,4 @@
-import { formatBytes } from "../../service/protocol/format";
+import { formatBytes } from "../../service/base/bytes";
 import { type Advice, FIT_TITLES, type ModelListing, SOURCE_TITLES } from "../../service/protocol/models";
 import type { Pick } from "../picks";
 

@@ -2,7 +2,7 @@ import { chmodSync, cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { LANGUAGES } from "../../service/syntax/languages";
-import { shellScriptFor } from "../../service/protocol/shell-script";
+import { shellScriptFor } from "../../service/client/shell-script";
 import { distFolder, grammarSource, root, target } from "../paths";
 import { noticesFor } from "./notices";
 

@@ -1,8 +1,8 @@
 // `npm start`: the main job in a terminal, through the real service.
 import { basename } from "node:path";
 import { styleText } from "node:util";
-import { formatBytes, totalOf } from "../../service/protocol/format";
-import { findHome } from "../../service/protocol/home";
+import { formatBytes, totalOf } from "../../service/base/bytes";
+import { findHome } from "../../service/base/home";
 import type { Status } from "../../service/protocol/messages";
 import { type OpenDocument, suggestionOf } from "../lib/lsp-client";
 import { Sandbox } from "../lib/sandbox";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import type { Home } from "../../service/protocol/home";
+import type { Home } from "../../service/base/home";
 import { Configuration } from "../../service/server/configuration";
 import { TINY } from "../lib/architectures";
 import { bundledVocabulary, writeRandomModel } from "../lib/random-model";

@@ -5,7 +5,7 @@ import { median } from "../../bench/report";
 import { listDevices } from "../../service/engine/backends";
 import type { EngineControl } from "../../service/engine/engine";
 import type { Backend } from "../../service/protocol/messages";
-import { readNvidia } from "../../service/residency/drivers/nvidia";
+import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
 import { BUILT_WORKER, startBareEngine, workloadOn } from "../lib/bare-engine";
 import { cpuMilliseconds } from "../lib/machine";
 import { NotRun } from "./rig";

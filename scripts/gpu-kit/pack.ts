@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { create } from "tar";
 import { REPETITIVE_CODE } from "../../bench/speculation";
 import { TRACE_FILES } from "../../bench/traces";
-import { formatBytes } from "../../service/protocol/format";
+import { formatBytes } from "../../service/base/bytes";
 import { benchmarkData, buildFolder, distFolder, llamaSource, root } from "../paths";
 import { run } from "../run";
 

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { DrmReader } from "../../service/residency/drivers/drm";
-import { readNvidia } from "../../service/residency/drivers/nvidia";
-import type { CardReading } from "../../service/residency/drivers/reading";
+import { DrmReader } from "../../service/residency/gpu/drivers/drm";
+import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
+import type { CardReading } from "../../service/residency/gpu/drivers/reading";
 import type { CompletionReport } from "../../service/protocol/completion";
 import { type LspClient, type OpenDocument, suggestionOf } from "../lib/lsp-client";
 import { Sandbox } from "../lib/sandbox";

@@ -1,6 +1,6 @@
 import { isSoftware } from "../../service/engine/backends";
 import type { Device } from "../../service/engine/engine";
-import { messageOf } from "../../service/protocol/errors";
+import { messageOf } from "../../service/base/errors";
 import type { Backend } from "../../service/protocol/messages";
 import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../lib/architectures";
 import {

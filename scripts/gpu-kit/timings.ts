@@ -1,5 +1,5 @@
 import { median, ratio, tableOf } from "../../bench/report";
-import { formatBytes, totalOf } from "../../service/protocol/format";
+import { formatBytes, totalOf } from "../../service/base/bytes";
 import { SLEEP_TIERS } from "../../service/protocol/messages";
 import { driverBytes, type Rig, Session, sourceOf } from "./rig";
 

@@ -1,5 +1,5 @@
 // One real architecture for each kind of state that llama.cpp keeps.
-import type { Metadata } from "../../service/models/gguf-writer";
+import type { Metadata } from "../../service/models/gguf/gguf-writer";
 
 export interface Shape {
   layers: number;

@@ -1,8 +1,8 @@
 import type { WorkerProgram } from "../../service/engine/engine-process";
-import { LastingEngine } from "../../service/engine/lasting-engine";
+import { RestartableEngine } from "../../service/engine/restartable-engine";
 import { launchEngine, type RunningEngine } from "../../service/engine/launch";
 import type { EngineTarget } from "../../service/engine/placement";
-import { systemClock } from "../../service/residency/clock";
+import { systemClock } from "../../service/base/clock";
 import type { Scheduler } from "../../service/scheduling/scheduler";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload, type Workload } from "../../service/server/workload";
@@ -13,7 +13,7 @@ const CACHE = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 
 export const BUILT_WORKER: WorkerProgram = { distFolder, nodePath: process.execPath, log: console.error };
 
 export function workloadOn(running: RunningEngine, { speculates }: { speculates: boolean }): Workload {
-  return createWorkload(new LastingEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
+  return createWorkload(new RestartableEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
 }
 
 /** The real scheduler and cache, for prompts and lengths that no request of the protocol has. */

@@ -1,8 +1,8 @@
 // GGUFs with random weights: right for counting, timing and checking state, and useless for text.
 import { join } from "node:path";
 import { gguf } from "@huggingface/gguf";
-import { bytesOf, byteSizeOf, type Metadata, type Tensor, writeGguf } from "../../service/models/gguf-writer";
-import { quantizeQ8 } from "../../service/models/quantize";
+import { bytesOf, byteSizeOf, type Metadata, type Tensor, writeGguf } from "../../service/models/gguf/gguf-writer";
+import { quantizeQ8 } from "../../service/models/gguf/quantize";
 import { llamaSource } from "../paths";
 import { type Architecture, ARCHITECTURES, type Shape, type TensorSpec } from "./architectures";
 import { type Random, seeded } from "./random";

@@ -1,4 +1,4 @@
-import type { Vocabulary } from "../completion/vocabulary";
+import type { Vocabulary } from "../engine/vocabulary";
 import { type Choice, NO_TOKEN, type Sampling, type Token } from "../engine/engine";
 import type { Delta, Ending } from "../protocol/chat";
 import type { Generation, Proposal, Prospect } from "../scheduling/generation";

@@ -3,7 +3,7 @@ import type { Engine, ModelInfo } from "../engine/engine";
 import type { ChatAnswer, ChatParams, Delta } from "../protocol/chat";
 import { answerTokensOf } from "../protocol/limits";
 import type { Settings } from "../protocol/settings";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
 import { AnswerText } from "./answer-text";

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { Tokenizer } from "../completion/tokenizer";
-import { textOf, Vocabulary } from "../completion/vocabulary";
+import { Tokenizer } from "../engine/tokenizer";
+import { textOf, Vocabulary } from "../engine/vocabulary";
 import type { Engine, ModelInfo, Token } from "../engine/engine";
 import { literally } from "../syntax/notations/pairs";
 

@@ -1,7 +1,7 @@
-import { textOf } from "../completion/vocabulary";
+import { textOf } from "../engine/vocabulary";
 import type { Engine, ModelInfo, Token } from "../engine/engine";
 import type { Message } from "../protocol/chat";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { PromptTokenizer } from "./prompt-tokenizer";
 import { ChatTemplate, type Turn } from "./template";
 import { type ThinkingTags, thinkingTagsOf } from "./thinking";

@@ -1,6 +1,6 @@
 import { Template } from "@huggingface/jinja";
-import { messageOf, PilotlightError } from "../protocol/errors";
-import { OUT_OF_TIME, withinMs } from "../protocol/time-limit";
+import { messageOf, PilotlightError } from "../base/errors";
+import { OUT_OF_TIME, withinMs } from "../base/time-limit";
 
 export interface Turn {
   role: "system" | "user" | "assistant";

@@ -1,4 +1,4 @@
-import { problemOf } from "../protocol/errors";
+import { problemOf } from "../base/errors";
 
 /** Waits for a running service to take in a change that has been made. If it does not, the change still stands. */
 export async function warnUnlessHeard(telling: Promise<unknown>): Promise<void> {

@@ -1,9 +1,9 @@
 // Taking a lease that needs no process of ours to hold it.
-import { holdingTickets } from "../leases/lease";
-import { formatTicket, readTickets, type Ticket, writeTicket } from "../leases/tickets";
-import { greet } from "../protocol/connect";
-import { messageOf } from "../protocol/errors";
-import { checkHome, createHome, findHome, type Home } from "../protocol/home";
+import { holdingTickets } from "../residency/leases/lease";
+import { formatTicket, readTickets, type Ticket, writeTicket } from "../residency/leases/tickets";
+import { greet } from "../client/connect";
+import { messageOf } from "../base/errors";
+import { checkHome, createHome, findHome, type Home } from "../base/home";
 import { TakeTicket } from "../protocol/messages";
 import { startKeeper } from "./keeper";
 import { withService } from "./service-client";

@@ -8,9 +8,9 @@ import {
 } from "vscode-languageserver-protocol";
 import { FILE_TOO_LARGE } from "../completion/declining";
 import { linesWithinLimits } from "../completion/document";
-import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { Complete, type CompletionAnswer } from "../protocol/completion";
-import { MESSAGE_BYTES_MAX } from "../protocol/framing";
+import { MESSAGE_BYTES_MAX } from "../client/framing";
 import { GetStatus } from "../protocol/messages";
 import { printJson, printWarnings } from "./output";
 import { sendServerKeys } from "./server-keys";

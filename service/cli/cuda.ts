@@ -1,8 +1,8 @@
 import { cudaLibraryIn, probeBackend } from "../engine/backends";
-import { findCudaState, installCuda, removeCuda } from "../models/cuda";
-import { PilotlightError, problemOf } from "../protocol/errors";
-import { formatBytes } from "../protocol/format";
-import { createHome, findHome } from "../protocol/home";
+import { findCudaState, installCuda, removeCuda } from "../models/download/cuda";
+import { PilotlightError, problemOf } from "../base/errors";
+import { formatBytes } from "../base/bytes";
+import { createHome, findHome } from "../base/home";
 import { Configuration } from "../server/configuration";
 import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";

@@ -3,7 +3,7 @@ import { Editor } from "../eval/editor";
 import { type InfillingRow, readTasks, solveTasks } from "../eval/infilling";
 import { replayFolder, type ReplayRow } from "../eval/replay";
 import type { Estimate } from "../eval/statistics";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { GetStatus } from "../protocol/messages";
 import { printJson, printTable } from "./output";
 import { sendServerKeys } from "./server-keys";

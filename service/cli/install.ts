@@ -1,5 +1,5 @@
 // What the commands that download a part of the product share.
-import type { UnpackOptions } from "../models/archives";
+import type { UnpackOptions } from "../models/download/archives";
 import { GetStatus, ROLES, UnloadModel } from "../protocol/messages";
 import type { Outcome } from "../protocol/models";
 import { interruption } from "./interruption";

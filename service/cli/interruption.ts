@@ -1,4 +1,4 @@
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 
 /** Aborts when a download is told to stop. */
 export function interruption(): AbortSignal {

@@ -3,11 +3,11 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { Lease } from "../leases/lease";
-import { formatTicket, hasTicket, holderOf, parseTicket, type Ticket } from "../leases/tickets";
-import { spawnDetached } from "../protocol/detached";
-import { PilotlightError } from "../protocol/errors";
-import { findHome, type Home } from "../protocol/home";
+import { Lease } from "../residency/leases/lease";
+import { formatTicket, hasTicket, holderOf, parseTicket, type Ticket } from "../residency/leases/tickets";
+import { spawnDetached } from "../client/detached";
+import { PilotlightError } from "../base/errors";
+import { findHome, type Home } from "../base/home";
 import { Lend } from "../protocol/messages";
 import { withService } from "./service-client";
 import { withWindowsService } from "./wsl";

@@ -1,8 +1,8 @@
-import { nameOfCommand } from "../leases/command-line";
-import { commandOf, isAlive } from "../leases/process-table";
-import { holderOf, type Ticket, ticketFor } from "../leases/tickets";
-import { PilotlightError } from "../protocol/errors";
-import { describeHolders } from "../protocol/format";
+import { nameOfCommand } from "../residency/leases/command-line";
+import { commandOf, isAlive } from "../residency/leases/process-table";
+import { holderOf, type Ticket, ticketFor } from "../residency/leases/tickets";
+import { PilotlightError } from "../base/errors";
+import { describeHolders } from "../client/wording";
 import { LendUntilResumed, Resume, ResumeAll } from "../protocol/messages";
 import { borrow } from "./borrow";
 import { withService } from "./service-client";

@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { ExitNotification, LSPErrorCodes, Message } from "vscode-languageserver-protocol";
-import { connectToService, hasSuccessor } from "../protocol/connect";
-import { PilotlightError } from "../protocol/errors";
-import { framed, FrameReader, refusalOf } from "../protocol/framing";
-import { findHome } from "../protocol/home";
+import { connectToService, hasSuccessor } from "../client/connect";
+import { PilotlightError } from "../base/errors";
+import { framed, FrameReader, refusalOf } from "../client/framing";
+import { findHome } from "../base/home";
 import { SetServerKeys } from "../protocol/team";
 import { LspState } from "./lsp-state";
 import { serverKeysOf } from "./server-keys";

@@ -1,5 +1,5 @@
-import type { Problem } from "../protocol/errors";
-import { describeOutage, describeServerFault } from "../protocol/format";
+import type { Problem } from "../base/errors";
+import { describeOutage, describeServerFault } from "../client/wording";
 import { type Role, ROLES, type Status } from "../protocol/messages";
 
 export function printJson(value: unknown): void {

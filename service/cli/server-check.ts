@@ -1,4 +1,4 @@
-import { type Problem, problemOf } from "../protocol/errors";
+import { type Problem, problemOf } from "../base/errors";
 import type { Role } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import { KEY_VARIABLE, originOf } from "../protocol/team";

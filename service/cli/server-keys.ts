@@ -1,5 +1,5 @@
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { KEY_SHAPE, KEY_VARIABLE, originOf, type ServerKeys, SetServerKeys } from "../protocol/team";
 
 /** The variable holds ADDRESS=KEY pairs. A bare key would go to whichever server the settings named next. */

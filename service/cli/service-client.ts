@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { connectToService, joinRunningService } from "../protocol/connect";
-import { findHome } from "../protocol/home";
+import { connectToService, joinRunningService } from "../client/connect";
+import { findHome } from "../base/home";
 import { fromResponseError } from "../protocol/messages";
-import { rpcOver } from "../protocol/transport";
+import { rpcOver } from "../client/transport";
 
 type Conversation<T> = (connection: MessageConnection) => Promise<T>;
 

@@ -1,4 +1,4 @@
-import { formatBytes, totalOf } from "../protocol/format";
+import { formatBytes, totalOf } from "../base/bytes";
 import { Sleep, type SleepTier } from "../protocol/messages";
 import { withRunningService } from "./service-client";
 

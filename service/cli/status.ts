@@ -1,8 +1,9 @@
 import { reasonAgainstAll } from "../completion/declining";
-import { holdingTickets } from "../leases/lease";
-import { holderOf } from "../leases/tickets";
-import { describeHolders, formatBytes, totalOf } from "../protocol/format";
-import { findHome } from "../protocol/home";
+import { holdingTickets } from "../residency/leases/lease";
+import { holderOf } from "../residency/leases/tickets";
+import { formatBytes, totalOf } from "../base/bytes";
+import { describeHolders } from "../client/wording";
+import { findHome } from "../base/home";
 import { GetStatus, type Status } from "../protocol/messages";
 import { Configuration } from "../server/configuration";
 import { restingStatus } from "../server/status";

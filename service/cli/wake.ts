@@ -1,4 +1,4 @@
-import { describeHolders } from "../protocol/format";
+import { describeHolders } from "../client/wording";
 import { Wake } from "../protocol/messages";
 import { printWarnings } from "./output";
 import { withService } from "./service-client";

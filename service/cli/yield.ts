@@ -1,8 +1,8 @@
-import { nameOfCommand } from "../leases/command-line";
-import { readProc } from "../leases/process-table";
-import { markOf, ticketFor } from "../leases/tickets";
-import { LEASE_VARIABLE } from "../protocol/detached";
-import { PilotlightError } from "../protocol/errors";
+import { nameOfCommand } from "../residency/leases/command-line";
+import { readProc } from "../residency/leases/process-table";
+import { markOf, ticketFor } from "../residency/leases/tickets";
+import { LEASE_VARIABLE } from "../client/detached";
+import { PilotlightError } from "../base/errors";
 import { borrow } from "./borrow";
 import { checkArguments, runAsChild } from "./child-command";
 

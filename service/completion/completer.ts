@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
 import type { Engine } from "../engine/engine";
 import type { CompletionReport, Declined, Layout, PromptRecord } from "../protocol/completion";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import type { Usage } from "../scheduling/generation";
 import type { Scheduler } from "../scheduling/scheduler";
 import type { Source } from "./context/ranking";

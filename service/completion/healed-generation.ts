@@ -3,7 +3,7 @@ import { type Bytes, type Choice, type Engine, NO_TOKEN, type Token } from "../e
 import type { Generation, Proposal, Prospect } from "../scheduling/generation";
 import type { Prompt } from "./layouts/prompt";
 import { cutBefore, stopsInDoubt } from "./suggestion";
-import { textOf, type Vocabulary } from "./vocabulary";
+import { textOf, type Vocabulary } from "../engine/vocabulary";
 
 /** A model that dislikes the word, such as a long run of spaces, may spell it a byte to a step. */
 export const EXTRA_PICKS_MAX = 3;

@@ -1,6 +1,6 @@
 import type { PromptPart, PromptRecord } from "../protocol/completion";
 import type { HealedGeneration } from "./healed-generation";
-import type { Vocabulary } from "./vocabulary";
+import type { Vocabulary } from "../engine/vocabulary";
 
 /** Reads a generation's own tokens back, so that the record is what the model saw and not what was meant. */
 export function readBack(

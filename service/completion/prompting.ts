@@ -10,7 +10,7 @@ import { createLayout, layoutFor } from "./layouts";
 import { type Prompt, type PromptLayout, snippetTokensFor, windowFor } from "./layouts/prompt";
 import type { CompletionRequest } from "./request";
 import type { Shown, Suggestion } from "./shown";
-import type { Tokenizer } from "./tokenizer";
+import type { Tokenizer } from "../engine/tokenizer";
 
 export const DOCUMENTS_REMEMBERED = 256;
 

@@ -1,5 +1,5 @@
 import type { Token } from "../engine/engine";
-import type { Tokenizer } from "./tokenizer";
+import type { Tokenizer } from "../engine/tokenizer";
 
 /** Beyond this a run is data, not a word, and healing it would only cost steps. */
 const WORD_CHARACTERS_MAX = 32;

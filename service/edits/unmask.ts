@@ -1,4 +1,4 @@
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { MASK } from "../protocol/privacy";
 
 /**

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { messageOf, PilotlightError } from "../protocol/errors";
-import { findHome, type Home } from "../protocol/home";
+import { messageOf, PilotlightError } from "../base/errors";
+import { findHome, type Home } from "../base/home";
 import type { Backend } from "../protocol/messages";
 import type { Device } from "./engine";
 import { EngineProcess, type WorkerProgram } from "./engine-process";

@@ -1,5 +1,5 @@
 import { cpus } from "node:os";
-import { readOrEmpty, TICK_MS } from "./system";
+import { readOrEmpty, TICK_MS } from "../base/system";
 
 /** How long the cores that this process may run on have been at work, together. Only differences mean anything. */
 export function busyCoreMs(): number {

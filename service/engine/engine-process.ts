@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import { SMALL_HEAP } from "../protocol/connect";
-import { PilotlightError } from "../protocol/errors";
+import { SMALL_HEAP } from "../client/connect";
+import { PilotlightError } from "../base/errors";
 import { Deadlines } from "./deadlines";
 import { StatePipe } from "./state-pipe";
 import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";

@@ -1,4 +1,4 @@
-import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
 
 /** Trying again with the same file and settings would fail the same way, on any back end. */
 export function isModelFault(error: unknown): boolean {

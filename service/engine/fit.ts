@@ -1,6 +1,6 @@
 // Chooses cards, KV type, context and layers for the memory that there is. Pure, but for the estimator it is given.
-import { hasCode, PilotlightError } from "../protocol/errors";
-import { formatBytes, totalOf } from "../protocol/format";
+import { hasCode, PilotlightError } from "../base/errors";
+import { formatBytes, totalOf } from "../base/bytes";
 import type { ContextOptions, Device, Estimate, Need, Offload } from "./engine";
 
 /** The rest is for what a driver allocates on first use, such as compiled kernels. */

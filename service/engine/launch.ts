@@ -1,6 +1,6 @@
 // From a model file and a choice of back end to an engine that has proved it can compute.
 import { availableMemory } from "node:process";
-import { hasCode } from "../protocol/errors";
+import { hasCode } from "../base/errors";
 import type { Backend } from "../protocol/messages";
 import { BACKENDS_BY_PREFERENCE, isSoftware, openBackend } from "./backends";
 import type { ContextOptions, Device, EngineControl, ModelInfo } from "./engine";

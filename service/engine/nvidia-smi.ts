@@ -1,6 +1,6 @@
 import type { ExecFileException } from "node:child_process";
 import { delimiter } from "node:path";
-import { outputOf } from "./system";
+import { outputOf } from "../base/system";
 
 /** On an idle card it first has to start the driver, which takes seconds. */
 const TIMEOUT_MS = 10_000;

@@ -4,12 +4,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import coerce from "semver/functions/coerce";
 import isOlder from "semver/functions/lt";
-import { PilotlightError } from "../protocol/errors";
-import { formatBytes } from "../protocol/format";
-import { findHome, type Home } from "../protocol/home";
-import { outputOf } from "./system";
+import { PilotlightError } from "../base/errors";
+import { formatBytes } from "../base/bytes";
+import { findHome, type Home } from "../base/home";
+import { outputOf } from "../base/system";
 
-/** Its hashes are in service/models/node-runtime.ts. */
+/** Its hashes are in service/models/download/node-runtime.ts. */
 export const OWN_NODE_VERSION = "22.23.3";
 
 const NODE_MAJOR_MIN = 20;

@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { posix } from "node:path";
-import { readOrEmpty } from "./system";
+import { readOrEmpty } from "../base/system";
 
 type ReadFile = (path: string) => string;
 

@@ -2,7 +2,7 @@
 import { read, writeFile } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf } from "../protocol/errors";
+import { messageOf } from "../base/errors";
 import { loadAddon, type NativeEngine } from "./addon";
 import { ThreadCount } from "./thread-count";
 import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";

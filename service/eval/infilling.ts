@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
-import { messageOf, PilotlightError } from "../protocol/errors";
+import { messageOf, PilotlightError } from "../base/errors";
 import type { Editor } from "./editor";
 import { draw, type Estimate, estimate, sumOf } from "./statistics";
 import { AS_SET, NO_CONFIDENCE, NO_HEALING, otherLayouts } from "./variants";

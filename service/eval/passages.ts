@@ -6,7 +6,7 @@ import { glob } from "tinyglobby";
 import { URI } from "vscode-uri";
 import { LANGUAGES } from "../syntax/languages";
 import { IgnoreFiles } from "../privacy/ignore-files";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { draw } from "./statistics";
 
 const PASSAGE_LINES = 3;

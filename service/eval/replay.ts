@@ -1,4 +1,4 @@
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import type { Editor } from "./editor";
 import { type Passage, passagesOf } from "./passages";
 import { type Estimate, estimate, sumOf } from "./statistics";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
 import { type CompletionReport, GetEngineTime } from "../protocol/completion";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { Sleep, type SleepTier, Wake } from "../protocol/messages";
 import { Editor, type Tab } from "./editor";
 import { median, sumOf } from "./statistics";

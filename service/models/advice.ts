@@ -1,6 +1,6 @@
 // What suits this machine, judged by size alone: before a download there is no header to read.
 import type { Device } from "../engine/engine";
-import { formatBytes } from "../protocol/format";
+import { formatBytes } from "../base/bytes";
 import type { Role } from "../protocol/messages";
 import type { Advice, RoughFit } from "../protocol/models";
 import { CATALOGUE, downloadBytesOf, STARTER } from "./catalogue";

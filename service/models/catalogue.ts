@@ -1,5 +1,5 @@
 import type { Role } from "../protocol/messages";
-import type { Pin } from "./own-files";
+import type { Pin } from "./store/own-files";
 
 export interface HubFile {
   name: string;

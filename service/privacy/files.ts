@@ -4,7 +4,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import { type URI, Utils } from "vscode-uri";
 import type { FolderEntry } from "../protocol/completion";
-import { hasCode } from "../protocol/errors";
+import { hasCode } from "../base/errors";
 
 /** What a file that is there, and cannot be read, is taken to hold. UTF-16 text is full of it. */
 export const UNREADABLE = "\0";

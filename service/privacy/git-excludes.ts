@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { LRUCache } from "lru-cache";
 import { URI, Utils } from "vscode-uri";
-import { outputOf } from "../engine/system";
+import { outputOf } from "../base/system";
 import { type Disk, type ReadText, resolvePath, textReader } from "./files";
 import { homeFolderFor } from "./home-folder";
 

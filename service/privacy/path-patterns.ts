@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { LRUCache } from "lru-cache";
 import picomatch from "picomatch";
 import { URI } from "vscode-uri";
-import { boundedGlob } from "../protocol/time-limit";
+import { boundedGlob } from "../base/time-limit";
 
 /** A pattern matches at any depth, and a folder that matches covers all that is in it. */
 const matchers = new LRUCache<string, (path: string) => boolean>({

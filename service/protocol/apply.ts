@@ -1,6 +1,6 @@
 // Putting a block of an answer into a file. docs/protocol.md describes it for other clients.
 import { type Position, RequestType } from "vscode-languageserver-protocol";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 /**
  * `merge` finds the block's place. `replace` puts it in the selection's. `fix` does so unless the block is only a part of

@@ -1,7 +1,7 @@
 // Chat's messages. docs/protocol.md describes them for other clients.
 import { NotificationType, RequestType } from "vscode-languageserver-protocol";
 import type { ChatParams, ChatReport } from "./chat-schemas";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 export type { Attachment, ChatParams, ChatReport, Message } from "./chat-schemas";
 

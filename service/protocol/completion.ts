@@ -6,7 +6,7 @@ import {
   RequestType0,
   type TextDocumentPositionParams,
 } from "vscode-languageserver-protocol";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 export type Layout = "anchored" | "classic" | "plain";
 

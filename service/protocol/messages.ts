@@ -9,7 +9,7 @@ import {
   RequestType0,
   ResponseError,
 } from "vscode-languageserver-protocol";
-import { PilotlightError, type Problem, problemOf } from "./errors";
+import { PilotlightError, type Problem, problemOf } from "../base/errors";
 import type { ServerStatus } from "./team";
 
 export type Backend = "cuda" | "vulkan" | "metal" | "cpu";

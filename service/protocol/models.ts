@@ -1,5 +1,5 @@
 // What `pilotlight models … --json` prints. docs/commands.md describes it for other programs.
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 import type { Role } from "./messages";
 
 /** Only the first two are Pilotlight's own, and one of those is deleted only if its hash confirms that. */

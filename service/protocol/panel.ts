@@ -1,6 +1,6 @@
 // The messages between the extension and the chat page. The extension holds the state, and the page shows it.
 import type { ChatReport, Ending, Progress } from "./chat";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 export interface ShownMessage {
   role: "user" | "assistant";

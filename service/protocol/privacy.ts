@@ -1,7 +1,7 @@
 // What clients know of the privacy policy. docs/privacy.md describes it.
 import { RequestType } from "vscode-languageserver-protocol";
 import type { Message } from "./chat-schemas";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 /** What a model reads in place of a credential. It must never be written into a file. */
 export const MASK = "[MASKED_SECRET]";

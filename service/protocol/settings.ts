@@ -1,6 +1,6 @@
 // The one schema behind settings.json, a client's overrides and the extension manifest.
 import * as z from "zod";
-import { PilotlightError } from "./errors";
+import { PilotlightError } from "../base/errors";
 import { isServerAddress, isShared } from "./limits";
 
 const integer = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);

@@ -1,6 +1,6 @@
 // What clients know of a team server. docs/team-server.md describes it.
 import { NotificationType } from "vscode-languageserver-protocol";
-import type { Problem } from "./errors";
+import type { Problem } from "../base/errors";
 
 export const KEY_VARIABLE = "PILOTLIGHT_SERVER_KEY";
 /** What fits in a header. */

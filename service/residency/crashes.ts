@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { EngineTarget } from "../engine/placement";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import type { Backend } from "../protocol/messages";
-import type { Clock } from "./clock";
+import type { Clock } from "../base/clock";
 
 const CRASHES_BEFORE_REST = 3;
 /** A back end that goes this long without a crash, not counting a rest, has a clean record again. */

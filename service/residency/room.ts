@@ -1,6 +1,6 @@
 import { budgetedBytes, isWithin, sharesHostMemory } from "../engine/fit";
 import { budgetOf, type Neighbour, onTodaysCards } from "../engine/placement";
-import { totalOf } from "../protocol/format";
+import { totalOf } from "../base/bytes";
 import type { Evicted, TierState, WeightsEvicted } from "./tiers";
 
 /** What a model holds of the GPU budget in this tier. */

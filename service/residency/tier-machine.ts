@@ -1,9 +1,9 @@
 import { explainEngineError } from "../engine/explain";
-import { LastingEngine } from "../engine/lasting-engine";
+import { RestartableEngine } from "../engine/restartable-engine";
 import type { LaunchOrder, RunningEngine } from "../engine/launch";
 import type { EngineTarget } from "../engine/placement";
 import type { SleepTier } from "../protocol/messages";
-import type { Clock } from "./clock";
+import type { Clock } from "../base/clock";
 import {
   evict,
   evictWeights,
@@ -22,7 +22,7 @@ const SUSPEND_MS_MIN = 3000;
 export interface TierMachineOptions<T, Target> {
   clock: Clock;
   launch: (order: LaunchOrder) => Promise<RunningEngine>;
-  moveIn: (engine: LastingEngine, target: Target) => T;
+  moveIn: (engine: RestartableEngine, target: Target) => T;
   keepsHostCopy: (state: Loaded<T>) => boolean;
   /** The engine ended by itself or was abandoned, and its state is gone. */
   onLoss: (running: RunningEngine, error: unknown) => void;
@@ -108,7 +108,7 @@ export class TierMachine<T extends Occupant, Target extends EngineTarget> {
       if (this.current !== from) throw new Error("the engine was stopped while it loaded");
       const resident = { tier: "resident", running, memory, suspendedMs } as const;
       if (from.tenancy?.engine.moveTo(running)) return { ...resident, tenancy: from.tenancy };
-      const engine = new LastingEngine(running);
+      const engine = new RestartableEngine(running);
       return { ...resident, tenancy: { engine, occupant: moveIn(engine, target) } };
     } catch (error) {
       await running.stop();

@@ -1,5 +1,5 @@
 // The four tiers and the moves between them. Each move names the tiers that it may start from.
-import type { LastingEngine } from "../engine/lasting-engine";
+import type { RestartableEngine } from "../engine/restartable-engine";
 import type { RunningEngine } from "../engine/launch";
 import type { MemoryUse, Tier } from "../protocol/messages";
 
@@ -17,7 +17,7 @@ export interface Occupant {
 
 /** One model's state. It lasts through every tier, and from one engine process to the next. */
 export interface Tenancy<T> {
-  engine: LastingEngine;
+  engine: RestartableEngine;
   occupant: T;
 }
 

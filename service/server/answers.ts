@@ -1,6 +1,6 @@
 import type { CancellationToken, MessageConnection, NotificationType } from "vscode-languageserver-protocol";
 import { log } from "../privacy/log";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { toResponseError } from "../protocol/messages";
 
 /** Turns a handler's failure into an error that carries cause and remedy to the client. */

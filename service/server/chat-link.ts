@@ -14,7 +14,7 @@ import {
 } from "../protocol/chat";
 import { chatParamsSchema, messageSchema } from "../protocol/chat-schemas";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
-import { PilotlightError } from "../protocol/errors";
+import { PilotlightError } from "../base/errors";
 import { GetSecrecy, Screen } from "../protocol/privacy";
 import { badRequest, explained, signalOf, tell, textOf } from "./answers";
 import type { Client } from "./client";

@@ -12,8 +12,8 @@ import {
 } from "vscode-languageserver-protocol";
 import { type ClientOptions, GetStatus, Hello, Intent, StatusChanged, Stop } from "../protocol/messages";
 import { SetServerKeys } from "../protocol/team";
-import { rpcOver } from "../protocol/transport";
-import { VERSION } from "../protocol/version";
+import { rpcOver } from "../client/transport";
+import { VERSION } from "../base/version";
 import { tell } from "./answers";
 import { serveApply } from "./apply-link";
 import { serveChat } from "./chat-link";

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { ModelStore } from "../models/store";
-import { PilotlightError, type Problem, problemOf } from "../protocol/errors";
-import type { Home } from "../protocol/home";
+import { ModelStore } from "../models/store/store";
+import { PilotlightError, type Problem, problemOf } from "../base/errors";
+import type { Home } from "../base/home";
 import type { Role } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "./settings-file";

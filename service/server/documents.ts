@@ -15,7 +15,7 @@ import {
 } from "vscode-languageserver-protocol";
 import { Document } from "../completion/document";
 import type { Cells } from "../completion/excerpt";
-import { DocumentTooLarge, tooLargeOf } from "../protocol/framing";
+import { DocumentTooLarge, tooLargeOf } from "../client/framing";
 
 /** `editedLine` is set if the text was edited there. */
 type OnChange = (uri: string, editedLine?: number) => void;

@@ -1,7 +1,7 @@
-import { Lease } from "../leases/lease";
-import { canFollow, formatTicket, holderOf, readTickets, removeTicket, type Ticket } from "../leases/tickets";
-import type { Home } from "../protocol/home";
-import type { Clock } from "../residency/clock";
+import { Lease } from "../residency/leases/lease";
+import { canFollow, formatTicket, holderOf, readTickets, removeTicket, type Ticket } from "../residency/leases/tickets";
+import type { Home } from "../base/home";
+import type { Clock } from "../base/clock";
 import type { Steward } from "./steward";
 
 /** For the status. Whatever would use the card checks for itself. */

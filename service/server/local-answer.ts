@@ -1,8 +1,8 @@
 import type { Reply } from "../chat/chatter";
 import type { ChatAnswer, Progress } from "../protocol/chat";
-import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import type { Settings } from "../protocol/settings";
-import { type Clock, pause } from "../residency/clock";
+import { type Clock, pause } from "../base/clock";
 import type { Interruption } from "../residency/residency";
 import type { Question } from "../team/chat";
 import type { Roles } from "./roles";

@@ -1,6 +1,6 @@
 // An editor's settings and settings.json, merged key by key against what both had when they last agreed.
 import { isDeepStrictEqual } from "node:util";
-import { type Problem, problemOf } from "../protocol/errors";
+import { type Problem, problemOf } from "../base/errors";
 import { isServerAddress, isShared } from "../protocol/limits";
 import type { Disagreement, Reconciliation, SettingValues } from "../protocol/messages";
 import { parseSettings, settingKeys } from "../protocol/settings";

@@ -1,5 +1,5 @@
 import { type MessageConnection, MessageType, ShowMessageNotification } from "vscode-languageserver-protocol";
-import { parseTicket } from "../leases/tickets";
+import { parseTicket } from "../residency/leases/tickets";
 import {
   EndLease,
   FocusChanged,

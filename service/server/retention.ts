@@ -1,4 +1,4 @@
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 
 /** Long enough for a window to reload, or for the next command of a script. */
 const GRACE_MS = 30_000;

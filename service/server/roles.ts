@@ -1,4 +1,4 @@
-import { hasCode, PilotlightError, type Problem, problemOf } from "../protocol/errors";
+import { hasCode, PilotlightError, type Problem, problemOf } from "../base/errors";
 import { type Role, ROLES } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import type { Configuration } from "./configuration";

@@ -2,8 +2,8 @@
 import { LSPErrorCodes, Message, type MessageStrategy } from "vscode-languageserver-protocol";
 import * as z from "zod";
 import { APPLY_MODES } from "../protocol/apply";
-import { PilotlightError } from "../protocol/errors";
-import { closingOf, refusalOf } from "../protocol/framing";
+import { PilotlightError } from "../base/errors";
+import { closingOf, refusalOf } from "../client/framing";
 import { ROLES } from "../protocol/messages";
 import { KEY_SHAPE } from "../protocol/team";
 import { badRequest } from "./answers";

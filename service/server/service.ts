@@ -8,13 +8,13 @@ import type { Parsers } from "../syntax/parsers";
 import { noSurroundings, type Surroundings } from "../privacy/named-files";
 import { Screening } from "../privacy/screening";
 import type { ChatAnswer, ChatParams, Progress } from "../protocol/chat";
-import { hasCode, messageOf } from "../protocol/errors";
+import { hasCode, messageOf } from "../base/errors";
 import type { CompletionAnswer } from "../protocol/completion";
 import { type Reconciliation, type Role, ROLES, type SettingValues, type Status } from "../protocol/messages";
 import { type Settings, withOverrides } from "../protocol/settings";
 import type { ServerKeys, ServerStatus } from "../protocol/team";
-import type { Clock } from "../residency/clock";
-import { Allowance } from "../scheduling/allowance";
+import type { Clock } from "../base/clock";
+import { BackgroundBudget } from "../scheduling/background-budget";
 import { Team } from "../team/team";
 import type { Configuration } from "./configuration";
 import { answerLocally } from "./local-answer";
@@ -48,7 +48,7 @@ export class Service {
   private readonly endedChats: Retention;
   private readonly team: Team;
   private readonly counters = zeroCounters();
-  private readonly allowance: Allowance;
+  private readonly allowance: BackgroundBudget;
   private readonly seats = new Set<number>();
 
   constructor(
@@ -57,7 +57,7 @@ export class Service {
     readonly parsers: Parsers,
   ) {
     this.clock = machine.clock;
-    this.allowance = new Allowance(this.clock);
+    this.allowance = new BackgroundBudget(this.clock);
     const isOnBattery = async (): Promise<boolean> => (this.allowance.isOnBattery = await machine.isOnBattery());
     this.steward = new Steward({
       machine: { ...machine, isOnBattery },

@@ -11,7 +11,7 @@ import {
 } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { machineMemoryBytes } from "../engine/placement";
-import { hasCode, messageOf, PilotlightError } from "../protocol/errors";
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { isShared } from "../protocol/limits";
 import { isSettingKey, parseSettings, type Settings } from "../protocol/settings";
 

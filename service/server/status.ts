@@ -1,5 +1,5 @@
 import { concessionsOf, describePlacement } from "../engine/placement";
-import { problemOf } from "../protocol/errors";
+import { problemOf } from "../base/errors";
 import {
   type Counters,
   type Holder,
@@ -11,7 +11,7 @@ import {
 } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import type { ServerStatus } from "../protocol/team";
-import { VERSION } from "../protocol/version";
+import { VERSION } from "../base/version";
 import type { Configuration, Inspection } from "./configuration";
 import type { Casting, Roles } from "./roles";
 import { type ModelResidency, type Steward, USER } from "./steward";

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import type { LastingEngine } from "../engine/lasting-engine";
-import { nameOfCommand } from "../leases/command-line";
-import { findMatchingCommand } from "../leases/lend-patterns";
+import type { RestartableEngine } from "../engine/restartable-engine";
+import { nameOfCommand } from "../residency/leases/command-line";
+import { findMatchingCommand } from "../residency/leases/lend-patterns";
 import { type Holder, type Role, ROLES, type SleepTier } from "../protocol/messages";
 import { parseSettings, type Settings } from "../protocol/settings";
-import { Card } from "../residency/card";
-import { CardWatch, type CardWatchOptions } from "../residency/card-watch";
-import type { Clock } from "../residency/clock";
+import { Card } from "../residency/gpu/card";
+import { CardWatch, type CardWatchOptions } from "../residency/gpu/card-watch";
+import type { Clock } from "../base/clock";
 import type { IdleConditions } from "../residency/idle-policy";
 import { Residency, type ResidencyOptions } from "../residency/residency";
 import { sharedBytesLeft } from "../residency/room";
@@ -38,7 +38,7 @@ export type ModelResidency = Residency<Workload, WorkloadTarget>;
 
 export interface StewardOptions extends Pick<Options, "onChange"> {
   /** `hostShare` says how much of the host budget this model may use just now. */
-  moveIn: (engine: LastingEngine, target: WorkloadTarget, hostShare: (budgetBytes: number) => number) => Workload;
+  moveIn: (engine: RestartableEngine, target: WorkloadTarget, hostShare: (budgetBytes: number) => number) => Workload;
   machine: Machine;
   configuration: Pick<Configuration, "isLentUntilResumed">;
 }

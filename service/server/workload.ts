@@ -1,14 +1,14 @@
 import { type CacheOptions, SequenceCache } from "../cache/sequence-cache";
 import { Chatter } from "../chat/chatter";
 import { Completer } from "../completion/completer";
-import { Tokenizer } from "../completion/tokenizer";
-import { Vocabulary } from "../completion/vocabulary";
+import { Tokenizer } from "../engine/tokenizer";
+import { Vocabulary } from "../engine/vocabulary";
 import { isSoftware } from "../engine/backends";
 import type { Kernels } from "../engine/kernels";
-import type { LastingEngine } from "../engine/lasting-engine";
+import type { RestartableEngine } from "../engine/restartable-engine";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../engine/placement";
 import type { Counters } from "../protocol/messages";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import type { Occupant } from "../residency/tiers";
 import { Scheduler } from "../scheduling/scheduler";
 import { DraftedEngine } from "../scheduling/speculation/drafted-engine";
@@ -38,7 +38,7 @@ export interface Workload extends Occupant {
 }
 
 export function createWorkload(
-  lasting: LastingEngine,
+  lasting: RestartableEngine,
   { cache: settings, speculates }: Pick<WorkloadTarget, "cache" | "speculates">,
   counters: Counters,
   clock: Clock,

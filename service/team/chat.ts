@@ -4,10 +4,10 @@ import { systemPromptOf, thinksFor } from "../chat/chatter";
 import { ThinkingSplitter, thinkingTagsOf } from "../chat/thinking";
 import { firstKept, sizeConversation, turnsOf } from "../chat/window";
 import type { ChatAnswer, ChatParams, ChatReport, Delta, Ending } from "../protocol/chat";
-import { hasCode, PilotlightError, problemOf } from "../protocol/errors";
+import { hasCode, PilotlightError, problemOf } from "../base/errors";
 import { answerTokensOf } from "../protocol/limits";
 import type { Settings } from "../protocol/settings";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import type { Usage } from "../scheduling/generation";
 import type { ServedModel } from "./served-model";
 

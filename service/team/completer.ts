@@ -23,7 +23,7 @@ import type { CompletionRequest } from "../completion/request";
 import { Shown } from "../completion/shown";
 import { itemOf, reasonWithheld, suggestionOf } from "../completion/suggestion";
 import type { CompletionReport, Declined, PromptRecord } from "../protocol/completion";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import { generate, type Generated } from "./generation";
 import type { ServedModel } from "./served-model";
 

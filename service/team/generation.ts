@@ -2,9 +2,9 @@
 import type { Prompt } from "../completion/layouts/prompt";
 import type { CompletionRequest } from "../completion/request";
 import { cutBefore, isComplete, isStranded, stopsInDoubt, type Written } from "../completion/suggestion";
-import { textOf } from "../completion/vocabulary";
+import { textOf } from "../engine/vocabulary";
 import type { Token } from "../engine/engine";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import type { Usage } from "../scheduling/generation";
 import type { ServedModel } from "./served-model";
 

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { Tokenizer } from "../completion/tokenizer";
+import { Tokenizer } from "../engine/tokenizer";
 import type { Token } from "../engine/engine";
 import { ASSUMED_CONTEXT_TOKENS } from "../protocol/team";
 import type { Usage } from "../scheduling/generation";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { hasCode } from "../protocol/errors";
+import { hasCode } from "../base/errors";
 import type { Role } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
-import type { Clock } from "../residency/clock";
+import type { Clock } from "../base/clock";
 import { TeamServer } from "./team-server";
 
 export interface TeamParts {

@@ -1,4 +1,4 @@
-import { textOf, Vocabulary } from "../completion/vocabulary";
+import { textOf, Vocabulary } from "../engine/vocabulary";
 import type { Bytes, Token, VocabularyData } from "../engine/engine";
 import type { Dialect, Spelled } from "./dialects";
 

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { vsixPath } from "../../scripts/paths";
-import { VERSION } from "../../service/protocol/version";
+import { VERSION } from "../../service/base/version";
 import { ChatPanel } from "../support/chat-panel";
 import { cleanUser } from "../support/clean-user";
 import { modelPath, onCpu } from "../support/models";

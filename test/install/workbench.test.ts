@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { vsixPath } from "../../scripts/paths";
-import { HAS_CUDA_DOWNLOAD } from "../../service/models/cuda-support";
+import { HAS_CUDA_DOWNLOAD } from "../../service/models/download/cuda-support";
 import { ChatPanel } from "../support/chat-panel";
 import { cleanUser } from "../support/clean-user";
 import { asElectron, nvidiaSmi, pathWith } from "../support/fake-programs";

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
-import { Tokenizer } from "../../service/completion/tokenizer";
-import { textOf, Vocabulary } from "../../service/completion/vocabulary";
+import { Tokenizer } from "../../service/engine/tokenizer";
+import { textOf, Vocabulary } from "../../service/engine/vocabulary";
 import { modelFolder, modelPath } from "../support/models";
 import { startEngine } from "../support/real-engine";
 

@@ -4,10 +4,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { Sandbox } from "../../scripts/lib/sandbox";
-import { dial } from "../../service/protocol/connect";
-import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/protocol/framing";
+import { dial } from "../../service/client/connect";
+import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/client/framing";
 import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
-import { rpcOver } from "../../service/protocol/transport";
+import { rpcOver } from "../../service/client/transport";
 import { corruptions, ODD_VALUES } from "../support/fuzz";
 import { onCpu } from "../support/models";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { ClassicLayout } from "../../service/completion/layouts/classic";
 import { windowFor } from "../../service/completion/layouts/prompt";
-import { Tokenizer } from "../../service/completion/tokenizer";
-import { textOf, Vocabulary } from "../../service/completion/vocabulary";
+import { Tokenizer } from "../../service/engine/tokenizer";
+import { textOf, Vocabulary } from "../../service/engine/vocabulary";
 import recording from "../fixtures/infill.json";
 import { excerptOf } from "../support/cursor";
 import { INFILL_CASES, writeInfillModel } from "../support/infill-cases";

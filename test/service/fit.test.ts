@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ARCHITECTURES } from "../../scripts/lib/architectures";
 import { Sandbox } from "../../scripts/lib/sandbox";
-import { totalOf } from "../../service/protocol/format";
+import { totalOf } from "../../service/base/bytes";
 import { LoadModel, UnloadModel } from "../../service/protocol/messages";
 import { modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";

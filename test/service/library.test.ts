@@ -5,7 +5,7 @@ import { TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, describeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { llamaSource } from "../../scripts/paths";
-import { writeGguf } from "../../service/models/gguf-writer";
+import { writeGguf } from "../../service/models/gguf/gguf-writer";
 import { cleanUser, installedModels } from "../support/clean-user";
 import { expectOneMessage } from "../support/messages";
 import { mockHub, Repository, sha256 } from "../support/mock-hub";

@@ -2,8 +2,8 @@ import { chmodSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
-import { findHome } from "../../service/protocol/home";
-import { wasStopped } from "../../service/protocol/service-record";
+import { findHome } from "../../service/base/home";
+import { wasStopped } from "../../service/client/service-record";
 import { onCpu } from "../support/models";
 import { isAlive } from "../support/processes";
 

@@ -4,8 +4,8 @@ import { chmodSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { findHome } from "../../service/protocol/home";
-import { addressOf, readRecord, writeRecord } from "../../service/protocol/service-record";
+import { findHome } from "../../service/base/home";
+import { addressOf, readRecord, writeRecord } from "../../service/client/service-record";
 import { buildVersion } from "../support/builds";
 
 const [OWNER, STRANGER] = [61_001, 61_002];

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { HealedGeneration } from "../../service/completion/healed-generation";
-import { LastingEngine } from "../../service/engine/lasting-engine";
-import { systemClock } from "../../service/residency/clock";
+import { RestartableEngine } from "../../service/engine/restartable-engine";
+import { systemClock } from "../../service/base/clock";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload } from "../../service/server/workload";
 import { requestAt } from "../support/cursor";
@@ -25,7 +25,7 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   const cold = await startEngine(modelPath(model));
   const counters = zeroCounters();
   const workload = createWorkload(
-    new LastingEngine(warm),
+    new RestartableEngine(warm),
     { cache: CACHE_SETTINGS, speculates: false },
     counters,
     systemClock,

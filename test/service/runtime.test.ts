@@ -7,7 +7,7 @@ import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../script
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
 import { ownNodeIn } from "../../service/engine/runtime";
-import { installNode, nodeArchiveFor } from "../../service/models/node-runtime";
+import { installNode, nodeArchiveFor } from "../../service/models/download/node-runtime";
 import { asElectron, pathWith } from "../support/fake-programs";
 import { sha256 } from "../support/mock-hub";
 import { onCpu, SHORT_VOCABULARY } from "../support/models";

@@ -4,7 +4,7 @@ import { TINY } from "../../scripts/lib/architectures";
 import { seeded } from "../../scripts/lib/random";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
-import { totalOf } from "../../service/protocol/format";
+import { totalOf } from "../../service/base/bytes";
 import { sampleSource } from "../support/editing";
 import { modelFolder, onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";

@@ -6,7 +6,7 @@ import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
 import { EngineProcess } from "../../service/engine/engine-process";
 import { wantedContext } from "../../service/engine/placement";
-import { inspectModel } from "../../service/models/model-file";
+import { inspectModel } from "../../service/models/gguf/model-file";
 import { guardModelFiles } from "../../service/server/model-guard";
 import { faultyLlama } from "../support/faulty-llama";
 import { modelPath, onCpu } from "../support/models";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { LastingEngine } from "../../service/engine/lasting-engine";
+import { RestartableEngine } from "../../service/engine/restartable-engine";
 import { zeroCounters } from "../../service/server/status";
 import { createWorkload } from "../../service/server/workload";
 import { erraticModel, pickBest, tokenize, vocabularyData } from "./fake-model";
@@ -182,7 +182,7 @@ export function fakeWorkload(engine = new FakeEngine(), { withMarkers = true, to
   const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
   const context = { tokens, stepTokens: 128, picksPerStep: 16 };
   return createWorkload(
-    new LastingEngine({ engine, info, context, devices: [], target: { model: { name: "m" } } }),
+    new RestartableEngine({ engine, info, context, devices: [], target: { model: { name: "m" } } }),
     { cache: CACHE_SETTINGS, speculates: true },
     zeroCounters(),
     new ManualClock(),

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { suggestionOf } from "../../scripts/lib/lsp-client";
 import { Kernels } from "../../service/engine/kernels";
 import { StateBytes } from "../../service/engine/state-pipe";
-import { PilotlightError } from "../../service/protocol/errors";
+import { PilotlightError } from "../../service/base/errors";
 import { parseSettings } from "../../service/protocol/settings";
 import { Service } from "../../service/server/service";
 import { placeAt } from "./cursor";

@@ -1,5 +1,5 @@
 import { createContext, Script } from "node:vm";
-import { PilotlightError } from "../../service/protocol/errors";
+import { PilotlightError } from "../../service/base/errors";
 
 /** Far above any honest cost, so it only tells a hang from an answer. It interrupts a regular expression too. */
 const HANG_MS = Number(process.env.PILOTLIGHT_HANG_MS ?? 5000);

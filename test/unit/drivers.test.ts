@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createCardReader } from "../../service/residency/drivers";
-import { DrmReader } from "../../service/residency/drivers/drm";
-import { parseNvidiaReport, readNvidia } from "../../service/residency/drivers/nvidia";
-import { isOnBattery } from "../../service/residency/drivers/power";
+import { createCardReader } from "../../service/residency/gpu/drivers";
+import { DrmReader } from "../../service/residency/gpu/drivers/drm";
+import { parseNvidiaReport, readNvidia } from "../../service/residency/gpu/drivers/nvidia";
+import { isOnBattery } from "../../service/residency/power";
 import {
   BUS_ID,
   DESKTOP,

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { History } from "../../extension/chat/history";
 import { Session } from "../../extension/chat/session";
 import { seeded } from "../../scripts/lib/random";
-import { PilotlightError } from "../../service/protocol/errors";
+import { PilotlightError } from "../../service/base/errors";
 import { cleanUser } from "../support/clean-user";
 
 const echo = async ({ messages }) => ({ text: `re: ${messages.at(-1).text}`, thinking: "", ending: "complete" });

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { parseDuration } from "../../service/cli/lend";
-import { membersOf } from "../../service/leases/job";
-import { Lease } from "../../service/leases/lease";
-import { parsePsList, parseWindowsList } from "../../service/leases/process-table";
-import { formatTicket, parseTicket, ticketFor } from "../../service/leases/tickets";
+import { membersOf } from "../../service/residency/leases/job";
+import { Lease } from "../../service/residency/leases/lease";
+import { parsePsList, parseWindowsList } from "../../service/residency/leases/process-table";
+import { formatTicket, parseTicket, ticketFor } from "../../service/residency/leases/tickets";
 
 const job = { kind: "job", pid: 100, takenMs: 50_000 };
 const pidsOf = (...args) => membersOf(...args).map(({ pid }) => pid);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseSettings } from "../../service/protocol/settings";
-import { nameOfCommand } from "../../service/leases/command-line";
-import { findMatchingCommand } from "../../service/leases/lend-patterns";
+import { nameOfCommand } from "../../service/residency/leases/command-line";
+import { findMatchingCommand } from "../../service/residency/leases/lend-patterns";
 
 const defaults = parseSettings({}, "")["idle.lendTo"];
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { whenUnlocked } from "../../service/models/locked-files";
+import { whenUnlocked } from "../../service/models/store/locked-files";
 
 vi.mock("node:timers/promises", () => ({ setTimeout: () => Promise.resolve() }));
 const locked = Object.assign(new Error("resource busy or locked"), { code: "EBUSY" });

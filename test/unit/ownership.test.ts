@@ -3,17 +3,17 @@ import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { Receipts } from "../../service/models/receipts";
-import { shardsOf } from "../../service/models/shards";
-import { ModelStore } from "../../service/models/store";
-import { PilotlightError } from "../../service/protocol/errors";
+import { Receipts } from "../../service/models/store/receipts";
+import { shardsOf } from "../../service/models/gguf/shards";
+import { ModelStore } from "../../service/models/store/store";
+import { PilotlightError } from "../../service/base/errors";
 import { MODEL_SETTINGS } from "../../service/protocol/models";
-import { entryAt } from "../../service/protocol/private-folders";
+import { entryAt } from "../../service/base/private-folders";
 import { mockHub, Repository, sendRange, sha256 } from "../support/mock-hub";
 import { pinInCatalogue, userOfCommands, variant } from "../support/model-commands";
 
 // The pauses between a download's tries would be most of the time.
-vi.mock("../../service/models/retries", () => ({ withRetries: (attempt) => attempt() }));
+vi.mock("../../service/models/download/retries", () => ({ withRetries: (attempt) => attempt() }));
 
 const SEEDS = Number(process.env.PILOTLIGHT_SEEDS ?? 10);
 const STEPS = 30;

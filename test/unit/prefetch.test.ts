@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { Allowance } from "../../service/scheduling/allowance";
+import { BackgroundBudget } from "../../service/scheduling/background-budget";
 import { accept, placeAt, requestAt } from "../support/cursor";
 import { sampleSource } from "../support/editing";
 import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
@@ -105,7 +105,7 @@ test.each([
   [true, 0.1],
 ])("endless background work, on battery: %s, gets %d of the time", async (isOnBattery, share) => {
   const clock = new ManualClock();
-  const allowance = Object.assign(new Allowance(clock), { isOnBattery });
+  const allowance = Object.assign(new BackgroundBudget(clock), { isOnBattery });
   const stop = new AbortController();
   let workedMs = 0;
   const work = async (signal) => {

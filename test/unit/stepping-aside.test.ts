@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { DrmReader } from "../../service/residency/drivers/drm";
-import { parseNvidiaReport } from "../../service/residency/drivers/nvidia";
+import { DrmReader } from "../../service/residency/gpu/drivers/drm";
+import { parseNvidiaReport } from "../../service/residency/gpu/drivers/nvidia";
 import {
   DESKTOP,
   GAME,

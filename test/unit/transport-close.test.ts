@@ -1,6 +1,6 @@
 import { Duplex, PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { rpcOver } from "../../service/protocol/transport";
+import { rpcOver } from "../../service/client/transport";
 
 test("a notification to a child process that has just died does not wait for ever", { timeout: 3000 }, async () => {
   const [stdout, stdin] = [new PassThrough(), new PassThrough()];

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { ProgressLocation, window } from "vscode";
 import { codeIn } from "../../../service/protocol/apply";
 import type { Attachment } from "../../../service/protocol/chat";
-import { PilotlightError } from "../../../service/protocol/errors";
+import { PilotlightError } from "../../../service/base/errors";
 import { inform } from "../../notices";
 import type { ServiceLink } from "../../service-link";
 import { askThrough, signalOf } from "../ask";

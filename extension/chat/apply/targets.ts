@@ -2,7 +2,7 @@
 import { realpath } from "node:fs/promises";
 import { dirname, isAbsolute, posix, relative } from "node:path";
 import { FileType, Uri, window, workspace } from "vscode";
-import { PilotlightError } from "../../../service/protocol/errors";
+import { PilotlightError } from "../../../service/base/errors";
 import { editorInUse } from "../editor-in-use";
 import { nameOf } from "../sources";
 import type { WorkspaceFiles } from "../workspace-files";

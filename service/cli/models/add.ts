@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ggufsIn } from "../../models/elsewhere";
-import { entryOf } from "../../models/library";
-import type { ModelFile } from "../../models/model-file";
-import { messageOf, PilotlightError } from "../../protocol/errors";
-import { expandTilde } from "../../protocol/home";
+import { ggufsIn } from "../../models/store/elsewhere";
+import { entryOf } from "../../models/store/library";
+import type { ModelFile } from "../../models/gguf/model-file";
+import { messageOf, PilotlightError } from "../../base/errors";
+import { expandTilde } from "../../base/home";
 import { Desk, type Flags } from "./desk";
 
 const FOLDER_DEPTH = 5;

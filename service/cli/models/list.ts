@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { downloadBytesOf } from "../../models/catalogue";
-import type { Entry } from "../../models/library";
-import { shardsOf } from "../../models/shards";
-import { totalSizeOf, type Unfinished } from "../../models/store";
-import { formatBytes } from "../../protocol/format";
+import type { Entry } from "../../models/store/library";
+import { shardsOf } from "../../models/gguf/shards";
+import { totalSizeOf, type Unfinished } from "../../models/store/store";
+import { formatBytes } from "../../base/bytes";
 import { ROLES } from "../../protocol/messages";
 import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models";
 import { printJson, printTable } from "../output";

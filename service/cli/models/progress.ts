@@ -1,5 +1,5 @@
-import type { PullOptions } from "../../models/pull";
-import { describeProgress } from "../../protocol/format";
+import type { PullOptions } from "../../models/download/pull";
+import { describeProgress } from "../../client/wording";
 import type { PullProgress } from "../../protocol/models";
 
 const REDRAW_MS = 250;

@@ -1,17 +1,17 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { DISK_FAULTS } from "../../models/download";
-import { ambiguous, type Entry, realPathOf } from "../../models/library";
-import { names } from "../../models/orders";
-import { removePartial } from "../../models/pull";
-import { shardsOf } from "../../models/shards";
-import type { Unfinished } from "../../models/store";
-import { hasCode, messageOf, PilotlightError } from "../../protocol/errors";
-import { formatBytes } from "../../protocol/format";
-import { expandTilde } from "../../protocol/home";
+import { DISK_FAULTS } from "../../models/download/download";
+import { ambiguous, type Entry, realPathOf } from "../../models/store/library";
+import { names } from "../../models/download/orders";
+import { removePartial } from "../../models/download/pull";
+import { shardsOf } from "../../models/gguf/shards";
+import type { Unfinished } from "../../models/store/store";
+import { hasCode, messageOf, PilotlightError } from "../../base/errors";
+import { formatBytes } from "../../base/bytes";
+import { expandTilde } from "../../base/home";
 import { ROLES } from "../../protocol/messages";
 import type { Outcome } from "../../protocol/models";
-import { entryAt } from "../../protocol/private-folders";
+import { entryAt } from "../../base/private-folders";
 import { Desk, type Flags } from "./desk";
 
 const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";

@@ -1,8 +1,8 @@
 import type { Token } from "../../engine/engine";
 import type { Snippet } from "../context/snippets";
 import type { Excerpt } from "../excerpt";
-import type { Tokenizer } from "../tokenizer";
-import type { Vocabulary } from "../vocabulary";
+import type { Tokenizer } from "../../engine/tokenizer";
+import type { Vocabulary } from "../../engine/vocabulary";
 
 export interface Prompt {
   tokens: Token[];

@@ -1,5 +1,5 @@
 import type { Repeat } from "./repeats";
-import { toward } from "./toward";
+import { movingAverage } from "./moving-average";
 
 /** The prior counts as the first of these many guesses, and the average spans the second. */
 const WEIGHT = { prior: 3, max: 32 };
@@ -15,7 +15,7 @@ export class RepeatOdds {
   note(repeat: Repeat, isRight: boolean): void {
     const kind = kindOf(repeat);
     const weight = Math.min(WEIGHT.max, 1 + (this.learned.get(kind)?.weight ?? WEIGHT.prior));
-    this.learned.set(kind, { odds: toward(this.of(repeat), Number(isRight), 1 / weight), weight });
+    this.learned.set(kind, { odds: movingAverage(this.of(repeat), Number(isRight), 1 / weight), weight });
   }
 }
 

@@ -1,12 +1,12 @@
 import type { Choice, Token } from "../../engine/engine";
-import type { Clock } from "../../residency/clock";
+import type { Clock } from "../../base/clock";
 import type { Prospect } from "../generation";
 import type { Runner } from "../plan";
 import type { DraftedEngine } from "./drafted-engine";
 import { RepeatOdds } from "./repeat-odds";
 import { findRepeats } from "./repeats";
 import { StepCosts } from "./step-costs";
-import { toward } from "./toward";
+import { movingAverage } from "./moving-average";
 
 /** With the known token these make steps of 2, 4, 8 and 16, which kernels like best. */
 const DRAFT_LENGTHS = [1, 3, 7, 15];
@@ -95,7 +95,7 @@ export class Speculator {
   /** Its own time counts against it, also when its guesses were too unsure to try. */
   private judgeModel(plainStepsSpared: number, ms: number): void {
     const { model } = this;
-    model.gain = toward(model.gain, (plainStepsSpared * (this.costs.plainMs ?? 0)) / (ms || 1), GAIN_SMOOTHING);
+    model.gain = movingAverage(model.gain, (plainStepsSpared * (this.costs.plainMs ?? 0)) / (ms || 1), GAIN_SMOOTHING);
     if (model.gain > GAIN_MIN) model.restSteps = REST_STEPS.min;
     if (model.gain >= 1) return;
     model.stepsToRest = model.restSteps;

@@ -1,0 +1,106 @@
+import type { Bytes, Choice, Engine, Feed, StatePart, Token } from "./engine";
+import type { RunningEngine } from "./launch";
+import type { StateBytes } from "./state-pipe";
+
+interface StateBuffer {
+  capacity: number;
+  /** Set while the state is in the service, and no engine process has this buffer. */
+  parked?: StateBytes;
+}
+
+/** An engine whose saved states outlive its process. Each goes to the next process when it is first needed there. */
+export class RestartableEngine implements Engine, Disposable {
+  private readonly buffers = new Map<number, StateBuffer>();
+
+  constructor(private current: RunningEngine) {}
+
+  /** The process that it runs on, or last ran on. */
+  get running(): RunningEngine {
+    return this.current;
+  }
+
+  get parkedBytes(): number {
+    return [...this.buffers.values()].reduce((sum, { parked }) => sum + (parked?.view.length ?? 0), 0);
+  }
+
+  /** Brings every saved state into the service, a buffer at a time so that memory does not double. */
+  async park(): Promise<void> {
+    const { engine, states } = this.current;
+    for (const [id, buffer] of this.buffers) {
+      if (buffer.parked) continue;
+      buffer.parked = await states.take(id);
+      await engine.freeState(id);
+    }
+  }
+
+  /** Carries on in `successor`, unless its context could not take the parked states. */
+  moveTo(successor: RunningEngine): boolean {
+    const [before, after] = [this.current.context, successor.context];
+    if ((["tokens", "flashAttention", "kvType"] as const).some((key) => before[key] !== after[key])) return false;
+    this.current = successor;
+    return true;
+  }
+
+  tokenize(texts: string[]): Promise<Token[][]> {
+    return this.current.engine.tokenize(texts);
+  }
+
+  step(feeds: Feed[]): Promise<Choice[][]> {
+    return this.current.engine.step(feeds);
+  }
+
+  pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined> {
+    return this.current.engine.pickAgain(keptLogits, required);
+  }
+
+  draftStep(feed: Feed): Promise<Choice[][]> {
+    return this.current.engine.draftStep(feed);
+  }
+
+  truncate(sequence: number, length: number): Promise<void> {
+    return this.current.engine.truncate(sequence, length);
+  }
+
+  share(source: number, target: number, from: number, to: number): Promise<void> {
+    return this.current.engine.share(source, target, from, to);
+  }
+
+  stateSize(part: StatePart): Promise<number> {
+    return this.current.engine.stateSize(part);
+  }
+
+  allocateState(id: number, capacity: number, zeroFilled: boolean): Promise<void> {
+    this.buffers.set(id, { capacity });
+    return this.current.engine.allocateState(id, capacity, zeroFilled);
+  }
+
+  async saveState(part: StatePart, id: number): Promise<void> {
+    await this.unpark(id, { withState: false });
+    await this.current.engine.saveState(part, id);
+  }
+
+  async restoreState(part: StatePart, id: number): Promise<void> {
+    await this.unpark(id, { withState: true });
+    await this.current.engine.restoreState(part, id);
+  }
+
+  async freeState(id: number): Promise<void> {
+    using parked = this.buffers.get(id)?.parked;
+    this.buffers.delete(id);
+    if (!parked) await this.current.engine.freeState(id);
+  }
+
+  /** Frees the parked states. An idle service may never collect them otherwise. */
+  [Symbol.dispose](): void {
+    for (const { parked } of this.buffers.values()) parked?.[Symbol.dispose]();
+  }
+
+  /** If the buffer is parked, makes it in the engine. */
+  private async unpark(id: number, { withState }: { withState: boolean }): Promise<void> {
+    const buffer = this.buffers.get(id);
+    if (!buffer?.parked) return;
+    using parked = buffer.parked;
+    await this.allocateState(id, buffer.capacity, true);
+    if (withState) await this.current.states.give(id, parked);
+  }
+}

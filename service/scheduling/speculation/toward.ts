@@ -1,4 +1,0 @@
-/** One step of a moving average. */
-export function toward(average: number, sample: number, share: number): number {
-  return average + share * (sample - average);
-}
