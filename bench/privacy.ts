@@ -58,7 +58,7 @@ async function timeKeys(policy: Policy, uris: string[], keys: number): Promise<n
     await delay(pace.pauseBefore.get(pace.keys[FIRST_KEY + index] ?? []));
 
     const start = performance.now();
-    await Promise.all(uris.map((uri) => policy.barOn({ uri, holdsPrivateKey: false }, SETTINGS)));
+    await Promise.all(uris.map((uri) => policy.exclusionOf({ uri, holdsPrivateKey: false }, SETTINGS)));
     maskedExcerpt(excerpt);
     times.push(performance.now() - start);
   }

@@ -1,12 +1,12 @@
 import type { Choice, Token } from "../../service/engine/engine";
-import type { Generation, Proposal, Prospect } from "../../service/scheduling/generation";
+import type { Generation, Proposal, DraftHints } from "../../service/scheduling/generation";
 
 /** Continues a prompt by a fixed number of tokens, whatever they are. */
 export class FixedGeneration implements Generation {
   readonly tokens: Token[];
   readonly settledLength: number;
   readonly lengthMax: number;
-  readonly landmarks: number[];
+  readonly branchPoints: number[];
   generated = 0;
 
   constructor(
@@ -16,7 +16,7 @@ export class FixedGeneration implements Generation {
     this.tokens = [...prompt];
     this.settledLength = prompt.length - 1;
     this.lengthMax = prompt.length + count;
-    this.landmarks = [this.settledLength];
+    this.branchPoints = [this.settledLength];
   }
 
   get finished(): boolean {
@@ -27,8 +27,8 @@ export class FixedGeneration implements Generation {
     return { guesses: [], required: [""] };
   }
 
-  prospect(): Prospect | undefined {
-    return this.generated > 0 ? { tokensMax: this.count - this.generated - 1, echoes: [] } : undefined;
+  draftHints(): DraftHints | undefined {
+    return this.generated > 0 ? { tokensMax: this.count - this.generated - 1, earlierOutputs: [] } : undefined;
   }
 
   accept({ token }: Choice): void {

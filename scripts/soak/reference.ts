@@ -69,7 +69,7 @@ export class Reference {
       ...{ client: 0, document, position: { line, character: spot.typed }, isManual: false },
       name: { repository: "project", path: `file${spot.file}.py` },
       syntax: await this.parsers.syntaxOf(languageOf(document)),
-      bar: undefined,
+      exclusion: undefined,
       mayQuote: () => Promise.resolve(false),
     };
     const request = prepareRequest(place, parseSettings({ ...SHARED_SETTINGS, ...CLIENT_SETTINGS }, "the soak"));

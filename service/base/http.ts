@@ -8,7 +8,7 @@ const STALL_SECONDS = 30;
 const CERTIFICATE_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 
 /** An answer that is not the file. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     readonly retryAfterSeconds?: number,
@@ -43,7 +43,7 @@ export class Network implements AsyncDisposable {
     const response = await fetch(url, { headers, dispatcher: this.dispatcher, signal: this.signal });
     if (response.ok) return response;
     await response.body?.cancel();
-    throw new Refusal(response.status, secondsOf(response.headers.get("retry-after")));
+    throw new HttpError(response.status, secondsOf(response.headers.get("retry-after")));
   }
 
   /** Words a fault of the connection. `address` names whatever chose the server. */

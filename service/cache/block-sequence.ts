@@ -1,6 +1,6 @@
 import type { StatePart, Token } from "../engine/engine";
 import type { SavedState } from "./host-memory";
-import { type Intent, Sequence, type SequenceParts } from "./sequence";
+import { type SequenceRequest, Sequence, type SequenceParts } from "./sequence";
 import { disposeAll, Shared } from "./shared";
 
 /** One block's worth of KV, wherever it is. Sequences with a common prefix hold the same segments. */
@@ -21,19 +21,19 @@ export class BlockSequence extends Sequence {
     super(parts);
   }
 
-  blocksToEnter(intent: Intent): number {
-    const length = this.resumePosition(intent.tokens);
-    const firstWritten = this.firstWritten(intent, length);
-    const wanted = this.parts.allocator.blocksFor(intent.lengthMax);
+  blocksToEnter(request: SequenceRequest): number {
+    const length = this.resumePosition(request.tokens);
+    const firstWritten = this.firstWritten(request, length);
+    const wanted = this.parts.allocator.blocksFor(request.lengthMax);
     if (!this.isOnDevice)
       return wanted - this.segments.slice(0, firstWritten).filter(({ value }) => value.onDevice.size > 0).length;
     return wanted - firstWritten - this.blocks.slice(firstWritten).filter((block) => block.isSoleHolder).length;
   }
 
-  async enter(intent: Intent): Promise<void> {
+  async enter(request: SequenceRequest): Promise<void> {
     const { engine, allocator } = this.parts;
-    const length = this.resumePosition(intent.tokens);
-    const firstWritten = this.firstWritten(intent, length);
+    const length = this.resumePosition(request.tokens);
+    const firstWritten = this.firstWritten(request, length);
     const mayHoldMore = length < this.tokens.length || !this.isOnDevice;
 
     this.cut(length);
@@ -41,7 +41,7 @@ export class BlockSequence extends Sequence {
     if (this.isOnDevice) disposeAll(this.blocks.splice(firstWritten));
     else await this.load();
     if (mayHoldMore) await engine.truncate(this.id, length);
-    this.reserveBlocks(allocator.blocksFor(intent.lengthMax));
+    this.reserveBlocks(allocator.blocksFor(request.lengthMax));
   }
 
   async rewind(length: number): Promise<void> {
@@ -102,8 +102,8 @@ export class BlockSequence extends Sequence {
   }
 
   /** The first segment that the request may write to. */
-  private firstWritten(intent: Intent, length: number): number {
-    return Math.floor(Math.min(length, intent.settledLength) / this.parts.allocator.blockTokens);
+  private firstWritten(request: SequenceRequest, length: number): number {
+    return Math.floor(Math.min(length, request.settledLength) / this.parts.allocator.blockTokens);
   }
 
   /** Copy on write. Cells that are in fact still shared count twice, which errs on the safe side. */

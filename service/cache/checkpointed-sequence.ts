@@ -1,7 +1,7 @@
 import type { Token } from "../engine/engine";
 import type { Checkpoints } from "./checkpoints";
 import type { SavedState } from "./host-memory";
-import { type Intent, Sequence, type SequenceParts } from "./sequence";
+import { type SequenceRequest, Sequence, type SequenceParts } from "./sequence";
 
 /**
  * A sequence with recurrent or sliding-window state. It goes back only to a checkpoint, and moves only whole:
@@ -19,13 +19,13 @@ export class CheckpointedSequence extends Sequence {
     super(parts);
   }
 
-  blocksToEnter(intent: Intent): number {
-    return this.blocksWanted(intent) - this.blocks.length;
+  blocksToEnter(request: SequenceRequest): number {
+    return this.blocksWanted(request) - this.blocks.length;
   }
 
-  async enter(intent: Intent): Promise<void> {
-    const length = this.resumePosition(intent.tokens);
-    this.reserveBlocks(this.blocksWanted(intent));
+  async enter(request: SequenceRequest): Promise<void> {
+    const length = this.resumePosition(request.tokens);
+    this.reserveBlocks(this.blocksWanted(request));
     if (!this.isOnDevice) {
       this.slot = this.parts.allocator.takeSlot();
       const whole = { kind: "whole", sequence: this.id } as const;
@@ -47,13 +47,13 @@ export class CheckpointedSequence extends Sequence {
     super.append(tokens);
   }
 
-  checkpointDue(landmarks: readonly number[]): number {
+  checkpointDue(branchPoints: readonly number[]): number {
     // One that was due here and found no room is not waited for.
-    return this.checkpoints.nextDue(this.tokens.length + 1, landmarks);
+    return this.checkpoints.nextDue(this.tokens.length + 1, branchPoints);
   }
 
-  async takeCheckpoint(landmarks: readonly number[]): Promise<void> {
-    this.checkpoints.makeRoom(landmarks);
+  async takeCheckpoint(branchPoints: readonly number[]): Promise<void> {
+    this.checkpoints.makeRoom(branchPoints);
     const state = await this.parts.save({ kind: "checkpoint", sequence: this.id }, this);
     if (state) this.checkpoints.add({ position: this.tokens.length, state });
   }
@@ -94,7 +94,7 @@ export class CheckpointedSequence extends Sequence {
   }
 
   /** The whole state comes to the device before any of it is cut off. */
-  private blocksWanted({ lengthMax }: Intent): number {
+  private blocksWanted({ lengthMax }: SequenceRequest): number {
     return this.usesBlocks ? this.parts.allocator.blocksFor(Math.max(lengthMax, this.tokens.length)) : 0;
   }
 

@@ -31,28 +31,28 @@ export class Checkpoints implements Disposable {
   }
 
   /** Where the next one is due: at a landmark, where prompts are known to part, or else a step on. */
-  nextDue(length: number, landmarks: readonly number[]): number {
+  nextDue(length: number, branchPoints: readonly number[]): number {
     if (this.policy.countMax === 0) return Infinity;
     const last = this.list.at(-1)?.position ?? 0;
     const steps = Math.max(1, Math.ceil((length - last) / this.policy.stepTokens));
-    const landmark = landmarks.find((position) => position > last && position >= length) ?? Infinity;
+    const landmark = branchPoints.find((position) => position > last && position >= length) ?? Infinity;
     return Math.min(last + steps * this.policy.stepTokens, landmark);
   }
 
   /** Called before a new state is saved, so that it can have a retired one's buffer. */
-  makeRoom(landmarks: readonly number[]): void {
+  makeRoom(branchPoints: readonly number[]): void {
     let lastSpaced = 0;
     this.keep((checkpoint, index) => {
       const isSpaced = checkpoint.position - lastSpaced >= this.policy.stepTokens;
       if (isSpaced) lastSpaced = checkpoint.position;
-      return isSpaced || landmarks.includes(checkpoint.position) || index > this.list.length - RECENT_KEPT;
+      return isSpaced || branchPoints.includes(checkpoint.position) || index > this.list.length - RECENT_KEPT;
     });
-    if (this.list.length >= this.policy.countMax) this.dropOne(landmarks);
+    if (this.list.length >= this.policy.countMax) this.dropOne(branchPoints);
   }
 
   /** Drops the oldest that is not at a landmark, or else the oldest. */
-  dropOne(landmarks: readonly number[] = []): void {
-    const victim = this.list.find(({ position }) => !landmarks.includes(position)) ?? this.list[0];
+  dropOne(branchPoints: readonly number[] = []): void {
+    const victim = this.list.find(({ position }) => !branchPoints.includes(position)) ?? this.list[0];
     this.keep((checkpoint) => checkpoint !== victim);
   }
 

@@ -6,7 +6,7 @@ import { CheckpointedSequence } from "./checkpointed-sequence";
 import { type CheckpointPolicy, Checkpoints } from "./checkpoints";
 import { HostMemory } from "./host-memory";
 import { type Entry, PrefixIndex } from "./prefix-index";
-import type { Intent, Sequence, SequenceParts } from "./sequence";
+import type { SequenceRequest, Sequence, SequenceParts } from "./sequence";
 
 /** Bounds the index when states are so small that the host budget would not. */
 const SEQUENCES_MAX = 1024;
@@ -52,15 +52,15 @@ export class SequenceCache {
   }
 
   /** The owner's sequence, holding the best state that any sequence has for `intent`. Undefined while it is in use. */
-  async claim(owner: string, intent: Intent): Promise<Entry | undefined> {
+  async claim(owner: string, request: SequenceRequest): Promise<Entry | undefined> {
     const entry = this.index.get(owner) ?? { owner, sequence: this.createSequence(), use: "idle" };
     if (entry.use !== "idle") return undefined;
     entry.use = "claimed";
     entry.isAbandoned = false;
     this.index.touch(entry);
 
-    const worthForking = entry.sequence.resumePosition(intent.tokens) + FORK_GAIN_TOKENS_MIN;
-    const best = worthForking < intent.tokens.length ? this.index.bestFor(intent.tokens) : undefined;
+    const worthForking = entry.sequence.resumePosition(request.tokens) + FORK_GAIN_TOKENS_MIN;
+    const best = worthForking < request.tokens.length ? this.index.bestFor(request.tokens) : undefined;
     if (best && best.position >= worthForking && (await best.entry.sequence.saveToHost())) {
       const previous = entry.sequence;
       entry.sequence = best.entry.sequence.fork();
@@ -74,11 +74,11 @@ export class SequenceCache {
   }
 
   /** Puts a claimed sequence in the batch, spilling idle ones to make room. False if running ones leave too little. */
-  async admit(entry: Entry, intent: Intent): Promise<boolean> {
+  async admit(entry: Entry, request: SequenceRequest): Promise<boolean> {
     const { sequence } = entry;
     const fits = (): boolean =>
       (sequence.isOnDevice || this.allocator.freeSlots > 0) &&
-      sequence.blocksToEnter(intent) <= this.allocator.freeBlocks;
+      sequence.blocksToEnter(request) <= this.allocator.freeBlocks;
 
     if (this.options.spillsEarly || !fits()) {
       for (const other of this.index.leastRecentFirst()) {
@@ -89,7 +89,7 @@ export class SequenceCache {
       }
     }
     if (!fits()) return false;
-    await sequence.enter(intent);
+    await sequence.enter(request);
     entry.use = "running";
     return true;
   }

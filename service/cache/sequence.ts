@@ -5,7 +5,7 @@ import { disposeAll } from "./shared";
 import { sharedPrefixLength } from "./tokens";
 
 /** What a request will do with a sequence. */
-export interface Intent {
+export interface SequenceRequest {
   /** The prompt, then every accepted token. */
   readonly tokens: readonly Token[];
   /** These first tokens never change while the request runs. Less than the prompt's length. */
@@ -13,7 +13,7 @@ export interface Intent {
   /** The most tokens that it will ever have computed, guesses included. */
   readonly lengthMax: number;
   /** Ascending positions where the next prompt is likely to part from this one. */
-  readonly landmarks: readonly number[];
+  readonly branchPoints: readonly number[];
 }
 
 export interface SequenceParts {
@@ -73,15 +73,15 @@ export abstract class Sequence {
   protected abstract keepOnlySaved(): void;
 
   /** How many free blocks `enter` would take. */
-  abstract blocksToEnter(intent: Intent): number;
+  abstract blocksToEnter(request: SequenceRequest): number;
   /** Comes to the device, goes back to where `intent` can resume, and reserves all the blocks that it may need. */
-  abstract enter(intent: Intent): Promise<void>;
+  abstract enter(request: SequenceRequest): Promise<void>;
   /** Goes back, on the device, to a length from `resumePosition`. */
   abstract rewind(length: number): Promise<void>;
 
   /** The length at which a step must end, so that `takeCheckpoint` can follow. */
-  abstract checkpointDue(landmarks: readonly number[]): number;
-  abstract takeCheckpoint(landmarks: readonly number[]): Promise<void>;
+  abstract checkpointDue(branchPoints: readonly number[]): number;
+  abstract takeCheckpoint(branchPoints: readonly number[]): Promise<void>;
 
   /** Resolves to whether all of its state is now on the host. */
   abstract saveToHost(): Promise<boolean>;

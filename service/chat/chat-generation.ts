@@ -1,12 +1,12 @@
 import type { Vocabulary } from "../engine/vocabulary";
 import { type Choice, NO_TOKEN, type Sampling, type Token } from "../engine/engine";
 import type { Delta, Ending } from "../protocol/chat";
-import type { Generation, Proposal, Prospect } from "../scheduling/generation";
+import type { Generation, Proposal, DraftHints } from "../scheduling/generation";
 import type { ThinkingSplitter } from "./thinking";
 
 const PENALISED_TOKENS = 64;
 /** A sequence keeps at most 32 checkpoints, and each costs a copy of its state. */
-const LANDMARKS_MAX = 24;
+const BRANCH_POINTS_MAX = 24;
 
 export interface ChatGenerationOptions {
   prompt: Token[];
@@ -29,7 +29,7 @@ export class ChatGeneration implements Generation {
   readonly tokens: Token[];
   readonly settledLength: number;
   readonly lengthMax: number;
-  readonly landmarks: number[];
+  readonly branchPoints: number[];
   generated = 0;
   ending?: Ending;
 
@@ -45,7 +45,7 @@ export class ChatGeneration implements Generation {
     const turnEnds = this.tokens.flatMap((token, index) =>
       options.endings.has(token) && index + 1 < this.settledLength ? index + 1 : [],
     );
-    this.landmarks = [...turnEnds.slice(-LANDMARKS_MAX), this.settledLength];
+    this.branchPoints = [...turnEnds.slice(-BRANCH_POINTS_MAX), this.settledLength];
   }
 
   get finished(): boolean {
@@ -60,8 +60,8 @@ export class ChatGeneration implements Generation {
   }
 
   /** Each token is still drawn from the model's own odds. A guess counts only if the draw happens to equal it. */
-  prospect(): Prospect | undefined {
-    return this.generated > 0 ? { tokensMax: this.lengthMax - this.tokens.length - 1, echoes: [] } : undefined;
+  draftHints(): DraftHints | undefined {
+    return this.generated > 0 ? { tokensMax: this.lengthMax - this.tokens.length - 1, earlierOutputs: [] } : undefined;
   }
 
   accept({ token }: Choice): void {

@@ -202,7 +202,7 @@ export class Completer {
       isStranded: (output) => isStranded(output, request, vocabulary.markerTexts),
       onFirstToken,
     });
-    return { generation, owner: `${stage.owner} at ${built.site ?? 0}` };
+    return { generation, owner: `${stage.owner} at ${built.windowId ?? 0}` };
   }
 
   /** Each branch has a sequence of its own, which takes the prompt's blocks from the first by sharing. */

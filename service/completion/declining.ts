@@ -1,7 +1,7 @@
 // When not to ask. None of this needs the engine, so a declined request wakes nothing.
 import type { Position } from "vscode-languageserver-protocol";
 import { findPattern, pathsOf } from "../privacy/path-patterns";
-import type { Bar } from "../privacy/policy";
+import type { Exclusion } from "../privacy/policy";
 import type { Declined } from "../protocol/completion";
 import { DOCUMENT_CHARACTERS_MAX, DOCUMENT_LINES_MAX } from "../protocol/limits";
 import type { Settings } from "../protocol/settings";
@@ -30,12 +30,12 @@ export function reasonAgainstAll(settings: Settings): Declined | undefined {
 
 /** What holds even for a manual trigger, wherever the cursor is. */
 export function reasonAgainstDocument(
-  { document, bar }: { document: Document; bar: Bar | undefined },
+  { document, exclusion }: { document: Document; exclusion: Exclusion | undefined },
   settings: Settings,
 ): Declined | undefined {
   if (!settings["completion.enabled"]) return reasonAgainstAll(settings);
   if (document.isTooLarge) return FILE_TOO_LARGE;
-  if (bar) return declinedFor(bar);
+  if (exclusion) return declinedFor(exclusion);
 
   const { id } = languageOf(document);
   if (settings["completion.disabledLanguages"].some((other) => other.toLowerCase() === id.toLowerCase()))
@@ -71,7 +71,7 @@ function quiet(reason: string): Declined {
   return { code: "quiet", reason };
 }
 
-function declinedFor({ kind, because }: Bar): Declined {
+function declinedFor({ kind, because }: Exclusion): Declined {
   const reason =
     kind === "git-ignored"
       ? `The model sees this file only if you attach it to a chat, because ${because}. A "!" line in a .pilotlightignore lets it in.`

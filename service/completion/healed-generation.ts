@@ -1,6 +1,6 @@
 import { sharedPrefixLength } from "../cache/tokens";
 import { type Bytes, type Choice, type Engine, NO_TOKEN, type Token } from "../engine/engine";
-import type { Generation, Proposal, Prospect } from "../scheduling/generation";
+import type { Generation, Proposal, DraftHints } from "../scheduling/generation";
 import type { Prompt } from "./layouts/prompt";
 import { cutBefore, stopsInDoubt } from "./suggestion";
 import { textOf, type Vocabulary } from "../engine/vocabulary";
@@ -39,7 +39,7 @@ export class HealedGeneration implements Generation {
   tokens: Token[] = [];
   readonly settledLength: number;
   readonly lengthMax: number;
-  readonly landmarks: readonly number[];
+  readonly branchPoints: readonly number[];
   generated = 0;
   ending?: "natural" | "limit" | "doubt";
 
@@ -51,17 +51,17 @@ export class HealedGeneration implements Generation {
   private turns: Turn[] = [];
   private probability = 1;
   private doubted: Bytes = "";
-  private echoes: Token[][] = [];
+  private earlierOutputs: Token[][] = [];
   /** The generation that has overtaken this one, and gets the picks of its last step. */
   private heir?: HealedGeneration;
   private hasProposed = false;
 
   constructor(private readonly options: GenerationOptions) {
     this.vocabulary = options.vocabulary;
-    const { tokens, word, landmarks } = (this.prompt = options.prompt);
+    const { tokens, word, branchPoints } = (this.prompt = options.prompt);
     // The next key most often has this same prompt, and needs its last token computed again for the logits.
     this.settledLength = tokens.length - 1;
-    this.landmarks = [...landmarks, this.settledLength];
+    this.branchPoints = [...branchPoints, this.settledLength];
     this.lengthMax = tokens.length + word.length + EXTRA_PICKS_MAX + options.maxTokens;
     this.startFrom(options.prompt);
   }
@@ -96,7 +96,7 @@ export class HealedGeneration implements Generation {
     return { guesses, required, keepsLogits: this.turns.length < PICKS_WITH_KEPT_LOGITS };
   }
 
-  prospect(): Prospect | undefined {
+  draftHints(): DraftHints | undefined {
     if (this.outputTokens === 0) return undefined;
     const usefulLength = (draft: readonly Token[]): number => {
       let { output } = this;
@@ -107,7 +107,11 @@ export class HealedGeneration implements Generation {
       });
       return end < 0 ? draft.length : end;
     };
-    return { tokensMax: this.options.maxTokens - this.outputTokens - 1, echoes: this.echoes, usefulLength };
+    return {
+      tokensMax: this.options.maxTokens - this.outputTokens - 1,
+      earlierOutputs: this.earlierOutputs,
+      usefulLength,
+    };
   }
 
   accept(choice: Choice): void {
@@ -122,7 +126,7 @@ export class HealedGeneration implements Generation {
    * stands. So a key inside a word gets its first token with no step, and one that agrees computes nothing again.
    */
   async recall(earlier: readonly HealedGeneration[], engine: Pick<Engine, "pickAgain">): Promise<void> {
-    this.echoes = earlier.map(({ tokens, prompt }) =>
+    this.earlierOutputs = earlier.map(({ tokens, prompt }) =>
       tokens.slice(Math.max(0, prompt.tokens.length - ECHO_LEAD_TOKENS)),
     );
     while (!this.finished) {
@@ -150,7 +154,7 @@ export class HealedGeneration implements Generation {
     const room = lengthMax - this.tokens.length - EXTRA_PICKS_MAX;
     const sequel = new HealedGeneration({
       ...this.options,
-      prompt: { tokens: this.tokens, word: [], landmarks: [...this.landmarks] },
+      prompt: { tokens: this.tokens, word: [], branchPoints: [...this.branchPoints] },
       maxTokens: Math.min(this.options.maxTokens, room),
       isComplete: (output) => /\S.*\n/.test(output),
       isStranded: undefined,

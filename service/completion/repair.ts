@@ -3,7 +3,7 @@ import { indentationOf } from "../syntax/indentation";
 import type { Insertion } from "../syntax/insertion-point";
 import type { Opened } from "../syntax/lexer";
 import { mergeClosers } from "./closers";
-import { isBlank, stepsOut, type Surroundings } from "./filters/filter";
+import { isBlank, stepsOut, type CursorContext } from "./filters/filter";
 import { withoutLastLetters } from "./word";
 
 export type Ending = "natural" | "limit" | "doubt";
@@ -13,7 +13,7 @@ const CUTS_MAX = 24;
 const CLOSERS_MAX = 12;
 
 /** The longest start of `output` that is sound, as it is or with closers added. Undefined if there is none. */
-export function repair(output: string, around: Surroundings, ending: Ending): Insertion | undefined {
+export function repair(output: string, around: CursorContext, ending: Ending): Insertion | undefined {
   const isDoubted = ending === "doubt";
   // A space must still part it from what follows the cursor.
   const keepsSpace = /^\S/.test(around.after) && !around.point.closersAfter.after.some(({ from }) => from === 0);
@@ -38,7 +38,7 @@ export function repair(output: string, around: Surroundings, ending: Ending): In
     : undefined;
 }
 
-function ifSound(text: string, around: Surroundings): Insertion | undefined {
+function ifSound(text: string, around: CursorContext): Insertion | undefined {
   const { point } = around;
   if (stepsOut(text, around) && text.includes("\n")) return undefined;
   // The editor's closers end up behind the block, where they get a line of their own.
@@ -54,14 +54,14 @@ function ifSound(text: string, around: Surroundings): Insertion | undefined {
 }
 
 /** As in JSON, where the last member may have none. */
-function withoutSpareComma(insertion: Insertion, { point }: Surroundings): Insertion {
+function withoutSpareComma(insertion: Insertion, { point }: CursorContext): Insertion {
   if (!/\S,$/.test(insertion.text) || insertion.replaces > 0 || point.parses(insertion)) return insertion;
   const bare = { ...insertion, text: insertion.text.slice(0, -1) };
   return point.parses(bare) ? bare : insertion;
 }
 
 /** Adds closers one by one, since the document may have the rest. We wrote them, so the result must parse. */
-function closed(start: string, around: Surroundings): Insertion | undefined {
+function closed(start: string, around: CursorContext): Insertion | undefined {
   const { point } = around;
   let text = start;
   for (let count = 0; count < CLOSERS_MAX; count++) {
@@ -76,7 +76,7 @@ function closed(start: string, around: Surroundings): Insertion | undefined {
 }
 
 /** A closer starts a line where its opener ended one. */
-function breakBeforeCloser(opened: Opened, text: string, { before }: Surroundings): string {
+function breakBeforeCloser(opened: Opened, text: string, { before }: CursorContext): string {
   const all = before + text;
   const openerEnd = before.length + opened.to;
   if (!opened.pair.closesOwnLine && !/^[ \t]*\n/.test(all.slice(openerEnd)))
@@ -85,7 +85,7 @@ function breakBeforeCloser(opened: Opened, text: string, { before }: Surrounding
 }
 
 /** Whether a closer may follow: something is in the pair, and no operator waits for its operand. */
-function mayClose(text: string, { point }: Surroundings, isDoubted: boolean): boolean {
+function mayClose(text: string, { point }: CursorContext, isDoubted: boolean): boolean {
   const reading = point.read(text);
   const [opened] = reading.owedAt(text.length);
   if (!opened || opened.to >= text.length) return false;
@@ -99,7 +99,7 @@ function mayClose(text: string, { point }: Surroundings, isDoubted: boolean): bo
  * Where the output may end, the latest first: with a line, or before a closer that is not its own. Its first line may
  * also end with a word, or on either side of a delimiter.
  */
-function cutsIn(output: string, { point }: Surroundings): number[] {
+function cutsIn(output: string, { point }: CursorContext): number[] {
   const reading = point.read(output);
   const firstLineEnd = /^\s*.*/.exec(output)?.[0].length ?? 0;
   const endsOf = (pattern: RegExp): number[] =>

@@ -1,5 +1,5 @@
 import type { Position, Range, SelectedCompletionInfo } from "vscode-languageserver-protocol";
-import type { Bar } from "../privacy/policy";
+import type { Exclusion } from "../privacy/policy";
 import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
 import { InsertionPoint } from "../syntax/insertion-point";
@@ -21,7 +21,7 @@ export interface Place {
   /** The URI of the workspace folder that holds the document. */
   workspace?: string;
   /** The privacy policy's word on the document. */
-  bar: Bar | undefined;
+  exclusion: Exclusion | undefined;
   /** Whether the model may still see another document. */
   mayQuote: (uri: string, settings: Settings) => Promise<boolean>;
   syntax: Syntax;

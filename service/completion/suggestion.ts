@@ -3,8 +3,8 @@ import type { InlineCompletionItem } from "vscode-languageserver-protocol";
 import type { CompletionReport } from "../protocol/completion";
 import { MASK } from "../protocol/privacy";
 import { isOnlyIndentation } from "./excerpt";
-import { refine } from "./filters";
-import { isBlank, stepsOut, type Surroundings } from "./filters/filter";
+import { applyFilters } from "./filters";
+import { isBlank, stepsOut, type CursorContext } from "./filters/filter";
 import { type Ending, repair } from "./repair";
 import type { CompletionRequest } from "./request";
 import type { Suggestion } from "./shown";
@@ -23,7 +23,7 @@ export interface Written {
 
 /** Whether more output could no longer change the suggestion. */
 export function isComplete(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
-  return refine(output, "open", surroundingsOf(request, markerTexts)).state === "ended";
+  return applyFilters(output, "open", surroundingsOf(request, markerTexts)).state === "ended";
 }
 
 export interface Doubt {
@@ -40,7 +40,7 @@ export function stopsInDoubt({ probability, minConfidence, isStranded }: Doubt):
 }
 
 export function isStranded(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
-  const { text } = refine(output, "cut-off", surroundingsOf(request, markerTexts));
+  const { text } = applyFilters(output, "cut-off", surroundingsOf(request, markerTexts));
   return (
     text.trim().length >= REMNANT_CHARACTERS_MIN && !suggestionOf({ output, ending: "doubt" }, request, markerTexts)
   );
@@ -60,7 +60,7 @@ export function suggestionOf(
   markerTexts: readonly string[],
 ): Suggestion | undefined {
   const around = surroundingsOf(request, markerTexts);
-  const draft = refine(output, ending === "natural" ? "ended" : "cut-off", around);
+  const draft = applyFilters(output, ending === "natural" ? "ended" : "cut-off", around);
   // The model copies what it has read, and a mask is not code.
   if (draft.text.includes(MASK_START)) return undefined;
   const repaired = repair(draft.text, around, ending ?? "limit");
@@ -89,7 +89,7 @@ export function reasonWithheld({ ending, output }: Written): CompletionReport["w
   return isBlank(output) ? "nothing-to-add" : "does-not-fit";
 }
 
-function surroundingsOf(request: CompletionRequest, markerTexts: readonly string[]): Surroundings {
+function surroundingsOf(request: CompletionRequest, markerTexts: readonly string[]): CursorContext {
   const { excerpt, point, formatting, documentContains } = request;
   const line = isOnlyIndentation(excerpt) ? { before: "", indentation: excerpt.before } : { indentation: "" };
   return { ...excerpt, ...line, point, formatting, documentContains, markerTexts };

@@ -12,7 +12,7 @@ export const TOKEN_GRANULE = 256;
 
 export type Estimator = (offload: Offload, context: ContextOptions) => Promise<Estimate>;
 
-export interface Wish {
+export interface FitRequest {
   /** Sets of cards to try, in order. */
   cardSets: Device[][];
   /** Negative for as many as fit. */
@@ -60,20 +60,20 @@ export function isWithin(fit: Fit, budgetBytes: number): boolean {
 }
 
 /** Gives up the cheapest things first: KV precision, then context, then a second card, and only then layers. */
-export async function fitToCards(wish: Wish, budgetBytes: number, estimator: Estimator): Promise<Fit> {
+export async function fitToCards(request: FitRequest, budgetBytes: number, estimator: Estimator): Promise<Fit> {
   const tryOut = async (choice: Omit<Fit, "estimate">): Promise<Fit> => ({
     ...choice,
     estimate: await estimator(offloadOf(choice), choice.context),
   });
 
   let leanest: Fit | undefined;
-  for (const devices of wish.cardSets) {
-    leanest = await tryOut({ devices, layers: wish.layers, context: wish.context });
-    if (wish.mayQuantiseKv && !isWithin(leanest, budgetBytes)) {
+  for (const devices of request.cardSets) {
+    leanest = await tryOut({ devices, layers: request.layers, context: request.context });
+    if (request.mayQuantiseKv && !isWithin(leanest, budgetBytes)) {
       // It needs flash attention, and heads that are a whole number of blocks.
       leanest = await tryOut({ ...leanest, context: { ...leanest.context, kvType: "q8_0" } }).catch(orKeep(leanest));
     }
-    while (wish.mayShrinkContext && leanest.context.tokens > CONTEXT_TOKENS_MIN && !isWithin(leanest, budgetBytes)) {
+    while (request.mayShrinkContext && leanest.context.tokens > CONTEXT_TOKENS_MIN && !isWithin(leanest, budgetBytes)) {
       const half = Math.floor(leanest.context.tokens / 2 / TOKEN_GRANULE) * TOKEN_GRANULE;
       leanest = await tryOut({
         ...leanest,
@@ -85,7 +85,7 @@ export async function fitToCards(wish: Wish, budgetBytes: number, estimator: Est
   if (!leanest) throw new Error("there is no card to fit the model to");
 
   let best: Fit | undefined;
-  for (let low = 1, high = wish.layers < 0 ? leanest.estimate.layers - 1 : 0; low <= high;) {
+  for (let low = 1, high = request.layers < 0 ? leanest.estimate.layers - 1 : 0; low <= high;) {
     const fit = await tryOut({ ...leanest, layers: Math.ceil((low + high) / 2) });
     if (isWithin(fit, budgetBytes)) [best, low] = [fit, fit.layers + 1];
     else high = fit.layers - 1;

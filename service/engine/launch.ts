@@ -11,7 +11,7 @@ import { Kernels } from "./kernels";
 import { type EngineTarget, type Neighbour, type Placement, stepTokensOn, wantedContext } from "./placement";
 import { occupyLargestContext } from "./pool-size";
 import { checkAllocation, isElectron } from "./runtime";
-import { openSite, placeOn, placeOnCpu } from "./site";
+import { openPlacedProcess, placeOn, placeOnCpu } from "./placed-process";
 import { withoutSmallSteps } from "./software-device";
 import type { StatePipe } from "./state-pipe";
 
@@ -82,7 +82,7 @@ export async function onFirstThatWorks<T>(wanted: Backend | "auto", use: (backen
 async function launchOn(backend: Backend, order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
   const { target, standsIn, predecessor, neighbour } = order;
   const earlier = predecessor?.usual?.placement;
-  const { opened, planned } = await openSite(backend, { target, earlier, neighbour }, program);
+  const { opened, planned } = await openPlacedProcess(backend, { target, earlier, neighbour }, program);
   const { process } = opened;
   const isOnSoftware = planned?.devices.some(isSoftware) ?? false;
   const engine = process.calls;

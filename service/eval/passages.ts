@@ -41,7 +41,7 @@ export async function* passagesOf(folder: string): AsyncGenerator<Passage> {
   const ignoreFiles = new IgnoreFiles();
   const read = async (path: string): Promise<SourceFile | undefined> => {
     const file = join(folder, path);
-    if (await ignoreFiles.exclusionOf(URI.file(file), URI.file(folder))) return undefined;
+    if (await ignoreFiles.matchOf(URI.file(file), URI.file(folder))) return undefined;
     if ((await stat(file)).size > FILE_BYTES_MAX) return undefined;
     return {
       uri: pathToFileURL(file).href,

@@ -13,7 +13,7 @@ const SHARED_MS = 100;
 const REMOTE_MS = { inside: 500, outside: 10_000 };
 export const OWN_FILE = ".pilotlightignore";
 
-export interface Exclusion {
+export interface IgnoreMatch {
   /** The path of the ignore file. */
   by: string;
   /** Whether that is a .pilotlightignore, and not one of git's. */
@@ -48,7 +48,7 @@ export class IgnoreFiles {
   }
 
   /** As the document was opened, or with links followed. */
-  async exclusionOf(document: URI, workspace: URI | undefined): Promise<Exclusion | undefined> {
+  async matchOf(document: URI, workspace: URI | undefined): Promise<IgnoreMatch | undefined> {
     if (!this.reaches(document) || !(workspace || isOnDisk(document))) return undefined;
     const real = withLinksFollowed(document);
     const asOpened = await this.judge(document, workspace);
@@ -57,7 +57,7 @@ export class IgnoreFiles {
   }
 
   /** Judges each folder on the way down and then the file, as git does. Our rules overrule git's, and never the reverse. */
-  private async judge(document: URI, workspace: URI | undefined): Promise<Exclusion | undefined> {
+  private async judge(document: URI, workspace: URI | undefined): Promise<IgnoreMatch | undefined> {
     const above = foldersAbove(document).filter((folder) => isOnDisk(folder) || contains(workspace, folder));
     const folders = await Promise.all(above.map((folder) => this.folderAt(folder, workspace)));
     const gitStart = whereGitStarts(folders, workspace);

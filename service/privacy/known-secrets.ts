@@ -5,7 +5,7 @@ import { findCredentials } from "./credentials";
 import { type Disk, foldersAbove, textReader, UNREADABLE } from "./files";
 import { OWN_FILE } from "./ignore-files";
 import { looksRandom } from "./named-credentials";
-import type { Bar, Policy, PrivacySettings } from "./policy";
+import type { Exclusion, Policy, PrivacySettings } from "./policy";
 import { hasSecretName } from "./secret-files";
 import { linesIn, type Span } from "./span";
 
@@ -27,31 +27,33 @@ const LINE_PREFIX = /^[\s+-]*(?:\d+[\t:-]\s*)?(?:export )?/;
 const WORD_BREAK = /[\s"'=:,]+/;
 const VARIABLE = /^[A-Za-z_][\w.]*=\S{4}/;
 
-export interface BarredText {
+export interface ExcludedText {
   text: string;
-  bar: Bar;
+  exclusion: Exclusion;
 }
 
 /** Where `text` repeats what barred files hold. */
-export function findQuotations(text: string, barred: readonly BarredText[]): Span[] {
-  if (barred.length === 0) return [];
+export function findQuotations(text: string, excluded: readonly ExcludedText[]): Span[] {
+  if (excluded.length === 0) return [];
   const byTail = new Map<string, Set<string>>();
-  for (const line of barred.flatMap(({ text }) => essentialLines(text))) {
+  for (const line of excluded.flatMap(({ text }) => significantLines(text))) {
     const tail = line.slice(-TAIL_CHARACTERS);
     byTail.set(tail, (byTail.get(tail) ?? new Set<string>()).add(line));
   }
   const repeats: (Span & { line: string })[] = [];
   let lineCount = 0;
   for (const { text: whole, start, end } of linesIn(text)) {
-    const essence = essenceOf(whole);
-    for (const line of byTail.get(essence.slice(-TAIL_CHARACTERS)) ?? [])
-      if (essence.endsWith(line)) repeats.push({ line, start, end });
+    const normalizedLine = normalized(whole);
+    for (const line of byTail.get(normalizedLine.slice(-TAIL_CHARACTERS)) ?? [])
+      if (normalizedLine.endsWith(line)) repeats.push({ line, start, end });
     lineCount++;
   }
 
   const present = new Set(repeats.map(({ line }) => line));
-  const quoted = new Set(barred.flatMap((file) => linesQuoted(file, present, lineCount)));
-  const values = new Set(barred.flatMap(({ text, bar }) => (bar.kind === "secret" ? valuesIn(text) : [])));
+  const quoted = new Set(excluded.flatMap((file) => linesQuoted(file, present, lineCount)));
+  const values = new Set(
+    excluded.flatMap(({ text, exclusion }) => (exclusion.kind === "secret" ? valuesIn(text) : [])),
+  );
   return [
     ...repeats.filter(({ line }) => quoted.has(line)),
     ...[...values].slice(0, VALUES_MAX).flatMap((value) => occurrencesOf(value, text)),
@@ -64,11 +66,11 @@ export function mayQuoteFiles(text: string): boolean {
 }
 
 /** The secret and private files in a folder, and if `isProject` in those below it. */
-export async function readBarredFiles(
+export async function readExcludedFiles(
   { folder, isProject }: { folder: URI; isProject: boolean },
   policy: Policy,
   settings: PrivacySettings,
-): Promise<BarredText[]> {
+): Promise<ExcludedText[]> {
   const disk = policy.diskOf(folder);
   if (!disk) return [];
   const files = await filesIn(folder, isProject, disk);
@@ -79,14 +81,14 @@ export async function readBarredFiles(
   const secret = new Set(files.filter(({ path }) => hasSecretName(path, settings["privacy.secretFiles"])));
   const others = files.filter((uri) => !secret.has(uri) && mayBePrivate(uri.path));
 
-  const found: BarredText[] = [];
+  const found: ExcludedText[] = [];
   let bytesLeft = BYTES_MAX;
   for (const { uri, size } of [...(await smallestFirst([...secret], disk)), ...(await smallestFirst(others, disk))]) {
     if (size > bytesLeft) continue;
-    const bar = await policy.barOn({ uri: uri.toString(), holdsPrivateKey: false }, settings);
-    if (!bar || bar.kind === "git-ignored") continue;
+    const exclusion = await policy.exclusionOf({ uri: uri.toString(), holdsPrivateKey: false }, settings);
+    if (!exclusion || exclusion.kind === "git-ignored") continue;
     bytesLeft -= size;
-    found.push({ bar, text: (await disk.read(uri).catch(() => "")) ?? "" });
+    found.push({ exclusion, text: (await disk.read(uri).catch(() => "")) ?? "" });
   }
   return found;
 }
@@ -135,8 +137,8 @@ async function smallestFirst(files: URI[], disk: Disk): Promise<{ uri: URI; size
 }
 
 /** `present` are the barred lines that a text of `lineCount` lines has. */
-function linesQuoted({ text, bar }: BarredText, present: ReadonlySet<string>, lineCount: number): string[] {
-  const own = essentialLines(text);
+function linesQuoted({ text, exclusion }: ExcludedText, present: ReadonlySet<string>, lineCount: number): string[] {
+  const own = significantLines(text);
   const shared = own.filter((line) => present.has(line));
   const isMuch = shared.length >= Math.min(QUOTATION.lines, own.length / 2, Math.max(2, lineCount / 2));
   const hasRun = own.some((_, first) => {
@@ -148,11 +150,11 @@ function linesQuoted({ text, bar }: BarredText, present: ReadonlySet<string>, li
     );
   });
   if (isMuch || hasRun) return shared;
-  return bar.kind === "secret" ? shared.filter((line) => VARIABLE.test(line)) : [];
+  return exclusion.kind === "secret" ? shared.filter((line) => VARIABLE.test(line)) : [];
 }
 
-function essentialLines(text: string): string[] {
-  return [...new Set(text.split("\n").map(essenceOf))].filter((line) => /[\p{L}\p{N}].{2}/u.test(line));
+function significantLines(text: string): string[] {
+  return [...new Set(text.split("\n").map(normalized))].filter((line) => /[\p{L}\p{N}].{2}/u.test(line));
 }
 
 /** Those that would give something away alone. A port or the word "production" would not. */
@@ -168,6 +170,6 @@ function occurrencesOf(value: string, text: string): Span[] {
   return spans;
 }
 
-function essenceOf(line: string): string {
+function normalized(line: string): string {
   return line.replace(LINE_PREFIX, "").trimEnd();
 }

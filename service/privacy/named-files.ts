@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { URI } from "vscode-uri";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { repositoryAround, resolvePath } from "./files";
-import { type BarredText, readBarredFiles } from "./known-secrets";
-import { type Bar, Policy, type PrivacySettings } from "./policy";
+import { type ExcludedText, readExcludedFiles } from "./known-secrets";
+import { type Exclusion, Policy, type PrivacySettings } from "./policy";
 import { countPrivateKeys } from "./secret-files";
 
 /** For a name whose folder is not known. Only patterns can judge it. */
@@ -18,46 +18,46 @@ export interface OpenFile {
 }
 
 /** What is known of a client's files. */
-export interface Surroundings {
+export interface ClientFiles {
   policy: Policy;
   openFile: (uri: string) => OpenFile | undefined;
   /** Where the user is working: the workspace's folders, or the command's own. */
   folders: { uri: URI; isWorkspace: boolean }[];
 }
 
-export function noSurroundings(): Surroundings {
+export function noClientFiles(): ClientFiles {
   return { policy: new Policy(() => undefined), openFile: () => undefined, folders: [] };
 }
 
 /** It remembers what it has read, so it lasts for one request. */
 export class NamedFiles {
-  private readonly barredFiles = new Map<string, Promise<BarredText[]>>();
+  private readonly excludedFiles = new Map<string, Promise<ExcludedText[]>>();
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly client: ClientFiles,
     private readonly settings: PrivacySettings,
   ) {}
 
   /** `text` is some of the file, and the rest is looked at too. */
-  async barOn(uri: string, text: string = ""): Promise<Bar | undefined> {
-    const { policy, openFile } = this.surroundings;
+  async exclusionOf(uri: string, text: string = ""): Promise<Exclusion | undefined> {
+    const { policy, openFile } = this.client;
     const open = openFile(uri);
     const holdsPrivateKey =
       countPrivateKeys(text) > 0 || (open?.holdsPrivateKey ?? (await holdsKeyOnDisk(URI.parse(uri), policy)));
-    return policy.barOn({ uri: open?.uri ?? uri, holdsPrivateKey }, this.settings);
+    return policy.exclusionOf({ uri: open?.uri ?? uri, holdsPrivateKey }, this.settings);
   }
 
   /** The same for a word that may be no file's name at all, as `token` and `process.env` seldom are. */
-  async barOnWord(word: string, folder?: URI): Promise<Bar | undefined> {
+  async exclusionOfWord(word: string, folder?: URI): Promise<Exclusion | undefined> {
     const file = this.locate(word, folder);
     const mayBeFile =
       /^\.|^\S*[\\/]\S*$/.test(word) || (file.scheme === "file" ? existsSync(file.fsPath) : word.includes("."));
-    return mayBeFile ? this.barOn(file.toString()) : undefined;
+    return mayBeFile ? this.exclusionOf(file.toString()) : undefined;
   }
 
   /** Git gives paths from the repository's root, and other programs from where they run. */
   locate(path: string, folder?: URI): URI {
-    const bases = folder ? [folder] : this.surroundings.folders.map(({ uri }) => uri);
+    const bases = folder ? [folder] : this.client.folders.map(({ uri }) => uri);
     const candidates = bases
       .flatMap((base) => [repositoryAround(base) ?? [], base].flat())
       .map((base) => resolvePath(base, path));
@@ -66,16 +66,16 @@ export class NamedFiles {
   }
 
   /** What the secret and private files hold, there and wherever else the user is working. */
-  async barredNear(folder: URI | undefined): Promise<BarredText[]> {
-    const { policy, folders } = this.surroundings;
+  async excludedNear(folder: URI | undefined): Promise<ExcludedText[]> {
+    const { policy, folders } = this.client;
     const places = [...(folder ? [{ uri: folder, isWorkspace: false }] : []), ...folders];
-    const found = new Set<Promise<BarredText[]>>();
+    const found = new Set<Promise<ExcludedText[]>>();
     for (const { uri, isWorkspace } of places) {
       const project = isWorkspace ? uri : repositoryAround(uri);
       const place = { folder: project ?? uri, isProject: project !== undefined };
       const key = place.folder.toString();
-      const files = this.barredFiles.get(key) ?? readBarredFiles(place, policy, this.settings);
-      this.barredFiles.set(key, files);
+      const files = this.excludedFiles.get(key) ?? readExcludedFiles(place, policy, this.settings);
+      this.excludedFiles.set(key, files);
       found.add(files);
     }
     return (await Promise.all(found)).flat();

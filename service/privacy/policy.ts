@@ -3,36 +3,36 @@
 import { URI } from "vscode-uri";
 import type { Settings } from "../protocol/settings";
 import { type Disk, localDisk, type RemoteFiles } from "./files";
-import { FreshAnswers } from "./fresh";
+import { RefreshingCache } from "./refreshing-cache";
 import { IgnoreFiles } from "./ignore-files";
 import { findSecretPattern } from "./secret-files";
 
 export type PrivacySettings = Pick<Settings, "privacy.secretFiles">;
 
 /** Why a model does not see a file. */
-export interface Bar {
+export interface Exclusion {
   /** `private` is by .pilotlightignore. Only `git-ignored` gives way when the user chooses that very file. */
   kind: "secret" | "private" | "git-ignored";
   /** Follows "because". */
   because: string;
 }
 
-export interface Candidate {
+export interface FileToCheck {
   uri: string;
   holdsPrivateKey: boolean;
 }
 
-const HOLDS_KEY: Bar = { kind: "secret", because: "it holds a private key" };
+const HOLDS_KEY: Exclusion = { kind: "secret", because: "it holds a private key" };
 
 /** What is left of a bar when the user has chosen the file. */
-export function firm(bar: Bar | undefined): Bar | undefined {
-  return bar?.kind === "git-ignored" ? undefined : bar;
+export function unlessGitIgnored(exclusion: Exclusion | undefined): Exclusion | undefined {
+  return exclusion?.kind === "git-ignored" ? undefined : exclusion;
 }
 
 /** The policy as it applies to one client's files. */
 export class Policy {
   private readonly ignoreFiles: IgnoreFiles;
-  private readonly bars = new FreshAnswers<Promise<Bar | undefined>>();
+  private readonly exclusions = new RefreshingCache<Promise<Exclusion | undefined>>();
 
   constructor(
     private readonly workspaceOf: (file: URI) => URI | undefined,
@@ -52,13 +52,15 @@ export class Policy {
     return this.remote?.isAvailable() ? this.remote : undefined;
   }
 
-  async barOn({ uri, holdsPrivateKey }: Candidate, settings: PrivacySettings): Promise<Bar | undefined> {
+  async exclusionOf({ uri, holdsPrivateKey }: FileToCheck, settings: PrivacySettings): Promise<Exclusion | undefined> {
     const patterns = settings["privacy.secretFiles"];
-    const bar = await this.bars.get(`${uri}\n${patterns.join("\n")}`, () => this.barByPath(uri, patterns));
-    return holdsPrivateKey && bar?.kind !== "secret" ? HOLDS_KEY : bar;
+    const exclusion = await this.exclusions.get(`${uri}\n${patterns.join("\n")}`, () =>
+      this.exclusionByPath(uri, patterns),
+    );
+    return holdsPrivateKey && exclusion?.kind !== "secret" ? HOLDS_KEY : exclusion;
   }
 
-  private async barByPath(uri: string, patterns: readonly string[]): Promise<Bar | undefined> {
+  private async exclusionByPath(uri: string, patterns: readonly string[]): Promise<Exclusion | undefined> {
     const pattern = findSecretPattern(uri, patterns);
     // The longest of the built-in patterns would tell a reader nothing.
     const isLong = pattern?.includes("{") && !patterns.includes(pattern);
@@ -66,10 +68,10 @@ export class Policy {
     if (pattern !== undefined) return { kind: "secret", because: `it matches the secret-file pattern ${pattern}` };
     const location = URI.parse(uri);
     const workspace = this.workspaceOf(location);
-    const exclusion = await this.ignoreFiles.exclusionOf(location, workspace);
-    if (!exclusion) return undefined;
+    const ignored = await this.ignoreFiles.matchOf(location, workspace);
+    if (!ignored) return undefined;
     const root = workspace?.path.replace(/\/?$/, "/") ?? "";
-    const by = exclusion.by.startsWith(root) ? exclusion.by.slice(root.length) : exclusion.by;
-    return { kind: exclusion.isOwn ? "private" : "git-ignored", because: `${by} excludes it` };
+    const by = ignored.by.startsWith(root) ? ignored.by.slice(root.length) : ignored.by;
+    return { kind: ignored.isOwn ? "private" : "git-ignored", because: `${by} excludes it` };
   }
 }

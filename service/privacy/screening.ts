@@ -9,9 +9,9 @@ import { PilotlightError } from "../base/errors";
 import { expandTilde } from "../base/home";
 import { findCredentials, maskCredentials, maskSpans } from "./credentials";
 import { fileDiffsIn } from "./diffs";
-import { type BarredText, findQuotations, mayQuoteFiles } from "./known-secrets";
-import { NamedFiles, type Surroundings } from "./named-files";
-import { type Bar, firm, type PrivacySettings } from "./policy";
+import { type ExcludedText, findQuotations, mayQuoteFiles } from "./known-secrets";
+import { NamedFiles, type ClientFiles } from "./named-files";
+import { type Exclusion, unlessGitIgnored, type PrivacySettings } from "./policy";
 import { linesIn, merged, type Span } from "./span";
 
 const LEFT_OUT = "[The changes to one file are left out here.]";
@@ -30,10 +30,10 @@ export class Screening {
   private readonly files: NamedFiles;
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly client: ClientFiles,
     settings: PrivacySettings,
   ) {
-    this.files = new NamedFiles(surroundings, settings);
+    this.files = new NamedFiles(client, settings);
   }
 
   get withheld(): string[] {
@@ -89,7 +89,7 @@ export class Screening {
       return [];
     }
     if (uri === undefined) return [{ ...given, label, text: await this.looseText(text, label, where) }];
-    const rest = await this.withoutBarredDiffs(text, label);
+    const rest = await this.withoutExcludedDiffs(text, label);
     const inContext = this.credentialsInContext(uri, rest.text);
     return [{ ...given, label, text: this.masked(rest.text, label, inContext) }];
   }
@@ -98,11 +98,13 @@ export class Screening {
     if (uri === undefined) {
       // A client that gives no address usually names the file in the label, before any line numbers.
       const name = label.replace(/:[\d-]+$/, "");
-      return firm(await this.files.barOnWord(name.includes(".") && !isAbsolute(name) ? `./${name}` : name))?.because;
+      return unlessGitIgnored(
+        await this.files.exclusionOfWord(name.includes(".") && !isAbsolute(name) ? `./${name}` : name),
+      )?.because;
     }
-    const bar = await this.files.barOn(uri, text);
-    if (bar?.kind !== "git-ignored") return bar?.because;
-    return automatic ? `${bar.because} and you did not attach it yourself` : undefined;
+    const exclusion = await this.files.exclusionOf(uri, text);
+    if (exclusion?.kind !== "git-ignored") return exclusion?.because;
+    return automatic ? `${exclusion.because} and you did not attach it yourself` : undefined;
   }
 
   /** A command may print a file in any form, so none of its output can be trusted. */
@@ -110,35 +112,37 @@ export class Screening {
     const quoted = Array.from(command.matchAll(/"([^"]+)"|'([^']+)'/g), ([, double, single]) => double ?? single ?? "");
     const words = command.split(/(?<!\\)\s|["'`;|&<>()=,]|:(?![\\/])/).map((word) => word.replaceAll("\\ ", " "));
     for (const word of new Set([...words, ...quoted].filter(Boolean))) {
-      const bar = firm(await this.files.barOnWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder));
-      if (bar) return `the command names ${maskCredentials(word)}, and ${bar.because}`;
+      const exclusion = unlessGitIgnored(
+        await this.files.exclusionOfWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder),
+      );
+      if (exclusion) return `the command names ${maskCredentials(word)}, and ${exclusion.because}`;
     }
     return undefined;
   }
 
   /** Text that is no one file's, and so may quote any. */
   private async looseText(given: string, where: string, folder?: URI): Promise<string> {
-    const { text, removed } = await this.withoutBarredDiffs(stripVTControlCharacters(given), where, folder);
-    const nearby = mayQuoteFiles(text) ? await this.files.barredNear(folder) : [];
+    const { text, removed } = await this.withoutExcludedDiffs(stripVTControlCharacters(given), where, folder);
+    const nearby = mayQuoteFiles(text) ? await this.files.excludedNear(folder) : [];
     const quotations = findQuotations(text, [...removed, ...nearby]);
-    return this.masked(text, where, [...quotations, ...(await this.linesFromBarredFiles(text, folder))]);
+    return this.masked(text, where, [...quotations, ...(await this.linesFromExcludedFiles(text, folder))]);
   }
 
-  private async withoutBarredDiffs(
+  private async withoutExcludedDiffs(
     text: string,
     where: string,
     folder?: URI,
-  ): Promise<{ text: string; removed: BarredText[] }> {
-    const removed: BarredText[] = [];
+  ): Promise<{ text: string; removed: ExcludedText[] }> {
+    const removed: ExcludedText[] = [];
     let [kept, from] = ["", 0];
     for (const { start, end, paths } of fileDiffsIn(text)) {
       const part = text.slice(start, end);
       for (const path of new Set(paths)) {
-        const bar = await this.files.barOn(this.files.locate(path, folder).toString(), part);
-        if (!bar) continue;
-        this.notes.add(`${maskCredentials(path)} is left out of ${where}, because ${bar.because}.`);
+        const exclusion = await this.files.exclusionOf(this.files.locate(path, folder).toString(), part);
+        if (!exclusion) continue;
+        this.notes.add(`${maskCredentials(path)} is left out of ${where}, because ${exclusion.because}.`);
         // Its lines may be in another file's part too, if git did not see that it was renamed.
-        if (bar.kind !== "git-ignored") removed.push({ bar, text: part.slice(part.indexOf("\n@@") + 1) });
+        if (exclusion.kind !== "git-ignored") removed.push({ exclusion, text: part.slice(part.indexOf("\n@@") + 1) });
         [kept, from] = [kept + text.slice(from, start) + LEFT_OUT, end];
         break;
       }
@@ -146,16 +150,16 @@ export class Screening {
     return { text: kept + text.slice(from), removed };
   }
 
-  private async linesFromBarredFiles(text: string, folder: URI | undefined): Promise<Span[]> {
-    const bars = new Map<string, Bar | undefined>();
+  private async linesFromExcludedFiles(text: string, folder: URI | undefined): Promise<Span[]> {
+    const exclusions = new Map<string, Exclusion | undefined>();
     const spans: Span[] = [];
     for (const line of linesIn(text)) {
       const [prefix = "", path] = QUOTING_PATH.exec(line.text.slice(0, 300)) ?? [];
       const rest = line.text.slice(prefix.length);
       // In ".env: how do I load it?" the file is only spoken of.
       if (path === undefined || /^(?: \S|\s*$)/.test(rest)) continue;
-      if (!bars.has(path)) bars.set(path, await this.files.barOnWord(path, folder));
-      const kind = bars.get(path)?.kind;
+      if (!exclusions.has(path)) exclusions.set(path, await this.files.exclusionOfWord(path, folder));
+      const kind = exclusions.get(path)?.kind;
       // Errors in dependencies and build output are what terminals are attached for.
       if (kind && !(kind === "git-ignored" && POSITION.test(rest)))
         spans.push({ start: line.start + prefix.length, end: line.end });
@@ -165,7 +169,7 @@ export class Screening {
 
   /** A selection may hold a credential without the name that gives it away. */
   private credentialsInContext(uri: string, selected: string): Span[] {
-    const whole = this.surroundings.openFile(uri)?.text.toString() ?? "";
+    const whole = this.client.openFile(uri)?.text.toString() ?? "";
     const offset = whole.indexOf(selected);
     if (offset < 0 || selected.length === whole.length) return [];
     const from = Math.max(0, offset - SURROUNDING_CHARACTERS);

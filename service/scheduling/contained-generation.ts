@@ -1,5 +1,5 @@
 import type { Choice, Token } from "../engine/engine";
-import type { Generation, Proposal, Prospect } from "./generation";
+import type { Generation, Proposal, DraftHints } from "./generation";
 
 /**
  * A generation runs its feature's code, such as filters, in the middle of a step that other jobs share. An exception
@@ -9,12 +9,12 @@ export class ContainedGeneration implements Generation {
   failure?: { error: unknown };
   readonly settledLength: number;
   readonly lengthMax: number;
-  readonly landmarks: readonly number[];
+  readonly branchPoints: readonly number[];
 
   constructor(private readonly inner: Generation) {
     this.settledLength = inner.settledLength;
     this.lengthMax = inner.lengthMax;
-    this.landmarks = inner.landmarks;
+    this.branchPoints = inner.branchPoints;
   }
 
   get tokens(): readonly Token[] {
@@ -33,11 +33,11 @@ export class ContainedGeneration implements Generation {
     return this.attempt(() => this.inner.propose(guessesMax)) ?? { guesses: [], required: [""] };
   }
 
-  prospect(): Prospect | undefined {
-    const prospect = this.attempt(() => this.inner.prospect?.());
-    const usefulLength = prospect?.usefulLength;
-    if (!usefulLength) return prospect;
-    return { ...prospect, usefulLength: (draft) => this.attempt(() => usefulLength(draft)) ?? 0 };
+  draftHints(): DraftHints | undefined {
+    const hints = this.attempt(() => this.inner.draftHints?.());
+    const usefulLength = hints?.usefulLength;
+    if (!usefulLength) return hints;
+    return { ...hints, usefulLength: (draft) => this.attempt(() => usefulLength(draft)) ?? 0 };
   }
 
   accept(choice: Choice): void {

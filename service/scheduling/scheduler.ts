@@ -150,7 +150,7 @@ export class Scheduler {
         generation,
         sequence: state.id,
         position,
-        stopAt: state.checkpointDue(generation.landmarks),
+        stopAt: state.checkpointDue(generation.branchPoints),
         draft: undefined,
       });
     }
@@ -174,7 +174,8 @@ export class Scheduler {
 
     for (const [index, grant] of grants.entries()) this.commit(grant, picks[index] ?? [], endMs);
     for (const { runner } of grants) {
-      if (runner.state.tokens.length === runner.stopAt) await runner.state.takeCheckpoint(runner.generation.landmarks);
+      if (runner.state.tokens.length === runner.stopAt)
+        await runner.state.takeCheckpoint(runner.generation.branchPoints);
     }
   }
 

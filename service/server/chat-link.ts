@@ -1,7 +1,7 @@
 import type { CancellationToken, MessageConnection } from "vscode-languageserver-protocol";
 import type * as z from "zod";
 import { NamedFiles } from "../privacy/named-files";
-import { firm } from "../privacy/policy";
+import { unlessGitIgnored } from "../privacy/policy";
 import { Screening } from "../privacy/screening";
 import {
   Chat,
@@ -55,7 +55,7 @@ export function serveChat(connection: MessageConnection, service: Service, clien
   connection.onRequest(GetSecrecy, ({ uri, text }) =>
     explained(async () => {
       const files = new NamedFiles(client.surroundings(), service.settingsWith(client.overrides()));
-      return firm(await files.barOn(uri, textOf(text, "text")))?.because ?? null;
+      return unlessGitIgnored(await files.exclusionOf(uri, textOf(text, "text")))?.because ?? null;
     }),
   );
 }

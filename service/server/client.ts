@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import type { MessageConnection } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
 import { languageOf } from "../syntax/languages";
-import type { Surroundings } from "../privacy/named-files";
+import type { ClientFiles } from "../privacy/named-files";
 import { Policy } from "../privacy/policy";
 import { GetFileSize, ReadFile, ReadFolder } from "../protocol/completion";
 import type { SettingValues } from "../protocol/messages";
@@ -45,7 +45,7 @@ export class Client {
     });
   }
 
-  surroundings(workingFolder?: string): Surroundings {
+  surroundings(workingFolder?: string): ClientFiles {
     const workspaces = this.folders.all.map(({ uri }) => ({ uri: URI.parse(uri), isWorkspace: true }));
     const own = workingFolder === undefined ? [] : [{ uri: URI.parse(workingFolder), isWorkspace: false }];
     return {

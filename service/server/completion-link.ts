@@ -130,8 +130,8 @@ export class CompletionLink implements Disposable {
     const settings = this.service.settingsWith(this.client.overrides(uri));
     const document = uri === undefined ? undefined : this.client.documents.get(uri);
     // Not the keys' own policy, which may not yet have seen an ignore file that was just saved.
-    const bar = document && (await this.client.createPolicy().barOn(document, settings));
-    return (document && reasonAgainstDocument({ document, bar }, settings)) ?? reasonAgainstAll(settings);
+    const exclusion = document && (await this.client.createPolicy().exclusionOf(document, settings));
+    return (document && reasonAgainstDocument({ document, exclusion }, settings)) ?? reasonAgainstAll(settings);
   }
 
   private async complete(params: CompletionParams, token: CancellationToken): Promise<CompletionAnswer> {
@@ -250,8 +250,8 @@ export class CompletionLink implements Disposable {
     const client = this.seat.number;
     this.used.add(document.uri);
     this.service.closedFiles.remove(ownerOf(client, document.uri));
-    const [bar, syntax] = await Promise.all([
-      this.policy.barOn(document, this.service.settingsWith(this.client.overrides(uri))),
+    const [exclusion, syntax] = await Promise.all([
+      this.policy.exclusionOf(document, this.service.settingsWith(this.client.overrides(uri))),
       this.service.parsers.syntaxOf(languageOf(document)),
     ]);
     return {
@@ -262,7 +262,7 @@ export class CompletionLink implements Disposable {
       selectionEnd,
       name,
       workspace: workspace?.toString(),
-      bar,
+      exclusion,
       mayQuote: (other, settings) => this.project.mayQuote(other, workspace, settings),
       syntax,
       isManual: false,

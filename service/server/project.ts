@@ -5,7 +5,7 @@ import type { Mark, Source } from "../completion/context/ranking";
 import { type Chunk, chunksOf } from "../completion/context/snippets";
 import type { Document } from "../completion/document";
 import type { CompletionRequest } from "../completion/request";
-import { FreshAnswers } from "../privacy/fresh";
+import { RefreshingCache } from "../privacy/refreshing-cache";
 import { withLinksFollowed } from "../privacy/path-patterns";
 import type { Policy } from "../privacy/policy";
 import type { Settings } from "../protocol/settings";
@@ -32,7 +32,7 @@ export interface ProjectParts {
 export class Project {
   private readonly visits = new LRUCache<string, Visit>({ max: PLACES_REMEMBERED });
   private readonly chunks = new WeakMap<Document, { nearLine: number; chunks: Chunk[] }>();
-  private readonly belonging = new FreshAnswers<boolean>();
+  private readonly belonging = new RefreshingCache<boolean>();
 
   constructor(private readonly parts: ProjectParts) {}
 
@@ -84,7 +84,7 @@ export class Project {
     const belongs = this.belonging.get(`${file.uri} ${workspace.toString()}`, () =>
       this.belongsTo(workspace, file.uri),
     );
-    return belongs && !(await policy.barOn(file, settings));
+    return belongs && !(await policy.exclusionOf(file, settings));
   }
 
   /** Even with links followed. */

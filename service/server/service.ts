@@ -5,7 +5,7 @@ import type { Source } from "../completion/context/ranking";
 import { reasonAgainstAll } from "../completion/declining";
 import { type CompletionRequest, type Place, prepareRequest } from "../completion/request";
 import type { Parsers } from "../syntax/parsers";
-import { noSurroundings, type Surroundings } from "../privacy/named-files";
+import { noClientFiles, type ClientFiles } from "../privacy/named-files";
 import { Screening } from "../privacy/screening";
 import type { ChatAnswer, ChatParams, Progress } from "../protocol/chat";
 import { hasCode, messageOf } from "../base/errors";
@@ -34,7 +34,7 @@ const CHATS_KEPT = 8;
 
 export interface Caller {
   keys?: ServerKeys;
-  surroundings?: Surroundings;
+  surroundings?: ClientFiles;
 }
 
 /** What all clients share, whatever they are connected by. */
@@ -161,7 +161,7 @@ export class Service {
     overrides: Record<string, unknown>,
     signal: AbortSignal,
     onDelta: (delta: Progress) => void,
-    { keys = {}, surroundings = noSurroundings() }: Caller = {},
+    { keys = {}, surroundings = noClientFiles() }: Caller = {},
   ): Promise<ChatAnswer> {
     const asSet = this.settingsWith(overrides);
     const screening = new Screening(surroundings, asSet);
@@ -192,7 +192,7 @@ export class Service {
 
   async countTokens(given: string, overrides: Record<string, unknown>, caller: Caller = {}): Promise<number> {
     const settings = this.settingsWith(overrides);
-    const { keys = {}, surroundings = noSurroundings() } = caller;
+    const { keys = {}, surroundings = noClientFiles() } = caller;
     const { text } = await new Screening(surroundings, settings).message({ role: "user", text: given });
     return this.team.route(
       "chat",

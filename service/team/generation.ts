@@ -27,7 +27,7 @@ export async function generate({ tokens, word }: Prompt, order: Order): Promise<
   const { model, request, clock, signal } = order;
   const { dialect, vocabulary } = model;
   const whole = [...tokens, ...word];
-  const unhealed = (): Promise<Generated> => generate({ tokens: whole, word: [], landmarks: [] }, order);
+  const unhealed = (): Promise<Generated> => generate({ tokens: whole, word: [], branchPoints: [] }, order);
   const spelling = textOf(vocabulary.spell(word));
   // A server can be held only to whole characters.
   if (word.length > 0 && (!request.settings["completion.healWords"] || spelling.includes("\uFFFD"))) return unhealed();

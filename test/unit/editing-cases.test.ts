@@ -355,8 +355,8 @@ describe("when not to ask", () => {
     ["completion is off", "disabled", { settings: { "completion.enabled": false } }],
     ["its language is off", "disabled", { settings: { "completion.disabledLanguages": ["python"] } }],
     ["its file is off", "disabled", { settings: { "completion.disabledFiles": ["project/"] } }],
-    ["it is secret", "secret-file", { bar: { kind: "secret", because: "it holds a private key" } }],
-    ["it is ignored", "ignored-file", { bar: { kind: "git-ignored", because: ".gitignore excludes it" } }],
+    ["it is secret", "secret-file", { exclusion: { kind: "secret", because: "it holds a private key" } }],
+    ["it is ignored", "ignored-file", { exclusion: { kind: "git-ignored", because: ".gitignore excludes it" } }],
   ])("not even then if %s", async (_, code, options) => {
     expect(await codes("TOKEN=canary123▮", options)).toEqual([code, code]);
   });

@@ -162,7 +162,7 @@ test("a glob that backtracks is given up on, and a secret file's then counts as 
 fuzz("ignore files", 40, async (random) => {
   const text = mutate(random, "build/\n*.log\n!keep/**/[a-z].log\n\\#a\n");
   const files = new IgnoreFiles({ isAvailable: () => true, read: async () => text });
-  await files.exclusionOf(URI.parse("remote:/w/keep/data.log"), URI.parse("remote:/w"));
+  await files.matchOf(URI.parse("remote:/w/keep/data.log"), URI.parse("remote:/w"));
 });
 
 fuzz("settings.json", 150, (random) =>

@@ -20,10 +20,7 @@ beforeEach(() => {
 });
 
 const exclusionOf = (path, workspace = ".") =>
-  new IgnoreFiles().exclusionOf(
-    URI.file(join(project, path)),
-    workspace ? URI.file(join(project, workspace)) : undefined,
-  );
+  new IgnoreFiles().matchOf(URI.file(join(project, path)), workspace ? URI.file(join(project, workspace)) : undefined);
 
 test("whatever the rules and wherever the workspace, a file is ignored exactly if git says so", async () => {
   const random = seeded(1);
@@ -139,9 +136,7 @@ test("on another machine the client reads the same files", async () => {
     path.startsWith("/home/me/") ? readFileSync(path.replace("/home/me", home), "utf8") : undefined;
   const files = new IgnoreFiles({ isAvailable: () => true, read });
   const remote = (path) => URI.parse(`vscode-remote://box/home/me/project/src/${path}`);
-  const verdicts = await Promise.all(
-    ["a.py", "b.py", "c.py"].map((path) => files.exclusionOf(remote(path), remote(""))),
-  );
+  const verdicts = await Promise.all(["a.py", "b.py", "c.py"].map((path) => files.matchOf(remote(path), remote(""))));
   expect(verdicts.map(Boolean)).toEqual([true, true, false]);
 });
 
@@ -174,6 +169,6 @@ test.each([
   };
   const files = new IgnoreFiles({ isAvailable: () => true, read, list });
   const remote = (path) => URI.parse(`vscode-remote://box${folder}/${path}`);
-  const verdicts = await Promise.all(["a.py", "b.py"].map((path) => files.exclusionOf(remote(path), remote(""))));
+  const verdicts = await Promise.all(["a.py", "b.py"].map((path) => files.matchOf(remote(path), remote(""))));
   expect(verdicts.map(Boolean)).toEqual([true, false]);
 });

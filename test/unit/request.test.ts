@@ -7,10 +7,10 @@ import { Policy } from "../../service/privacy/policy";
 import { placeAt, requestAt } from "../support/cursor";
 
 async function requestIn(marked, uri, patterns = []) {
-  const bar = await new Policy(() => undefined).barOn(placeAt(marked, uri).document, {
+  const exclusion = await new Policy(() => undefined).exclusionOf(placeAt(marked, uri).document, {
     "privacy.secretFiles": patterns,
   });
-  return requestAt(marked, {}, { uri, bar });
+  return requestAt(marked, {}, { uri, exclusion });
 }
 const codeFor = async (uri, patterns) => (await requestIn("TOKEN=▮", uri, patterns)).code;
 

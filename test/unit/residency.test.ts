@@ -122,7 +122,8 @@ describe("idling", () => {
     const { intend, machine } = createService();
     await intend({ "completion.enabled": false });
     await intend({ "completion.trigger": "manual" });
-    for (const place of [{ ...placeAt("A=▮"), bar: { kind: "secret" } }, placeAt("cou▮nter")]) await intend({}, place);
+    for (const place of [{ ...placeAt("A=▮"), exclusion: { kind: "secret" } }, placeAt("cou▮nter")])
+      await intend({}, place);
     expect([machine.processes, machine.looks]).toEqual([[], 0]);
   });
 

@@ -12,7 +12,7 @@ const QUESTION = { id: "a", messages: [{ role: "user", text: "total = add(items"
 const CHAT = { "chat.maxTokens": 12, "chat.temperature": 0 };
 
 describe("a fault costs one request at most", () => {
-  test.each(["accept", "propose", "prospect"])(
+  test.each(["accept", "propose", "draftHints"])(
     "an exception in a suggestion's %s spares the engine and a chat",
     async (method) => {
       const { press, service, machine, configuration } = createService(CHAT);

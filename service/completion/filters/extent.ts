@@ -1,7 +1,7 @@
 // How many lines a suggestion has.
 import { indentationOf } from "../../syntax/indentation";
 import { mergeClosers } from "../closers";
-import { endAt, type Filter, isBlank, type Line, linesOf, stepsOut, type Surroundings } from "./filter";
+import { endAt, type Filter, isBlank, type Line, linesOf, stepsOut, type CursorContext } from "./filter";
 
 const LIST_ITEM = /^\s*-(?:\s|$)/;
 
@@ -39,7 +39,7 @@ export const endWithLineOrBlock: Filter = (draft, around) => {
 };
 
 /** Undefined where the suggestion starts no block. */
-function blockTestOf(first: Line, rest: Line[], around: Surroundings): ((line: Line) => boolean) | undefined {
+function blockTestOf(first: Line, rest: Line[], around: CursorContext): ((line: Line) => boolean) | undefined {
   const { before, after, point } = around;
   const depth = depthOf(first);
   if (isBlank(before) && isBlank(after)) return (line) => depthOf(line) >= depth;
@@ -54,7 +54,7 @@ function blockTestOf(first: Line, rest: Line[], around: Surroundings): ((line: L
   return (line) => depthOf(line) > depth || (depthOf(line) === depth && mayBeLevel(line));
 }
 
-function opensBlock({ before, point }: Surroundings): boolean {
+function opensBlock({ before, point }: CursorContext): boolean {
   const line = before.trimEnd();
   if (/(?:[:\uFF1A]|=>)$/.test(line)) return true;
   const opened = point.read("").nestingAt(0);

@@ -3,13 +3,13 @@ import type { Excerpt } from "../excerpt";
 import type { InsertionPoint } from "../../syntax/insertion-point";
 
 /** Output on its way to becoming a suggestion. */
-export interface Draft {
+export interface Output {
   text: string;
   /** `open`: more may come. `cut-off`: a limit or doubt stopped it. `ended`: nothing further belongs to it. */
   state: "open" | "cut-off" | "ended";
 }
 
-export interface Surroundings extends Pick<Excerpt, "linesAbove" | "before" | "after" | "below" | "lineEnding"> {
+export interface CursorContext extends Pick<Excerpt, "linesAbove" | "before" | "after" | "below" | "lineEnding"> {
   /** On a line of only indentation, that indentation. `before` is then empty, and output starts at column 0. */
   indentation: string;
   point: InsertionPoint;
@@ -18,9 +18,9 @@ export interface Surroundings extends Pick<Excerpt, "linesAbove" | "before" | "a
   documentContains: (text: string) => boolean;
 }
 
-export type Filter = (draft: Draft, around: Surroundings) => Draft;
+export type Filter = (draft: Output, around: CursorContext) => Output;
 
-export function endAt(draft: Draft, length: number): Draft {
+export function endAt(draft: Output, length: number): Output {
   return { ...draft, text: draft.text.slice(0, length), state: "ended" };
 }
 
@@ -32,7 +32,7 @@ export interface Line {
   isWhole: boolean;
 }
 
-export function linesOf(draft: Draft, around: Surroundings): Line[] {
+export function linesOf(draft: Output, around: CursorContext): Line[] {
   let next = 0;
   return draft.text.split("\n").map((text, index, all) => {
     const offset = next;
@@ -43,7 +43,7 @@ export function linesOf(draft: Draft, around: Surroundings): Line[] {
 }
 
 /** Whether output from column 0 is indented less than the cursor is. */
-export function stepsOut(text: string, { indentation }: Surroundings): boolean {
+export function stepsOut(text: string, { indentation }: CursorContext): boolean {
   return !text.startsWith(indentation);
 }
 

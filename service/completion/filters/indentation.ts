@@ -1,5 +1,5 @@
 import { indentationOf } from "../../syntax/indentation";
-import { type Filter, isBlank, linesOf, type Surroundings } from "./filter";
+import { type Filter, isBlank, linesOf, type CursorContext } from "./filter";
 
 const USUAL_TAB_SIZE = 4;
 const SPACES_PER_LEVEL = [2, 3, 4, 8];
@@ -36,7 +36,7 @@ export const useFileIndentation: Filter = (draft, around) => {
 function spacesPerLevel(
   line: string,
   isBelowCursor: boolean,
-  { before, indentation, formatting }: Surroundings,
+  { before, indentation, formatting }: CursorContext,
 ): number {
   const spaces = indentationOf(line).length;
   const level = indentationOf(before + indentation).length;
@@ -46,7 +46,7 @@ function spacesPerLevel(
 }
 
 /** What the text shows, or where it shows nothing, what the editor says. Undefined for a file that mixes both. */
-function fileUsesTabs({ linesAbove, before, indentation, below, formatting }: Surroundings): boolean | undefined {
+function fileUsesTabs({ linesAbove, before, indentation, below, formatting }: CursorContext): boolean | undefined {
   if (indentation.startsWith("\t")) return true;
   const lines = [...linesAbove, before, ...below.split("\n")];
   const count = (start: string): number => lines.filter((line) => line.startsWith(start)).length;

@@ -1,6 +1,6 @@
 import { endAtBrokenCharacter, endAtFence, endAtSpelledMarker, removeCursorMarker, useLineFeeds } from "./characters";
 import { endWithLineOrBlock } from "./extent";
-import type { Draft, Filter, Surroundings } from "./filter";
+import type { Output, Filter, CursorContext } from "./filter";
 import { useFileIndentation } from "./indentation";
 import { dropUnfinishedLine, endBeforeCopy, endBeforeLoneTry, endLoop, endRunaway } from "./length";
 import { dropEcho, endBeforeRestOfLine, leadIntoWord, stayBetweenBars, stayInsideBrackets } from "./rest-of-line";
@@ -26,7 +26,7 @@ const FILTERS: readonly Filter[] = [
 ];
 
 /** Chooses the part of raw output that is worth offering. Whether that breaks the file is checked afterwards. */
-export function refine(output: string, state: Draft["state"], around: Surroundings): Draft {
+export function applyFilters(output: string, state: Output["state"], around: CursorContext): Output {
   // Output that leaves the cursor's line blank keeps its indentation.
   const text = around.indentation === "" ? output : output.replace(/^[ \t]*(?=\r?\n)/, around.indentation);
   return FILTERS.reduce((draft, filter) => filter(draft, around), { text, state });

@@ -1,4 +1,4 @@
-import { endAt, type Filter, isBlank, linesOf, type Surroundings } from "./filter";
+import { endAt, type Filter, isBlank, linesOf, type CursorContext } from "./filter";
 
 const REPEATS_IN_A_LOOP = 3;
 const RUNAWAY = /(\S.{1,23}?)\1{4,}.{0,23}$/;
@@ -52,6 +52,6 @@ export const endBeforeLoneTry: Filter = (draft, around) => {
   return lone && (lone.index > 0 || around.before === "") && !isHandledBelow ? endAt(draft, lone.index) : draft;
 };
 
-function nextLineOf({ below }: Surroundings): string | undefined {
+function nextLineOf({ below }: CursorContext): string | undefined {
   return /^.*\S/m.exec(below)?.[0];
 }

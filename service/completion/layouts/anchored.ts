@@ -19,13 +19,13 @@ const TYPED_CHARACTERS_MAX = 1000;
 interface Anchor {
   line: number;
   startLine: number;
-  site: number;
+  windowId: number;
   prefix: string;
   suffix: string;
   /** Everything up to and including MID. */
   tokens: Token[];
   /** After other files, the end of the prefix, which the next anchor down shares, and just before MID. */
-  landmarks: number[];
+  branchPoints: number[];
 }
 
 /**
@@ -50,7 +50,7 @@ export class AnchoredLayout implements PromptLayout {
     this.anchor = anchor;
     const typed = typedSince(anchor, excerpt);
     const { kept, word } = await splitOffWord(typed, await tokenizer.encode(typed), tokenizer);
-    return { tokens: anchor.tokens.concat(kept), word, landmarks: anchor.landmarks, site: anchor.site };
+    return { tokens: anchor.tokens.concat(kept), word, branchPoints: anchor.branchPoints, windowId: anchor.windowId };
   }
 
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
@@ -62,9 +62,9 @@ export class AnchoredLayout implements PromptLayout {
     const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
     // In a longer prefix, the last line feed is often one token with the white space after it.
-    const landmarks = [...afterSnippets(this.options, opening), above.length - 1, tokens.length - 1];
-    const { startLine, site } = prefix;
-    return { line: excerpt.line, startLine, site, prefix: prefix.text, suffix, tokens, landmarks };
+    const branchPoints = [...afterSnippets(this.options, opening), above.length - 1, tokens.length - 1];
+    const { startLine, windowId } = prefix;
+    return { line: excerpt.line, startLine, windowId, prefix: prefix.text, suffix, tokens, branchPoints };
   }
 }
 

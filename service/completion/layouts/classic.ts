@@ -43,7 +43,7 @@ export class ClassicLayout implements PromptLayout {
       ...suffix.slice(0, Math.max(0, size.suffixTokens - kept.length)),
       this.markers.middle,
     ];
-    return { tokens, word, landmarks: [...afterSnippets(this.options, opening), above.length] };
+    return { tokens, word, branchPoints: [...afterSnippets(this.options, opening), above.length] };
   }
 }
 

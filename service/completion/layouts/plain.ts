@@ -16,13 +16,13 @@ export class PlainLayout implements PromptLayout {
   async build(excerpt: Excerpt): Promise<Prompt> {
     const { tokenizer, name } = this.options;
     // In one piece: many tokenizers join a line feed to the indentation after it.
-    const { text, tokens, site } = await this.window.read(excerpt, excerpt.before);
+    const { text, tokens, windowId } = await this.window.read(excerpt, excerpt.before);
     const { kept, word } = await splitOffWord(text, tokens, tokenizer);
     this.lead ??= await leadOf(this.options);
     const opening = [...startOfText(tokenizer.vocabulary), ...this.lead];
     // A model needs at least one token to go on from.
     const context = this.lead.length + kept.length > 0 ? kept : await tokenizer.encode(`${name.path}\n`);
-    const landmarks = context.length > 1 ? afterSnippets(this.options, opening) : [];
-    return { tokens: [...opening, ...context], word, landmarks, site };
+    const branchPoints = context.length > 1 ? afterSnippets(this.options, opening) : [];
+    return { tokens: [...opening, ...context], word, branchPoints, windowId };
   }
 }

@@ -9,9 +9,9 @@ export interface Prompt {
   /** The unfinished word, taken off the prompt. Output must begin with its bytes. */
   word: Token[];
   /** Ascending positions, short of the end, where the next prompt is likely to part from this one. */
-  landmarks: number[];
+  branchPoints: number[];
   /** Prompts at different sites of a document share little, so each site keeps its state in a sequence of its own. */
-  site?: number;
+  windowId?: number;
 }
 
 /** Builds one document's prompts. It may remember its last, to keep the next alike. */

@@ -5,7 +5,7 @@ import type { Tokenizer } from "../../engine/tokenizer";
 /** How far the window may shrink or grow before its start moves. */
 const SLACK = 1 / 3;
 /** People go back and forth between a few places in a file: a function, its caller and the imports. */
-const SITES_MAX = 3;
+const KNOWN_STARTS_MAX = 3;
 const OPENING_CHARACTERS = 200;
 
 export interface Window {
@@ -13,10 +13,10 @@ export interface Window {
   text: string;
   tokens: Token[];
   /** Which of the remembered sites it is at. */
-  site: number;
+  windowId: number;
 }
 
-interface Site {
+interface KnownStart {
   number: number;
   startLine: number;
   /** Finds the start again after edits elsewhere have shifted its line. */
@@ -29,7 +29,7 @@ interface Site {
  */
 export class StickyWindow {
   /** The latest first. */
-  private sites: Site[] = [];
+  private knownStarts: KnownStart[] = [];
 
   constructor(
     private readonly tokenizer: Tokenizer,
@@ -38,16 +38,16 @@ export class StickyWindow {
 
   /** The window's lines followed by `tail`. */
   async read(excerpt: Excerpt, tail: string): Promise<Window> {
-    const window = (await this.atKnownSite(excerpt, tail)) ?? (await this.atNewSite(excerpt, tail));
-    const { site: number, startLine } = window;
+    const window = (await this.fromKnownStart(excerpt, tail)) ?? (await this.fromNewStart(excerpt, tail));
+    const { windowId: number, startLine } = window;
     const opening = linesOf(excerpt, startLine).slice(0, OPENING_CHARACTERS);
-    this.sites = [{ number, startLine, opening }, ...this.sites.filter((site) => site.number !== number)];
+    this.knownStarts = [{ number, startLine, opening }, ...this.knownStarts.filter((site) => site.number !== number)];
     return window;
   }
 
-  private async atKnownSite(excerpt: Excerpt, tail: string): Promise<Window | undefined> {
+  private async fromKnownStart(excerpt: Excerpt, tail: string): Promise<Window | undefined> {
     const firstLine = firstLineOf(excerpt);
-    for (const [age, site] of this.sites.entries()) {
+    for (const [age, site] of this.knownStarts.entries()) {
       const startLine = age === 0 ? site.startLine : lineOf(site.opening, excerpt);
       if (startLine === undefined || startLine < firstLine || startLine > excerpt.line) continue;
       const window = await this.from(startLine, site.number, excerpt, tail);
@@ -57,8 +57,8 @@ export class StickyWindow {
     return undefined;
   }
 
-  private async atNewSite(excerpt: Excerpt, tail: string): Promise<Window> {
-    const site = this.sites[SITES_MAX - 1]?.number ?? this.sites.length;
+  private async fromNewStart(excerpt: Excerpt, tail: string): Promise<Window> {
+    const site = this.knownStarts[KNOWN_STARTS_MAX - 1]?.number ?? this.knownStarts.length;
     const all = await this.from(firstLineOf(excerpt), site, excerpt, tail);
     if (all.tokens.length <= this.targetTokens) return all;
     const fitting = this.tokenizer.vocabulary.spell(all.tokens.slice(-this.targetTokens));
@@ -68,7 +68,7 @@ export class StickyWindow {
 
   private async from(startLine: number, site: number, excerpt: Excerpt, tail: string): Promise<Window> {
     const text = linesOf(excerpt, startLine) + tail;
-    return { startLine, site, text, tokens: await this.tokenizer.encode(text) };
+    return { startLine, windowId: site, text, tokens: await this.tokenizer.encode(text) };
   }
 }
 

@@ -5,7 +5,7 @@ import type { Response } from "undici";
 import { hasCode, PilotlightError } from "../../base/errors";
 import { sha256Of } from "../store/hashes";
 import type { Hub } from "./hub";
-import { Refusal } from "../../base/http";
+import { HttpError } from "../../base/http";
 import type { HashedFile, Order } from "./orders";
 import { withRetries } from "./retries";
 import { sizeOf } from "../store/store";
@@ -92,7 +92,7 @@ async function fetchRest(
 ): Promise<void> {
   const response = await source.open(sizeOf(path)).catch((error: unknown) => {
     // The server's file is now shorter than our part of it.
-    if (error instanceof Refusal && error.status === 416) return source.open(0);
+    if (error instanceof HttpError && error.status === 416) return source.open(0);
     throw error;
   });
   const start = response.status === 206 ? Number(/\d+/.exec(response.headers.get("content-range") ?? "")?.[0] ?? 0) : 0;

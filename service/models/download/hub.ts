@@ -3,7 +3,7 @@ import { HubApiError, listFiles } from "@huggingface/hub";
 import type { Response } from "undici";
 import { PilotlightError } from "../../base/errors";
 import type { HubFile } from "../catalogue";
-import { badVariable, httpUrlOf, Network, rangeFrom, Refusal } from "../../base/http";
+import { badVariable, httpUrlOf, Network, rangeFrom, HttpError } from "../../base/http";
 
 /** The largest repositories of quantisations have about a thousand. */
 const FILES_MAX = 20_000;
@@ -48,9 +48,12 @@ export class Hub implements AsyncDisposable {
     if (this.signal?.aborted) return this.signal.reason;
     if (error instanceof PilotlightError) return error;
     const status =
-      error instanceof Refusal ? error.status : error instanceof HubApiError ? error.statusCode : undefined;
+      error instanceof HttpError ? error.status : error instanceof HubApiError ? error.statusCode : undefined;
     if (status !== undefined) {
-      const { reason, remedy } = this.meaningOf(status, error instanceof Refusal ? error.retryAfterSeconds : undefined);
+      const { reason, remedy } = this.meaningOf(
+        status,
+        error instanceof HttpError ? error.retryAfterSeconds : undefined,
+      );
       const problem = `${this.endpoint} refused ${subject} (HTTP ${status}): ${reason}.`;
       return new PilotlightError("hub-refused", { problem, remedy });
     }

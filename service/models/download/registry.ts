@@ -2,7 +2,7 @@
 import { outputOf } from "../../base/system";
 import { hasCode, PilotlightError } from "../../base/errors";
 import type { FileSource } from "./download";
-import { httpUrlOf, type Network, rangeFrom, Refusal } from "../../base/http";
+import { httpUrlOf, type Network, rangeFrom, HttpError } from "../../base/http";
 
 const NPM_TIMEOUT_MS = 20_000;
 
@@ -46,7 +46,7 @@ export async function sourceOf(
     },
     explain(error) {
       if (signal?.aborted) return signal.reason as unknown;
-      if (error instanceof Refusal) return byHand(`Could not download ${subject} (HTTP ${error.status}).`);
+      if (error instanceof HttpError) return byHand(`Could not download ${subject} (HTTP ${error.status}).`);
       return network.explain(error, subject, address);
     },
   };
@@ -75,6 +75,6 @@ async function findInIndex(fileName: string, project: URL, network: Network): Pr
   const page = await network.get(project.href, { accept: "text/html" });
   const links = [...(await page.text()).matchAll(/href="([^"#]+)/g)].map(([, link = ""]) => link);
   const link = links.find((each) => each.endsWith(fileName));
-  if (!link) throw new Refusal(404);
+  if (!link) throw new HttpError(404);
   return new URL(link, page.url);
 }

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode } from "../../base/errors";
-import { Refusal } from "../../base/http";
+import { HttpError } from "../../base/http";
 
 /** In a row, with nothing gained between them. */
 const FAILURES_MAX = 3;
@@ -26,7 +26,7 @@ export async function withRetries<T>(
     } catch (error) {
       const reached = progress?.() ?? 0;
       if (reached > best) [best, failures] = [reached, 0];
-      const asked = error instanceof Refusal ? error.retryAfterSeconds : undefined;
+      const asked = error instanceof HttpError ? error.retryAfterSeconds : undefined;
       const seconds = asked ?? FIRST_PAUSE_SECONDS * failures;
       if (!mayPass(error) || failures >= FAILURES_MAX || seconds > WAIT_SECONDS_MAX) throw error;
       if (asked) onWait?.(asked);
@@ -36,7 +36,7 @@ export async function withRetries<T>(
 }
 
 function mayPass(error: unknown): boolean {
-  if (error instanceof Refusal) return error.status === 429 || error.status >= 500;
+  if (error instanceof HttpError) return error.status === 429 || error.status >= 500;
   // fetch reports every fault of the network as a TypeError.
   return error instanceof TypeError || hasCode(error, "cut-short");
 }

@@ -20,10 +20,14 @@ interface Match {
 }
 
 /** What followed the longest end of `tokens` that occurred before, in `echoes` or in itself. Of equals, the latest wins. */
-export function findRepeats(tokens: readonly Token[], echoes: readonly (readonly Token[])[], count: number): Repeat[] {
+export function findRepeats(
+  tokens: readonly Token[],
+  earlierOutputs: readonly (readonly Token[])[],
+  count: number,
+): Repeat[] {
   // It grows by each guess, so a copy that runs into its own beginning goes on as a loop.
   const own = [...tokens];
-  let matches = [...echoes, own].flatMap((text) => matchesIn(text, tokens));
+  let matches = [...earlierOutputs, own].flatMap((text) => matchesIn(text, tokens));
   const repeats: Repeat[] = [];
   while (repeats.length < count && matches.length > 0) {
     const best = matches.reduce((longest, match) => (match.length > longest.length ? match : longest));

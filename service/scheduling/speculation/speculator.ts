@@ -1,6 +1,6 @@
 import type { Choice, Token } from "../../engine/engine";
 import type { Clock } from "../../base/clock";
-import type { Prospect } from "../generation";
+import type { DraftHints } from "../generation";
 import type { Runner } from "../plan";
 import type { DraftedEngine } from "./drafted-engine";
 import { RepeatOdds } from "./repeat-odds";
@@ -37,15 +37,15 @@ export class Speculator {
 
   async begin(runner: Runner): Promise<Speculation | undefined> {
     const { generation, position } = runner;
-    const prospect = generation.prospect?.();
-    if (!prospect) return undefined;
+    const hints = generation.draftHints?.();
+    if (!hints) return undefined;
     const known = generation.tokens.length - position;
 
-    const repeats = findRepeats(generation.tokens, prospect.echoes, DRAFT_LENGTH_MAX);
+    const repeats = findRepeats(generation.tokens, hints.earlierOutputs, DRAFT_LENGTH_MAX);
     const [sequel, odds] = [repeats.map(({ token }) => token), repeats.map((repeat) => this.repeatOdds.of(repeat))];
-    const repeated = this.bestPartOf(sequel, odds, known, prospect);
+    const repeated = this.bestPartOf(sequel, odds, known, hints);
     const startMs = this.clock.nowMs();
-    const modelled = repeated.length === 0 ? await this.askModel(runner, known, prospect) : undefined;
+    const modelled = repeated.length === 0 ? await this.askModel(runner, known, hints) : undefined;
     const draftMs = this.clock.nowMs() - startMs;
     const draft = modelled ?? repeated;
 
@@ -65,7 +65,7 @@ export class Speculator {
   }
 
   /** The start of `draft` that promises the most tokens for its time. */
-  private bestPartOf(draft: Token[], odds: number[], known: number, prospect: Prospect): Token[] {
+  private bestPartOf(draft: Token[], odds: number[], known: number, hints: DraftHints): Token[] {
     if (this.costs.plainMs === undefined) return [];
     const gainOf = (length: number): number => {
       let [tokens, allRight] = [1, 1];
@@ -78,18 +78,18 @@ export class Speculator {
         (best, length) => (gainOf(length) > Math.max(GAIN_MIN, gainOf(best)) ? length : best),
         0,
       );
-    const wanted = draft.slice(0, bestUpTo(Math.max(0, Math.min(draft.length, prospect.tokensMax))));
-    return wanted.slice(0, bestUpTo(prospect.usefulLength?.(wanted) ?? wanted.length));
+    const wanted = draft.slice(0, bestUpTo(Math.max(0, Math.min(draft.length, hints.tokensMax))));
+    return wanted.slice(0, bestUpTo(hints.usefulLength?.(wanted) ?? wanted.length));
   }
 
-  private async askModel(runner: Runner, known: number, prospect: Prospect): Promise<Token[] | undefined> {
-    const isReady = this.costs.plainMs !== undefined && prospect.tokensMax > 0;
+  private async askModel(runner: Runner, known: number, hints: DraftHints): Promise<Token[] | undefined> {
+    const isReady = this.costs.plainMs !== undefined && hints.tokensMax > 0;
     if (!this.drafted || !isReady || this.model.stepsToRest-- > 0) return undefined;
     const { sequence, position, generation } = runner;
     const feed = { sequence, position, tokens: generation.tokens.slice(position) };
-    const guesses = await this.drafted.guess(feed, Math.min(MODEL_DRAFT_LENGTH_MAX, prospect.tokensMax));
+    const guesses = await this.drafted.guess(feed, Math.min(MODEL_DRAFT_LENGTH_MAX, hints.tokensMax));
     const [draft, odds] = [guesses.map(({ token }) => token), guesses.map(({ probability }) => probability)];
-    return this.bestPartOf(draft, odds, known, prospect);
+    return this.bestPartOf(draft, odds, known, hints);
   }
 
   /** Its own time counts against it, also when its guesses were too unsure to try. */

@@ -8,7 +8,7 @@ import { type Estimator, offloadOf, withDraft } from "./fit";
 import { openOnly } from "./own-cards";
 import { type EngineTarget, type Neighbour, place, type Placement, wantedContext } from "./placement";
 
-export interface SiteOrder {
+export interface PlacementRequest {
   target: EngineTarget;
   /** Where this target last ran. */
   earlier?: Placement;
@@ -22,7 +22,7 @@ function estimatorFor({ model, draft }: EngineTarget, { process: { calls } }: Op
   };
 }
 
-export function placeOn(opened: OpenBackend, { target, earlier, neighbour }: SiteOrder): Promise<Placement> {
+export function placeOn(opened: OpenBackend, { target, earlier, neighbour }: PlacementRequest): Promise<Placement> {
   const site = {
     listDevices: async () => bestFirst(await opened.process.calls.listGpus()),
     estimator: estimatorFor(target, opened),
@@ -32,23 +32,27 @@ export function placeOn(opened: OpenBackend, { target, earlier, neighbour }: Sit
 }
 
 /** An engine process, and where the model goes in it. On the CPU there is no choice to make. */
-export interface OpenSite {
+export interface PlacedProcess {
   opened: OpenBackend;
   planned?: Placement;
 }
 
-export async function openSite(backend: Backend, order: SiteOrder, program: WorkerProgram): Promise<OpenSite> {
+export async function openPlacedProcess(
+  backend: Backend,
+  request: PlacementRequest,
+  program: WorkerProgram,
+): Promise<PlacedProcess> {
   if (backend === "cpu") return { opened: await openBackend(backend, program) };
-  const { earlier } = order;
-  const plan = async (visibleCards?: string): Promise<Required<OpenSite>> => {
+  const { earlier } = request;
+  const plan = async (visibleCards?: string): Promise<Required<PlacedProcess>> => {
     // CUDA lists cards that it has no kernels for.
-    const provesItselfOn = backend === "cuda" && !earlier ? order.target.device : undefined;
+    const provesItselfOn = backend === "cuda" && !earlier ? request.target.device : undefined;
     const opened = await openBackend(backend, program, { visibleCards, provesItselfOn });
     try {
-      return { opened, planned: { ...(await placeOn(opened, order)), selector: visibleCards } };
+      return { opened, planned: { ...(await placeOn(opened, request)), selector: visibleCards } };
     } catch (error) {
       await opened.process.stop();
-      throw explainEngineError(error, order.target.model);
+      throw explainEngineError(error, request.target.model);
     }
   };
 

@@ -9,7 +9,7 @@ const RENEWED_AFTER_MS = 200;
 const RENEWAL_DELAY_MS = 5;
 
 /** Answers from the disk that every key needs. While someone types, none of their keys waits for one. */
-export class FreshAnswers<T> {
+export class RefreshingCache<T> {
   private readonly answers = new LRUCache<string, { atMs: number; answer: T; isRenewing?: boolean }>({ max: 1024 });
 
   get(key: string, lookUp: () => T): T {
