@@ -1,19 +1,11 @@
 import { commands, Disposable, type ExtensionContext, languages, ProgressLocation, Uri, window } from "vscode";
 import { describeHolders } from "../service/client/wording";
 import type { Home } from "../service/base/home";
-import {
-  LendUntilResumed,
-  Resume,
-  ResumeAll,
-  serverUrlsOf,
-  Sleep,
-  Stop,
-  TryAgain,
-  Wake,
-} from "../service/protocol/messages";
+import { LendUntilResumed, Resume, ResumeAll, Sleep, Stop, TryAgain, Wake } from "../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 import type { ModelsCli } from "./models/cli";
 import { inform, warn } from "./notices";
+import { pickAndRun, section } from "./picks";
 import type { Previews } from "./previews";
 import { registerAll } from "./register";
 import { Remembered, workspaceAddress } from "./remembered";
@@ -22,10 +14,9 @@ import type { ServiceLink } from "./service-link";
 import type { SettingsCourier } from "./settings-courier";
 import { installShellCommand } from "./shell-command";
 import { Snooze } from "./snooze";
-import type { StatusItem } from "./status-item";
-import { type Situation, viewOf } from "./status-view";
-
-const SETTLE = "pilotlight.settleSettings";
+import type { StatusItem } from "./status/status-item";
+import { menuOf } from "./status/menu";
+import { type Situation, viewOf } from "./status/status-view";
 
 export interface CommandParts {
   context: ExtensionContext;
@@ -35,35 +26,6 @@ export interface CommandParts {
   settings: SettingsCourier;
   cli: ModelsCli;
   previews: Previews;
-}
-
-function menuFor(situation: Situation): { label: string; command: string; argument?: string }[] {
-  const { status, isSnoozed, differences = [] } = situation;
-  const hasConflict = differences.some(({ kind }) => kind === "conflict");
-  const canResume = isSnoozed === true || Boolean(status?.leases.length) || Boolean(status?.cardProblem);
-  return [
-    ...(viewOf(situation).canTryAgain ? [{ label: "$(refresh) Try Again", command: "pilotlight.tryAgain" }] : []),
-    ...(hasConflict ? [{ label: "$(warning) Settle the Settings That Disagree", command: SETTLE }] : []),
-    ...(canResume ? [{ label: "$(debug-continue) Resume", command: "pilotlight.resume" }] : []),
-    ...(status && serverUrlsOf(status).length > 0
-      ? [{ label: "$(key) Set Team Server Key", command: "pilotlight.setServerKey" }]
-      : []),
-    ...(status?.state === "no-model" && !status.server
-      ? [{ label: "$(rocket) Set Up", command: "pilotlight.setUp" }]
-      : []),
-    { label: "$(comment-discussion) Open Chat", command: "pilotlight.openChat" },
-    { label: "$(sparkle) Choose the Completion Model", command: "pilotlight.chooseCompletionModel" },
-    { label: "$(comment) Choose the Chat Model", command: "pilotlight.chooseChatModel" },
-    { label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" },
-    { label: "$(debug-pause) Free GPU Now", command: "pilotlight.sleep" },
-    { label: "$(export) Lend GPU Until Resumed", command: "pilotlight.lend" },
-    { label: "$(flame) Wake", command: "pilotlight.wake" },
-    { label: "$(bell-slash) Snooze Suggestions", command: "pilotlight.snooze" },
-    { label: "$(code) Turn Suggestions On or Off for This Language", command: "pilotlight.toggleLanguage" },
-    { label: "$(question) Why No Suggestion Here?", command: "pilotlight.whyNoSuggestion" },
-    { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:pilotlight.pilotlight" },
-    { label: "$(output) Show Service Log", command: "pilotlight.showLog" },
-  ];
 }
 
 export function registerCommands({
@@ -94,7 +56,7 @@ export function registerCommands({
         inEditorTerms(await window.withProgress(progress, () => cli.doctor(keys))),
       );
     },
-    [SETTLE]: async () => settings.askAgain(await link.connect()),
+    "pilotlight.settleSettings": async () => settings.askAgain(await link.connect()),
     "pilotlight.resume": async () => {
       await snooze.end();
       await resume(link);
@@ -106,15 +68,23 @@ export function registerCommands({
       const { document } = await window.showTextDocument(Uri.file(home.log));
       await languages.setTextDocumentLanguage(document, "pilotlight-log");
     },
-    "pilotlight.showMenu": async () => {
-      const { situation } = statusItem;
-      const choice = await window.showQuickPick(menuFor(situation), {
-        title: viewOf(situation).tooltip.split("\n")[0],
-      });
-      if (choice) await commands.executeCommand(choice.command, choice.argument);
-    },
+    "pilotlight.showMenu": () => showMenu(statusItem.situation),
   });
   return Disposable.from(snooze, registered);
+}
+
+function showMenu(situation: Situation): Promise<void> {
+  const picks = menuOf(situation, window.activeTextEditor?.document.languageId).flatMap(({ title, items }) =>
+    section(
+      title,
+      items.map(({ label, description, command, argument }) => ({
+        label,
+        description,
+        run: () => commands.executeCommand(command, argument),
+      })),
+    ),
+  );
+  return pickAndRun(viewOf(situation).summary, picks);
 }
 
 async function tryAgain(link: ServiceLink, statusItem: StatusItem): Promise<void> {

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { FilePermission, languages, RelativePattern, type TextDocument, type TextEditor, workspace } from "vscode";
-import type { Standing } from "./status-view";
+import type { Standing } from "./status/status-view";
 
 /** Documents that people write in. Output, diffs' old sides and the like are left alone. */
 export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({

@@ -15,7 +15,7 @@ import { ServiceLink } from "./service-link";
 import { SettingsCourier } from "./settings-courier";
 import { refreshShellCommand } from "./shell-command";
 import { followStanding } from "./standing";
-import { StatusItem } from "./status-item";
+import { StatusItem } from "./status/status-item";
 import { watchWindow } from "./window-watchdog";
 
 /** Returns at once: the service is joined in the background, and no model loads until the user starts editing. */

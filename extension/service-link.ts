@@ -10,7 +10,7 @@ import { wasStopped } from "../service/client/service-record";
 import { answerProjectQuestions } from "./completion/project";
 import { KeyCourier } from "./server-keys";
 import type { SettingsCourier } from "./settings-courier";
-import type { StatusItem } from "./status-item";
+import type { StatusItem } from "./status/status-item";
 
 export interface LinkOptions {
   home: Home;

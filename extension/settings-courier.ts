@@ -14,7 +14,7 @@ import { setUserSetting, userSettings, windowSettings } from "./settings";
 import { doubtAboutUserFiles, doubtAboutWorkspaceFiles, SETTLE_MS } from "./settings-files";
 import { settingsMemory } from "./settings-memory";
 import { type Difference, SettingsSync } from "./settings-sync";
-import type { StatusItem } from "./status-item";
+import type { StatusItem } from "./status/status-item";
 
 const SECRET_FILES = "privacy.secretFiles";
 

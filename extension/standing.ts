@@ -4,7 +4,7 @@ import { problemOf } from "../service/base/errors";
 import { fromResponseError } from "../service/protocol/messages";
 import { standingOf } from "./editable";
 import type { ServiceLink } from "./service-link";
-import type { StatusItem } from "./status-item";
+import type { StatusItem } from "./status/status-item";
 
 /** Keeps the status told of what rules out suggestions in the active document, before a key has to find out. */
 export function followStanding(link: ServiceLink, statusItem: StatusItem): Disposable {

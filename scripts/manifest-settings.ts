@@ -13,6 +13,23 @@ const GROUPS: Record<string, string> = {
   cache: "Cache",
 };
 
+/**
+ * VS Code makes a setting's heading from its key, and an extension cannot supply another: `gpuMemoryMiB` is always
+ * "Gpu Memory Mi B". Released keys cannot change, so where the heading is garbled the description opens with the real one.
+ */
+const TITLES: Partial<Record<SettingKey, string>> = {
+  "engine.kvType": "KV cache type",
+  "engine.gpuMemoryMiB": "GPU memory limit, in MiB",
+  "engine.gpuLayers": "Layers on the GPU",
+  "engine.splitAcrossGpus": "Split across GPUs",
+  "idle.keepKvOnGpu": "Keep the KV cache on the GPU",
+  "idle.keepWeightsInRam": "Keep weights in RAM",
+  "idle.stepAsideMiB": "Threshold for stepping aside, in MiB",
+  "cache.hostMiB": "RAM limit, in MiB",
+  "server.completionUrl": "Completion server URL",
+  "server.chatUrl": "Chat server URL",
+};
+
 export interface SettingsGroup {
   title: string;
   order: number;
@@ -39,5 +56,7 @@ function propertyOf(key: SettingKey, order: number): [string, object] {
   const scope = isShared(key)
     ? { scope: "application", ignoreSync: true }
     : { scope: isScoped(key) ? "language-overridable" : "window" };
-  return [`pilotlight.${key}`, { ...schema, markdownDescription: description, ...scope, order }];
+  const title = TITLES[key];
+  const markdownDescription = title ? `**${title}.** ${String(description)}` : description;
+  return [`pilotlight.${key}`, { ...schema, markdownDescription, ...scope, order }];
 }

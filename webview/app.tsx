@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useReducer } from "preact/hooks";
 import type { PanelStatus } from "../service/protocol/panel";
-import { Composer } from "./composer";
+import { Composer, focusComposer } from "./composer";
 import { listen, send } from "./host";
 import { IconButton } from "./icon-button";
 import { EMPTY, reduce } from "./state";
@@ -45,20 +45,26 @@ export function App(): JSX.Element {
       {status?.model === null && <Offer status={status} />}
       {status?.server && <ServerSign {...status.server} />}
       <Composer {...state} />
-      <div class="residency">
-        <span title={status?.residency}>{status?.residency}</span>
-        <IconButton
-          icon="debug-pause"
-          label="Free GPU Now"
-          disabled={!status?.holdsMemory}
-          onClick={() => send({ type: "freeGpu" })}
-        />
-      </div>
+      <Footer {...status?.footer} />
       <div class="unseen" role="status">
         {isAnswering ? "Answering" : messages.length > 0 && "The answer has ended"}
       </div>
     </>
   );
+}
+
+function Footer({ text, details, sleepTitle }: Partial<PanelStatus["footer"]>): JSX.Element {
+  return (
+    <div class="footer">
+      <span title={details}>{text}</span>
+      {sleepTitle && <IconButton icon="debug-pause" label={sleepTitle} onClick={freeMemory} />}
+    </div>
+  );
+}
+
+function freeMemory(): void {
+  send({ type: "freeGpu" });
+  focusComposer(); // this button is about to go
 }
 
 function ServerSign({ host, outage, failure, fallsBack }: NonNullable<PanelStatus["server"]>): JSX.Element {

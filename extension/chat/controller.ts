@@ -7,7 +7,7 @@ import { download } from "../models/downloads";
 import { complain, inform, warn } from "../notices";
 import type { Previews } from "../previews";
 import type { ServiceLink } from "../service-link";
-import type { StatusItem } from "../status-item";
+import type { StatusItem } from "../status/status-item";
 import { CodeActions } from "./apply/code-actions";
 import { Proposals } from "./apply/proposals";
 import { askThrough, screenThrough } from "./ask";

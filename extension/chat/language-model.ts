@@ -18,7 +18,7 @@ import { answerTokensOf } from "../../service/protocol/limits";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
 import { inform } from "../notices";
 import type { ServiceLink } from "../service-link";
-import type { StatusItem } from "../status-item";
+import type { StatusItem } from "../status/status-item";
 import { askThrough, signalOf } from "./ask";
 import { closingFenceOf } from "./history-commands";
 import { answererOf } from "./panel-status";

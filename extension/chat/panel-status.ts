@@ -5,28 +5,29 @@ import type { RoleStatus, Status } from "../../service/protocol/messages";
 import type { PanelStatus } from "../../service/protocol/panel";
 import { inEditorTerms } from "../editor-terms";
 import type { ModelsCli } from "../models/cli";
+import {
+  capitalised,
+  describeMemory,
+  localStateOf,
+  modelNameOf,
+  serverInUse,
+  sleepTitleOf,
+} from "../status/model-state";
 
 export function isThinkingOn(): boolean {
   return workspace.getConfiguration("pilotlight").get("chat.thinking", false);
 }
 
 /** The model that would get the next question. */
-export function answererOf({ server, model, contextTokens }: RoleStatus): {
-  name: string | null;
-  contextTokens: number | null;
-} {
-  if (!server || (server.problem && model)) return { name: model?.name ?? null, contextTokens };
-  // llama-server names a model by its path.
-  return { name: server.model?.replace(/^.*[\\/]/, "") ?? "Team server", contextTokens: server.contextTokens };
+export function answererOf(chat: RoleStatus): { name: string | null; contextTokens: number | null } {
+  return { name: modelNameOf(chat) ?? null, contextTokens: (serverInUse(chat) ?? chat).contextTokens };
 }
 
 /** `status` is the last that was heard, and `isRunning` whether its service is still there. */
 export function panelStatusOf(status: Status, isRunning: boolean, offer?: string): PanelStatus {
-  const { model, state, tier, server } = status.roles.chat;
+  const { model, state, server } = status.roles.chat;
   const { name, contextTokens } = answererOf(status.roles.chat);
   const outage = describeOutage(status.roles.chat);
-  const held = `${formatBytes(totalOf(status.deviceBytes))} GPU, ${formatBytes(totalOf(status.hostBytes))} host`;
-  const where = status.leases.length > 0 ? `lent ${describeHolders(status.leases)}` : tier;
   return {
     model: name,
     server: server
@@ -38,12 +39,21 @@ export function panelStatusOf(status: Status, isRunning: boolean, offer?: string
         }
       : undefined,
     isLoading: isRunning && state === "loading",
-    residency: isRunning ? `${where} · ${held}` : "stopped",
-    holdsMemory: isRunning && status.tier !== "released",
+    footer: isRunning
+      ? { text: footerTextOf(status), details: describeMemory(status), sleepTitle: sleepTitleOf(status) }
+      : { text: "Asleep", details: "Pilotlight wakes when you ask." },
     contextTokens,
     thinking: isThinkingOn(),
     offer,
   };
+}
+
+function footerTextOf({ roles: { chat }, leases, deviceBytes }: Status): string {
+  const gpuBytes = totalOf(deviceBytes);
+  const parts: string[] = [serverInUse(chat) ? "on the team server" : localStateOf(chat)];
+  if (leases.length > 0) parts.push(`GPU lent ${describeHolders(leases)}`);
+  else if (gpuBytes > 0) parts.push(`${formatBytes(gpuBytes)} of GPU memory in use`);
+  return capitalised(parts.join(" · "));
 }
 
 export async function findOffer(cli: ModelsCli): Promise<{ name: string; words: string }> {

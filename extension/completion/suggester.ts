@@ -14,7 +14,7 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { Complete, type CompletionAnswer } from "../../service/protocol/completion";
 import { reasonAgainst } from "../editable";
 import type { ServiceLink } from "../service-link";
-import type { StatusItem } from "../status-item";
+import type { StatusItem } from "../status/status-item";
 import type { Tally } from "./tally";
 
 export const ACCEPTED_COMMAND = "pilotlight.noteAccepted";

@@ -6,7 +6,8 @@ import type { Previews } from "../previews";
 import { registerAll } from "../register";
 import type { ServiceLink } from "../service-link";
 import { namesServer } from "../settings";
-import type { StatusItem } from "../status-item";
+import { localStateOf } from "../status/model-state";
+import type { StatusItem } from "../status/status-item";
 import { type ModelsCli, TOKEN_KEY } from "./cli";
 import { installCuda, offerCudaOnce } from "./cuda";
 import { showDetails } from "./details";
@@ -84,7 +85,7 @@ async function withRole(link: ServiceLink, title: string, run: (role: Role) => P
   if (!completion.model) return run("chat");
   const items = ROLES.map((role) => ({
     label: String(roles[role].model?.name),
-    description: `${role} · ${roles[role].tier}`,
+    description: `${role} · ${localStateOf(roles[role])}`,
     run: () => run(role),
   }));
   return pickAndRun(title, items);
@@ -95,7 +96,7 @@ async function load(link: ServiceLink, role: Role): Promise<void> {
     { location: ProgressLocation.Window, title: `Loading the ${role} model` },
     async () => (await link.connect()).sendRequest(LoadModel, { role }),
   );
-  void inform(`Loaded ${String(roles[role].model?.name)} on ${String(roles[role].device)}.`);
+  void inform(`Loaded ${String(roles[role].model?.name)} ${localStateOf(roles[role])}.`);
 }
 
 async function openFolder(cli: ModelsCli, runsOnRemote: boolean): Promise<void> {

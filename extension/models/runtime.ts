@@ -1,7 +1,7 @@
 import { commands, Disposable, window } from "vscode";
 import { ROLES } from "../../service/protocol/messages";
 import { inform, offerRuntime } from "../notices";
-import type { StatusItem } from "../status-item";
+import type { StatusItem } from "../status/status-item";
 import type { ModelsCli } from "./cli";
 import { withDownloadProgress } from "./downloads";
 

@@ -53,7 +53,7 @@ export function describeReport({
   server,
 }: ChatReport): string {
   const speed = tokensPerSecond > 0 ? ` · ${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tokens/s` : "";
-  return `${promptTokensReused} reused · ${promptTokensComputed} computed${speed}${server ? ` · ${hostOf(server)}` : ""}`;
+  return `${promptTokensReused} tokens reused · ${promptTokensComputed} computed${speed}${server ? ` · ${hostOf(server)}` : ""}`;
 }
 
 export function describeOmissions({ ending, report, withheld = [] }: Partial<ChatAnswer>): string[] {

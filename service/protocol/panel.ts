@@ -39,9 +39,8 @@ export interface PanelStatus {
   /** The team server that questions go to, why it counts as down, and why it failed the last one. */
   server?: { host: string; outage?: string; failure?: string; fallsBack: boolean };
   isLoading: boolean;
-  /** The tier and the memory held, in words. */
-  residency: string;
-  holdsMemory: boolean;
+  /** Where the model is. `sleepTitle` labels the button that frees its memory, and is absent if it holds none. */
+  footer: { text: string; details: string; sleepTitle?: string };
   contextTokens: number | null;
   thinking: boolean;
   /** With no model: the one that would suit, in words. */

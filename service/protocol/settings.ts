@@ -32,18 +32,26 @@ export const settingsSchema = z.object({
   "completion.model": z
     .string()
     .default("")
-    .describe("A catalogue name, or the path of a GGUF file. Empty: the largest catalogue model that is downloaded."),
+    .describe(
+      "The model for suggestions: a catalogue name, or the path of a GGUF file. Leave it empty for the largest catalogue model that is downloaded.",
+    ),
   "completion.maxTokens": integer(1, 512).default(64).describe("The longest suggestion, in tokens."),
   "completion.layout": z
     .enum(["auto", "anchored", "classic", "plain"])
     .default("auto")
-    .describe("How the prompt is laid out. `auto` is `anchored` for a model with infill markers, else `plain`."),
+    .describe(
+      "How the prompt is laid out. `auto` is `anchored` for a model that was trained to fill in the middle, and otherwise `plain`.",
+    ),
   "completion.trigger": z
     .enum(["automatic", "manual"])
     .default("automatic")
-    .describe("`manual` suggests only when you ask."),
-  "completion.disabledLanguages": patterns.default([]).describe("Language ids that get no suggestions."),
-  "completion.disabledFiles": patterns.default([]).describe("Globs of files or folders that get no suggestions."),
+    .describe("When to suggest: `automatic` as you type, `manual` only when you ask."),
+  "completion.disabledLanguages": patterns
+    .default([])
+    .describe("Ids of languages that get no suggestions, such as `markdown`."),
+  "completion.disabledFiles": patterns
+    .default([])
+    .describe("Glob patterns of files or folders that get no suggestions."),
   "completion.inComments": z.boolean().default(true).describe("Suggest inside comments without being asked."),
   "completion.inStrings": z.boolean().default(true).describe("Suggest inside strings without being asked."),
   "completion.minConfidence": z
@@ -52,28 +60,32 @@ export const settingsSchema = z.object({
     .max(1)
     .default(0.2)
     .describe("A suggestion ends where the model's probability for it falls below this. 0 shows every guess."),
-  "completion.alternatives": integer(0, 3).default(2).describe("Further suggestions to try for when you ask."),
+  "completion.alternatives": integer(0, 3)
+    .default(2)
+    .describe("How many alternatives to try for when you ask for a suggestion."),
   "completion.projectTokens": integer(0, 16_384)
     .default(512)
-    .describe("Tokens of other open files that the model sees. 0 turns this off."),
+    .describe("How many tokens of your other open files the model sees. 0 turns this off."),
   "completion.prefetch": z
     .boolean()
     .default(true)
-    .describe("While the model is awake, compute the prompt where the cursor rests, and the next suggestion."),
+    .describe("While the model is awake, use your pauses to prepare the next suggestion."),
   "completion.healWords": z
     .boolean()
     .default(true)
-    .describe("Let the model respell a half-typed word. Turn it off only to compare."),
+    .describe("Let the model read a half-typed word as the start of a longer one. Turn this off only to compare."),
   "chat.model": z
     .string()
     .default("")
-    .describe("A catalogue name, or the path of a GGUF file. Empty: the largest chat model that is downloaded."),
+    .describe(
+      "The model for chat: a catalogue name, or the path of a GGUF file. Leave it empty for the largest chat model that is downloaded.",
+    ),
   "chat.instructions": z.string().max(100_000).default("").describe("Your own instructions, added to every chat."),
   "chat.maxTokens": integer(1, 65_536).default(2048).describe("The longest answer, in tokens."),
   "chat.thinking": z.boolean().default(false).describe("Let a reasoning model think before it answers."),
   "chat.thinkingTokens": integer(1, 65_536)
     .default(1024)
-    .describe("Tokens of thinking after which the model must answer."),
+    .describe("How many tokens a reasoning model may think for before it must answer."),
   "chat.temperature": z
     .number()
     .min(0)
@@ -98,11 +110,13 @@ export const settingsSchema = z.object({
     .min(1)
     .max(2)
     .default(1.05)
-    .describe("Discourages the answer's last 64 tokens. 1 turns this off."),
+    .describe("How strongly an answer avoids repeating its last 64 tokens. 1 turns this off."),
   "models.directory": z
     .string()
     .default("")
-    .describe("Where downloads go. Empty: `models` in Pilotlight's folder, where earlier ones are always found."),
+    .describe(
+      "The folder for downloaded models. Leave it empty for `models` in Pilotlight's folder. Models already there are always found.",
+    ),
   "engine.backend": z
     .enum(["auto", "cuda", "vulkan", "metal", "cpu"])
     .default("auto")
@@ -110,16 +124,22 @@ export const settingsSchema = z.object({
   "engine.device": z
     .string()
     .default("")
-    .describe("A GPU's full name or bus address, as **Pilotlight: Check the Set-Up** shows it. Empty: the best one."),
+    .describe(
+      "Which GPU to use, by its full name or bus address as **Pilotlight: Check the Set-Up** shows it. Leave it empty for the best one.",
+    ),
   "engine.threads": integer(0, 256)
     .default(0)
     .describe(
-      "The most CPU threads for the model, which uses fewer on a busy machine. 0 follows the cores and CPU quota.",
+      "The most CPU threads for the model, which uses fewer on a busy machine. 0 chooses by the number of cores and the CPU quota.",
     ),
-  "engine.contextTokens": integer(512, 262_144).default(4096).describe("The size of the KV cache, in tokens."),
+  "engine.contextTokens": integer(512, 262_144)
+    .default(4096)
+    .describe("The size of the completion model's context (its KV cache), in tokens."),
   "engine.chatContextTokens": integer(512, 262_144)
     .default(16_384)
-    .describe("The same, for a chat model that is not also the completion model."),
+    .describe(
+      "The size of the chat model's context (its KV cache), in tokens. It applies if chat has a model of its own.",
+    ),
   "engine.speculation": z
     .boolean()
     .default(true)
@@ -128,19 +148,23 @@ export const settingsSchema = z.object({
     .string()
     .default("")
     .describe(
-      "A much smaller model of the completion model's family, to guess for it. Empty: guess from the text alone.",
+      "A much smaller model of the completion model's family, which speeds it up by guessing ahead. Leave it empty to guess from the text alone.",
     ),
   "engine.chatDraftModel": z
     .string()
     .default("")
-    .describe("The same, for a chat model that is not also the completion model."),
+    .describe(
+      "A much smaller model of the chat model's family, which speeds it up by guessing ahead. It applies if chat has a model of its own.",
+    ),
   "engine.kvType": z
     .enum(["auto", "f16", "q8_0"])
     .default("auto")
     .describe("The precision of the KV cache. `auto` is `f16`, or `q8_0` where that makes the model fit."),
   "engine.gpuMemoryMiB": integer(0, 1_048_576)
     .default(0)
-    .describe("The most GPU memory for all models. 0: what is free, or a third of a memory that GPU and CPU share."),
+    .describe(
+      "The most GPU memory for all models together. 0 means whatever is free, or a third of the memory where the GPU and CPU share it.",
+    ),
   "engine.gpuLayers": integer(-1, 1000)
     .default(-1)
     .describe("How many of the model's layers run on the GPU; the rest run on the CPU. -1 means as many as fit."),
@@ -150,51 +174,65 @@ export const settingsSchema = z.object({
     .describe("Spread the model over every GPU, even if it fits on one."),
   "idle.evictSeconds": seconds
     .default(60)
-    .describe("Idle seconds before weights and KV leave the GPU. 0 turns this off."),
+    .describe("Idle seconds before the model goes to sleep, which moves it and its cache off the GPU. 0 means never."),
   "idle.releaseSeconds": seconds
     .default(600)
-    .describe("Idle seconds before the engine process ends, freeing what the GPU driver holds. 0 turns this off."),
+    .describe(
+      "Idle seconds before the engine process ends, which also frees what the GPU driver holds. 0 means never.",
+    ),
   "idle.unfocusedSeconds": seconds
     .default(15)
-    .describe("Idle seconds before eviction when no editor window has the focus. 0 makes focus count for nothing."),
+    .describe(
+      "Idle seconds before the model goes to sleep while no editor window has the focus. With 0, the focus makes no difference.",
+    ),
   "idle.batteryReleaseSeconds": seconds
     .default(120)
-    .describe("Idle seconds before the engine process ends, on battery. 0 makes it no sooner than on mains."),
+    .describe("Idle seconds before the engine process ends while on battery. With 0, the battery makes no difference."),
   "idle.keepKvOnGpu": z
     .boolean()
     .default(false)
-    .describe("When idle, move only the weights off the GPU, until release."),
+    .describe("While the model is asleep, leave its KV cache on the GPU until the engine process ends."),
   "idle.keepWeightsInRam": z
     .enum(["auto", "always", "never"])
     .default("auto")
-    .describe("Keep a copy of evicted weights in host memory, to wake faster. `auto` does where memory is plentiful."),
+    .describe(
+      "Keep a copy of a sleeping model in RAM, so that it wakes faster. `auto` does so where RAM is plentiful.",
+    ),
   "idle.whileLent": z
     .enum(["auto", "cpu", "pause"])
     .default("auto")
     .describe(
-      "What completion does while the GPU is lent. `auto` moves to the CPU unless the model is too large for it.",
+      "What completion and chat do while the GPU is lent. `auto` moves to the CPU unless the model is too large for it.",
     ),
   "idle.lendTo": patterns
     .default(GPU_COMMANDS)
-    .describe("Lend the GPU while a task, debug session or terminal command runs one of these. Each word is a glob."),
+    .describe(
+      "Lend the GPU while a task, debug session or terminal runs one of these commands. Each word is a glob pattern.",
+    ),
   "idle.stepAside": z
     .boolean()
     .default(true)
     .describe("Leave the GPU when the driver shows another program's work on it."),
   "idle.stepAsideMiB": integer(64, 1_048_576)
     .default(1024)
-    .describe("GPU memory that makes a program that also draws, such as a game, count as work."),
-  "idle.ignorePrograms": patterns.default([]).describe("Globs of program names that never make Pilotlight step aside."),
+    .describe("Pilotlight leaves the GPU to a graphical program, such as a game, once that uses this much GPU memory."),
+  "idle.ignorePrograms": patterns
+    .default([])
+    .describe("Glob patterns of program names that never make Pilotlight leave the GPU."),
   "cache.hostMiB": integer(0, 1_048_576)
     .default(8192)
     .describe(
-      "Host memory for spilled KV, checkpoints and spare buffers. If unset, at most a quarter of the machine's.",
+      "The most RAM for cached prompts. Unless you set it, it is also limited to a quarter of the machine's RAM.",
     ),
   "cache.checkpointStepTokens": integer(16, 65_536)
     .default(256)
-    .describe("Tokens between a prompt's routine checkpoints, for models whose state cannot be cut back."),
-  "cache.checkpointsMax": integer(0, 32).default(32).describe("The most checkpoints that one sequence keeps."),
-  "cache.spareBuffers": integer(0, 1024).default(4).describe("Retired state buffers that are kept through sleep."),
+    .describe(
+      "Tokens between checkpoints of a prompt, for models that cannot rewind without one (sliding-window, hybrid and recurrent models).",
+    ),
+  "cache.checkpointsMax": integer(0, 32).default(32).describe("The most checkpoints to keep for one file or chat."),
+  "cache.spareBuffers": integer(0, 1024)
+    .default(4)
+    .describe("How many unused cache buffers to keep for reuse while the model is asleep."),
   "privacy.secretFiles": z
     .array(z.string().min(1))
     .default([])
@@ -203,16 +241,28 @@ export const settingsSchema = z.object({
     ),
   "server.completionUrl": address
     .default("")
-    .describe("A llama-server or vLLM for suggestions. **Your code is sent there as you type.** Empty: none."),
+    .describe(
+      "The address of a llama-server or vLLM for suggestions. **Your code is sent there as you type.** Leave it empty to use the local model.",
+    ),
   "server.chatUrl": address
     .default("")
-    .describe("A llama-server or vLLM for chat. **Your questions and attached code are sent there.** Empty: none."),
-  "server.completionModel": z.string().default("").describe("The server's name for the model. Empty: its first."),
-  "server.chatModel": z.string().default("").describe("The same, for chat."),
+    .describe(
+      "The address of a llama-server or vLLM for chat. **Your questions and attached code are sent there.** Leave it empty to use the local model.",
+    ),
+  "server.completionModel": z
+    .string()
+    .default("")
+    .describe("The completion server's name for the model to use. Leave it empty for its first model."),
+  "server.chatModel": z
+    .string()
+    .default("")
+    .describe("The chat server's name for the model to use. Leave it empty for its first model."),
   "server.completionTimeoutSeconds": timeout
     .default(10)
     .describe("Seconds of silence after which the completion server counts as down."),
-  "server.chatTimeoutSeconds": timeout.default(120).describe("The same, for chat."),
+  "server.chatTimeoutSeconds": timeout
+    .default(120)
+    .describe("Seconds of silence after which the chat server counts as down."),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

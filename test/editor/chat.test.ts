@@ -72,7 +72,7 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   await window.screenshot("chat-paused");
   await chat.press("Resume Now");
   await window.answer("still lent to train.py", "Take It Back Now");
-  await chat.last.getByText(/^\d{2,}\sreused · 1\scomputed · [\d.]+\stokens\/s$/).waitFor();
+  await chat.last.getByText(/^\d{2,}\stokens reused · 1\scomputed · [\d.]+\stokens\/s$/).waitFor();
   expect((await chat.lastText()).length).toBeGreaterThan(partial.length);
   await chat.press("Apply");
   await page.locator(".tab.active", { hasText: "(proposed" }).waitFor();
@@ -125,8 +125,9 @@ test("by keyboard: ask about a selection, stop, regenerate, apply, undo, and fin
   await chat.ask("Thanks.");
   await chat.untilAnswered();
   expect(await chat.answers.count()).toBe(2);
-  await chat.button("Free GPU Now").click();
-  await chat.frame.getByText(/^released · 0 MiB GPU/).waitFor();
+  await chat.button("Free Memory Now").click();
+  await chat.frame.getByText("Asleep", { exact: true }).waitFor();
+  await expect.poll(() => sandbox.status()).toMatchObject({ tier: "released" });
 });
 
 test("context, the editor's questions, a long history, and output that tries to run", async (context) => {

@@ -34,15 +34,19 @@ test("the installed extension follows the focus, and lends the card to a task an
   const finishTraining = () => writeFileSync(join(workbench.project, "finished"), "");
   const window = await workbench.openWindow("main.py");
   const shows = (label) => expect.poll(window.status, { timeout: 60_000 }).toBe(`Pilotlight: ${label}`);
-  await shows("asleep (released)");
+  const sleepsAt = async (tier) => {
+    await shows("asleep");
+    await expect.poll(() => sandbox.status()).toMatchObject({ tier });
+  };
+  await sleepsAt("released");
 
   await window.typeAtEnd("");
-  await shows("ready");
+  await shows("on the GPU");
   await window.setFocused(false);
-  await shows("asleep (evicted)");
+  await sleepsAt("evicted");
   expect(await window.statusDetails()).toMatch(/Holding 0 MiB on the GPU/);
   await window.setFocused(true);
-  await shows("ready");
+  await shows("on the GPU");
   expect(await sandbox.status()).toMatchObject({ backend: "vulkan", counters: { tokensGenerated: 0 } });
 
   await window.runCommand("Tasks: Run Task");
@@ -66,7 +70,7 @@ test("the installed extension follows the focus, and lends the card to a task an
   const newer = join(await buildVersion("999.0.0"), "cli.js");
   execFileSync(process.execPath, [newer, "wake"], { env: sandbox.env });
   await expect.poll(() => sandbox.status()).toMatchObject({ version: "999.0.0", leases: lent });
-  await expect.poll(window.statusDetails).toMatch(/lent to torchrun[^]*on CPU/);
+  await expect.poll(window.statusDetails).toMatch(/lent to torchrun[^]*on the CPU/);
   await window.typeAtEnd("y = 7");
   await expect.poll(window.ghostText).not.toBe("");
   // While it holds a lease, it also replaces a service that died.
@@ -75,7 +79,7 @@ test("the installed extension follows the focus, and lends the card to a task an
   await window.typeAtEnd("z = 7");
   await expect.poll(() => sandbox.status()).toMatchObject({ state: "ready" });
   finishTraining();
-  await shows("ready");
+  await shows("on the CPU");
 
   for (let crashes = 0; crashes < 3; crashes++) {
     await window.typeAtEnd("7");
@@ -89,9 +93,9 @@ test("the installed extension follows the focus, and lends the card to a task an
   await window.runCommand("Pilotlight: Lend GPU Until Resumed");
   await shows("lent until you resume");
   await window.runCommand("Pilotlight: Resume");
-  await shows("ready");
+  await shows("on the CPU");
   await window.runCommand("Pilotlight: Free GPU Now");
-  await shows("asleep (released)");
+  await sleepsAt("released");
 
   const command = join(workbench.folder, ".local/bin/pilotlight");
   await window.runCommand("Pilotlight: Install Shell Command");
@@ -104,7 +108,7 @@ test("the installed extension follows the focus, and lends the card to a task an
   await window.page.keyboard.type("./torchrun\n");
   await shows("lent to torchrun");
   finishTraining();
-  await shows("asleep (released)");
+  await sleepsAt("released");
 
   // As an update leaves it: naming a folder that has gone.
   const script = readFileSync(command, "utf8");

@@ -93,7 +93,7 @@ async function checkChatKeepsThings({ window, panel, server }) {
   await window.screenshot("regenerate-failed");
   server.intercept = undefined;
   await window.runCommand("Pilotlight: Try Again");
-  await expect.poll(window.status).toMatch(/^Pilotlight: ready\s+127/);
+  await expect.poll(window.status).toMatch(/^Pilotlight: on the team server\s+127/);
 
   for (const [line, question] of [
     [1, "what does @staticmethod do?"],
@@ -176,7 +176,7 @@ async function checkSettings({ workbench, window, server, sandbox }) {
   await saveInEditor(withUser({ "[python]": { "pilotlight.completion.enabled": false } }));
   await expect.poll(window.status).toContain("Pilotlight: off");
   for (const [state, label] of [
-    ["on", "ready"],
+    ["on", "on the team server"],
     ["off", "off"],
   ]) {
     await window.runCommand("Turn Suggestions On or Off for This Language");

@@ -42,12 +42,12 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   await first.notice(/starter: \d+% of 259 MiB/).waitFor();
   await first.screenshot("download");
   await first.notice("starter is the completion model").waitFor();
-  await expect.poll(first.status, { timeout: 90_000 }).toBe("Pilotlight: asleep (released)");
-  expect(await sandbox.status()).toMatchObject({ enginePid: null, model: { name: "starter" } });
+  await expect.poll(first.status, { timeout: 90_000 }).toBe("Pilotlight: asleep");
+  expect(await sandbox.status()).toMatchObject({ tier: "released", enginePid: null, model: { name: "starter" } });
 
   await first.typeAtEnd("return fib");
   await expect.poll(first.ghostText).toMatch(/^onacci\(n ?- ?1\) \+ fibonacci\(n ?- ?2\)$/);
-  await expect.poll(first.status).toBe("Pilotlight: ready");
+  await expect.poll(first.status).toBe("Pilotlight: on the CPU");
   await first.screenshot("ghost-text");
   // The editor's own list may be open over the word. The first Tab is then the list's.
   if (await first.page.locator(".suggest-widget.visible").count()) await first.page.keyboard.press("Tab");
@@ -59,7 +59,7 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   await first.openFile(".env");
   await expect.poll(first.status).toBe("Pilotlight: secret file");
   await sandbox.cli("sleep");
-  await expect.poll(first.statusDetails).toContain("Tier: evicted");
+  await expect.poll(first.statusDetails).toContain("starter is asleep");
   const { servicePid, enginePid } = await sandbox.status();
   await first.typeAtEnd("abc");
   await first.runCommand("Why No Suggestion Here?");
@@ -76,7 +76,7 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
   expect(await second.statusDetails()).toMatch(/"engine.threads" is "many".*Set it to a whole number/s);
   await second.screenshot("error");
   sandbox.configure({ "engine.threads": 1, "completion.minConfidence": 0 });
-  await expect.poll(second.status).toBe("Pilotlight: ready");
+  await expect.poll(second.status).toBe("Pilotlight: on the CPU");
 
   const leaveRequestUnanswered = async (text) => {
     await second.typeAtEnd(text);
@@ -87,7 +87,7 @@ test("the installed extension: first model, ghost text, sleep, two windows, and 
     process.kill(running.enginePid, "SIGSTOP");
     context.onTestFinished(() => void (isAlive(running.enginePid) && process.kill(running.enginePid, "SIGKILL")));
     await second.page.keyboard.type(" ");
-    await expect.poll(second.status).toBe("Pilotlight: working");
+    await expect.poll(second.statusDetails).toContain("Working on a suggestion");
     return running;
   };
   process.kill((await leaveRequestUnanswered(":\nfor i in range")).servicePid, "SIGKILL");

@@ -74,7 +74,7 @@ test.runIf(HAS_CUDA_DOWNLOAD)("CUDA is offered once, and fetched only on a click
   await window.page.reload();
   await window.statusItem.waitFor();
   await window.typeAtEnd("x");
-  await expect.poll(window.status).toBe("Pilotlight: ready");
+  await expect.poll(window.status).toBe("Pilotlight: on the CPU");
   // The command takes longer than the offer would.
   await window.runCommand("Pilotlight: Download CUDA Support");
   await window.notice("does not match its SHA-256 hash").waitFor();

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import { inEditorTerms, PALETTE_TITLES } from "../../extension/editor-terms";
-import { viewOf } from "../../extension/status-view";
+import { menuOf } from "../../extension/status/menu";
+import { viewOf } from "../../extension/status/status-view";
 import manifest from "../../package.json";
 import { restingStatus } from "../../service/server/status";
 
@@ -23,8 +24,15 @@ const MODELS = {
   damaged: { state: "error", problem: problem("model-damaged") },
   loading: { state: "loading", model },
   asleep: { state: "asleep", model, tier: "evicted" },
-  ready: { state: "ready", model, tier: "resident", device: "A card" },
-  onCpu: { state: "ready", model, tier: "resident", device: "A CPU", cardProblem: problem("memory-short") },
+  ready: { state: "ready", model, tier: "resident", backend: "vulkan", device: "A card" },
+  onCpu: {
+    state: "ready",
+    model,
+    tier: "resident",
+    backend: "cpu",
+    device: "A CPU",
+    cardProblem: problem("memory-short"),
+  },
 };
 const CHOICES = {
   isConnected: [true, false],
@@ -72,14 +80,17 @@ test("in every combination of states the status bar says what is so, and hides n
     const canAnswer = usesServer
       ? is.server === "answering"
       : is.server === "none" && ["ready", "onCpu"].includes(is.model);
-    const isReady = live(canAnswer) && !is.off && !hasBadSetting && !hasFailed && !is.lease && !is.working;
+    const isReady = live(canAnswer) && !is.off && !hasBadSetting && !hasFailed && !is.lease;
     const isBroken = live(
       usesServer ? ["refusing", "failing"].includes(is.server) : ["crashed", "damaged"].includes(is.model),
     );
     const isChatBroken = live(["down", "refusing"].includes(is.chatServer));
 
     const truths = {
-      "ready exactly when a key would be answered": text.includes("ready") === Boolean(isReady),
+      "a place exactly when a key would be answered": text.includes(": on the ") === Boolean(isReady),
+      "the right place": !isReady || text.includes(usesServer ? "team server" : is.model === "onCpu" ? "CPU" : "GPU"),
+      "a slow request": !isReady || text.includes("~spin") === is.working,
+      "no tier": !/resident|evicted|released/.test(text + tooltip),
       "the lease": text.includes("lent to train.py") === Boolean(live(is.lease)),
       "where code goes": text.includes("gpu.example.com") === (is.server !== "none" || is.chatServer !== "none"),
       "the chat server": text.includes("chat server") === isChatBroken,
@@ -100,10 +111,11 @@ test("in every combination of states the status bar says what is so, and hides n
 
 test.each([
   ["asleep", { isConnected: false }],
-  ["asleep (evicted)", { model: "asleep" }],
+  ["asleep", { model: "asleep" }],
   ["loading", { model: "loading", working: true }],
-  ["working", { working: true }],
-  ["ready (CPU)", { model: "onCpu" }],
+  ["on the GPU", {}],
+  ["on the GPU", { working: true }],
+  ["on the CPU", { model: "onCpu" }],
   ["no model", { model: "none" }],
   ["snoozed", { off: "snoozed" }],
   ["off", { off: "disabled" }],
@@ -113,14 +125,73 @@ test.each([
   ["settings disagree", { setting: "conflict" }],
   ["lent until you resume", { lease: { kind: "user" } }],
   ["lent to a · error", { model: "crashed", lease: { kind: "command", name: "a" } }],
-  ["ready", { model: "damaged", server: "answering" }],
+  ["on the team server", { model: "damaged", server: "answering" }],
   ["server not tried yet", { server: "untried" }],
   ["server key refused", { server: "refusing", failed: "server-key-refused" }],
   ["server down", { model: "none", server: "down", failed: "server-unavailable" }],
   ["server down, using local model", { server: "down" }],
-  ["ready · chat server down", { chatServer: "down" }],
+  ["on the GPU · chat server down", { chatServer: "down" }],
 ])("the status bar says %s", (label, is) => {
   expect(/Pilotlight: (.*?)( \$\(cloud-upload.*)?$/.exec(viewOf(situationOf(is)).text)[1]).toBe(label);
+});
+
+test("the tooltip names each model once, with where it is and the memory held", () => {
+  const situation = situationOf({});
+  const { roles } = situation.status;
+  situation.status.deviceBytes = { weights: 2 ** 30, kv: 2 ** 29, compute: 0 };
+  roles.chat = roles.completion;
+  expect(viewOf(situation).tooltip).toBe(
+    "Completion and chat: m is on the GPU (A card).\nHolding 1.5 GiB on the GPU and 0 MiB cached in RAM.",
+  );
+
+  roles.completion = { ...roles.completion, ...MODELS.asleep, model: { name: "small" }, backend: null };
+  expect(viewOf(situation)).toMatchObject({
+    summary: "Pilotlight: on the GPU",
+    tooltip: expect.stringContaining("Completion: small is asleep.\nChat: m is on the GPU"),
+  });
+});
+
+const itemsOf = (is, languageId) => menuOf(situationOf(is), languageId).flatMap(({ items }) => items);
+const ALWAYS_OFFERED = /Open Chat|Choose the|Download a Model|^Settings|Show Service Log/;
+
+test.each([
+  [{}, ["Free GPU Now", "Lend GPU Until Resumed", "Snooze Suggestions"]],
+  [{ model: "asleep" }, ["Free GPU Now", "Wake", "Lend GPU Until Resumed", "Snooze Suggestions"]],
+  [{ isConnected: false }, ["Wake", "Lend GPU Until Resumed", "Snooze Suggestions"]],
+  [{ model: "none" }, ["Set Up"]],
+  [{ model: "none", server: "answering" }, ["Set Team Server Key", "Snooze Suggestions"]],
+  [{ model: "onCpu" }, ["Try Again", "Resume", "Free Memory Now", "Lend GPU Until Resumed", "Snooze Suggestions"]],
+  [{ model: "asleep", lease: { kind: "user" }, off: "snoozed" }, ["Resume", "Free GPU Now"]],
+])("with %j the menu offers %j", (is, offered) => {
+  const titles = itemsOf(is).map(({ label }) => label.replace(/^\S+ /, ""));
+  expect(titles.filter((title) => !ALWAYS_OFFERED.test(title))).toEqual(offered);
+});
+
+test("the menu does not offer to lend a GPU that the model never uses", () => {
+  const situation = situationOf({ model: "onCpu" });
+  situation.status.cardProblem = null;
+  expect(JSON.stringify(menuOf(situation))).not.toContain("GPU");
+});
+
+test.each([
+  [{}, "m · on the GPU"],
+  [{ isConnected: false }, "m · asleep"],
+  [{ model: "none" }, "no model"],
+  [{ server: "answering" }, "Team server · gpu.example.com"],
+  [{ server: "down" }, "m · on the GPU"],
+])("with %j the menu describes the completion model as %s", (is, description) => {
+  expect(itemsOf(is, "python")).toEqual(
+    expect.arrayContaining([expect.objectContaining({ command: "pilotlight.chooseCompletionModel", description })]),
+  );
+});
+
+test("a setting whose heading VS Code garbles opens with its real title, and no description leans on another", () => {
+  const settings = manifest.contributes.configuration.flatMap(({ properties }) => Object.entries(properties));
+  const unclear = settings.filter(
+    ([key, { markdownDescription: text }]) =>
+      (/[Gg]pu|[Kk]v|MiB|Ram|Url/.test(key) && !text.startsWith("**")) || text.startsWith("The same"),
+  );
+  expect(unclear).toEqual([]);
 });
 
 test("a remedy names the palette's command, or says how to get the shell's", () => {

@@ -1,11 +1,11 @@
 // What the status bar says. It is one function of all that the window knows.
-import type { Declined } from "../service/protocol/completion";
-import { isTemporary, type Problem } from "../service/base/errors";
-import { formatBytes, totalOf } from "../service/base/bytes";
-import { describeHolders, describeOutage, describeServerFault, hostOf } from "../service/client/wording";
-import { ROLES, serverUrlsOf, type Status } from "../service/protocol/messages";
-import { inEditorTerms } from "./editor-terms";
-import type { Difference } from "./settings-sync";
+import type { Declined } from "../../service/protocol/completion";
+import { isTemporary, type Problem } from "../../service/base/errors";
+import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
+import { type Role, ROLES, type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { inEditorTerms } from "../editor-terms";
+import type { Difference } from "../settings-sync";
+import { capitalised, describeMemory, localStateOf, modelNameOf } from "./model-state";
 
 export type Standing = Declined | { code: "read-only"; reason: string };
 
@@ -29,6 +29,8 @@ export interface Situation {
 
 export interface StatusView {
   text: string;
+  /** The text without its icons. */
+  summary: string;
   tooltip: string;
   severity?: "warning" | "error";
   canTryAgain: boolean;
@@ -42,6 +44,9 @@ interface Fact {
   severity?: StatusView["severity"];
   canTryAgain?: boolean;
 }
+
+const SPINNER = "loading~spin";
+const NO_SERVICE: Fact = { icon: "circle-outline", label: "asleep", details: "Pilotlight wakes when you type." };
 
 const STANDINGS: Partial<Record<Standing["code"], Pick<Fact, "icon" | "label">>> = {
   "secret-file": { icon: "lock", label: "secret file" },
@@ -68,9 +73,11 @@ export function viewOf(situation: Situation): StatusView {
     ...differences.map(({ text }) => text),
     ...destinations(lastStatus),
   ];
+  const summary = `Pilotlight: ${shown.map(({ label }) => label).join(" · ")}`;
   return {
-    text: `$(${shown[0]?.icon ?? activity.icon}) Pilotlight: ${shown.map(({ label }) => label).join(" · ")}${sign}`,
-    tooltip: inEditorTerms([...new Set(lines)].filter(Boolean).join("\n")),
+    text: `$(${shown[0]?.icon ?? activity.icon}) ${summary}${sign}`,
+    summary,
+    tooltip: inEditorTerms([...new Set(lines.flatMap((line) => line.split("\n")))].filter(Boolean).join("\n")),
     severity: (["error", "warning"] as const).find((level) => shown.some(({ severity }) => severity === level)),
     canTryAgain: all.some(({ canTryAgain }) => canTryAgain),
   };
@@ -129,34 +136,57 @@ function chatServerFault(status?: Status): Fact[] {
   return [{ ...factOf(problem), label: `chat server ${String(describeServerFault(server))}`, severity: "warning" }];
 }
 
+/** Where suggestions come from. A slow request only spins the icon, so that the words hold still while the user types. */
 function activityOf({ status, working }: Situation): Fact {
-  if (!status) return { icon: "circle-outline", label: "asleep", details: "The service starts when you type." };
-  const { server, state, tier, cardProblem } = status;
-  const busy = { icon: "loading~spin", label: "working" };
-  if (server && !server.problem) {
-    const details = server.failure ? "" : `${server.model ?? "The model"} on the team server.`;
-    if (working) return { ...busy, details };
-    if (server.isAnswering) return { icon: "flame", label: "ready", details };
-    const untried = server.failure ? "" : "The team server is first asked when you type.";
-    return { icon: "circle-outline", label: "server not tried yet", details: untried };
-  }
-
-  const details = describeLocal(status);
-  if (state === "loading") return { ...busy, label: "loading", details };
-  if (state !== "ready") return { icon: "circle-outline", label: `asleep (${tier})`, details };
-  const ready = { icon: "flame", label: cardProblem ? "ready (CPU)" : "ready" };
-  return { ...(working ? busy : ready), details, canTryAgain: cardProblem !== null };
+  const fact = status ? whereaboutsOf(status) : NO_SERVICE;
+  return working ? { ...fact, icon: SPINNER, details: `${fact.details}\nWorking on a suggestion…` } : fact;
 }
 
-function describeLocal({ model, device, roles, tier, deviceBytes, hostBytes, cardProblem, warnings }: Status): string {
-  if (!model) return warnings.join("\n");
-  const doing = { loading: "is loading", ready: `on ${String(device)}` }[roles.completion.state as string];
-  return [
-    `${model.name} ${doing ?? "is asleep"}.`,
-    `Tier: ${tier}. Holding ${formatBytes(totalOf(deviceBytes))} on the GPU and ${formatBytes(totalOf(hostBytes))} on the host.`,
-    ...(cardProblem ? [cardProblem.problem] : []),
-    ...warnings,
-  ].join("\n");
+function whereaboutsOf(status: Status): Fact {
+  const { server, state, cardProblem, warnings } = status;
+  const models = describeLocalModels(status);
+  if (server && !server.problem) {
+    const details = (first: string): string => [server.failure ? "" : first, ...models].join("\n");
+    if (server.isAnswering) {
+      const name = server.model ? modelNameOf(status.roles.completion) : "the model";
+      return {
+        icon: "flame",
+        label: "on the team server",
+        details: details(`Completion: ${String(name)} is on the team server.`),
+      };
+    }
+    return {
+      icon: "circle-outline",
+      label: "server not tried yet",
+      details: details("The team server is first asked when you type."),
+    };
+  }
+
+  const details = [...models, models.length > 0 && cardProblem ? cardProblem.problem : "", ...warnings].join("\n");
+  if (state === "loading") return { icon: SPINNER, label: "loading", details };
+  // While the completion model sleeps, an awake chat model still holds the GPU.
+  const awake = ROLES.map((role) => status.roles[role]).find((role) => role.state === "ready");
+  if (state !== "ready" || !awake) return { icon: "circle-outline", label: "asleep", details };
+  return { icon: "flame", label: localStateOf(awake), details, canTryAgain: cardProblem !== null };
+}
+
+/** A line for each model on this machine that has a role to play, and one for their memory. */
+function describeLocalModels(status: Status): string[] {
+  const rolesBySentence = new Map<string, Role[]>();
+  for (const role of ROLES) {
+    const sentence = describeLocalModel(status.roles[role]);
+    if (sentence) rolesBySentence.set(sentence, [...(rolesBySentence.get(sentence) ?? []), role]);
+  }
+  const lines = [...rolesBySentence].map(([sentence, roles]) => `${capitalised(roles.join(" and "))}: ${sentence}`);
+  return lines.length > 0 ? [...lines, describeMemory(status)] : [];
+}
+
+function describeLocalModel(role: RoleStatus): string | undefined {
+  const { model, server, state, device, backend } = role;
+  const isSpare = server && !server.problem && state !== "ready";
+  if (!model || isSpare) return undefined;
+  const gpuName = state === "ready" && backend !== "cpu" && device ? ` (${device})` : "";
+  return `${model.name} is ${localStateOf(role)}${gpuName}.`;
 }
 
 function destinations(status?: Status): string[] {

@@ -8,8 +8,8 @@ import {
   ThemeColor,
   window,
 } from "vscode";
-import type { Declined } from "../service/protocol/completion";
-import { warn } from "./notices";
+import type { Declined } from "../../service/protocol/completion";
+import { warn } from "../notices";
 import { type Situation, viewOf } from "./status-view";
 
 /** Most answers come sooner than this, and the bar should not flicker on every key. */

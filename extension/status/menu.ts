@@ -1,0 +1,128 @@
+// What a click on the status bar offers. Like the bar, it is a pure function of what the window knows.
+import { describeHolders } from "../../service/client/wording";
+import { type Role, ROLES, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { describeRole, serverInUse, sleepTitleOf } from "./model-state";
+import { type Situation, viewOf } from "./status-view";
+
+export interface MenuItem {
+  label: string;
+  description?: string;
+  command: string;
+  argument?: string;
+}
+
+export interface MenuSection {
+  title: string;
+  items: MenuItem[];
+}
+
+const MODEL_CHOOSERS: Record<Role, MenuItem> = {
+  completion: { label: "$(sparkle) Choose the Completion Model", command: "pilotlight.chooseCompletionModel" },
+  chat: { label: "$(comment) Choose the Chat Model", command: "pilotlight.chooseChatModel" },
+};
+
+const OPEN_CHAT: MenuItem = { label: "$(comment-discussion) Open Chat", command: "pilotlight.openChat" };
+
+const HELP: MenuItem[] = [
+  { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:pilotlight.pilotlight" },
+  { label: "$(output) Show Service Log", command: "pilotlight.showLog" },
+];
+
+/** `languageId` is the active document's, if there is one. A section may be empty. */
+export function menuOf(situation: Situation, languageId: string | undefined): MenuSection[] {
+  return [
+    { title: "", items: [...remedies(situation), OPEN_CHAT] },
+    { title: "Models", items: modelItems(situation) },
+    { title: "Memory", items: memoryItems(situation) },
+    { title: "Suggestions", items: suggestionItems(situation, languageId) },
+    { title: "", items: HELP },
+  ];
+}
+
+/** The ways out of whatever is holding suggestions back. */
+function remedies(situation: Situation): MenuItem[] {
+  const { status, differences = [] } = situation;
+  const items: MenuItem[] = [];
+  if (viewOf(situation).canTryAgain) items.push({ label: "$(refresh) Try Again", command: "pilotlight.tryAgain" });
+  if (differences.some(({ kind }) => kind === "conflict")) {
+    items.push({ label: "$(warning) Settle the Settings That Disagree", command: "pilotlight.settleSettings" });
+  }
+  const paused = describePaused(situation);
+  if (paused) items.push({ label: "$(debug-continue) Resume", description: paused, command: "pilotlight.resume" });
+  if (lacksModel(status)) {
+    items.push({ label: "$(rocket) Set Up", description: "get a model for this machine", command: "pilotlight.setUp" });
+  }
+  return items;
+}
+
+/** All that "Resume" would end, or nothing. */
+function describePaused({ status, isSnoozed }: Situation): string {
+  const paused: string[] = [];
+  if (status?.leases.length) paused.push(`the GPU is lent ${describeHolders(status.leases)}`);
+  else if (status?.cardProblem) paused.push("try the GPU again");
+  if (isSnoozed) paused.push("suggestions are snoozed");
+  return paused.join(" · ");
+}
+
+function modelItems({ status, lastStatus = status }: Situation): MenuItem[] {
+  const items: MenuItem[] = ROLES.map((role) => ({
+    ...MODEL_CHOOSERS[role],
+    description: lastStatus && describeRole(lastStatus.roles[role], status !== undefined),
+  }));
+  items.push({ label: "$(cloud-download) Download a Model", command: "pilotlight.downloadModel" });
+  if (lastStatus && serverUrlsOf(lastStatus).length > 0) {
+    items.push({ label: "$(key) Set Team Server Key", command: "pilotlight.setServerKey" });
+  }
+  return items;
+}
+
+function memoryItems({ status, lastStatus = status }: Situation): MenuItem[] {
+  const items: MenuItem[] = [];
+  const sleepTitle = status && sleepTitleOf(status);
+  if (sleepTitle) {
+    items.push({ label: `$(debug-pause) ${sleepTitle}`, description: "until you type", command: "pilotlight.sleep" });
+  }
+  if (canWake(status, lastStatus)) {
+    items.push({ label: "$(flame) Wake", description: "typing also wakes it", command: "pilotlight.wake" });
+  }
+  if (!lastStatus || canLend(lastStatus)) {
+    items.push({ label: "$(export) Lend GPU Until Resumed", command: "pilotlight.lend" });
+  }
+  return items;
+}
+
+function canWake(status: Status | undefined, lastStatus: Status | undefined): boolean {
+  const completion = lastStatus?.roles.completion;
+  if (completion && (!completion.model || serverInUse(completion))) return false;
+  return !status || (status.roles.completion.state === "asleep" && status.leases.length === 0);
+}
+
+function canLend({ roles, leases, cardProblem }: Status): boolean {
+  if (leases.some(({ kind }) => kind === "user")) return false;
+  const local = ROLES.map((role) => roles[role]).filter(({ model }) => model);
+  // A model that runs on the CPU while nothing keeps it off a GPU has no GPU to lend.
+  const hasNoGpu = local.some(({ backend }) => backend === "cpu") && leases.length === 0 && !cardProblem;
+  const usesGpu = local.some(({ backend }) => backend !== null && backend !== "cpu");
+  return local.length > 0 && (usesGpu || !hasNoGpu);
+}
+
+function suggestionItems({ status, isSnoozed }: Situation, languageId: string | undefined): MenuItem[] {
+  if (lacksModel(status)) return [];
+  const items: MenuItem[] = [];
+  if (!isSnoozed) items.push({ label: "$(bell-slash) Snooze Suggestions", command: "pilotlight.snooze" });
+  if (languageId !== undefined) {
+    items.push(
+      {
+        label: "$(code) Turn Suggestions On or Off for This Language",
+        description: languageId,
+        command: "pilotlight.toggleLanguage",
+      },
+      { label: "$(question) Why No Suggestion Here?", command: "pilotlight.whyNoSuggestion" },
+    );
+  }
+  return items;
+}
+
+function lacksModel(status: Status | undefined): boolean {
+  return status?.roles.completion.state === "no-model" && !status.roles.completion.server;
+}
