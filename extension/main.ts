@@ -1,22 +1,22 @@
 import { commands, env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window, workspace } from "vscode";
 import { findHome } from "../service/base/home";
 import { registerChat } from "./chat";
-import { registerCommands } from "./commands";
+import { registerStatusCommands } from "./status/commands";
 import { registerCompletionCommands } from "./completion";
 import { Suggester } from "./completion/suggester";
-import { Tally } from "./completion/tally";
-import { EDITABLE } from "./editable";
-import { lendToRunningWork } from "./lending";
+import { SuggestionCounts } from "./completion/suggestion-counts";
+import { EDITABLE } from "./editor/editable";
+import { lendToRunningWork } from "./gpu/lending";
 import { registerModelCommands } from "./models";
 import { ModelsCli } from "./models/cli";
-import { reportPresence } from "./presence";
-import { Previews } from "./previews";
-import { ServiceLink } from "./service-link";
-import { SettingsCourier } from "./settings-courier";
-import { refreshShellCommand } from "./shell-command";
-import { followStanding } from "./standing";
+import { reportPresence } from "./gpu/presence";
+import { Previews } from "./editor/previews";
+import { ServiceLink } from "./connection/service-link";
+import { SettingsSender } from "./settings/settings-sender";
+import { refreshShellCommand } from "./shell/shell-command";
+import { followRestriction } from "./status/restriction";
 import { StatusItem } from "./status/status-item";
-import { watchWindow } from "./window-watchdog";
+import { watchWindow } from "./connection/window-watchdog";
 
 /** Returns at once: the service is joined in the background, and no model loads until the user starts editing. */
 export function activate(context: ExtensionContext): void {
@@ -24,14 +24,14 @@ export function activate(context: ExtensionContext): void {
   const distFolder = context.asAbsolutePath("dist");
   const statusItem = new StatusItem();
   const output = window.createOutputChannel("Pilotlight", { log: true });
-  const tally = new Tally(context.globalState);
+  const counts = new SuggestionCounts(context.globalState);
   const runsOnRemote = context.extension.extensionKind === ExtensionKind.Workspace && env.remoteName !== undefined;
   const isOnAnotherMachine = runsOnRemote && env.uiKind === UIKind.Desktop;
   const deliverAgain = (): void => link.redeliverSettings();
-  const settings = new SettingsCourier({ context, home, statusItem, isOnAnotherMachine, deliverAgain });
+  const settings = new SettingsSender({ context, home, statusItem, isOnAnotherMachine, deliverAgain });
   const link = new ServiceLink({ home, distFolder, statusItem, output, secrets: context.secrets, settings });
   const cli = new ModelsCli(context, () => void link.applySettings());
-  const suggester = new Suggester(link, statusItem, tally);
+  const suggester = new Suggester(link, statusItem, counts);
   const previews = new Previews("pilotlight-preview");
   const assets = Uri.joinPath(context.extensionUri, "dist", "webview");
 
@@ -41,9 +41,9 @@ export function activate(context: ExtensionContext): void {
     output,
     cli,
     previews,
-    registerCommands({ context, home, link, statusItem, settings, cli, previews }),
+    registerStatusCommands({ context, home, link, statusItem, settings, cli, previews }),
     languages.registerInlineCompletionItemProvider(EDITABLE, suggester),
-    registerCompletionCommands({ link, previews, tally, suggester }),
+    registerCompletionCommands({ link, previews, counts, suggester }),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
     registerChat(home, { assets, cli, previews, link, statusItem }),
     reportPresence(link),
@@ -56,7 +56,7 @@ export function activate(context: ExtensionContext): void {
       if (focused && statusItem.situation.differences?.some(({ kind }) => kind === "conflict"))
         link.redeliverSettings();
     }),
-    followStanding(link, statusItem),
+    followRestriction(link, statusItem),
   );
   if (runsOnRemote) context.subscriptions.push(watchWindow(pingWindow, link));
   // Work on another machine does not need this one's card. Work in WSL does.

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import { describeOmissions, describeReport } from "../service/client/wording";
-import type { Setback, ShownMessage } from "../service/protocol/panel";
+import type { FailedAttempt, ShownMessage } from "../service/protocol/panel";
 import { focusComposer } from "./composer";
 import { send } from "./host";
 import { IconButton } from "./icon-button";
@@ -53,12 +53,12 @@ function regenerate(): void {
   focusComposer(); // this button is about to go
 }
 
-function goOn(): void {
+function continueAnswer(): void {
   send({ type: "continue" });
   focusComposer();
 }
 
-export function Failure({ problem, remedy, question, canRetry }: Setback & { canRetry: boolean }): JSX.Element {
+export function Failure({ problem, remedy, question, canRetry }: FailedAttempt & { canRetry: boolean }): JSX.Element {
   return (
     <div class="problem" role="alert">
       {question !== undefined && <blockquote dir="auto">{question}</blockquote>}
@@ -83,7 +83,7 @@ function Outcome({ message, isLast }: Pick<Props, "message" | "isLast">): JSX.El
         <p class="note">{omission}</p>
       ))}
       {isLast && ending === "limit" && text !== "" && (
-        <button class="secondary whole-answer" onClick={goOn}>
+        <button class="secondary whole-answer" onClick={continueAnswer}>
           Continue
         </button>
       )}

@@ -22,16 +22,16 @@ export function App(): JSX.Element {
     return () => removeEventListener("keydown", onKey);
   }, []);
 
-  const { conversation, messages, isAnswering, setback, status } = state;
+  const { conversation, messages, isAnswering, failedAttempt, status } = state;
   return (
     <>
       <h1 class="unseen">Pilotlight chat</h1>
-      {messages.length > 0 || setback ? (
+      {messages.length > 0 || failedAttempt ? (
         <Transcript
           key={conversation}
           messages={messages}
           isAnswering={isAnswering}
-          setback={setback}
+          failedAttempt={failedAttempt}
           isLoading={status?.isLoading ?? false}
         />
       ) : (

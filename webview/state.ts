@@ -1,10 +1,10 @@
-import type { Chip, PanelStatus, Setback, ShownMessage, ToPanel } from "../service/protocol/panel";
+import type { Chip, PanelStatus, FailedAttempt, ShownMessage, ToPanel } from "../service/protocol/panel";
 
 export interface State {
   conversation: string;
   messages: ShownMessage[];
   isAnswering: boolean;
-  setback?: Setback;
+  failedAttempt?: FailedAttempt;
   chips: Chip[];
   status?: PanelStatus;
 }
@@ -15,9 +15,9 @@ export const EMPTY: State = { conversation: "", messages: [], isAnswering: false
 export function reduce(state: State, event: ToPanel): State {
   switch (event.type) {
     case "messages": {
-      const { conversation, from, isAnswering, setback } = event;
+      const { conversation, from, isAnswering, failedAttempt } = event;
       const messages = [...state.messages.slice(0, from), ...event.messages];
-      return { ...state, conversation, isAnswering, setback, messages };
+      return { ...state, conversation, isAnswering, failedAttempt, messages };
     }
     case "delta": {
       const last = state.messages.at(-1);

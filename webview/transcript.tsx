@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Setback, ShownMessage } from "../service/protocol/panel";
+import type { FailedAttempt, ShownMessage } from "../service/protocol/panel";
 import { Answer, Failure } from "./answer";
 import { Question } from "./question";
 
@@ -12,10 +12,10 @@ interface Props {
   messages: ShownMessage[];
   isAnswering: boolean;
   isLoading: boolean;
-  setback?: Setback;
+  failedAttempt?: FailedAttempt;
 }
 
-export function Transcript({ messages, isAnswering, isLoading, setback }: Props): JSX.Element {
+export function Transcript({ messages, isAnswering, isLoading, failedAttempt }: Props): JSX.Element {
   const [firstWanted, setFirstWanted] = useState(Math.max(0, messages.length - PAGE_MESSAGES));
   const first = Math.min(firstWanted, Math.max(0, messages.length - 2));
   const list = useRef<HTMLDivElement>(null);
@@ -50,10 +50,16 @@ export function Transcript({ messages, isAnswering, isLoading, setback }: Props)
         return message.role === "user" ? (
           <Question key={index} index={index} message={message} />
         ) : (
-          <Answer key={index} index={index} message={message} isLast={isLast && !setback} waitingFor={waitingFor} />
+          <Answer
+            key={index}
+            index={index}
+            message={message}
+            isLast={isLast && !failedAttempt}
+            waitingFor={waitingFor}
+          />
         );
       })}
-      {setback && <Failure {...setback} canRetry />}
+      {failedAttempt && <Failure {...failedAttempt} canRetry />}
     </div>
   );
 }

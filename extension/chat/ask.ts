@@ -1,7 +1,7 @@
 import { type CancellationToken, CancellationTokenSource } from "vscode";
 import { Chat, type ChatAnswer, type Message } from "../../service/protocol/chat";
 import { Screen, type Screened } from "../../service/protocol/privacy";
-import type { ServiceLink } from "../service-link";
+import type { ServiceLink } from "../connection/service-link";
 import type { Ask } from "./session";
 
 export function askThrough(link: ServiceLink): Ask {

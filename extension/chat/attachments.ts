@@ -3,12 +3,19 @@ import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
 import { messageOf, PilotlightError } from "../../service/base/errors";
 import type { Chip } from "../../service/protocol/panel";
-import { inEditorTerms } from "../editor-terms";
-import { pickAndRun } from "../picks";
-import type { ServiceLink } from "../service-link";
+import { inEditorTerms } from "../editor/editor-terms";
+import { pickAndRun } from "../editor/picks";
+import type { ServiceLink } from "../connection/service-link";
 import { screenThrough } from "./ask";
 import { editorInUse } from "./editor-in-use";
-import { fileSource, gitDiffSource, problemsSource, selectionSource, type Source, TerminalSource } from "./sources";
+import {
+  fileSource,
+  gitDiffSource,
+  problemsSource,
+  selectionSource,
+  type AttachmentSource,
+  TerminalSource,
+} from "./attachment-sources";
 import { WorkspaceFiles } from "./workspace-files";
 
 /** So that a few of them fit one message. */
@@ -16,7 +23,7 @@ const CHARACTERS_MAX = MESSAGE_CHARACTERS_MAX / 4;
 const SETTLE_MS = 150;
 
 /** What the privacy policy leaves of a source. */
-export interface Reading {
+export interface AttachedContext {
   attachments: Attachment[];
   /** Why anything is missing or masked. */
   withheld: string[];
@@ -28,9 +35,9 @@ export class Attachments implements Disposable {
 
   private readonly terminal = new TerminalSource();
   private readonly listeners: Disposable;
-  private added: Source[] = [];
+  private added: AttachmentSource[] = [];
   /** The automatic one that the user took off. */
-  private declinedId?: string;
+  private removedAutomaticId?: string;
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -62,19 +69,19 @@ export class Attachments implements Disposable {
   }
 
   /** What the user added goes with one question only. */
-  async take(): Promise<Reading> {
+  async take(): Promise<AttachedContext> {
     const sources = this.sources();
     this.added = [];
     this.onChange();
-    return joined(await Promise.all(sources.map((source) => this.read(source))));
+    return mergeContexts(await Promise.all(sources.map((source) => this.read(source))));
   }
 
-  find(id: string): Source | undefined {
+  find(id: string): AttachmentSource | undefined {
     return this.sources().find((source) => source.id === id);
   }
 
-  async read(source: Source): Promise<Reading> {
-    const unsent = (reason: string): Reading => ({
+  async read(source: AttachmentSource): Promise<AttachedContext> {
+    const unsent = (reason: string): AttachedContext => ({
       attachments: [],
       withheld: [`${source.label} is not sent. ${reason}`],
     });
@@ -91,14 +98,14 @@ export class Attachments implements Disposable {
   }
 
   /** For a command that is about this very source. */
-  async insistOn(source: Source): Promise<Reading> {
-    const reading = await this.read(source);
-    if (reading.attachments.length > 0) return reading;
-    throw new PilotlightError("bad-argument", { problem: reading.withheld.join(" "), remedy: "" });
+  async readOrThrow(source: AttachmentSource): Promise<AttachedContext> {
+    const context = await this.read(source);
+    if (context.attachments.length > 0) return context;
+    throw new PilotlightError("bad-argument", { problem: context.withheld.join(" "), remedy: "" });
   }
 
   remove(id: string): void {
-    if (id === automaticSource()?.id) this.declinedId = id;
+    if (id === automaticSource()?.id) this.removedAutomaticId = id;
     this.added = this.added.filter((source) => source.id !== id);
     this.onChange();
   }
@@ -136,33 +143,34 @@ export class Attachments implements Disposable {
     if (choice) this.add(fileSource(choice.uri));
   }
 
-  private add(source: Source): void {
+  private add(source: AttachmentSource): void {
     this.added = [...this.added.filter(({ id }) => id !== source.id), source];
     this.onChange();
   }
 
-  private sources(): Source[] {
+  private sources(): AttachmentSource[] {
     const automatic = automaticSource();
-    const isWanted = automatic && automatic.id !== this.declinedId && !this.added.some(({ id }) => id === automatic.id);
+    const isWanted =
+      automatic && automatic.id !== this.removedAutomaticId && !this.added.some(({ id }) => id === automatic.id);
     return isWanted ? [automatic, ...this.added] : this.added;
   }
 }
 
-export function joined(readings: Reading[]): Reading {
+export function mergeContexts(contexts: AttachedContext[]): AttachedContext {
   return {
-    attachments: readings.flatMap(({ attachments }) => attachments),
-    withheld: readings.flatMap(({ withheld }) => withheld),
+    attachments: contexts.flatMap(({ attachments }) => attachments),
+    withheld: contexts.flatMap(({ withheld }) => withheld),
   };
 }
 
-function automaticSource(): Source | undefined {
+function automaticSource(): AttachmentSource | undefined {
   const editor = editorInUse();
   const source =
     editor && !editor.selection.isEmpty ? selectionSource(editor.document, editor.selection) : openFileSource();
   return source && { ...source, read: async () => (await source.read()).map((each) => ({ ...each, automatic: true })) };
 }
 
-function openFileSource(): Source | undefined {
+function openFileSource(): AttachmentSource | undefined {
   const notebook = window.activeNotebookEditor?.notebook;
   if (notebook) return fileSource(notebook.uri);
   const editor = editorInUse();

@@ -4,18 +4,18 @@ import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
 import type { ModelsCli } from "../models/cli";
 import { download } from "../models/downloads";
-import { complain, inform, warn } from "../notices";
-import type { Previews } from "../previews";
-import type { ServiceLink } from "../service-link";
+import { showError, inform, warn } from "../editor/notices";
+import type { Previews } from "../editor/previews";
+import type { ServiceLink } from "../connection/service-link";
 import type { StatusItem } from "../status/status-item";
 import { CodeActions } from "./apply/code-actions";
 import { Proposals } from "./apply/proposals";
 import { askThrough, screenThrough } from "./ask";
-import { Attachments, type Reading } from "./attachments";
+import { Attachments, type AttachedContext } from "./attachments";
 import type { History } from "./history";
 import { warnOfUnreadable } from "./history-commands";
 import { Panel } from "./panel";
-import { answererOf, findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
+import { answeringModelOf, findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
 import { Session } from "./session";
 import { tokenColoursOf } from "./theme-colours";
 
@@ -45,7 +45,7 @@ export class ChatController implements Disposable {
   constructor(private readonly parts: ControllerParts) {
     const { assets, history, link, statusItem } = parts;
     const showChips = (): void => void this.showChips();
-    this.panel = new Panel(assets, (message) => void this.receive(message).catch(complain), showChips);
+    this.panel = new Panel(assets, (message) => void this.receive(message).catch(showError), showChips);
     this.attachments = new Attachments(link, showChips);
     this.codeActions = new CodeActions({ link, proposals: this.proposals, files: this.attachments.files });
     this.session = new Session({
@@ -73,7 +73,7 @@ export class ChatController implements Disposable {
     }));
   }
 
-  async ask(text: string, attached: Partial<Reading>, replacing?: number): Promise<void> {
+  async ask(text: string, attached: Partial<AttachedContext>, replacing?: number): Promise<void> {
     await this.restore();
     await this.session.ask(text, attached, replacing);
   }
@@ -104,7 +104,7 @@ export class ChatController implements Disposable {
       case "intent":
         return link.ifConnected((client) => client.sendNotification(Intent, { role: "chat" }));
       case "continue":
-        return session.goOn();
+        return session.continueAnswer();
       case "copy":
         return env.clipboard.writeText(message.text);
       case "code":
@@ -153,7 +153,7 @@ export class ChatController implements Disposable {
   private async showStatus(): Promise<void> {
     const { statusItem, cli } = this.parts;
     this.status = statusItem.situation.status ?? this.status;
-    const needsOffer = this.panel.isVisible && this.status && answererOf(this.status.roles.chat).name === null;
+    const needsOffer = this.panel.isVisible && this.status && answeringModelOf(this.status.roles.chat).name === null;
     const offer = await (needsOffer ? (this.offer ??= findOffer(cli)) : this.offer)?.catch(() => undefined);
     const isRunning = statusItem.situation.status !== undefined;
     if (this.status) this.panel.show({ type: "status", status: panelStatusOf(this.status, isRunning, offer?.words) });

@@ -1,6 +1,6 @@
 import { languages, Range, type TextEditor, window } from "vscode";
 import { PilotlightError } from "../../service/base/errors";
-import { EDITABLE } from "../editable";
+import { EDITABLE } from "../editor/editable";
 
 /** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */
 export function editorInUse(): TextEditor | undefined {

@@ -1,19 +1,19 @@
 // The questions in the editor's menu, and the quick fix.
 import { CodeAction, CodeActionKind, DiagnosticSeverity, type Disposable, languages, Range } from "vscode";
-import { EDITABLE } from "../editable";
-import { type Attachments, joined, type Reading } from "./attachments";
+import { EDITABLE } from "../editor/editable";
+import { type Attachments, mergeContexts, type AttachedContext } from "./attachments";
 import { requireEditor, selectedLines } from "./editor-in-use";
-import type { QUESTIONS } from "./guidance";
-import { fileSource, problemsSource, selectionSource } from "./sources";
+import type { PRESET_QUESTIONS } from "./guidance";
+import { fileSource, problemsSource, selectionSource } from "./attachment-sources";
 
 const LINES_AROUND_A_PROBLEM = 15;
 
 /** The selection or else the file. A quick fix gives the `problem`'s place instead. */
 export async function subjectOf(
-  question: keyof typeof QUESTIONS,
+  question: keyof typeof PRESET_QUESTIONS,
   attachments: Attachments,
   problem?: Range,
-): Promise<Reading> {
+): Promise<AttachedContext> {
   const editor = requireEditor();
   const { document, selection } = editor;
   const around =
@@ -27,11 +27,11 @@ export async function subjectOf(
       ),
     );
   const range = around ?? (selection.isEmpty ? undefined : selectedLines(editor));
-  const code = await attachments.insistOn(
+  const code = await attachments.readOrThrow(
     range ? selectionSource(document, range) : fileSource(document.uri, () => selection.active.line),
   );
   const problems = question === "fix" ? await attachments.read(problemsSource(document, problem ?? range)) : undefined;
-  return problems?.attachments.length ? joined([code, problems]) : code;
+  return problems?.attachments.length ? mergeContexts([code, problems]) : code;
 }
 
 export function offerQuickFix(): Disposable {

@@ -11,7 +11,7 @@ Never leave code out behind a comment.`;
 export const HOW_TO_EDIT =
   "Reply with only the complete new version of the code, in one fenced block. It replaces the code.";
 
-export const QUESTIONS = {
+export const PRESET_QUESTIONS = {
   explain: "Explain what this code does.",
   fix: "Fix this code. Say briefly what was wrong, and show the corrected code.",
   writeTests: "Write tests for this code.",
@@ -19,6 +19,6 @@ export const QUESTIONS = {
 } as const;
 
 /** By its first sentence, so that it is still known when the user has edited the question to add a hint. */
-export function isQuestion(name: keyof typeof QUESTIONS, text: string): boolean {
-  return text.startsWith(QUESTIONS[name].split(".", 1).join(""));
+export function isQuestion(name: keyof typeof PRESET_QUESTIONS, text: string): boolean {
+  return text.startsWith(PRESET_QUESTIONS[name].split(".", 1).join(""));
 }

@@ -1,5 +1,5 @@
 import { type QuickPickItem, ThemeIcon, window, workspace } from "vscode";
-import { complain, inform, warn } from "../notices";
+import { showError, inform, warn } from "../editor/notices";
 import { type Conversation, type History, titleOf } from "./history";
 import type { Session } from "./session";
 
@@ -50,7 +50,7 @@ export async function searchHistory(history: History, session: Session): Promise
   picker.onDidChangeValue(filter);
   picker.onDidTriggerItemButton(({ button, item: { conversation } }) => {
     picker.hide();
-    (button === EXPORT ? exportChat(conversation) : deleteChat(conversation, history, session)).catch(complain);
+    (button === EXPORT ? exportChat(conversation) : deleteChat(conversation, history, session)).catch(showError);
   });
   picker.show();
   return new Promise<Conversation | undefined>((resolve) => {

@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { hasCode } from "../../service/base/errors";
-import { hashedNameOf } from "../hashed-name";
-import type { StoredChat } from "../validation";
+import { hashedNameOf } from "../storage/hashed-name";
+import type { StoredChat } from "./validation";
 
 export type StoredMessage = StoredChat["messages"][number];
 export interface Conversation extends Omit<StoredChat, "version"> {
@@ -45,7 +45,7 @@ export class History {
   }
 
   async read(id: string): Promise<Conversation | "absent" | "unreadable"> {
-    const { storedChatSchema } = await import("../validation");
+    const { storedChatSchema } = await import("./validation");
     try {
       const { version, ...rest } = storedChatSchema.parse(
         JSON.parse(new TextDecoder().decode(await readFile(this.pathOf(id)))),

@@ -1,11 +1,11 @@
 import { Disposable, Range } from "vscode";
 import type { Home } from "../../service/base/home";
-import { registerAll } from "../register";
-import { workspaceAddress } from "../remembered";
+import { registerCommands } from "../editor/register-commands";
+import { workspaceAddress } from "../storage/stored-value";
 import { editSelection, reviseProposal } from "./apply/edit-selection";
 import { ChatController, type ControllerParts } from "./controller";
 import { offerQuickFix, subjectOf } from "./editor-questions";
-import { QUESTIONS } from "./guidance";
+import { PRESET_QUESTIONS } from "./guidance";
 import { type Conversation, History } from "./history";
 import { deleteChat, exportChat, searchHistory } from "./history-commands";
 import { provideLanguageModel } from "./language-model";
@@ -22,13 +22,13 @@ export function registerChat(home: Home, parts: Omit<ControllerParts, "history">
   };
   const current = (): Promise<Conversation> => chat.restore().then(() => session.conversation);
   // The editor's menu passes the file's address, and the quick fix a range.
-  const asking = (question: keyof typeof QUESTIONS) => async (given?: unknown) => {
+  const asking = (question: keyof typeof PRESET_QUESTIONS) => async (given?: unknown) => {
     const subject = await subjectOf(question, attachments, given instanceof Range ? given : undefined);
     await panel.focus();
-    await chat.ask(QUESTIONS[question], subject);
+    await chat.ask(PRESET_QUESTIONS[question], subject);
   };
 
-  const registered = registerAll({
+  const registered = registerCommands({
     "pilotlight.openChat": () => panel.focus(),
     "pilotlight.newChat": () => open(),
     "pilotlight.showChatHistory": async () => {

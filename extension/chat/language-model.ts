@@ -16,12 +16,12 @@ import { describeOmissions, hostOf } from "../../service/client/wording";
 import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { answerTokensOf } from "../../service/protocol/limits";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
-import { inform } from "../notices";
-import type { ServiceLink } from "../service-link";
+import { inform } from "../editor/notices";
+import type { ServiceLink } from "../connection/service-link";
 import type { StatusItem } from "../status/status-item";
 import { askThrough, signalOf } from "./ask";
 import { closingFenceOf } from "./history-commands";
-import { answererOf } from "./panel-status";
+import { answeringModelOf } from "./panel-status";
 
 const ROLES = new Map<number, Message["role"]>([
   [LanguageModelChatMessageRole.User, "user"],
@@ -81,7 +81,7 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
 }
 
 function informationOf(chat: RoleStatus): LanguageModelChatInformation[] {
-  const { name, contextTokens: known } = answererOf(chat);
+  const { name, contextTokens: known } = answeringModelOf(chat);
   if (name === null) return [];
   const contextTokens = known ?? ASSUMED_CONTEXT_TOKENS;
   const maxTokens = workspace.getConfiguration("pilotlight").get("chat.maxTokens", Infinity);

@@ -3,7 +3,7 @@ import { formatBytes, totalOf } from "../../service/base/bytes";
 import { describeHolders, describeOutage, hostOf } from "../../service/client/wording";
 import type { RoleStatus, Status } from "../../service/protocol/messages";
 import type { PanelStatus } from "../../service/protocol/panel";
-import { inEditorTerms } from "../editor-terms";
+import { inEditorTerms } from "../editor/editor-terms";
 import type { ModelsCli } from "../models/cli";
 import {
   capitalised,
@@ -19,14 +19,14 @@ export function isThinkingOn(): boolean {
 }
 
 /** The model that would get the next question. */
-export function answererOf(chat: RoleStatus): { name: string | null; contextTokens: number | null } {
+export function answeringModelOf(chat: RoleStatus): { name: string | null; contextTokens: number | null } {
   return { name: modelNameOf(chat) ?? null, contextTokens: (serverInUse(chat) ?? chat).contextTokens };
 }
 
 /** `status` is the last that was heard, and `isRunning` whether its service is still there. */
 export function panelStatusOf(status: Status, isRunning: boolean, offer?: string): PanelStatus {
   const { model, state, server } = status.roles.chat;
-  const { name, contextTokens } = answererOf(status.roles.chat);
+  const { name, contextTokens } = answeringModelOf(status.roles.chat);
   const outage = describeOutage(status.roles.chat);
   return {
     model: name,

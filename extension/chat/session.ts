@@ -2,9 +2,9 @@ import { Mutex } from "async-mutex";
 import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
 import { problemOf } from "../../service/base/errors";
 import { fromResponseError } from "../../service/protocol/messages";
-import type { Setback, ToPanel } from "../../service/protocol/panel";
+import type { FailedAttempt, ToPanel } from "../../service/protocol/panel";
 import type { Screened } from "../../service/protocol/privacy";
-import { inEditorTerms } from "../editor-terms";
+import { inEditorTerms } from "../editor/editor-terms";
 import { HOW_TO_WRITE_CHANGES } from "./guidance";
 import { type Conversation, type History, newConversation, type StoredMessage } from "./history";
 
@@ -41,7 +41,7 @@ export class Session {
   private stopping = new AbortController();
   /** What the page shows while an attempt has yet to earn its place in the conversation. */
   private trial?: StoredMessage[];
-  private failed?: { attempt: Attempt; setback: Setback };
+  private failed?: { attempt: Attempt; failedAttempt: FailedAttempt };
   /** Unlike the conversation's own, it stays when a save makes a copy. */
   private shownId = this.conversation.id;
 
@@ -73,7 +73,7 @@ export class Session {
   }
 
   /** Has the model go on with the last answer. */
-  goOn(): Promise<void> {
+  continueAnswer(): Promise<void> {
     return this.change(async (signal) => {
       const { messages } = this.conversation;
       const [question, begun] = messages.slice(-2);
@@ -101,7 +101,14 @@ export class Session {
       .map(({ attachments = [], ...message }) => ({ ...message, labels: attachments.map(({ label }) => label) }));
     const { shownId: conversation, failed } = this;
     const isAnswering = this.trial !== undefined;
-    this.parts.show({ type: "messages", conversation, from, messages, isAnswering, setback: failed?.setback });
+    this.parts.show({
+      type: "messages",
+      conversation,
+      from,
+      messages,
+      isAnswering,
+      failedAttempt: failed?.failedAttempt,
+    });
   }
 
   private change(act: (signal: AbortSignal) => void | Promise<void>): Promise<void> {
@@ -167,7 +174,10 @@ export class Session {
     else if (answer.problem || attempt.question.text !== messages[from]?.text) {
       const asked = attempt.question.text;
       const words = answer.problem ?? { problem: "The answer was stopped.", remedy: "The chat is as it was." };
-      this.failed = { attempt, setback: { ...words, question: asked === messages[from]?.text ? undefined : asked } };
+      this.failed = {
+        attempt,
+        failedAttempt: { ...words, question: asked === messages[from]?.text ? undefined : asked },
+      };
     }
     this.trial = undefined;
     if (!(await this.closeIfDeleted())) this.showFrom(from);

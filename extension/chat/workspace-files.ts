@@ -1,5 +1,5 @@
 import { type Uri, workspace } from "vscode";
-import { nameOf } from "./sources";
+import { nameOf } from "./attachment-sources";
 
 const FILES_MAX = 20_000;
 const MATCHES_MAX = 6;

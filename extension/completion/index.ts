@@ -1,25 +1,25 @@
 import { commands, type Disposable, window } from "vscode";
 import { GetLastPrompt } from "../../service/protocol/completion";
-import { inform } from "../notices";
-import type { Previews } from "../previews";
-import { registerAll } from "../register";
-import type { ServiceLink } from "../service-link";
+import { inform } from "../editor/notices";
+import type { Previews } from "../editor/previews";
+import { registerCommands } from "../editor/register-commands";
+import type { ServiceLink } from "../connection/service-link";
 import { toggleLanguage } from "./language-toggle";
 import { renderPrompt } from "./prompt-view";
 import { ACCEPTED_COMMAND, type Suggester } from "./suggester";
-import type { Tally } from "./tally";
+import type { SuggestionCounts } from "./suggestion-counts";
 import { whyNoSuggestion } from "./why";
 
 export function registerCompletionCommands(parts: {
   link: ServiceLink;
   previews: Previews;
-  tally: Tally;
+  counts: SuggestionCounts;
   suggester: Suggester;
 }): Disposable {
-  const { link, previews, tally, suggester } = parts;
+  const { link, previews, counts, suggester } = parts;
   const suggestNow = (): Thenable<void> => commands.executeCommand("editor.action.inlineSuggest.trigger");
-  return registerAll({
-    [ACCEPTED_COMMAND]: () => tally.add("accepted"),
+  return registerCommands({
+    [ACCEPTED_COMMAND]: () => counts.add("accepted"),
     "pilotlight.suggestNow": suggestNow,
     "pilotlight.toggleLanguage": () => toggleLanguage(link),
     "pilotlight.whyNoSuggestion": async () => {
@@ -32,6 +32,6 @@ export function registerCompletionCommands(parts: {
       else void inform("The model has not been asked for a suggestion in this window yet.");
     },
     "pilotlight.showCounts": async () =>
-      void inform(await tally.summary(), "Reset").then((choice) => (choice ? tally.reset() : undefined)),
+      void inform(await counts.summary(), "Reset").then((choice) => (choice ? counts.reset() : undefined)),
   });
 }

@@ -1,8 +1,8 @@
 import { ConfigurationTarget, type TextDocument, window, workspace } from "vscode";
 import { GetStanding } from "../../service/protocol/completion";
-import { inform } from "../notices";
-import type { ServiceLink } from "../service-link";
-import { inspect } from "../settings";
+import { inform } from "../editor/notices";
+import type { ServiceLink } from "../connection/service-link";
+import { inspect } from "../settings/editor-settings";
 
 const LIST = "completion.disabledLanguages";
 const SWITCH = "completion.enabled";
@@ -19,8 +19,11 @@ export async function toggleLanguage(link: ServiceLink): Promise<void> {
     await update(document, LIST, [...listOf(inspect(LIST).globalValue), languageId], ConfigurationTarget.Global);
 
   await link.applySettings();
-  const standing = wasOff && (await (await link.connect()).sendRequest(GetStanding, { uri: document.uri.toString() }));
-  const obstacle = link.isSnoozed ? "They are snoozed." : standing && standing.code !== "quiet" && standing.reason;
+  const restriction =
+    wasOff && (await (await link.connect()).sendRequest(GetStanding, { uri: document.uri.toString() }));
+  const obstacle = link.isSnoozed
+    ? "They are snoozed."
+    : restriction && restriction.code !== "quiet" && restriction.reason;
   const rest = wasOff && obstacle ? ` This file still gets none: ${obstacle}` : "";
   void inform(`Suggestions are ${wasOff ? "on" : "off"} for ${languageId}.${rest}`);
 }

@@ -22,7 +22,7 @@ const ABSENT = ["FileNotFound", "FileIsADirectory", "FileNotADirectory"];
 /** What is called, what has members, and types. */
 const NOTABLE_NAME = /\b[a-z_]\w{2,}(?=[(.])|\b[A-Z]\w{2,}/g;
 
-export function answerProjectQuestions(client: LanguageClient): void {
+export function answerProjectRequests(client: LanguageClient): void {
   client.onRequest(FindDefinitions, async ({ textDocument, position }) => {
     const document = workspace.textDocuments.find(({ uri }) => uri.toString() === textDocument.uri);
     const lookups = document ? namesNear(document, position.line).map((name) => definitionOf(document, name)) : [];

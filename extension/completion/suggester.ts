@@ -12,21 +12,25 @@ import {
 } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { Complete, type CompletionAnswer } from "../../service/protocol/completion";
-import { reasonAgainst } from "../editable";
-import type { ServiceLink } from "../service-link";
+import { reasonAgainst } from "../editor/editable";
+import type { ServiceLink } from "../connection/service-link";
 import type { StatusItem } from "../status/status-item";
-import type { Tally } from "./tally";
+import type { SuggestionCounts } from "./suggestion-counts";
 
 export const ACCEPTED_COMMAND = "pilotlight.noteAccepted";
 
-export interface Question {
+export interface SuggestionRequest {
   document: TextDocument;
   position: Position;
   context: InlineCompletionContext;
 }
 
-export function ask(client: LanguageClient, question: Question, token?: CancellationToken): Promise<CompletionAnswer> {
-  const { document, position, context } = question;
+export function requestSuggestion(
+  client: LanguageClient,
+  request: SuggestionRequest,
+  token?: CancellationToken,
+): Promise<CompletionAnswer> {
+  const { document, position, context } = request;
   const options = editorOf(document)?.options;
   const formatting = options && { insertSpaces: options.insertSpaces === true, tabSize: Number(options.tabSize) };
   const params = client.code2ProtocolConverter.asInlineCompletionParams(document, position, context);
@@ -46,7 +50,7 @@ export class Suggester implements InlineCompletionItemProvider {
   constructor(
     private readonly link: ServiceLink,
     private readonly statusItem: StatusItem,
-    private readonly tally: Tally,
+    private readonly counts: SuggestionCounts,
   ) {}
 
   provideInlineCompletionItems(
@@ -61,20 +65,22 @@ export class Suggester implements InlineCompletionItemProvider {
 
   private async suggest(
     client: LanguageClient,
-    question: Question,
+    request: SuggestionRequest,
     token: CancellationToken,
   ): Promise<InlineCompletionItem[]> {
-    const editor = editorOf(question.document);
+    const editor = editorOf(request.document);
     if (editor && reasonAgainst(editor)) return [];
-    const answer = await this.statusItem.whileWorking(ask(client, question, token)).catch((error: unknown) => {
-      if (!token.isCancellationRequested) throw error;
-    });
+    const answer = await this.statusItem
+      .whileWorking(requestSuggestion(client, request, token))
+      .catch((error: unknown) => {
+        if (!token.isCancellationRequested) throw error;
+      });
     if (!answer || token.isCancellationRequested) return [];
 
     const { items, report, declined } = answer;
     this.statusItem.noteAnswer(declined);
-    this.notePastClosers(items.some(({ range }) => range && range.end.character > question.position.character));
-    if (items.length > 0 && !report?.typedThrough) this.tally.add("shown");
+    this.notePastClosers(items.some(({ range }) => range && range.end.character > request.position.character));
+    if (items.length > 0 && !report?.typedThrough) this.counts.add("shown");
     return items.map(({ insertText, range }) => {
       const text = typeof insertText === "string" ? insertText : insertText.value;
       const command = { command: ACCEPTED_COMMAND, title: "" };

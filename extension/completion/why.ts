@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, type Disposable, InlineCompletionTriggerKind, type TextEditor, window } from "vscode";
 import type { CompletionReport } from "../../service/protocol/completion";
-import { reasonAgainst, standingOf } from "../editable";
-import type { ServiceLink } from "../service-link";
-import { ask, type Suggester } from "./suggester";
+import { reasonAgainst, restrictionOf } from "../editor/editable";
+import type { ServiceLink } from "../connection/service-link";
+import { requestSuggestion, type Suggester } from "./suggester";
 
 const PATIENCE_MS = 2000;
 
@@ -28,11 +28,15 @@ export async function whyNoSuggestion(
   if (!editor) return { text: "No text editor has the focus.", canAsk: false };
   const { document, selection } = editor;
   if (link.isSnoozed) return { text: 'Suggestions are snoozed. "Resume" ends that.', canAsk: false };
-  const known = (await standingOf(document))?.reason ?? reasonAgainst(editor);
+  const known = (await restrictionOf(document))?.reason ?? reasonAgainst(editor);
   if (known) return { text: known, canAsk: false };
 
   const context = { triggerKind: InlineCompletionTriggerKind.Automatic, selectedCompletionInfo: undefined };
-  const { declined, report } = await ask(await link.connect(), { document, position: selection.active, context });
+  const { declined, report } = await requestSuggestion(await link.connect(), {
+    document,
+    position: selection.active,
+    context,
+  });
   if (declined) return { text: declined.reason, canAsk: declined.code === "quiet" };
   if (!report) return { text: "The text changed while the model was asked.", canAsk: true };
   if (report.withheld) return { text: WITHHELD[report.withheld], canAsk: report.withheld === "unsure" };

@@ -1,7 +1,7 @@
 import { commands, Disposable, type ExtensionContext, window } from "vscode";
 import which from "which";
 import { formatBytes } from "../../service/base/bytes";
-import { inform } from "../notices";
+import { inform } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
 import type { ModelsCli } from "./cli";
 import { withDownloadProgress } from "./downloads";

@@ -1,6 +1,6 @@
-import { inform } from "../notices";
-import { pickAndRun } from "../picks";
-import type { Previews } from "../previews";
+import { inform } from "../editor/notices";
+import { pickAndRun } from "../editor/picks";
+import type { Previews } from "../editor/previews";
 import type { ModelsCli } from "./cli";
 import { modelPick } from "./model-pick";
 

@@ -4,14 +4,14 @@ import { formatBytes } from "../../service/base/bytes";
 import { describeProgress } from "../../service/client/wording";
 import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
-import { inform, withoutLinks, withTryAgain } from "../notices";
+import { inform, withoutLinks, withTryAgain } from "../editor/notices";
 import type { ModelsCli, OnProgress } from "./cli";
-import { type Pick, pickAndRun, section } from "../picks";
+import { type PickItem, pickAndRun, section } from "../editor/picks";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
 export function askWhatToDownload(cli: ModelsCli): Promise<void> {
-  const items = async (): Promise<Pick[]> => {
+  const items = async (): Promise<PickItem[]> => {
     const [models, advice] = await Promise.all([cli.list(), cli.recommend().catch(() => undefined)]);
     const wanted = models.filter(({ installed }) => !installed);
     return [
@@ -25,7 +25,7 @@ export function askWhatToDownload(cli: ModelsCli): Promise<void> {
   return pickAndRun("Download a model from Hugging Face", items());
 }
 
-export function repositoryPick(cli: ModelsCli, role?: Role): Pick {
+export function repositoryPick(cli: ModelsCli, role?: Role): PickItem {
   const run = async (): Promise<void> => {
     const repository = await window.showInputBox({
       title: "Download from a Hugging Face repository",

@@ -1,11 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
 import { GetStatus, LoadModel, type Role, ROLES, serverUrlsOf, UnloadModel } from "../../service/protocol/messages";
-import { inform } from "../notices";
-import type { Previews } from "../previews";
-import { registerAll } from "../register";
-import type { ServiceLink } from "../service-link";
-import { namesServer } from "../settings";
+import { inform } from "../editor/notices";
+import type { Previews } from "../editor/previews";
+import { registerCommands } from "../editor/register-commands";
+import type { ServiceLink } from "../connection/service-link";
+import { hasServerSetting } from "../settings/editor-settings";
 import { localStateOf } from "../status/model-state";
 import type { StatusItem } from "../status/status-item";
 import { type ModelsCli, TOKEN_KEY } from "./cli";
@@ -15,7 +15,7 @@ import { askWhatToDownload } from "./downloads";
 import { proposeModel } from "./first-run";
 import { addModels, askWhatToRemove, chooseModel } from "./library";
 import { installRuntime, offerRuntimeWhenNeeded } from "./runtime";
-import { pickAndRun } from "../picks";
+import { pickAndRun } from "../editor/picks";
 
 const PROPOSED_KEY = "hasProposedModel";
 
@@ -36,7 +36,7 @@ export function registerModelCommands({
   statusItem,
   runsOnRemote,
 }: ModelParts): Disposable {
-  const registered = registerAll({
+  const registered = registerCommands({
     "pilotlight.setUp": (role: Role = "completion") => proposeModel(cli, role),
     "pilotlight.chooseCompletionModel": () => chooseModel(cli, "completion"),
     "pilotlight.chooseChatModel": () => chooseModel(cli, "chat"),
@@ -69,7 +69,7 @@ function proposeOnce({ globalState }: ExtensionContext, statusItem: StatusItem):
     const hasModel = status.state !== "no-model" || Boolean(status.server);
     void commands.executeCommand("setContext", "pilotlight.hasModel", hasModel);
     // A server in the editor's settings reaches the service a moment after its first status.
-    const hasServer = serverUrlsOf(status).length > 0 || namesServer();
+    const hasServer = serverUrlsOf(status).length > 0 || hasServerSetting();
     if (hasModel || hasServer || !window.state.focused || globalState.get(PROPOSED_KEY)) return;
     void globalState.update(PROPOSED_KEY, true);
     void commands.executeCommand("pilotlight.setUp");

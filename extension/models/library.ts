@@ -4,15 +4,15 @@ import { ProgressLocation, Uri, window } from "vscode";
 import { formatBytes } from "../../service/base/bytes";
 import type { Role } from "../../service/protocol/messages";
 import { isOwned, type ModelListing } from "../../service/protocol/models";
-import { inform } from "../notices";
+import { inform } from "../editor/notices";
 import type { ModelsCli } from "./cli";
 import { download, repositoryPick } from "./downloads";
-import { type Pick, pickAndRun, section } from "../picks";
+import { type PickItem, pickAndRun, section } from "../editor/picks";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
 export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {
-  const items = async (): Promise<Pick[]> => {
+  const items = async (): Promise<PickItem[]> => {
     const [models, advice] = await Promise.all([cli.list({ check: true }), cli.recommend().catch(() => undefined)]);
     const usable = models.filter(({ problem, suits }) => !problem && suits.includes(role));
     const here = usable.flatMap(({ path, ...model }) =>

@@ -1,8 +1,8 @@
 import { formatBytes } from "../../service/base/bytes";
 import { type Advice, FIT_TITLES, type ModelListing, SOURCE_TITLES } from "../../service/protocol/models";
-import type { Pick } from "../picks";
+import type { PickItem } from "../editor/picks";
 
-export function modelPick(model: ModelListing, run: Pick["run"], advice?: Advice): Pick {
+export function modelPick(model: ModelListing, run: PickItem["run"], advice?: Advice): PickItem {
   const { name, source, installed, licence, partialBytes, usedFor, problem } = model;
   const fit = installed ? undefined : advice?.fits[name];
   const facts = [

@@ -1,6 +1,6 @@
 import type { Role } from "../../service/protocol/messages";
 import type { Outcome } from "../../service/protocol/models";
-import { inform } from "../notices";
+import { inform } from "../editor/notices";
 import type { ModelsCli } from "./cli";
 
 const BUTTONS = { completion: "Use for Completion", chat: "Use for Chat" } as const;

@@ -1,6 +1,6 @@
 import { commands, Disposable, window } from "vscode";
 import { ROLES } from "../../service/protocol/messages";
-import { inform, offerRuntime } from "../notices";
+import { inform, offerRuntime } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
 import type { ModelsCli } from "./cli";
 import { withDownloadProgress } from "./downloads";

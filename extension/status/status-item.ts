@@ -9,7 +9,7 @@ import {
   window,
 } from "vscode";
 import type { Declined } from "../../service/protocol/completion";
-import { warn } from "../notices";
+import { warn } from "../editor/notices";
 import { type Situation, viewOf } from "./status-view";
 
 /** Most answers come sooner than this, and the bar should not flicker on every key. */
@@ -24,9 +24,9 @@ export class StatusItem implements Disposable {
   private readonly statusChanged = new EventEmitter<void>();
   readonly onDidChangeStatus = this.statusChanged.event;
 
-  private readonly standingDoubted = new EventEmitter<void>();
-  /** A key's answer says that the active document's standing has changed. */
-  readonly onDidDoubtStanding = this.standingDoubted.event;
+  private readonly restrictionOutdated = new EventEmitter<void>();
+  /** A key's answer says that the active document's restriction has changed. */
+  readonly onDidOutdateRestriction = this.restrictionOutdated.event;
 
   constructor() {
     this.item.name = "Pilotlight";
@@ -59,11 +59,11 @@ export class StatusItem implements Disposable {
 
   /** A request has been answered, so whatever failed before has passed. */
   noteAnswer(declined: Declined | undefined): void {
-    const { standing } = this.current;
+    const { restriction } = this.current;
     this.update({ problem: undefined });
-    if (declined && declined.reason === standing?.reason) return;
+    if (declined && declined.reason === restriction?.reason) return;
     const isAboutDocument = declined && !["quiet", "lent", "credential"].includes(declined.code);
-    if (isAboutDocument || standing) this.standingDoubted.fire();
+    if (isAboutDocument || restriction) this.restrictionOutdated.fire();
   }
 
   async whileWorking<T>(request: Promise<T>): Promise<T> {

@@ -3,11 +3,11 @@ import type { Declined } from "../../service/protocol/completion";
 import { isTemporary, type Problem } from "../../service/base/errors";
 import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
 import { type Role, ROLES, type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
-import { inEditorTerms } from "../editor-terms";
-import type { Difference } from "../settings-sync";
+import { inEditorTerms } from "../editor/editor-terms";
+import type { Difference } from "../settings/settings-sync";
 import { capitalised, describeMemory, localStateOf, modelNameOf } from "./model-state";
 
-export type Standing = Declined | { code: "read-only"; reason: string };
+export type Restriction = Declined | { code: "read-only"; reason: string };
 
 export interface Situation {
   /** Undefined while this window has no service. */
@@ -22,7 +22,7 @@ export interface Situation {
   syncProblem?: Problem;
   differences?: Difference[];
   /** What rules out suggestions in the active document. */
-  standing?: Standing;
+  restriction?: Restriction;
   isSnoozed?: boolean;
   working: boolean;
 }
@@ -48,7 +48,7 @@ interface Fact {
 const SPINNER = "loading~spin";
 const NO_SERVICE: Fact = { icon: "circle-outline", label: "asleep", details: "Pilotlight wakes when you type." };
 
-const STANDINGS: Partial<Record<Standing["code"], Pick<Fact, "icon" | "label">>> = {
+const RESTRICTION_LABELS: Partial<Record<Restriction["code"], Pick<Fact, "icon" | "label">>> = {
   "secret-file": { icon: "lock", label: "secret file" },
   "ignored-file": { icon: "lock", label: "ignored file" },
   "read-only": { icon: "circle-outline", label: "read-only" },
@@ -115,11 +115,11 @@ function faults({ status, problem }: Situation): Fact[] {
   );
 }
 
-function switches({ isSnoozed, standing }: Situation): Fact[] {
+function switches({ isSnoozed, restriction }: Situation): Fact[] {
   if (isSnoozed)
     return [{ icon: "bell-slash", label: "snoozed", details: 'Suggestions are snoozed. "Resume" ends that.' }];
-  if (!standing) return [];
-  return [{ icon: "circle-slash", label: "off", ...STANDINGS[standing.code], details: standing.reason }];
+  if (!restriction) return [];
+  return [{ icon: "circle-slash", label: "off", ...RESTRICTION_LABELS[restriction.code], details: restriction.reason }];
 }
 
 function outage(status?: Status): Fact[] {

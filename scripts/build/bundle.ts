@@ -27,7 +27,7 @@ const APART = {
 const librariesApart: Plugin = {
   name: "libraries-apart",
   setup: (bundler) => {
-    bundler.onResolve({ filter: /^\.\.?\/validation$/ }, ({ importer }) =>
+    bundler.onResolve({ filter: /^\.\/validation$/ }, ({ importer }) =>
       importer.startsWith(join(root, "extension")) ? { path: "./validation.js", external: true } : undefined,
     );
     for (const [file, library] of Object.entries(APART)) {
@@ -62,7 +62,7 @@ export async function bundle(): Promise<void> {
   // Less text starts sooner and takes less memory.
   const editorSide = await build({
     ...FOR_NODE,
-    entryPoints: { extension: "extension/main.ts", validation: "extension/validation.ts", ...APART },
+    entryPoints: { extension: "extension/main.ts", validation: "extension/chat/validation.ts", ...APART },
     minify: true,
     supported: LATE_BY_REQUIRE,
   });

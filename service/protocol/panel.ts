@@ -17,7 +17,7 @@ export interface ShownMessage {
 }
 
 /** An attempt that failed, and left the conversation as it was. */
-export interface Setback extends Pick<Problem, "problem" | "remedy"> {
+export interface FailedAttempt extends Pick<Problem, "problem" | "remedy"> {
   /** Its question, unless the conversation has that already. */
   question?: string;
 }
@@ -55,7 +55,7 @@ export type ToPanel =
       from: number;
       messages: ShownMessage[];
       isAnswering: boolean;
-      setback?: Setback;
+      failedAttempt?: FailedAttempt;
     }
   | ({ type: "delta" } & Progress)
   | { type: "chips"; chips: Chip[] }

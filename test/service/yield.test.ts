@@ -3,7 +3,7 @@ import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import which from "which";
-import { LAUNCHER } from "../../extension/launcher";
+import { LAUNCHER } from "../../extension/shell/launcher";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
 import { need } from "../support/needs";

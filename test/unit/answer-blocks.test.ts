@@ -4,7 +4,7 @@ import { partOfLines, withRestOfLines } from "../../extension/chat/apply/part-of
 import { asOneLine } from "../../extension/chat/apply/shell-line";
 import { latestSubjectAt, subjectsOf, taskOf } from "../../extension/chat/apply/subject";
 import { testNamesFor } from "../../extension/chat/apply/test-files";
-import { QUESTIONS } from "../../extension/chat/guidance";
+import { PRESET_QUESTIONS } from "../../extension/chat/guidance";
 import { fileReferenceIn } from "../../webview/file-names";
 import { blocksIn } from "../support/applying";
 
@@ -107,7 +107,7 @@ test("the subject is the latest question's file, with its selection", () => {
     { role: "user", text: "Why?", attachments: [{ ...file, uri: "file:///b.py" }] },
     {
       role: "user",
-      text: QUESTIONS.fix,
+      text: PRESET_QUESTIONS.fix,
       attachments: [{ ...file, label: "a.py:2", text: "y" }, file, { label: "Git diff", text: "" }],
     },
   ];
@@ -121,7 +121,7 @@ test("a fix of one file never takes the place of what an earlier question select
   const selected = (name) => ({ label: `${name}:2`, text: "y", language: "python", uri: `file:///${name}` });
   const subjects = subjectsOf([
     { role: "user", text: "Why?", attachments: [selected("a.py")] },
-    { role: "user", text: QUESTIONS.fix, attachments: [selected("b.py")] },
+    { role: "user", text: PRESET_QUESTIONS.fix, attachments: [selected("b.py")] },
   ]);
   expect(latestSubjectAt(subjects, "file:///a.py")).toBeUndefined();
   expect(latestSubjectAt(subjects, "file:///b.py")).toMatchObject({ selection: { text: "y", line: 1 } });

@@ -119,11 +119,11 @@ test.each([
   await window.regenerate();
   await window.ask("how", {}, 0);
   expect(await textsIn(folder)).toEqual([["why", "re: why"]]);
-  expect(page).toMatchObject({ messages: [{ text: "why" }, { text: "re: why" }], setback: { question: "how" } });
+  expect(page).toMatchObject({ messages: [{ text: "why" }, { text: "re: why" }], failedAttempt: { question: "how" } });
 
   next.ask = echo;
   await window.regenerate();
-  expect([await textsIn(folder), page.setback]).toEqual([[["how", "re: how"]], undefined]);
+  expect([await textsIn(folder), page.failedAttempt]).toEqual([[["how", "re: how"]], undefined]);
 });
 
 test("a new answer replaces the old if the user stops it, and not if the window closes", async () => {
@@ -169,7 +169,7 @@ test("a question is stored only as the policy leaves it, and waits on the page i
     show: (event) => Object.assign(page, event),
   });
   await window.ask("raw", {});
-  expect([await textsIn(folder), page.setback.question]).toEqual([[], "raw"]);
+  expect([await textsIn(folder), page.failedAttempt.question]).toEqual([[], "raw"]);
   screen = async (message) => ({ message: { ...message, text: "masked" }, withheld: ["It was."] });
   await window.regenerate();
   expect((await stored(folder)).conversations[0].messages[0]).toMatchObject({ text: "masked", withheld: ["It was."] });

@@ -2,7 +2,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { SettingsSync } from "../../extension/settings-sync";
+import { SettingsSync } from "../../extension/settings/settings-sync";
 import { seeded } from "../../scripts/lib/random";
 import { isShared } from "../../service/protocol/limits";
 import { ReconcileSettings } from "../../service/protocol/messages";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
-import { inEditorTerms, PALETTE_TITLES } from "../../extension/editor-terms";
+import { inEditorTerms, PALETTE_TITLES } from "../../extension/editor/editor-terms";
 import { menuOf } from "../../extension/status/menu";
 import { viewOf } from "../../extension/status/status-view";
 import manifest from "../../package.json";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { watchWindow } from "../../extension/window-watchdog";
+import { watchWindow } from "../../extension/connection/window-watchdog";
 
 /** A window that answers only when told to, and a link that notes what is done to it. */
 function watched(state = {}) {

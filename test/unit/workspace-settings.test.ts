@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { userSettings, windowSettings } from "../../extension/settings";
+import { userSettings, windowSettings } from "../../extension/settings/editor-settings";
 import manifest from "../../package.json";
 import { isShared } from "../../service/protocol/limits";
 import { jsonSchemaOf, parseSettings, settingKeys, withOverrides } from "../../service/protocol/settings";

@@ -2,11 +2,11 @@
 import { env, Position, Range, type TextEditor, type Uri, window, workspace } from "vscode";
 import type { CodeBlock } from "../../../service/protocol/panel";
 import { MASK } from "../../../service/protocol/privacy";
-import { inform } from "../../notices";
-import type { ServiceLink } from "../../service-link";
+import { inform } from "../../editor/notices";
+import type { ServiceLink } from "../../connection/service-link";
 import { requireEditor, selectedLines } from "../editor-in-use";
 import type { StoredMessage } from "../history";
-import { nameOf } from "../sources";
+import { nameOf } from "../attachment-sources";
 import type { WorkspaceFiles } from "../workspace-files";
 import { editorLanguageOf, mayGoInto } from "./block-language";
 import { plan, unchanged } from "./planning";

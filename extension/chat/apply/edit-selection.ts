@@ -4,13 +4,13 @@ import { ProgressLocation, window } from "vscode";
 import { codeIn } from "../../../service/protocol/apply";
 import type { Attachment } from "../../../service/protocol/chat";
 import { PilotlightError } from "../../../service/base/errors";
-import { inform } from "../../notices";
-import type { ServiceLink } from "../../service-link";
+import { inform } from "../../editor/notices";
+import type { ServiceLink } from "../../connection/service-link";
 import { askThrough, signalOf } from "../ask";
 import type { Attachments } from "../attachments";
 import { requireEditor, selectedLines } from "../editor-in-use";
 import { HOW_TO_EDIT } from "../guidance";
-import { nameOf, selectionSource } from "../sources";
+import { nameOf, selectionSource } from "../attachment-sources";
 import { unlessDismissed } from "./code-actions";
 import { partOfLines, withRestOfLines } from "./part-of-line";
 import { plan, unchanged } from "./planning";
@@ -27,7 +27,7 @@ export function editSelection(link: ServiceLink, attachments: Attachments, propo
     const range = selectedLines(editor);
     const selection = { text: document.getText(range), line: range.start.line };
     const source = selectionSource(document, range);
-    const { attachments: attached } = await attachments.insistOn(source);
+    const { attachments: attached } = await attachments.readOrThrow(source);
     const part = partOfLines(
       selection.text,
       document.offsetAt(editor.selection.start) - document.offsetAt(range.start),

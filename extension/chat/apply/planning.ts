@@ -1,6 +1,6 @@
 import { type CancellationToken, CancellationTokenSource, ProgressLocation, type Uri, window, workspace } from "vscode";
 import { ApplyCode, type ApplyParams, type ApplyResult } from "../../../service/protocol/apply";
-import type { ServiceLink } from "../../service-link";
+import type { ServiceLink } from "../../connection/service-link";
 import type { FileChange } from "./proposals";
 import { Dismissed, exists } from "./targets";
 

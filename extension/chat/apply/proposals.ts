@@ -10,9 +10,9 @@ import {
   workspace,
   WorkspaceEdit,
 } from "vscode";
-import { inform } from "../../notices";
-import { Previews } from "../../previews";
-import { nameOf } from "../sources";
+import { inform } from "../../editor/notices";
+import { Previews } from "../../editor/previews";
+import { nameOf } from "../attachment-sources";
 import { exists } from "./targets";
 
 export interface FileChange {

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, posix, relative } from "node:path";
 import { FileType, Uri, window, workspace } from "vscode";
 import { PilotlightError } from "../../../service/base/errors";
 import { editorInUse } from "../editor-in-use";
-import { nameOf } from "../sources";
+import { nameOf } from "../attachment-sources";
 import type { WorkspaceFiles } from "../workspace-files";
 import { latestSubjectAt, type Subject } from "./subject";
 import { testNamesFor } from "./test-files";

@@ -12,7 +12,7 @@ interface Counts {
 }
 
 /** How many suggestions were shown and accepted. It stays in the editor's storage on this machine. */
-export class Tally {
+export class SuggestionCounts {
   /** The editor sends each write back, and that replaces any later one. So a write waits for the one before it. */
   private readonly turns = new Mutex();
 

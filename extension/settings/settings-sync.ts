@@ -1,7 +1,7 @@
 // Keeps the editor's settings and Pilotlight's settings.json the same, whichever of them the user changes.
 import { isDeepStrictEqual } from "node:util";
-import { messageOf } from "../service/base/errors";
-import type { Disagreement, Reconciliation, SettingValues } from "../service/protocol/messages";
+import { messageOf } from "../../service/base/errors";
+import type { Disagreement, Reconciliation, SettingValues } from "../../service/protocol/messages";
 
 export interface SyncParts {
   readEditor: () => SettingValues;

@@ -1,16 +1,16 @@
 import type { Socket } from "node:net";
 import { EventEmitter, type LogOutputChannel, type SecretStorage } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { ChatProgress, type Progress } from "../service/protocol/chat";
-import { connectToService, hasSuccessor } from "../service/client/connect";
-import { problemOf } from "../service/base/errors";
-import type { Home } from "../service/base/home";
-import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../service/protocol/messages";
-import { wasStopped } from "../service/client/service-record";
-import { answerProjectQuestions } from "./completion/project";
-import { KeyCourier } from "./server-keys";
-import type { SettingsCourier } from "./settings-courier";
-import type { StatusItem } from "./status/status-item";
+import { ChatProgress, type Progress } from "../../service/protocol/chat";
+import { connectToService, hasSuccessor } from "../../service/client/connect";
+import { problemOf } from "../../service/base/errors";
+import type { Home } from "../../service/base/home";
+import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../../service/protocol/messages";
+import { wasStopped } from "../../service/client/service-record";
+import { answerProjectRequests } from "../completion/project";
+import { KeySender } from "./server-keys";
+import type { SettingsSender } from "../settings/settings-sender";
+import type { StatusItem } from "../status/status-item";
 
 export interface LinkOptions {
   home: Home;
@@ -18,7 +18,7 @@ export interface LinkOptions {
   statusItem: StatusItem;
   output: LogOutputChannel;
   secrets: SecretStorage;
-  settings: SettingsCourier;
+  settings: SettingsSender;
 }
 
 /** This window's connection to the shared service. Unless an update took it, once lost it stays so until needed, so that `stop` sticks. */
@@ -150,19 +150,19 @@ export class ServiceLink {
     const { languageClientOver } = await import("./language-client");
     const options = { watchStatus: true, sharesProject: true };
     const client = languageClientOver(socket, options, output, (request) => this.whilePending(request));
-    const courier = new KeyCourier(secrets, client);
+    const keySender = new KeySender(secrets, client);
     const keyChanges = secrets.onDidChange(() => {
       statusItem.update({ problem: undefined });
-      void courier.deliver();
+      void keySender.deliver();
     });
     socket.once("close", () => void keyChanges.dispose());
     client.onNotification(StatusChanged, (status) => {
       statusItem.update({ status, problem: undefined });
-      void courier.follow(status);
+      void keySender.follow(status);
     });
     client.onNotification(SettingsChanged, () => void this.deliverSettings(client));
     client.onNotification(ChatProgress, (progress) => this.chatProgress.fire(progress));
-    answerProjectQuestions(client);
+    answerProjectRequests(client);
     await client.start();
     this.isConnected = !socket.destroyed;
     this.connected.fire();
@@ -170,7 +170,7 @@ export class ServiceLink {
     const hear = async (): Promise<void> => {
       const status = await client.sendRequest(GetStatus);
       statusItem.update({ status, problem: undefined });
-      await courier.follow(status);
+      await keySender.follow(status);
     };
     // Before any code is sent, since the user may have changed a server's address while the editor was closed.
     await Promise.all([hear(), this.deliverSettings(client)]);

@@ -1,13 +1,13 @@
 import { commands, type SecretStorage, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { GetStatus, serverUrlsOf, type Status } from "../service/protocol/messages";
-import { KEY_SHAPE, originOf, type ServerKeys, SetServerKeys } from "../service/protocol/team";
-import { inform } from "./notices";
+import { GetStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { KEY_SHAPE, originOf, type ServerKeys, SetServerKeys } from "../../service/protocol/team";
+import { inform } from "../editor/notices";
 
 const SECRET_PREFIX = "teamServerKey ";
 
 /** Keeps one connection supplied with the keys of the servers in use. With none in use, it never opens secret storage. */
-export class KeyCourier {
+export class KeySender {
   private origins: string[] = [];
   private delivery = Promise.resolve();
 

@@ -3,22 +3,22 @@ import { Mutex } from "async-mutex";
 import { type ExtensionContext, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
-import { problemOf } from "../service/base/errors";
-import type { Home } from "../service/base/home";
-import { isServerAddress } from "../service/protocol/limits";
-import { fromResponseError, ReconcileSettings, type SettingValues } from "../service/protocol/messages";
-import { wasStopped } from "../service/client/service-record";
-import { warn } from "./notices";
-import { Remembered, workspaceAddress } from "./remembered";
-import { setUserSetting, userSettings, windowSettings } from "./settings";
-import { doubtAboutUserFiles, doubtAboutWorkspaceFiles, SETTLE_MS } from "./settings-files";
-import { settingsMemory } from "./settings-memory";
+import { problemOf } from "../../service/base/errors";
+import type { Home } from "../../service/base/home";
+import { isServerAddress } from "../../service/protocol/limits";
+import { fromResponseError, ReconcileSettings, type SettingValues } from "../../service/protocol/messages";
+import { wasStopped } from "../../service/client/service-record";
+import { warn } from "../editor/notices";
+import { StoredValue, workspaceAddress } from "../storage/stored-value";
+import { setUserSetting, userSettings, windowSettings } from "./editor-settings";
+import { findUserFileFault, findWorkspaceFileFault, SETTLE_MS } from "./file-faults";
+import { agreedSettingsStore } from "./agreed-settings";
 import { type Difference, SettingsSync } from "./settings-sync";
-import type { StatusItem } from "./status/status-item";
+import type { StatusItem } from "../status/status-item";
 
 const SECRET_FILES = "privacy.secretFiles";
 
-export interface CourierParts {
+export interface SenderParts {
   context: ExtensionContext;
   home: Home;
   statusItem: StatusItem;
@@ -28,21 +28,21 @@ export interface CourierParts {
 }
 
 /** Carries this window's settings to the service, brings settings.json's back, and tells the user where they differ. */
-export class SettingsCourier {
+export class SettingsSender {
   private readonly sync: SettingsSync;
   private readonly turns = new Mutex();
   private readonly asked = new Set<string>();
   /** This window's own settings, from before any mistake in the editor's files. */
   private lastSound?: SettingValues;
-  private readonly remembered: Remembered<SettingValues>;
+  private readonly remembered: StoredValue<SettingValues>;
   private retry?: NodeJS.Timeout;
 
-  constructor(private readonly parts: CourierParts) {
-    this.remembered = new Remembered(parts.context, "window-settings", workspaceAddress());
+  constructor(private readonly parts: SenderParts) {
+    this.remembered = new StoredValue(parts.context, "window-settings", workspaceAddress());
     this.sync = new SettingsSync({
       readEditor: userSettings,
       writeEditor: (key, value) => this.writeEditor(key, value),
-      memory: settingsMemory(parts.context, parts.home),
+      memory: agreedSettingsStore(parts.context, parts.home),
     });
   }
 
@@ -50,7 +50,7 @@ export class SettingsCourier {
   deliver(client: LanguageClient): Promise<void> {
     const { statusItem, home } = this.parts;
     return this.turns
-      .runExclusive(() => this.carry(client))
+      .runExclusive(() => this.exchange(client))
       .catch((error: unknown) => {
         const problem = problemOf(fromResponseError(error));
         // Each of these passes by itself, and another delivery follows.
@@ -65,7 +65,7 @@ export class SettingsCourier {
     await this.deliver(client);
   }
 
-  private async carry(client: LanguageClient): Promise<void> {
+  private async exchange(client: LanguageClient): Promise<void> {
     const { context, statusItem, isOnAnotherMachine, deliverAgain } = this.parts;
     const [now, before] = [windowSettings(), (this.lastSound ??= this.remembered.read() ?? {})];
     const lost = lostFrom(before, now);
@@ -73,10 +73,8 @@ export class SettingsCourier {
     const noLongerAgreed = this.sync.missing;
     const hasLost = hasLostOwn || Object.keys(noLongerAgreed).length > 0;
     const missing = { ...noLongerAgreed, ...without(lost, userSettings()) };
-    const userDoubt = hasLost
-      ? await doubtAboutUserFiles(context, { missing, areHere: !isOnAnotherMachine })
-      : undefined;
-    const doubt = userDoubt ?? (hasLostOwn ? await doubtAboutWorkspaceFiles() : undefined);
+    const userDoubt = hasLost ? await findUserFileFault(context, { missing, areHere: !isOnAnotherMachine }) : undefined;
+    const doubt = userDoubt ?? (hasLostOwn ? await findWorkspaceFileFault() : undefined);
     clearTimeout(this.retry);
     if (doubt) this.retry = setTimeout(deliverAgain, SETTLE_MS);
 

@@ -1,7 +1,7 @@
 import { Disposable, window } from "vscode";
-import { FocusChanged, Intent } from "../service/protocol/messages";
-import { reasonAgainstNextKey, showsGhostText } from "./editable";
-import type { ServiceLink } from "./service-link";
+import { FocusChanged, Intent } from "../../service/protocol/messages";
+import { reasonAgainstNextKey, showsGhostText } from "../editor/editable";
+import type { ServiceLink } from "../connection/service-link";
 
 /** Tells the service when this window has the focus, and when a key is probably coming. */
 export function reportPresence(link: ServiceLink): Disposable {

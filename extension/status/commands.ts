@@ -1,34 +1,34 @@
 import { commands, Disposable, type ExtensionContext, languages, ProgressLocation, Uri, window } from "vscode";
-import { describeHolders } from "../service/client/wording";
-import type { Home } from "../service/base/home";
-import { LendUntilResumed, Resume, ResumeAll, Sleep, Stop, TryAgain, Wake } from "../service/protocol/messages";
-import { inEditorTerms } from "./editor-terms";
-import type { ModelsCli } from "./models/cli";
-import { inform, warn } from "./notices";
-import { pickAndRun, section } from "./picks";
-import type { Previews } from "./previews";
-import { registerAll } from "./register";
-import { Remembered, workspaceAddress } from "./remembered";
-import { askForServerKey, keysFor, originsOf } from "./server-keys";
-import type { ServiceLink } from "./service-link";
-import type { SettingsCourier } from "./settings-courier";
-import { installShellCommand } from "./shell-command";
-import { Snooze } from "./snooze";
-import type { StatusItem } from "./status/status-item";
-import { menuOf } from "./status/menu";
-import { type Situation, viewOf } from "./status/status-view";
+import { describeHolders } from "../../service/client/wording";
+import type { Home } from "../../service/base/home";
+import { LendUntilResumed, Resume, ResumeAll, Sleep, Stop, TryAgain, Wake } from "../../service/protocol/messages";
+import { inEditorTerms } from "../editor/editor-terms";
+import type { ModelsCli } from "../models/cli";
+import { inform, warn } from "../editor/notices";
+import { pickAndRun, section } from "../editor/picks";
+import type { Previews } from "../editor/previews";
+import { registerCommands } from "../editor/register-commands";
+import { StoredValue, workspaceAddress } from "../storage/stored-value";
+import { askForServerKey, keysFor, originsOf } from "../connection/server-keys";
+import type { ServiceLink } from "../connection/service-link";
+import type { SettingsSender } from "../settings/settings-sender";
+import { installShellCommand } from "../shell/shell-command";
+import { Snooze } from "../completion/snooze";
+import type { StatusItem } from "./status-item";
+import { menuOf } from "./menu";
+import { type Situation, viewOf } from "./status-view";
 
 export interface CommandParts {
   context: ExtensionContext;
   home: Home;
   link: ServiceLink;
   statusItem: StatusItem;
-  settings: SettingsCourier;
+  settings: SettingsSender;
   cli: ModelsCli;
   previews: Previews;
 }
 
-export function registerCommands({
+export function registerStatusCommands({
   context,
   home,
   link,
@@ -38,10 +38,10 @@ export function registerCommands({
   previews,
 }: CommandParts): Disposable {
   const snooze = new Snooze(
-    new Remembered(context, "snoozed-until", workspaceAddress()),
+    new StoredValue(context, "snoozed-until", workspaceAddress()),
     (isSnoozed) => void link.setSnoozed(isSnoozed),
   );
-  const registered = registerAll({
+  const registered = registerCommands({
     "pilotlight.sleep": async () => (await link.connect()).sendRequest(Sleep, { tier: "released" }),
     "pilotlight.wake": async () => (await link.connect()).sendRequest(Wake),
     "pilotlight.lend": async () => (await link.connect()).sendRequest(LendUntilResumed),

@@ -1,6 +1,6 @@
 // The text of a script that runs our command on the editor's own runtime.
 import { quote } from "shell-quote";
-import { shellScriptFor } from "../service/client/shell-script";
+import { shellScriptFor } from "../../service/client/shell-script";
 
 export interface Launcher {
   name: string;

@@ -1,28 +1,28 @@
 import { Disposable, window, workspace } from "vscode";
-import { GetStanding } from "../service/protocol/completion";
-import { problemOf } from "../service/base/errors";
-import { fromResponseError } from "../service/protocol/messages";
-import { standingOf } from "./editable";
-import type { ServiceLink } from "./service-link";
-import type { StatusItem } from "./status/status-item";
+import { GetStanding } from "../../service/protocol/completion";
+import { problemOf } from "../../service/base/errors";
+import { fromResponseError } from "../../service/protocol/messages";
+import { restrictionOf } from "../editor/editable";
+import type { ServiceLink } from "../connection/service-link";
+import type { StatusItem } from "./status-item";
 
 /** Keeps the status told of what rules out suggestions in the active document, before a key has to find out. */
-export function followStanding(link: ServiceLink, statusItem: StatusItem): Disposable {
+export function followRestriction(link: ServiceLink, statusItem: StatusItem): Disposable {
   let looks = 0;
   const look = async (): Promise<void> => {
     const mine = ++looks;
     const document = window.activeTextEditor?.document;
-    let standing = document && (await standingOf(document));
+    let restriction = document && (await restrictionOf(document));
     try {
       if (link.isConnected) {
         const told = await (await link.connect()).sendRequest(GetStanding, { uri: document?.uri.toString() });
-        standing ??= told ?? undefined;
+        restriction ??= told ?? undefined;
       }
-      if (mine === looks) statusItem.update({ standing, ...(link.isConnected && { settingsProblem: undefined }) });
+      if (mine === looks) statusItem.update({ restriction, ...(link.isConnected && { settingsProblem: undefined }) });
     } catch (error) {
       const problem = problemOf(fromResponseError(error));
       if (mine === looks)
-        statusItem.update({ standing, settingsProblem: problem.code === "bad-setting" ? problem : undefined });
+        statusItem.update({ restriction, settingsProblem: problem.code === "bad-setting" ? problem : undefined });
     }
   };
   const soon = (): void => void look();
@@ -36,6 +36,6 @@ export function followStanding(link: ServiceLink, statusItem: StatusItem): Dispo
     workspace.onDidChangeConfiguration(
       (change) => ["editor", "files"].some((part) => change.affectsConfiguration(part)) && soon(),
     ),
-    statusItem.onDidDoubtStanding(soon),
+    statusItem.onDidOutdateRestriction(soon),
   );
 }

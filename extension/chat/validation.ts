@@ -1,7 +1,7 @@
 // All that needs zod, which is slow to load. It is built into a file of its own: import it lazily.
 import * as z from "zod";
-import { ENDINGS } from "../service/protocol/chat";
-import { messageSchema, reportSchema } from "../service/protocol/chat-schemas";
+import { ENDINGS } from "../../service/protocol/chat";
+import { messageSchema, reportSchema } from "../../service/protocol/chat-schemas";
 
 const storedMessageSchema = messageSchema.extend({
   thinking: z.string().optional(),

@@ -8,7 +8,7 @@ import { hashedNameOf } from "./hashed-name";
  * A small value in a file of the extension's. The editor's own state is written only every few seconds, and a reload
  * loses what came since. If the file cannot be read or written, it is as if nothing had been remembered.
  */
-export class Remembered<T> {
+export class StoredValue<T> {
   private readonly path: string;
 
   constructor({ globalStorageUri }: ExtensionContext, name: string, about: string) {

@@ -1,5 +1,5 @@
 import { type Disposable, window } from "vscode";
-import type { Remembered } from "./remembered";
+import type { StoredValue } from "../storage/stored-value";
 
 const MINUTES = [5, 15, 60];
 
@@ -9,14 +9,14 @@ export class Snooze implements Disposable {
   private timer?: NodeJS.Timeout;
 
   constructor(
-    private readonly until: Remembered<number>,
+    private readonly until: StoredValue<number>,
     private readonly onChange: (isSnoozed: boolean) => void,
   ) {
     this.focusListener = window.onDidChangeWindowState(({ focused }) => focused && this.follow());
     this.follow();
   }
 
-  async ask(): Promise<void> {
+  async requestSuggestion(): Promise<void> {
     const choices = MINUTES.map((minutes) => ({ label: `${minutes} minutes`, ms: minutes * 60_000 }));
     const choice = await window.showQuickPick(choices, {
       placeHolder: 'No suggestions in this workspace until then, or "Resume"',

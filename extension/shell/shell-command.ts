@@ -3,7 +3,7 @@ import { mkdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { type ExtensionContext, window } from "vscode";
-import { messageOf } from "../service/base/errors";
+import { messageOf } from "../../service/base/errors";
 import { LAUNCHER } from "./launcher";
 
 const HEADER = LAUNCHER.header;

@@ -8,8 +8,8 @@ import {
   tasks,
   window,
 } from "vscode";
-import { EndLease, LendIfMatching } from "../service/protocol/messages";
-import type { ServiceLink } from "./service-link";
+import { EndLease, LendIfMatching } from "../../service/protocol/messages";
+import type { ServiceLink } from "../connection/service-link";
 
 interface Work {
   id: string;

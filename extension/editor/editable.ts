@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { FilePermission, languages, RelativePattern, type TextDocument, type TextEditor, workspace } from "vscode";
-import type { Standing } from "./status/status-view";
+import type { Restriction } from "../status/status-view";
 
 /** Documents that people write in. Output, diffs' old sides and the like are left alone. */
 export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
@@ -30,7 +30,7 @@ export function showsGhostText(document: TextDocument): boolean {
 }
 
 /** What the editor has against suggestions anywhere in a document. */
-export async function standingOf(document: TextDocument): Promise<Standing | undefined> {
+export async function restrictionOf(document: TextDocument): Promise<Restriction | undefined> {
   if (!isEditable(document)) return { code: "read-only", reason: NOT_EDITABLE };
   if (await isReadOnly(document)) return { code: "read-only", reason: "This file is read-only." };
   if (showsGhostText(document)) return undefined;

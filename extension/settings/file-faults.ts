@@ -2,14 +2,14 @@
 // It can also miss the correction, if another program makes it.
 import { parse, type ParseError } from "jsonc-parser";
 import { type ExtensionContext, Uri, workspace } from "vscode";
-import type { Problem } from "../service/base/errors";
-import type { SettingValues } from "../service/protocol/messages";
+import type { Problem } from "../../service/base/errors";
+import type { SettingValues } from "../../service/protocol/messages";
 
 /** The editor may still be showing what it read in the middle of a save. */
 export const SETTLE_MS = 1500;
 
 /** Why a key that has gone from the editor's settings may not have been removed on purpose. */
-export interface Doubt {
+export interface FileFault {
   /** Absent if it is only that a file is new. */
   problem?: Problem;
 }
@@ -18,14 +18,14 @@ interface SettingsFile {
   path: string;
   writtenAt: number;
   values: SettingValues;
-  doubt?: Doubt;
+  doubt?: FileFault;
 }
 
 /** `missing` is what the editor had and now lacks. `areHere` is false where its files are on another machine. */
-export async function doubtAboutUserFiles(
+export async function findUserFileFault(
   { globalStorageUri }: ExtensionContext,
   { missing, areHere }: { missing: SettingValues; areHere: boolean },
-): Promise<Doubt | undefined> {
+): Promise<FileFault | undefined> {
   const folder = Uri.joinPath(globalStorageUri, "..", "..");
   const profiles = await workspace.fs.readDirectory(Uri.joinPath(folder, "profiles")).then(undefined, () => []);
   const files = await Promise.all([
@@ -37,13 +37,13 @@ export async function doubtAboutUserFiles(
   return gravest(files) ?? (holdsAny(latest.values, missing) ? unread(latest.path) : undefined);
 }
 
-export async function doubtAboutWorkspaceFiles(): Promise<Doubt | undefined> {
+export async function findWorkspaceFileFault(): Promise<FileFault | undefined> {
   const { workspaceFolders = [], workspaceFile } = workspace;
   const uris = workspaceFolders.map(({ uri }) => Uri.joinPath(uri, ".vscode", "settings.json"));
   return gravest(await Promise.all([...uris, ...(workspaceFile ? [workspaceFile] : [])].map((uri) => read(uri))));
 }
 
-function gravest(files: SettingsFile[]): Doubt | undefined {
+function gravest(files: SettingsFile[]): FileFault | undefined {
   const doubts = files.map(({ doubt }) => doubt);
   return doubts.find((doubt) => doubt?.problem) ?? doubts.find(Boolean);
 }
@@ -72,7 +72,7 @@ async function read(uri: Uri, { isNeeded = false } = {}): Promise<SettingsFile> 
   }
 }
 
-function broken(fault: string): Doubt {
+function broken(fault: string): FileFault {
   return {
     problem: {
       code: "bad-setting",
@@ -82,7 +82,7 @@ function broken(fault: string): Doubt {
   };
 }
 
-function unread(path: string): Doubt {
+function unread(path: string): FileFault {
   return {
     problem: {
       code: "bad-setting",

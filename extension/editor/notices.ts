@@ -1,7 +1,7 @@
 // A notification turns [label](command:…) into a link, and ours quote file names and other people's text.
 import { commands, window } from "vscode";
-import { isTemporary, problemOf } from "../service/base/errors";
-import { fromResponseError } from "../service/protocol/messages";
+import { isTemporary, problemOf } from "../../service/base/errors";
+import { fromResponseError } from "../../service/protocol/messages";
 import { inEditorTerms } from "./editor-terms";
 
 type Buttons = Record<string, () => Thenable<unknown>>;
@@ -18,7 +18,7 @@ export function warn<Button extends string>(text: string, ...buttons: Button[]):
   return window.showWarningMessage(shown(text), ...buttons);
 }
 
-export async function complain<Button extends string>(
+export async function showError<Button extends string>(
   error: unknown,
   ...buttons: Button[]
 ): Promise<Button | undefined> {
@@ -37,7 +37,7 @@ export async function withTryAgain(attempt: () => unknown, waysOut?: (error: unk
     const mayPass = isTemporary(problemOf(fromResponseError(error)));
     const buttons: Buttons = mayPass ? { "Try Again": () => withTryAgain(attempt, waysOut), ...waysOut?.(error) } : {};
     // A command does not wait for its message to be dismissed.
-    void complain(error, ...Object.keys(buttons)).then((choice) =>
+    void showError(error, ...Object.keys(buttons)).then((choice) =>
       choice ? withTryAgain(() => buttons[choice]?.()) : undefined,
     );
   }

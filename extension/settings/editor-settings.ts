@@ -1,7 +1,7 @@
 // Reading and writing the editor's own settings.
 import { type ConfigurationScope, ConfigurationTarget, type Uri, workspace, type WorkspaceConfiguration } from "vscode";
-import { isScoped, isShared } from "../service/protocol/limits";
-import type { SettingValues } from "../service/protocol/messages";
+import { isScoped, isShared } from "../../service/protocol/limits";
+import type { SettingValues } from "../../service/protocol/messages";
 
 const SECTION = "pilotlight";
 
@@ -35,7 +35,7 @@ export function windowSettings(): SettingValues {
   };
 }
 
-export function namesServer(): boolean {
+export function hasServerSetting(): boolean {
   return ["server.completionUrl", "server.chatUrl"].some((key) => inspect(key).globalValue);
 }
 

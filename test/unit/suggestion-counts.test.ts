@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Tally } from "../../extension/completion/tally";
+import { SuggestionCounts } from "../../extension/completion/suggestion-counts";
 
 /** As the editor's: a write shows at once, and is sent back later, in place of whatever has been written since. */
 class EchoingMemento {
@@ -21,7 +21,7 @@ class EchoingMemento {
 
 test("no count is lost while a busy editor is slow to store the last one", async () => {
   const storage = new EchoingMemento();
-  const tally = new Tally(storage);
+  const tally = new SuggestionCounts(storage);
   tally.add("shown");
   tally.add("accepted");
   await storage.answerOne();

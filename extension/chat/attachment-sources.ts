@@ -22,7 +22,7 @@ import { PilotlightError } from "../../service/base/errors";
 const TERMINAL_CHARACTERS = { recorded: 500_000, sent: 32_000 };
 const CHANGED_FILES_MAX = 200;
 
-export interface Source {
+export interface AttachmentSource {
   id: string;
   label: string;
   icon: string;
@@ -37,7 +37,7 @@ export function nameOf(uri: Uri): string {
   return workspace.asRelativePath(notebook?.uri ?? uri);
 }
 
-export function selectionSource(document: TextDocument, range: Range): Source {
+export function selectionSource(document: TextDocument, range: Range): AttachmentSource {
   const last = range.end.character === 0 && !range.isSingleLine ? range.end.line : range.end.line + 1;
   const lines = last > range.start.line + 1 ? `${range.start.line + 1}-${last}` : String(last);
   const label = `${nameOf(document.uri)}:${lines}`;
@@ -47,7 +47,7 @@ export function selectionSource(document: TextDocument, range: Range): Source {
   return { id: `selection ${label}`, label, icon: "selection", read };
 }
 
-export function fileSource(uri: Uri, focusLine: () => number | undefined = () => undefined): Source {
+export function fileSource(uri: Uri, focusLine: () => number | undefined = () => undefined): AttachmentSource {
   const label = nameOf(uri);
   const read = async (): Promise<Attachment[]> => {
     const notebook = workspace.notebookDocuments.find((each) => each.uri.toString() === uri.toString());
@@ -73,7 +73,7 @@ function cellsOf(notebook: NotebookDocument): Attachment {
   return { label: nameOf(notebook.uri), text, language, uri: notebook.uri.toString() };
 }
 
-export function problemsSource(document: TextDocument, within?: Range): Source {
+export function problemsSource(document: TextDocument, within?: Range): AttachmentSource {
   const label = `Problems in ${nameOf(document.uri)}`;
   const read = (): Attachment[] => {
     const text = languages
@@ -93,7 +93,7 @@ export function problemsSource(document: TextDocument, within?: Range): Source {
 }
 
 /** The editor gives a command's output only to those who were listening when it started. */
-export class TerminalSource implements Source, Disposable {
+export class TerminalSource implements AttachmentSource, Disposable {
   readonly id = "terminal";
   readonly label = "Last terminal command";
   readonly icon = "terminal";
@@ -153,7 +153,7 @@ interface GitExtension {
   getAPI(version: 1): { repositories: GitRepository[] };
 }
 
-export const gitDiffSource: Source = {
+export const gitDiffSource: AttachmentSource = {
   id: "git",
   label: "Git diff",
   icon: "git-compare",

@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import type { LogOutputChannel } from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
-import type { ClientOptions } from "../service/protocol/messages";
-import { EDITABLE } from "./editable";
+import type { ClientOptions } from "../../service/protocol/messages";
+import { EDITABLE } from "../editor/editable";
 
 /** It keeps the service's documents in step, and leaves errors, restarts and suggestions to us. `track` sees each request. */
 export function languageClientOver(
