@@ -1,23 +1,20 @@
+// Packs the .vsix from a finished build. .vscodeignore lists what goes in.
 import { execFileSync } from "node:child_process";
-import { statSync } from "node:fs";
-import { basename } from "node:path";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { formatBytes } from "../service/base/bytes";
+import { extensionPage, PAGE_SOURCE, publishedAt } from "./extension-page";
 import { root, target, vsixPath } from "./paths";
 
 const VSIX_BYTES_MAX = 60e6;
+/** vsce takes this as a pattern, so it is relative and has forward slashes. */
+const PAGE = "build/extension-page.md";
 
-/** A marketplace shows only pictures and links with a full address, which only the workflow knows. */
-function linkOptions({
-  GITHUB_SERVER_URL: server,
-  GITHUB_REPOSITORY: name,
-  GITHUB_SHA: commit,
-}: NodeJS.ProcessEnv): string[] {
-  if (!server || !name || !commit) return ["--no-rewrite-relative-links"];
-  return ["--baseContentUrl", `${server}/${name}/blob/${commit}`, "--baseImagesUrl", `${server}/${name}/raw/${commit}`];
-}
+const pageSource = readFileSync(join(root, PAGE_SOURCE), "utf8");
+writeFileSync(join(root, PAGE), extensionPage(pageSource, publishedAt(process.env)));
 
 const vsce = require.resolve("@vscode/vsce/vsce");
-const options = ["--no-dependencies", "--allow-missing-repository", ...linkOptions(process.env)];
+const options = ["--no-dependencies", "--allow-missing-repository", "--readme-path", PAGE];
 execFileSync(process.execPath, [vsce, "package", ...options, "--target", target, "--out", vsixPath], { cwd: root });
 const { size } = statSync(vsixPath);
 if (size > VSIX_BYTES_MAX)
