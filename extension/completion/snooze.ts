@@ -16,7 +16,7 @@ export class Snooze implements Disposable {
     this.follow();
   }
 
-  async requestSuggestion(): Promise<void> {
+  async askHowLong(): Promise<void> {
     const choices = MINUTES.map((minutes) => ({ label: `${minutes} minutes`, ms: minutes * 60_000 }));
     const choice = await window.showQuickPick(choices, {
       placeHolder: 'No suggestions in this workspace until then, or "Resume"',

@@ -61,7 +61,7 @@ export function registerStatusCommands({
       await snooze.end();
       await resume(link);
     },
-    "pilotlight.snooze": () => snooze.ask(),
+    "pilotlight.snooze": () => snooze.askHowLong(),
     "pilotlight.setServerKey": async () => askForServerKey(context.secrets, await link.connect()),
     "pilotlight.installShellCommand": () => installShellCommand(context),
     "pilotlight.showLog": async () => {
