@@ -1,6 +1,6 @@
 import type { Feed } from "./engine";
 import { sizeClassOf, tokensIn } from "./kernels";
-import type { WorkerRequest } from "./worker-calls";
+import type { WorkerCall } from "./worker-calls";
 
 /** The scheduler aims at steps of a second at most. */
 const USUAL_MS = 60_000;
@@ -9,7 +9,7 @@ const SLOWNESS_ALLOWED = 4;
 /** For a call that may read the whole model from a slow disk, or compile kernels. */
 const PATIENT_MS = 900_000;
 
-type Method = WorkerRequest["method"];
+type Method = WorkerCall["method"];
 const LOADS: Method[] = ["loadModel", "occupy", "restoreWeights"];
 const PATIENT_CALLS: Method[] = [...LOADS, "estimate", "checkGpu"];
 
@@ -21,28 +21,28 @@ export class Deadlines {
   private hasStepped = false;
   private readonly compiled = new Set<string>();
 
-  limitMs(request: WorkerRequest): number {
-    const isPatient = PATIENT_CALLS.includes(request.method) || this.isFirstOfItsKind(request);
+  limitMs(call: WorkerCall): number {
+    const isPatient = PATIENT_CALLS.includes(call.method) || this.isFirstOfItsKind(call);
     return isPatient ? PATIENT_MS : Math.max(USUAL_MS, SLOWNESS_ALLOWED * this.slowestStepMs);
   }
 
-  noteDone(request: WorkerRequest, ms: number): void {
-    if (request.method === "loadGpuBackend") this.compilesKernels = true;
-    if (LOADS.includes(request.method)) this.hasStepped = false;
-    const kind = stepKindOf(request);
+  noteDone(call: WorkerCall, ms: number): void {
+    if (call.method === "loadGpuBackend") this.compilesKernels = true;
+    if (LOADS.includes(call.method)) this.hasStepped = false;
+    const kind = stepKindOf(call);
     if (kind === undefined) return;
-    if (!this.isFirstOfItsKind(request)) this.slowestStepMs = Math.max(this.slowestStepMs, ms);
+    if (!this.isFirstOfItsKind(call)) this.slowestStepMs = Math.max(this.slowestStepMs, ms);
     this.hasStepped = true;
     this.compiled.add(kind);
   }
 
-  private isFirstOfItsKind(request: WorkerRequest): boolean {
-    const kind = stepKindOf(request);
+  private isFirstOfItsKind(call: WorkerCall): boolean {
+    const kind = stepKindOf(call);
     return kind !== undefined && (!this.hasStepped || (this.compilesKernels && !this.compiled.has(kind)));
   }
 }
 
-function stepKindOf({ method, args }: WorkerRequest): string | undefined {
+function stepKindOf({ method, args }: WorkerCall): string | undefined {
   if (method !== "step" && method !== "draftStep") return undefined;
   return `${method} ${sizeClassOf(tokensIn(args.flat() as Feed[]))}`;
 }

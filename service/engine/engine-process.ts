@@ -1,16 +1,14 @@
-import { type ChildProcess, fork } from "node:child_process";
+import { type ChildProcess, fork, type ForkOptions, type SpawnOptions } from "node:child_process";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import { SMALL_HEAP } from "../client/connect";
+import { type BirpcReturn, createBirpc } from "birpc";
 import { PilotlightError } from "../base/errors";
-import { Deadlines } from "./deadlines";
+import { SMALL_HEAP } from "../client/connect";
+import { CallWatchdog } from "./call-watchdog";
 import { StatePipe } from "./state-pipe";
-import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";
+import { STATE_PIPE, withErrorRestored, type WorkerCall, type WorkerCalls } from "./worker-calls";
 
 const STDERR_CHARACTERS_KEPT = 4000;
-/** Its slow work is on other threads, so a process that answers nothing for this many beats is frozen. */
-const SILENT_BEATS_MAX = 6;
-const BEAT_MS = 5000;
 
 const WORKER_ENVIRONMENT = {
   // On an abort, ggml would attach a debugger to print a backtrace, holding the GPU meanwhile.
@@ -27,17 +25,8 @@ export interface WorkerProgram {
 
 export interface EngineProcessOptions {
   env?: NodeJS.ProcessEnv;
-  /** Tests make time pass sooner. A beat always counts as `BEAT_MS`. */
+  /** See `CallWatchdogOptions`. */
   beatMs?: number;
-}
-
-interface PendingCall {
-  request: WorkerRequest;
-  /** Beats are counted, not time, since this process may have been paused too. */
-  waitedMs: number;
-  limitMs: number;
-  resolve: (result: unknown) => void;
-  reject: (error: Error) => void;
 }
 
 /** The service's end of an engine process. Every call settles, however the process ends. */
@@ -48,52 +37,40 @@ export class EngineProcess {
   readonly ended: Promise<PilotlightError>;
 
   private readonly child: ChildProcess;
-  private readonly pending = new Map<number, PendingCall>();
-  private readonly deadlines = new Deadlines();
-  private readonly beatMs: number;
-  private nextId = 0;
   private stderr = "";
-  private beat?: NodeJS.Timeout;
-  private silentBeats = 0;
-  /** Why it was ended, if it was stuck. */
-  private stuck?: string;
+  /** Set if the watchdog had the process killed. */
+  private stuckReason?: string;
 
-  constructor({ distFolder, nodePath, log }: WorkerProgram, { env, beatMs = BEAT_MS }: EngineProcessOptions = {}) {
-    this.beatMs = beatMs;
-    this.child = fork(join(distFolder, "worker.js"), {
-      execPath: nodePath,
-      // It only passes messages on, so an optimising compiler would cost memory for nothing.
-      execArgv: [SMALL_HEAP, "--no-opt"],
-      stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
-      env: { ...process.env, ...WORKER_ENVIRONMENT, ...env },
-      // The service has no console, so Windows would open a window for this one. fork passes this on to spawn.
-      ...{ windowsHide: true },
-    });
-    this.child.on("message", (reply: WorkerReply) => this.settle(reply));
+  constructor(program: WorkerProgram, { env, beatMs }: EngineProcessOptions = {}) {
+    this.child = forkWorker(program, env);
     this.child.on("error", (error) => this.noteStderr(error.message));
     this.child.stderr?.setEncoding("utf8").on("data", (text: string) => this.noteStderr(text));
 
+    const watchdog = new CallWatchdog({
+      beatMs,
+      ping: () => void this.calls.ping().catch(() => undefined),
+      onStuck: (reason) => {
+        this.stuckReason = reason;
+        this.child.kill("SIGKILL");
+      },
+    });
+    const rpc = this.connect(watchdog);
+    this.calls = rpc;
+    this.states = new StatePipe(this.child.stdio[STATE_PIPE] as Duplex, rpc);
+
     this.ended = new Promise((resolve) => {
       this.child.on("close", (code, signal) => {
-        clearTimeout(this.beat);
-        const cause = this.stuck ?? signal ?? `exit code ${String(code)}`;
-        if (this.stuck || !this.child.killed) log(`The engine process ended (${cause}). ${this.stderr}`.trim());
+        const cause = this.stuckReason ?? signal ?? `exit code ${String(code)}`;
+        const wasStopped = this.child.killed && !this.stuckReason;
+        if (!wasStopped) program.log(`The engine process ended (${cause}). ${this.stderr}`.trim());
         const death = new PilotlightError("engine-died", {
           problem: `The engine process ended unexpectedly (${cause}).`,
           remedy: "The next request starts a new one. If this repeats, run `pilotlight doctor`.",
         });
-        for (const call of this.pending.values()) call.reject(death);
-        this.pending.clear();
+        void rpc.$rejectPendingCalls(({ reject }) => reject(death));
         resolve(death);
       });
     });
-
-    this.calls = new Proxy({} as WorkerCalls, {
-      // Without the exception for `then`, awaiting this object would call the worker.
-      get: (_, method: keyof WorkerCalls | "then") =>
-        method === "then" ? undefined : (...args: unknown[]) => this.call(method, args),
-    });
-    this.states = new StatePipe(this.child.stdio[STATE_PIPE] as Duplex, this.calls);
   }
 
   get pid(): number | null {
@@ -105,47 +82,40 @@ export class EngineProcess {
     await this.ended;
   }
 
-  private async call(method: keyof WorkerCalls | "pulse", args: unknown[]): Promise<unknown> {
-    if (!this.child.connected) throw await this.ended;
-    const request = { id: this.nextId++, method, args } as WorkerRequest;
-    return new Promise((resolve, reject) => {
-      this.pending.set(request.id, { request, waitedMs: 0, limitMs: this.deadlines.limitMs(request), resolve, reject });
-      this.child.send(request);
-      this.beat ??= setTimeout(() => this.checkPulse(), this.beatMs).unref();
-    });
+  private connect(watchdog: CallWatchdog): BirpcReturn<WorkerCalls> {
+    return createBirpc<WorkerCalls>(
+      {},
+      {
+        post: (message: object) => this.child.send(message),
+        on: (receive) => void this.child.on("message", receive),
+        deserialize: withErrorRestored,
+        // One fixed timeout would not suit both a step and a load. The watchdog has a deadline for each.
+        timeout: -1,
+        onRequest: ({ m: method, a: args }, send) =>
+          this.child.connected ? watchdog.watch({ method, args } as WorkerCall, send()) : this.failOnceEnded(),
+      },
+    );
   }
 
-  /** Runs only while a call waits. */
-  private checkPulse(): void {
-    this.beat = undefined;
-    const calls = [...this.pending.values()];
-    if (calls.length === 0) return;
-    for (const call of calls) call.waitedMs += BEAT_MS;
-
-    // Calls take turns in the engine, so only the oldest can be blamed for its wait.
-    const [oldest] = calls;
-    if (++this.silentBeats > SILENT_BEATS_MAX) this.stuck = "it stopped answering";
-    else if (oldest && oldest.waitedMs > oldest.limitMs) {
-      this.stuck = `its ${oldest.request.method} call did not end within ${oldest.limitMs / 1000} s`;
-    }
-    if (this.stuck) this.child.kill("SIGKILL");
-    // The worker has no such method, and its refusal is answer enough.
-    else this.call("pulse", []).catch(() => undefined);
-  }
-
-  private settle(reply: WorkerReply): void {
-    this.silentBeats = 0;
-    const call = this.pending.get(reply.id);
-    if (!call) return;
-    const [oldest, next] = this.pending.values();
-    if (call === oldest && next) next.waitedMs = 0;
-    this.pending.delete(reply.id);
-    if ("error" in reply) return call.reject(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
-    this.deadlines.noteDone(call.request, call.waitedMs);
-    call.resolve(reply.result);
+  private async failOnceEnded(): Promise<never> {
+    throw await this.ended;
   }
 
   private noteStderr(text: string): void {
     this.stderr = (this.stderr + text).slice(-STDERR_CHARACTERS_KEPT);
   }
+}
+
+function forkWorker({ distFolder, nodePath }: WorkerProgram, env?: NodeJS.ProcessEnv): ChildProcess {
+  // fork passes its options on to spawn, though its type does not list them all.
+  const options: ForkOptions & SpawnOptions = {
+    execPath: nodePath,
+    // The worker only passes messages on, so an optimising compiler would cost memory for nothing.
+    execArgv: [SMALL_HEAP, "--no-opt"],
+    stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
+    env: { ...process.env, ...WORKER_ENVIRONMENT, ...env },
+    // The service has no console, so Windows would open a window for this process.
+    windowsHide: true,
+  };
+  return fork(join(distFolder, "worker.js"), options);
 }

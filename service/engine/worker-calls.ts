@@ -1,4 +1,5 @@
-// The messages between the service and its engine process.
+// The calls that the service makes to its engine process. birpc carries them over Node's IPC channel, as JSON.
+import { messageOf } from "../base/errors";
 import type { Addon } from "./addon";
 import type { EngineControl, ModelInfo } from "./engine";
 
@@ -6,7 +7,9 @@ import type { EngineControl, ModelInfo } from "./engine";
 export const STATE_PIPE = 4;
 
 export interface WorkerCalls extends EngineControl, Omit<Addon, "loadModel"> {
-  /** Comes first. It is a call, so that the reason for a failure reaches the service. */
+  /** Does nothing. An answer shows that the process is not frozen. */
+  ping(): Promise<void>;
+  /** Comes before the addon's calls. It is a call itself, so that the reason for a failure reaches the service. */
   loadAddon(): Promise<void>;
   loadModel(...args: Parameters<Addon["loadModel"]>): Promise<void>;
   describe(): Promise<ModelInfo>;
@@ -17,10 +20,29 @@ export interface WorkerCalls extends EngineControl, Omit<Addon, "loadModel"> {
   receiveState(buffer: number, length: number): Promise<void>;
 }
 
-export interface WorkerRequest {
-  id: number;
+export interface WorkerCall {
   method: keyof WorkerCalls;
   args: unknown[];
 }
 
-export type WorkerReply = { id: number; result: unknown } | { id: number; error: { code?: string; message: string } };
+/** One of birpc's messages. The reply to a call that failed has the error in `e`. */
+interface Message<Failure> {
+  e?: Failure;
+}
+
+interface PlainError {
+  message: string;
+  code?: string;
+}
+
+/** As JSON, an Error would lose its message. */
+export function withErrorAsData(message: Message<unknown>): Message<unknown> {
+  if (!message.e) return message;
+  const plain: PlainError = { message: messageOf(message.e), code: (message.e as { code?: string }).code };
+  return { ...message, e: plain };
+}
+
+export function withErrorRestored(message: Message<PlainError>): Message<PlainError> {
+  if (!message.e) return message;
+  return { ...message, e: Object.assign(new Error(message.e.message), { code: message.e.code }) };
+}

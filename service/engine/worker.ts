@@ -2,10 +2,10 @@
 import { read, writeFile } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf } from "../base/errors";
+import { createBirpc } from "birpc";
 import { loadAddon, type NativeEngine } from "./addon";
 import { ThreadCount } from "./thread-count";
-import { STATE_PIPE, type WorkerCalls, type WorkerReply, type WorkerRequest } from "./worker-calls";
+import { STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
 
 const CHUNK_BYTES = 256 << 10;
 
@@ -13,6 +13,7 @@ const threads = new ThreadCount();
 
 /** Loading the addon adds its calls, and loading a model adds that model's. */
 const calls: Partial<WorkerCalls> = {
+  ping: () => Promise.resolve(),
   loadAddon() {
     const addon = loadAddon(join(__dirname, "native"));
     const loadModel: WorkerCalls["loadModel"] = async (...args) => {
@@ -49,13 +50,8 @@ function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "recei
     },
     async receiveState(buffer, length) {
       for (let offset = 0; offset < length;) {
-        const { bytesRead } = await promisify(read)(
-          STATE_PIPE,
-          staging,
-          0,
-          Math.min(CHUNK_BYTES, length - offset),
-          null,
-        );
+        const wanted = Math.min(CHUNK_BYTES, length - offset);
+        const { bytesRead } = await promisify(read)(STATE_PIPE, staging, 0, wanted, null);
         if (bytesRead === 0) throw new Error("the state pipe was closed");
         engine.writeState(buffer, offset, staging.subarray(0, bytesRead));
         offset += bytesRead;
@@ -64,18 +60,10 @@ function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "recei
   };
 }
 
-async function answer({ id, method, args }: WorkerRequest): Promise<WorkerReply> {
-  try {
-    const call = calls[method] as ((...args: unknown[]) => Promise<unknown>) | undefined;
-    if (!call) throw new Error(`${method} needs a model`);
-    return { id, result: await call(...args) };
-  } catch (error) {
-    return { id, error: { code: (error as { code?: string }).code, message: messageOf(error) } };
-  }
-}
-
-process.on("message", (request: WorkerRequest) => {
-  void answer(request).then((reply) => process.send?.(reply));
+createBirpc(calls, {
+  post: (message: object) => process.send?.(message),
+  on: (receive) => void process.on("message", receive),
+  serialize: withErrorAsData,
 });
 
 // An ordinary exit would wait for a running load or step, and there is nothing to save.
