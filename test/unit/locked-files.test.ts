@@ -1,7 +1,9 @@
-import { expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { whenUnlocked } from "../../service/models/store/locked-files";
 
-vi.mock("node:timers/promises", () => ({ setTimeout: () => Promise.resolve() }));
+beforeEach(() => void vi.useFakeTimers().setTimerTickMode("nextTimerAsync"));
+afterEach(() => vi.useRealTimers());
+
 const locked = Object.assign(new Error("resource busy or locked"), { code: "EBUSY" });
 
 test("on Windows, a file that is locked for a moment is changed once it is free", async () => {

@@ -1,42 +1,53 @@
 import { setTimeout as delay } from "node:timers/promises";
+import pRetry from "p-retry";
 import { hasCode } from "../../base/errors";
 import { HttpError } from "../../base/http";
 
-/** In a row, with nothing gained between them. */
-const FAILURES_MAX = 3;
-const FIRST_PAUSE_SECONDS = 0.5;
-/** Asked to wait longer, we tell the user instead. */
+/** After a failed try that got no further. The pauses before them double. */
+const RETRIES = 2;
+const FIRST_PAUSE_MS = 500;
+/** If the server asks for a longer wait, we tell the user instead. */
 const WAIT_SECONDS_MAX = 60;
 
 export interface RetryOptions {
   signal?: AbortSignal;
+  /** Called when the server has asked for a wait. */
   onWait?: (seconds: number) => void;
-  /** A failure that came after this grew past its best is not counted. */
+  /** How far the work has got. A try that gets further than any before starts the count of retries afresh. */
   progress?: () => number;
 }
 
-export async function withRetries<T>(
-  attempt: () => Promise<T>,
-  { signal, onWait, progress }: RetryOptions,
-): Promise<T> {
-  let best = progress?.() ?? 0;
-  for (let failures = 1; ; failures++) {
+/** Tries again after a fault of the network or the server. */
+export async function withRetries<T>(attempt: () => Promise<T>, options: RetryOptions): Promise<T> {
+  const { signal, progress = () => 0 } = options;
+  for (;;) {
+    const before = progress();
+    const hasAdvanced = (): boolean => progress() > before;
     try {
-      return await attempt();
+      return await pRetry(attempt, {
+        retries: RETRIES,
+        minTimeout: FIRST_PAUSE_MS,
+        signal,
+        shouldRetry: ({ error }) => isTransient(error) && !hasAdvanced() && honourRetryAfter(error, options),
+      });
     } catch (error) {
-      const reached = progress?.() ?? 0;
-      if (reached > best) [best, failures] = [reached, 0];
-      const asked = error instanceof HttpError ? error.retryAfterSeconds : undefined;
-      const seconds = asked ?? FIRST_PAUSE_SECONDS * failures;
-      if (!mayPass(error) || failures >= FAILURES_MAX || seconds > WAIT_SECONDS_MAX) throw error;
-      if (asked) onWait?.(asked);
-      await delay(1000 * seconds, undefined, { signal });
+      if (!isTransient(error) || !hasAdvanced()) throw error;
     }
   }
 }
 
-function mayPass(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   if (error instanceof HttpError) return error.status === 429 || error.status >= 500;
   // fetch reports every fault of the network as a TypeError.
   return error instanceof TypeError || hasCode(error, "cut-short");
+}
+
+/** Waits for as long as the server has asked, if it has. Resolves to false if that is too long. */
+async function honourRetryAfter(error: Error, { signal, onWait }: RetryOptions): Promise<boolean> {
+  const seconds = error instanceof HttpError ? error.retryAfterSeconds : undefined;
+  if (!seconds) return true;
+  if (seconds > WAIT_SECONDS_MAX) return false;
+  onWait?.(seconds);
+  await delay(1000 * seconds, undefined, { signal });
+  return true;
 }
