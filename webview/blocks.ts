@@ -6,7 +6,7 @@ import { fileReferenceIn, pathAloneIn, pathIntroducedBy } from "./file-names";
 export type Token = ReturnType<InstanceType<typeof MarkdownIt>["parse"]>[number];
 
 export interface FoundBlock extends Omit<CodeBlock, "code"> {
-  /** More than one if comments in it head the code of several files. */
+  /** More than one if comments in the block divide it between several files. */
   parts: CodeBlock[];
   /** The answer broke off in it. */
   isCutOff: boolean;
@@ -21,15 +21,17 @@ const FENCE = /^(\s*)(`{3,})(.*)$/;
 export function blocksAmong(tokens: readonly Token[], isComplete: boolean): Map<Token, FoundBlock> {
   const blocks = new Map<Token, FoundBlock>();
   const last = tokens.findLast(({ nesting }) => nesting === 0);
-  // A path on a line of its own holds until the next block or heading, and one in a sentence only for a block right below.
-  let [headed, introduced]: (string | undefined)[] = [];
+  // A path in a heading or on a line of its own holds until the next block or heading.
+  let headingPath: string | undefined;
+  // The path for a block that comes right now: one in the sentence above it, or else `headingPath`.
+  let nextPath: string | undefined;
   for (const [index, token] of tokens.entries()) {
-    if (token.type === "heading_open") headed = undefined;
+    if (token.type === "heading_open") headingPath = undefined;
     if (token.type === "inline") {
       const lines = token.content.split("\n");
       const inHeading = tokens[index - 1]?.type === "heading_open" ? pathIntroducedBy(token.content) : undefined;
-      headed = lines.map(pathAloneIn).findLast(Boolean) ?? inHeading ?? headed;
-      introduced = pathIntroducedBy(lines.at(-1) ?? "") ?? headed;
+      headingPath = lines.map(pathAloneIn).findLast(Boolean) ?? inHeading ?? headingPath;
+      nextPath = pathIntroducedBy(lines.at(-1) ?? "") ?? headingPath;
     }
     if (token.type !== "fence" && token.type !== "code_block") continue;
     const [language = "", ...rest] = token.info.trim().split(/[\s:]+/);
@@ -41,27 +43,28 @@ export function blocksAmong(tokens: readonly Token[], isComplete: boolean): Map<
     const inDiff = /^\+\+\+ (?:b\/)?(\S+)/m.exec(/^(?:diff|patch)?$/.test(language) ? token.content : "")?.[1];
     const isShell = SHELLS.test(language);
     // "Run it in `cli.py`'s folder" does not make a command part of that file.
-    const fromText = isShell && !/\.(?:sh|bash|zsh|ps1|bat)$|rc$|file$/.test(introduced ?? "") ? undefined : introduced;
+    const fromText = isShell && !/\.(?:sh|bash|zsh|ps1|bat)$|rc$|file$/.test(nextPath ?? "") ? undefined : nextPath;
     const path = inFence ?? inDiff ?? inComment ?? fromText;
-    const own = { language: language === inFence ? "" : language };
+    // A fence may give a path in place of a language.
+    const blockLanguage = language === inFence ? "" : language;
     blocks.set(token, {
-      ...own,
+      language: blockLanguage,
       path,
       parts: sections.map((section, at) => ({
         ...section,
-        language: own.language,
+        language: blockLanguage,
         path: at === 0 ? path : section.path,
       })),
       isCutOff: !isComplete && token === last && !isClosed(token),
       isCommand: isShell && path === undefined && !/^#!|^<{5}/.test(token.content),
     });
     // Several changes to a file may follow one path.
-    headed = introduced = /^<{5}/m.test(token.content) ? path : undefined;
+    headingPath = nextPath = /^<{5}/m.test(token.content) ? path : undefined;
   }
   return blocks;
 }
 
-/** A comment that names a file is no part of the code. */
+/** Splits a block at the comments that name a file, and leaves those comments out. */
 function sectionsOf(content: string): Omit<CodeBlock, "language">[] {
   const sections: Omit<CodeBlock, "language">[] = [];
   for (const line of content.split(/(?<=\n)/)) {

@@ -21,7 +21,7 @@ function followFocusRequest(message: ToPanel): void {
   else focusComposer();
 }
 
-/** Enter also confirms a word in an input method. */
+/** Not while an input method is composing, where Enter confirms a word. */
 export function isSendKey({ key, shiftKey, isComposing }: KeyboardEvent): boolean {
   return key === "Enter" && !shiftKey && !isComposing;
 }

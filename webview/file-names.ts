@@ -17,7 +17,7 @@ const WHOLE_NAMES =
 const NOT_FILES = /^(?:node|next|nuxt|vue|react|express|three|chart|d3)\.js$/i;
 const REFERENCE = /^((?:[a-z]:)?[^\s:*?"'`<>|#,;=][^:*?"'`<>|#,;=]*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/i;
 
-/** If all of `text` is one. */
+/** Undefined unless the whole of `text` is a file reference. */
 export function fileReferenceIn(text: string): FileReference | undefined {
   const [, path, line] = (text.length < 300 && REFERENCE.exec(text.trim())) || [];
   const name = path?.split(/[\\/]/).at(-1);
@@ -46,7 +46,7 @@ export function pathAloneIn(line: string): string | undefined {
   )?.path;
 }
 
-/** A file after these is only spoken of, and is not where the code goes. */
+/** A file named after these words is only mentioned, and is not where the code goes. */
 const ONLY_MENTIONS =
   /\b(?:as in|like(?: in)?|similar to|from|see|imports?|using|unlike|instead of)(?: the| your)? *$/i;
 

@@ -10,7 +10,7 @@ import { fileReferenceIn } from "./file-names";
 import { send } from "./host";
 
 const WEB_ADDRESS = /^https?:\/\//i;
-/** Highlighting is repeated for each token that arrives. */
+/** Longer blocks stay plain, since highlighting is redone for each token that arrives. */
 const HIGHLIGHTED_CHARACTERS_MAX = 20_000;
 const ACTIONS: Record<CodeAction | "copy", { icon: string; label: string }> = {
   apply: { icon: "git-pull-request-go-to-changes", label: "Apply" },
@@ -90,7 +90,7 @@ export function Markdown({ text, message, isComplete }: Props): JSX.Element {
     if (part && blocks.get(token)?.isCutOff) part.hasCutOff = true;
   }
   const found = [...blocks.values()];
-  // A block that names no file is as often an example.
+  // A block that names no file is as likely to be an example as a change.
   const changes = found
     .flatMap(({ parts }) => parts)
     .filter(({ path, code }) => path !== undefined || /^<{5}/m.test(code));

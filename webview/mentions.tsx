@@ -1,4 +1,4 @@
-// The files that an @ may mean. The list never takes the keyboard, since the word may as well be a decorator or a handle.
+// The files that an @ may mean. The list never takes the focus, since the word may be a decorator or a user name instead.
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { listen, send } from "./host";

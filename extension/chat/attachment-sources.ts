@@ -15,12 +15,13 @@ import {
   window,
   workspace,
 } from "vscode";
-import type { Attachment } from "../../service/protocol/chat";
 import { PilotlightError } from "../../service/base/errors";
+import type { Attachment } from "../../service/protocol/chat";
 
 /** More is recorded than sent, since what shows a line to be secret may come long before it. */
 const TERMINAL_CHARACTERS = { recorded: 500_000, sent: 32_000 };
 const CHANGED_FILES_MAX = 200;
+const QUOTED_CHARACTERS_MAX = 200;
 
 export interface AttachmentSource {
   id: string;
@@ -28,7 +29,7 @@ export interface AttachmentSource {
   icon: string;
   /** Each says where its text came from, which the privacy policy goes by. */
   read(): Attachment[] | Promise<Attachment[]>;
-  /** What is kept of one that has passed the policy, which has to see all of it. */
+  /** Shortens an attachment after the privacy policy has seen all of it. */
   trim?(attachment: Attachment): Attachment;
 }
 
@@ -60,7 +61,7 @@ export function fileSource(uri: Uri, focusLine: () => number | undefined = () =>
   return { id: `file ${uri.toString()}`, label, icon: "file", read };
 }
 
-/** Its cells without their outputs, which the file has as JSON and pictures. */
+/** The cells' text alone. The file itself is JSON, and holds outputs and pictures too. */
 function cellsOf(notebook: NotebookDocument): Attachment {
   const cells = notebook.getCells();
   const text = cells
@@ -83,8 +84,10 @@ export function problemsSource(document: TextDocument, within?: Range): Attachme
       )
       .map(({ range: { start }, severity, message }) => {
         const code = start.line < document.lineCount ? document.lineAt(start.line).text.trim() : "";
-        // Cut short, a line could keep half of a credential, which nothing would know for one.
-        return `line ${start.line + 1}, ${severity === DiagnosticSeverity.Error ? "error" : "warning"}: ${message}\n    ${code.length > 200 ? "" : code}`;
+        // A long line is left out whole. Cut short, it could keep half a credential, which no mask would recognise.
+        const quoted = code.length > QUOTED_CHARACTERS_MAX ? "" : code;
+        const kind = severity === DiagnosticSeverity.Error ? "error" : "warning";
+        return `line ${start.line + 1}, ${kind}: ${message}\n    ${quoted}`;
       })
       .join("\n");
     return text === "" ? [] : [{ label, text, uri: document.uri.toString() }];
@@ -100,13 +103,14 @@ export class TerminalSource implements AttachmentSource, Disposable {
   private last?: { command: string; folder?: string; output: string };
 
   private readonly listener = window.onDidStartTerminalShellExecution(async ({ execution }) => {
-    const run = (this.last = { command: execution.commandLine.value, folder: folderOf(execution), output: "" });
+    const run = { command: execution.commandLine.value, folder: folderOf(execution), output: "" };
+    this.last = run;
     for await (const chunk of execution.read()) {
       run.output += chunk;
       if (run.output.length > 1.5 * TERMINAL_CHARACTERS.recorded)
         run.output = run.output.slice(-TERMINAL_CHARACTERS.recorded);
     }
-    // The editor may know the command line only by now.
+    // The editor may not have known the command line at the start.
     run.command = execution.commandLine.value;
   });
 

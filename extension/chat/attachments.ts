@@ -1,13 +1,12 @@
 import { Disposable, window } from "vscode";
+import { messageOf, PilotlightError } from "../../service/base/errors";
 import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
-import { messageOf, PilotlightError } from "../../service/base/errors";
 import type { Chip } from "../../service/protocol/panel";
+import type { ServiceLink } from "../connection/service-link";
 import { inEditorTerms } from "../editor/editor-terms";
 import { pickAndRun } from "../editor/picks";
-import type { ServiceLink } from "../connection/service-link";
 import { screenThrough } from "./ask";
-import { editorInUse } from "./editor-in-use";
 import {
   fileSource,
   gitDiffSource,
@@ -16,11 +15,13 @@ import {
   type AttachmentSource,
   TerminalSource,
 } from "./attachment-sources";
+import { editorInUse } from "./editor-in-use";
 import { WorkspaceFiles } from "./workspace-files";
 
-/** So that a few of them fit one message. */
+/** The limit for one source, such that a few fit in one message. */
 const CHARACTERS_MAX = MESSAGE_CHARACTERS_MAX / 4;
-const SETTLE_MS = 150;
+const DEBOUNCE_MS = 150;
+const FOCUS_STEP_LINES = 20;
 
 /** What the privacy policy leaves of a source. */
 export interface AttachedContext {
@@ -36,7 +37,7 @@ export class Attachments implements Disposable {
   private readonly terminal = new TerminalSource();
   private readonly listeners: Disposable;
   private added: AttachmentSource[] = [];
-  /** The automatic one that the user took off. */
+  /** The id of the automatic attachment, if the user has removed it. */
   private removedAutomaticId?: string;
   private timer?: NodeJS.Timeout;
 
@@ -46,7 +47,7 @@ export class Attachments implements Disposable {
   ) {
     const soon = (): void => {
       clearTimeout(this.timer);
-      this.timer = setTimeout(onChange, SETTLE_MS);
+      this.timer = setTimeout(onChange, DEBOUNCE_MS);
     };
     this.listeners = Disposable.from(
       this.terminal,
@@ -62,8 +63,9 @@ export class Attachments implements Disposable {
         const { attachments, withheld } = await this.read(source);
         const { id, label, icon } = source;
         const characters = attachments.reduce((sum, { text }) => sum + text.length, 0);
-        const words = withheld.join(" ") || undefined;
-        return { id, label, icon, characters, ...(attachments.length > 0 ? { note: words } : { withheld: words }) };
+        const chip = { id, label, icon, characters };
+        const reasons = withheld.join(" ") || undefined;
+        return attachments.length > 0 ? { ...chip, note: reasons } : { ...chip, withheld: reasons };
       }),
     );
   }
@@ -97,7 +99,7 @@ export class Attachments implements Disposable {
     }
   }
 
-  /** For a command that is about this very source. */
+  /** For a command that makes no sense without this source. */
   async readOrThrow(source: AttachmentSource): Promise<AttachedContext> {
     const context = await this.read(source);
     if (context.attachments.length > 0) return context;
@@ -174,8 +176,8 @@ function openFileSource(): AttachmentSource | undefined {
   const notebook = window.activeNotebookEditor?.notebook;
   if (notebook) return fileSource(notebook.uri);
   const editor = editorInUse();
-  // In steps, so that a moving cursor does not make each question's excerpt a new one.
-  return (
-    editor && fileSource(editor.document.uri, () => editor.selection.active.line - (editor.selection.active.line % 20))
-  );
+  if (!editor) return undefined;
+  // Rounded down, so that small cursor moves leave the excerpt, and so the cached prompt, as it is.
+  const focusLine = (): number => FOCUS_STEP_LINES * Math.floor(editor.selection.active.line / FOCUS_STEP_LINES);
+  return fileSource(editor.document.uri, focusLine);
 }

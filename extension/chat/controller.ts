@@ -2,11 +2,11 @@ import { commands, ConfigurationTarget, Disposable, env, type Uri, window, works
 import { messageOf } from "../../service/base/errors";
 import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
-import type { ModelsCli } from "../models/cli";
-import { download } from "../models/downloads";
+import type { ServiceLink } from "../connection/service-link";
 import { showError, inform, warn } from "../editor/notices";
 import type { Previews } from "../editor/previews";
-import type { ServiceLink } from "../connection/service-link";
+import type { ModelsCli } from "../models/cli";
+import { download } from "../models/downloads";
 import type { StatusItem } from "../status/status-item";
 import { CodeActions } from "./apply/code-actions";
 import { Proposals } from "./apply/proposals";
@@ -40,7 +40,7 @@ export class ChatController implements Disposable {
   private status?: Status;
   private offer?: ReturnType<typeof findOffer>;
   private restoring?: Promise<void>;
-  private chipsAsked = 0;
+  private latestChipsUpdate = 0;
 
   constructor(private readonly parts: ControllerParts) {
     const { assets, history, link, statusItem } = parts;
@@ -136,7 +136,8 @@ export class ChatController implements Disposable {
           ? commands.executeCommand("workbench.action.openSettings", "pilotlight.server.chat")
           : commands.executeCommand("pilotlight.chooseChatModel");
       case "getModel":
-        return download(cli, (await (this.offer ??= findOffer(cli))).name, "chat");
+        this.offer ??= findOffer(cli);
+        return download(cli, (await this.offer).name, "chat");
       case "freeGpu":
         return commands.executeCommand("pilotlight.sleep");
       case "resume":
@@ -154,15 +155,16 @@ export class ChatController implements Disposable {
     const { statusItem, cli } = this.parts;
     this.status = statusItem.situation.status ?? this.status;
     const needsOffer = this.panel.isVisible && this.status && answeringModelOf(this.status.roles.chat).name === null;
-    const offer = await (needsOffer ? (this.offer ??= findOffer(cli)) : this.offer)?.catch(() => undefined);
+    if (needsOffer) this.offer ??= findOffer(cli);
+    const offer = await this.offer?.catch(() => undefined);
     const isRunning = statusItem.situation.status !== undefined;
     if (this.status) this.panel.show({ type: "status", status: panelStatusOf(this.status, isRunning, offer?.words) });
   }
 
   private async showChips(): Promise<void> {
     if (!this.panel.isVisible) return;
-    const asked = ++this.chipsAsked;
+    const update = ++this.latestChipsUpdate;
     const chips = await this.attachments.chips();
-    if (asked === this.chipsAsked) this.panel.show({ type: "chips", chips });
+    if (update === this.latestChipsUpdate) this.panel.show({ type: "chips", chips });
   }
 }

@@ -2,7 +2,7 @@ import { languages, Range, type TextEditor, window } from "vscode";
 import { PilotlightError } from "../../service/base/errors";
 import { EDITABLE } from "../editor/editable";
 
-/** The active editor stays so while the side bar has the focus, unless it is one of our own previews. */
+/** The active editor, or the first visible one if the active one is not editable, as our previews are not. */
 export function editorInUse(): TextEditor | undefined {
   return [window.activeTextEditor, ...window.visibleTextEditors].find(
     (editor) => editor && languages.match(EDITABLE, editor.document) > 0,

@@ -1,14 +1,14 @@
 // The questions in the editor's menu, and the quick fix.
 import { CodeAction, CodeActionKind, DiagnosticSeverity, type Disposable, languages, Range } from "vscode";
 import { EDITABLE } from "../editor/editable";
+import { fileSource, problemsSource, selectionSource } from "./attachment-sources";
 import { type Attachments, mergeContexts, type AttachedContext } from "./attachments";
 import { requireEditor, selectedLines } from "./editor-in-use";
 import type { PRESET_QUESTIONS } from "./guidance";
-import { fileSource, problemsSource, selectionSource } from "./attachment-sources";
 
 const LINES_AROUND_A_PROBLEM = 15;
 
-/** The selection or else the file. A quick fix gives the `problem`'s place instead. */
+/** The code that a question is about: the lines around a quick fix's `problem`, or the selection, or else the file. */
 export async function subjectOf(
   question: keyof typeof PRESET_QUESTIONS,
   attachments: Attachments,
@@ -16,22 +16,18 @@ export async function subjectOf(
 ): Promise<AttachedContext> {
   const editor = requireEditor();
   const { document, selection } = editor;
-  const around =
-    problem &&
-    document.validateRange(
-      new Range(
-        Math.max(0, problem.start.line - LINES_AROUND_A_PROBLEM),
-        0,
-        problem.end.line + LINES_AROUND_A_PROBLEM,
-        Number.MAX_SAFE_INTEGER,
-      ),
-    );
-  const range = around ?? (selection.isEmpty ? undefined : selectedLines(editor));
+  const selected = selection.isEmpty ? undefined : selectedLines(editor);
+  const range = problem ? document.validateRange(linesAround(problem)) : selected;
   const code = await attachments.readOrThrow(
     range ? selectionSource(document, range) : fileSource(document.uri, () => selection.active.line),
   );
   const problems = question === "fix" ? await attachments.read(problemsSource(document, problem ?? range)) : undefined;
   return problems?.attachments.length ? mergeContexts([code, problems]) : code;
+}
+
+function linesAround({ start, end }: Range): Range {
+  const firstLine = Math.max(0, start.line - LINES_AROUND_A_PROBLEM);
+  return new Range(firstLine, 0, end.line + LINES_AROUND_A_PROBLEM, Number.MAX_SAFE_INTEGER);
 }
 
 export function offerQuickFix(): Disposable {
@@ -40,13 +36,12 @@ export function offerQuickFix(): Disposable {
     {
       provideCodeActions(_document, _range, context) {
         const diagnostics = context.diagnostics.filter(({ severity }) => severity <= DiagnosticSeverity.Warning);
-        const range = diagnostics.reduce<Range | undefined>(
-          (all, each) => all?.union(each.range) ?? each.range,
-          undefined,
-        );
-        const title = "Fix with Pilotlight";
-        const command = { command: "pilotlight.fix", title, arguments: [range] };
-        return range ? [Object.assign(new CodeAction(title, CodeActionKind.QuickFix), { diagnostics, command })] : [];
+        if (diagnostics.length === 0) return [];
+        const range = diagnostics.map((each) => each.range).reduce((all, each) => all.union(each));
+        const action = new CodeAction("Fix with Pilotlight", CodeActionKind.QuickFix);
+        action.diagnostics = diagnostics;
+        action.command = { command: "pilotlight.fix", title: action.title, arguments: [range] };
+        return [action];
       },
     },
     { providedCodeActionKinds: [CodeActionKind.QuickFix] },

@@ -18,7 +18,7 @@ export const PRESET_QUESTIONS = {
   document: "Add documentation comments to this code, and change nothing else.",
 } as const;
 
-/** By its first sentence, so that it is still known when the user has edited the question to add a hint. */
+/** Compares only the first sentence, so that it still matches when the user has edited the question to add a hint. */
 export function isQuestion(name: keyof typeof PRESET_QUESTIONS, text: string): boolean {
   return text.startsWith(PRESET_QUESTIONS[name].split(".", 1).join(""));
 }

@@ -30,19 +30,16 @@ export async function searchHistory(history: History, session: Session): Promise
     picker.items = conversations.flatMap((conversation, index) => {
       const text = texts[index] ?? "";
       const at = text.toLowerCase().indexOf(wanted);
-      const detail =
-        wanted && text.slice(Math.max(0, at - EXCERPT_CHARACTERS), at + 2 * EXCERPT_CHARACTERS).replaceAll(/\s+/g, " ");
-      const description = new Date(conversation.updated).toLocaleString();
-      return at < 0
-        ? []
-        : {
-            label: titleOf(conversation),
-            description,
-            detail,
-            alwaysShow: true,
-            buttons: [EXPORT, DELETE],
-            conversation,
-          };
+      if (at < 0) return [];
+      const excerpt = text.slice(Math.max(0, at - EXCERPT_CHARACTERS), at + 2 * EXCERPT_CHARACTERS);
+      return {
+        label: titleOf(conversation),
+        description: new Date(conversation.updated).toLocaleString(),
+        detail: wanted && excerpt.replaceAll(/\s+/g, " "),
+        alwaysShow: true,
+        buttons: [EXPORT, DELETE],
+        conversation,
+      };
     });
   };
   Object.assign(picker, { title: "Chat history", placeholder: "Search this workspace's chats" });

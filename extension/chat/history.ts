@@ -16,11 +16,9 @@ export function newConversation(): Conversation {
 }
 
 export function titleOf({ messages: [first] }: Conversation): string {
-  return (
-    Array.from((first?.text ?? "").slice(0, 400).trim().replaceAll(/\s+/g, " "))
-      .slice(0, 80)
-      .join("") || "Chat"
-  );
+  const opening = (first?.text ?? "").slice(0, 400).trim().replaceAll(/\s+/g, " ");
+  // Cut by code point, so that no emoji is split.
+  return Array.from(opening).slice(0, 80).join("") || "Chat";
 }
 
 /** One workspace's conversations. Any number of windows may use it at once. */
@@ -82,7 +80,7 @@ export class History {
     const { lock } = await import("proper-lockfile");
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const retries = { retries: 150, minTimeout: 10, maxTimeout: 100 };
-    // The default throws, in a timer, and the worst that a lost lock does is make a copy.
+    // By default a lost lock throws from a timer. At worst it leads to a copy of the chat, so it is ignored.
     const unlock = await lock(this.pathOf(id), { realpath: false, retries, onCompromised: () => undefined });
     try {
       return await act();

@@ -44,7 +44,7 @@ export function registerChat(home: Home, parts: Omit<ControllerParts, "history">
     "pilotlight.editSelection": () => editSelection(parts.link, attachments, proposals),
     "pilotlight.reviseProposal": () => reviseProposal(parts.link, proposals),
     "pilotlight.acceptProposal": () => proposals.accept(),
-    // The editor would write the other's key under the button's label, where there is no room.
+    // A twin with no keybinding. The editor would print the binding on the toolbar's button, where there is no room.
     "pilotlight.acceptProposalButton": () => proposals.accept(),
     "pilotlight.rejectProposal": () => proposals.close(),
   });

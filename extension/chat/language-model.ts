@@ -11,19 +11,19 @@ import {
   lm,
   workspace,
 } from "vscode";
-import { CountTokens, type Message } from "../../service/protocol/chat";
 import { describeOmissions, hostOf } from "../../service/client/wording";
-import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
+import { CountTokens, type Message } from "../../service/protocol/chat";
 import { answerTokensOf } from "../../service/protocol/limits";
+import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
-import { inform } from "../editor/notices";
 import type { ServiceLink } from "../connection/service-link";
+import { inform } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
 import { askThrough, signalOf } from "./ask";
 import { closingFenceOf } from "./history-commands";
 import { answeringModelOf } from "./panel-status";
 
-const ROLES = new Map<number, Message["role"]>([
+const SPEAKERS = new Map<number, Message["role"]>([
   [LanguageModelChatMessageRole.User, "user"],
   [LanguageModelChatMessageRole.Assistant, "assistant"],
 ]);
@@ -48,11 +48,11 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
     async provideLanguageModelChatResponse(_model, given, _options, progress, token) {
       // The editor's own chat also sends a system role, which the stable API does not name.
       const system = given
-        .filter(({ role }) => !ROLES.has(role))
+        .filter(({ role }) => !SPEAKERS.has(role))
         .map(textOf)
         .join("\n\n");
       const messages = given.flatMap((message) => {
-        const role = ROLES.get(message.role);
+        const role = SPEAKERS.get(message.role);
         return role ? { role, text: textOf(message) } : [];
       });
       const say = (text: string): void => progress.report(new LanguageModelTextPart(text));
@@ -66,7 +66,7 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
           if (text !== "") say(text);
         },
       );
-      // This interface has only text to tell that an answer is not whole, or not to the whole question.
+      // This API has no field for saying that an answer was cut off or a question shortened, so the text must say it.
       const wasCutOff = answer.ending === "stopped" && !token.isCancellationRequested;
       const notes = [...describeOmissions(answer), ...(wasCutOff ? ["The answer was stopped to free the GPU."] : [])];
       if (notes.length > 0) say(`${closingFenceOf(answer.text)}\n\n> Pilotlight: ${notes.join(" ")}`);
@@ -86,7 +86,6 @@ function informationOf(chat: RoleStatus): LanguageModelChatInformation[] {
   const contextTokens = known ?? ASSUMED_CONTEXT_TOKENS;
   const maxTokens = workspace.getConfiguration("pilotlight").get("chat.maxTokens", Infinity);
   const maxOutputTokens = answerTokensOf({ "chat.maxTokens": maxTokens }, contextTokens);
-  const limits = { maxInputTokens: contextTokens - maxOutputTokens, maxOutputTokens };
   return [
     {
       id: "chat",
@@ -94,18 +93,17 @@ function informationOf(chat: RoleStatus): LanguageModelChatInformation[] {
       family: name,
       version: "1",
       detail: chat.server ? `Pilotlight, sent to ${hostOf(chat.server.url)}` : "Pilotlight",
-      ...limits,
+      maxInputTokens: contextTokens - maxOutputTokens,
+      maxOutputTokens,
       capabilities: {},
     },
   ];
 }
 
 function textOf({ content }: Pick<LanguageModelChatRequestMessage, "content">): string {
-  const textOfPart = (part: unknown): string =>
-    part instanceof LanguageModelTextPart
-      ? part.value
-      : part instanceof LanguageModelToolResultPart
-        ? textOf(part)
-        : "";
+  const textOfPart = (part: unknown): string => {
+    if (part instanceof LanguageModelTextPart) return part.value;
+    return part instanceof LanguageModelToolResultPart ? textOf(part) : "";
+  };
   return content.map(textOfPart).join("");
 }

@@ -23,7 +23,7 @@ export function answeringModelOf(chat: RoleStatus): { name: string | null; conte
   return { name: modelNameOf(chat) ?? null, contextTokens: (serverInUse(chat) ?? chat).contextTokens };
 }
 
-/** `status` is the last that was heard, and `isRunning` whether its service is still there. */
+/** `status` may be the last one from a service that has since ended. `isRunning` tells. */
 export function panelStatusOf(status: Status, isRunning: boolean, offer?: string): PanelStatus {
   const { model, state, server } = status.roles.chat;
   const { name, contextTokens } = answeringModelOf(status.roles.chat);

@@ -25,7 +25,10 @@ export class Panel implements Disposable {
         }
       });
       view.onDidChangeVisibility(onShown);
-      view.onDidDispose(() => ([this.view, this.isReady] = [undefined, false]));
+      view.onDidDispose(() => {
+        this.view = undefined;
+        this.isReady = false;
+      });
     };
     this.registration = window.registerWebviewViewProvider(
       VIEW,

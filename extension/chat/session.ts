@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
-import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
 import { problemOf } from "../../service/base/errors";
+import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
 import { fromResponseError } from "../../service/protocol/messages";
 import type { FailedAttempt, ToPanel } from "../../service/protocol/panel";
 import type { Screened } from "../../service/protocol/privacy";
@@ -10,7 +10,7 @@ import { type Conversation, type History, newConversation, type StoredMessage } 
 
 /** How much of an answer a closed window can lose. */
 const SAVE_EVERY_MS = 2000;
-/** As against an answer that ends because something else happens. */
+/** The abort reason for the Stop button, as opposed to another question or a closed chat cutting the answer short. */
 const BY_THE_USER = "stopped by the user";
 
 export type Ask = (params: ChatParams, signal: AbortSignal, onDelta: (delta: Progress) => void) => Promise<ChatAnswer>;
@@ -18,7 +18,7 @@ export type Ask = (params: ChatParams, signal: AbortSignal, onDelta: (delta: Pro
 export interface SessionParts {
   history: History;
   ask: Ask;
-  /** Takes a question through the privacy policy, which nothing is stored without. */
+  /** Applies the privacy policy to a question. Nothing is stored until it has passed through this. */
   screen: (message: Message) => Promise<Screened>;
   show: (message: ToPanel) => void;
   onSaveFailed: (error: unknown) => void;
@@ -26,10 +26,10 @@ export interface SessionParts {
 
 interface Attempt {
   question: StoredMessage;
-  /** The index of the question whose place it takes, with all that follows. */
+  /** The index of the question that it replaces. All later messages go too. */
   replacing?: number;
-  /** The answer that broke off, if it is to go on. */
-  begun?: StoredMessage;
+  /** An answer that was cut off, if this attempt is to continue it. */
+  partialAnswer?: StoredMessage;
 }
 
 /** The conversation that this window has open. Anything that changes it first stops the answer being written. */
@@ -39,27 +39,27 @@ export class Session {
   private readonly changes = new Mutex();
   private readonly saves = new Mutex();
   private stopping = new AbortController();
-  /** What the page shows while an attempt has yet to earn its place in the conversation. */
-  private trial?: StoredMessage[];
-  private failed?: { attempt: Attempt; failedAttempt: FailedAttempt };
-  /** Unlike the conversation's own, it stays when a save makes a copy. */
+  /** The messages on show during an attempt. They replace the conversation's own only if it is kept. */
+  private pending?: StoredMessage[];
+  private failed?: { attempt: Attempt; shown: FailedAttempt };
+  /** The id that the page knows. The conversation's own changes when a save has to make a copy. */
   private shownId = this.conversation.id;
 
   constructor(private readonly parts: SessionParts) {}
 
   get shownMessages(): readonly StoredMessage[] {
-    return this.trial ?? this.conversation.messages;
+    return this.pending ?? this.conversation.messages;
   }
 
   open(conversation: Conversation = newConversation()): Promise<void> {
-    return this.change(() => this.turnTo(conversation));
+    return this.change(() => this.switchTo(conversation));
   }
 
   /** An edited question keeps its attachments. */
   ask(text: string, attached: Pick<StoredMessage, "attachments" | "withheld">, replacing?: number): Promise<void> {
     const old = replacing === undefined ? undefined : this.shownMessages[replacing];
     const question: StoredMessage = { role: "user", ...attached, ...old, text };
-    return this.change((signal) => this.try({ question, replacing }, signal));
+    return this.change((signal) => this.run({ question, replacing }, signal));
   }
 
   /** Repeats the attempt that failed, or else answers the last question again. */
@@ -67,22 +67,22 @@ export class Session {
     return this.change(async (signal) => {
       const replacing = this.conversation.messages.findLastIndex(({ role }) => role === "user");
       const question = this.conversation.messages[replacing];
-      if (this.failed) await this.try(this.failed.attempt, signal);
-      else if (question && !(await this.closeIfDeleted())) await this.try({ question, replacing }, signal);
+      if (this.failed) await this.run(this.failed.attempt, signal);
+      else if (question && !(await this.closeIfDeleted())) await this.run({ question, replacing }, signal);
     });
   }
 
-  /** Has the model go on with the last answer. */
+  /** Asks the model to continue the last answer. */
   continueAnswer(): Promise<void> {
     return this.change(async (signal) => {
       const { messages } = this.conversation;
-      const [question, begun] = messages.slice(-2);
-      if (question?.role === "user" && begun && !(await this.closeIfDeleted()))
-        await this.try({ question, replacing: messages.length - 2, begun }, signal);
+      const [question, partialAnswer] = messages.slice(-2);
+      if (question?.role === "user" && partialAnswer && !(await this.closeIfDeleted()))
+        await this.run({ question, replacing: messages.length - 2, partialAnswer }, signal);
     });
   }
 
-  /** Takes in what another window has done to it, unless this one is busy. */
+  /** Loads another window's changes to the conversation, unless an answer is being written here. */
   async refresh(): Promise<void> {
     if (!this.changes.isLocked()) await this.changes.runExclusive(() => this.catchUp());
   }
@@ -100,24 +100,25 @@ export class Session {
       .slice(from)
       .map(({ attachments = [], ...message }) => ({ ...message, labels: attachments.map(({ label }) => label) }));
     const { shownId: conversation, failed } = this;
-    const isAnswering = this.trial !== undefined;
+    const isAnswering = this.pending !== undefined;
     this.parts.show({
       type: "messages",
       conversation,
       from,
       messages,
       isAnswering,
-      failedAttempt: failed?.failedAttempt,
+      failedAttempt: failed?.shown,
     });
   }
 
   private change(act: (signal: AbortSignal) => void | Promise<void>): Promise<void> {
     this.stopping.abort();
-    const { signal } = (this.stopping = new AbortController());
+    this.stopping = new AbortController();
+    const { signal } = this.stopping;
     return this.changes.runExclusive(() => act(signal));
   }
 
-  private turnTo(conversation: Conversation): void {
+  private switchTo(conversation: Conversation): void {
     this.conversation = conversation;
     this.shownId = conversation.id;
     this.failed = undefined;
@@ -127,59 +128,62 @@ export class Session {
   private async closeIfDeleted(): Promise<boolean> {
     const { id, revision } = this.conversation;
     const isDeleted = revision > 0 && (await this.parts.history.read(id)) === "absent";
-    if (isDeleted) this.turnTo(newConversation());
+    if (isDeleted) this.switchTo(newConversation());
     return isDeleted;
   }
 
-  /** So that using two windows in turn keeps one conversation. */
+  /** Loads what another window has added, so that using two windows in turn keeps one conversation. */
   private async catchUp(): Promise<void> {
     const { id, revision, messages } = this.conversation;
     const saved = await this.parts.history.read(id);
-    if (saved === "absent" && revision > 0) return this.turnTo(newConversation());
+    if (saved === "absent" && revision > 0) return this.switchTo(newConversation());
     if (typeof saved === "string" || saved.revision === revision) return;
-    // If the other has edited, or our last save failed, ours has messages of its own and must become a copy.
+    // If the other window edited a question, or our last save failed, we hold messages that the file lacks.
+    // Keep them: the next save makes a copy.
     if (messages.some(({ text }, index) => saved.messages[index]?.text.startsWith(text) !== true)) return;
     this.conversation = saved;
     this.showFrom(0);
   }
 
-  /** The conversation gives up an answer only for another. */
-  private async try(attempt: Attempt, signal: AbortSignal): Promise<void> {
+  /** Asks the question. An existing answer is replaced only by a new one, never by a failure. */
+  private async run(attempt: Attempt, signal: AbortSignal): Promise<void> {
     await (attempt.replacing === undefined ? this.catchUp() : this.closeIfDeleted());
     const { messages } = this.conversation;
     const from = Math.min(attempt.replacing ?? Infinity, messages.length);
     const wouldLoseAnswer = messages.slice(from).some(({ role, text }) => role === "assistant" && text !== "");
-    const { text = "", thinking = "" } = attempt.begun ?? {};
+    const { text = "", thinking = "" } = attempt.partialAnswer ?? {};
     const answer: StoredMessage = { role: "assistant", text, thinking, ending: "stopped" };
-    const trial = (this.trial = [...messages.slice(0, from), attempt.question, answer]);
-    const adopt = (): Promise<void> => {
-      this.conversation.messages = trial;
+    const pending = [...messages.slice(0, from), attempt.question, answer];
+    this.pending = pending;
+    const keep = (): Promise<void> => {
+      this.conversation.messages = pending;
       return this.save();
     };
     this.failed = undefined;
     this.showFrom(from);
 
     try {
-      trial[from] = await this.screened(attempt.question);
+      pending[from] = await this.screened(attempt.question);
       this.showFrom(from);
-      if (!wouldLoseAnswer) await adopt();
-      await this.write(answer, trial.slice(0, -1), signal);
+      if (!wouldLoseAnswer) await keep();
+      await this.streamAnswer(answer, pending.slice(0, -1), signal);
     } catch (error) {
       const { problem, remedy } = problemOf(fromResponseError(error));
       answer.problem = { problem, remedy: inEditorTerms(remedy) };
     }
 
-    const isWanted = answer.ending !== "stopped" || signal.reason === BY_THE_USER;
-    if (this.conversation.messages === trial || (!answer.problem && answer.text !== "" && isWanted)) await adopt();
-    else if (answer.problem || attempt.question.text !== messages[from]?.text) {
-      const asked = attempt.question.text;
+    const isAlreadyKept = this.conversation.messages === pending;
+    const wasInterrupted = answer.ending === "stopped" && signal.reason !== BY_THE_USER;
+    const isUsable = !answer.problem && answer.text !== "" && !wasInterrupted;
+    const isNewQuestion = attempt.question.text !== messages[from]?.text;
+    if (isAlreadyKept || isUsable) {
+      await keep();
+    } else if (answer.problem || isNewQuestion) {
       const words = answer.problem ?? { problem: "The answer was stopped.", remedy: "The chat is as it was." };
-      this.failed = {
-        attempt,
-        failedAttempt: { ...words, question: asked === messages[from]?.text ? undefined : asked },
-      };
+      const question = isNewQuestion ? attempt.question.text : undefined;
+      this.failed = { attempt, shown: { ...words, question } };
     }
-    this.trial = undefined;
+    this.pending = undefined;
     if (!(await this.closeIfDeleted())) this.showFrom(from);
   }
 
@@ -189,9 +193,9 @@ export class Session {
     return all.length > 0 ? { ...message, withheld: all } : message;
   }
 
-  private async write(answer: StoredMessage, before: StoredMessage[], signal: AbortSignal): Promise<void> {
+  private async streamAnswer(answer: StoredMessage, before: StoredMessage[], signal: AbortSignal): Promise<void> {
     const { ask, show } = this.parts;
-    const begun = { ...answer };
+    const partialAnswer = { ...answer };
     const messages = before
       .filter((_, index) => !wasRefused(before, index))
       .map(({ role, text, attachments }) => ({ role, text, attachments }));
@@ -200,16 +204,21 @@ export class Session {
       answer.thinking = `${answer.thinking ?? ""}${delta.thinking}`;
       show({ type: "delta", ...delta });
     };
-    const timer = setInterval(() => this.conversation.messages.includes(answer) && void this.save(), SAVE_EVERY_MS);
+    const timer = setInterval(() => {
+      if (this.conversation.messages.includes(answer)) void this.save();
+    }, SAVE_EVERY_MS);
     try {
       const params = {
         id: this.conversation.id,
         messages,
         guidance: HOW_TO_WRITE_CHANGES,
-        answerStart: begun.text || undefined,
+        answerStart: partialAnswer.text || undefined,
       };
       const rest = await ask(params, signal, onDelta);
-      Object.assign(answer, rest, { text: begun.text + rest.text, thinking: (begun.thinking ?? "") + rest.thinking });
+      Object.assign(answer, rest, {
+        text: partialAnswer.text + rest.text,
+        thinking: (partialAnswer.thinking ?? "") + rest.thinking,
+      });
     } finally {
       clearInterval(timer);
     }
@@ -218,7 +227,9 @@ export class Session {
   private async save(): Promise<void> {
     const { conversation, stopping } = this;
     const saving = this.saves.runExclusive(() => this.parts.history.save(conversation));
-    if ((await saving.catch(this.parts.onSaveFailed)) === "deleted" && this.stopping === stopping) stopping.abort();
+    const outcome = await saving.catch(this.parts.onSaveFailed);
+    // Another window has deleted the chat, so stop the answer that was being written for it.
+    if (outcome === "deleted" && this.stopping === stopping) stopping.abort();
   }
 }
 

@@ -1,4 +1,4 @@
-// All that needs zod, which is slow to load. It is built into a file of its own: import it lazily.
+// The schema of a stored chat. Zod is slow to load, so this is bundled into a file of its own: import it lazily.
 import * as z from "zod";
 import { ENDINGS } from "../../service/protocol/chat";
 import { messageSchema, reportSchema } from "../../service/protocol/chat-schemas";

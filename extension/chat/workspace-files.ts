@@ -3,8 +3,8 @@ import { nameOf } from "./attachment-sources";
 
 const FILES_MAX = 20_000;
 const MATCHES_MAX = 6;
-/** About as long as typing one name takes. */
-const TRUSTED_MS = 5000;
+/** A listing is reused for about as long as typing one name takes. */
+const LISTING_KEPT_MS = 5000;
 
 export interface WorkspaceFile {
   label: string;
@@ -16,7 +16,7 @@ export class WorkspaceFiles {
   private listing?: { atMs: number; files: Thenable<WorkspaceFile[]> };
 
   all(): Thenable<WorkspaceFile[]> {
-    if (this.listing && performance.now() - this.listing.atMs < TRUSTED_MS) return this.listing.files;
+    if (this.listing && performance.now() - this.listing.atMs < LISTING_KEPT_MS) return this.listing.files;
     const files = workspace
       .findFiles("**", "**/{.git,node_modules,.venv,__pycache__}/**", FILES_MAX)
       .then((uris) => uris.map((uri) => ({ label: nameOf(uri), uri })).sort((a, b) => a.label.localeCompare(b.label)));

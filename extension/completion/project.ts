@@ -19,7 +19,7 @@ const LINES_SEARCHED = 12;
 const NAMES_MAX = 8;
 const PATIENCE_MS = 1000;
 const ABSENT = ["FileNotFound", "FileIsADirectory", "FileNotADirectory"];
-/** What is called, what has members, and types. */
+/** Names worth looking up: functions that are called, objects whose members are used, and types. */
 const NOTABLE_NAME = /\b[a-z_]\w{2,}(?=[(.])|\b[A-Z]\w{2,}/g;
 
 export function answerProjectRequests(client: LanguageClient): void {
@@ -29,7 +29,7 @@ export function answerProjectRequests(client: LanguageClient): void {
     const found = await Promise.all(
       lookups.map((lookup) => Promise.race([lookup.catch(() => []), delay(PATIENCE_MS, [])])),
     );
-    // A request goes behind the documents that were just opened, and an answer might not.
+    // The client sends newly opened documents before a request, but not before a response. This request flushes them.
     await client.sendRequest(Hello);
     return found.flat().map(({ uri, range: { start } }) => ({
       uri: uri.toString(),
@@ -66,11 +66,9 @@ async function unlessAbsent<T>(read: () => Promise<T>): Promise<T | null> {
 
 function namesNear(document: TextDocument, cursorLine: number): Position[] {
   const names = new Map<string, Position>();
-  for (
-    let line = Math.min(cursorLine, document.lineCount - 1);
-    line >= Math.max(0, cursorLine - LINES_SEARCHED);
-    line--
-  ) {
+  const lastLine = Math.min(cursorLine, document.lineCount - 1);
+  const firstLine = Math.max(0, cursorLine - LINES_SEARCHED);
+  for (let line = lastLine; line >= firstLine; line--) {
     for (const { 0: name, index } of document.lineAt(line).text.slice(0, 200).matchAll(NOTABLE_NAME)) {
       if (!names.has(name)) names.set(name, new Position(line, index));
     }

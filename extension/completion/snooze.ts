@@ -12,8 +12,8 @@ export class Snooze implements Disposable {
     private readonly until: StoredValue<number>,
     private readonly onChange: (isSnoozed: boolean) => void,
   ) {
-    this.focusListener = window.onDidChangeWindowState(({ focused }) => focused && this.follow());
-    this.follow();
+    this.focusListener = window.onDidChangeWindowState(({ focused }) => focused && this.readStoredEnd());
+    this.readStoredEnd();
   }
 
   async askHowLong(): Promise<void> {
@@ -23,11 +23,11 @@ export class Snooze implements Disposable {
     });
     if (!choice) return;
     await this.until.write(Date.now() + choice.ms);
-    this.last(choice.ms);
+    this.snoozeFor(choice.ms);
   }
 
   async end(): Promise<void> {
-    this.last(0);
+    this.snoozeFor(0);
     await this.until.write(0);
   }
 
@@ -36,16 +36,18 @@ export class Snooze implements Disposable {
     this.focusListener.dispose();
   }
 
-  /** Another window, or this one before a reload, may have begun or ended one. */
-  private follow(): void {
+  /** Another window, or this one before a reload, may have begun or ended a snooze. */
+  private readStoredEnd(): void {
     const untilMs = this.until.read();
-    if (untilMs !== undefined) this.last(untilMs - Date.now());
+    if (untilMs !== undefined) this.snoozeFor(untilMs - Date.now());
   }
 
-  private last(ms: number): void {
+  /** Zero or less ends the snooze. */
+  private snoozeFor(ms: number): void {
     const wasSnoozed = this.timer !== undefined;
+    const isSnoozed = ms > 0;
     clearTimeout(this.timer);
-    this.timer = ms > 0 ? setTimeout(() => this.last(0), ms) : undefined;
-    if (wasSnoozed !== ms > 0) this.onChange(ms > 0);
+    this.timer = isSnoozed ? setTimeout(() => this.snoozeFor(0), ms) : undefined;
+    if (isSnoozed !== wasSnoozed) this.onChange(isSnoozed);
   }
 }

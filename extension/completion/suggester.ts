@@ -12,8 +12,8 @@ import {
 } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { Complete, type CompletionAnswer } from "../../service/protocol/completion";
-import { reasonAgainst } from "../editor/editable";
 import type { ServiceLink } from "../connection/service-link";
+import { reasonAgainst } from "../editor/editable";
 import type { StatusItem } from "../status/status-item";
 import type { SuggestionCounts } from "./suggestion-counts";
 
@@ -38,8 +38,8 @@ export function requestSuggestion(
 }
 
 /**
- * Asks in place of the language client, which would drop `declined`, raise a toast for each failed key, and miss the keys
- * that come before the service does.
+ * Requests suggestions itself. The language client's own provider would drop the answer's `declined`, show a
+ * notification for each failed keystroke, and miss what is typed before the service has started.
  */
 export class Suggester implements InlineCompletionItemProvider {
   private readonly asked = new EventEmitter<void>();
@@ -88,7 +88,10 @@ export class Suggester implements InlineCompletionItemProvider {
     });
   }
 
-  /** The editor's key accepts a word only if that is right at the cursor. A binding of ours lets it cross the closers. */
+  /**
+   * The editor's shortcut for accepting one word is off when a suggestion extends past closing brackets or quotes.
+   * This context key turns on a binding of ours, in package.json, that accepts the word anyway.
+   */
   private notePastClosers(isPastClosers: boolean): void {
     if (isPastClosers !== this.isPastClosers)
       void commands.executeCommand("setContext", "pilotlight.suggestsPastClosers", isPastClosers);

@@ -13,13 +13,13 @@ interface Counts {
 
 /** How many suggestions were shown and accepted. It stays in the editor's storage on this machine. */
 export class SuggestionCounts {
-  /** The editor sends each write back, and that replaces any later one. So a write waits for the one before it. */
-  private readonly turns = new Mutex();
+  /** The editor echoes each write back to us, which would undo any later write. So writes go one at a time. */
+  private readonly writes = new Mutex();
 
   constructor(private readonly storage: Memento) {}
 
   async summary(): Promise<string> {
-    await this.turns.waitForUnlock();
+    await this.writes.waitForUnlock();
     const { since, shown, accepted } = this.counts;
     const share = shown > 0 ? ` (${Math.round((100 * accepted) / shown)} %)` : "";
     return `Since ${since}: ${shown} shown, ${accepted} accepted${share}. These counts never leave this machine.`;
@@ -34,7 +34,7 @@ export class SuggestionCounts {
   }
 
   private store(change: (counts: Counts) => Counts | undefined): void {
-    void this.turns.runExclusive(async () => this.storage.update(KEY, change(this.counts)));
+    void this.writes.runExclusive(async () => this.storage.update(KEY, change(this.counts)));
   }
 
   private get counts(): Counts {

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, type Disposable, InlineCompletionTriggerKind, type TextEditor, window } from "vscode";
 import type { CompletionReport } from "../../service/protocol/completion";
-import { reasonAgainst, restrictionOf } from "../editor/editable";
 import type { ServiceLink } from "../connection/service-link";
+import { reasonAgainst, restrictionOf } from "../editor/editable";
 import { requestSuggestion, type Suggester } from "./suggester";
 
 const PATIENCE_MS = 2000;
@@ -13,18 +13,18 @@ const WITHHELD: Record<NonNullable<CompletionReport["withheld"]>, string> = {
   "does-not-fit": "What the model wrote repeats the text after the cursor, or does not fit it.",
 };
 
-export interface Reason {
+export interface Explanation {
   text: string;
   /** Whether a manual trigger would get past it. */
   canAsk: boolean;
 }
 
-/** Asks exactly as a key would, so the reason is the real one. */
+/** Makes the same request as a keystroke would, so the reason is the real one. */
 export async function whyNoSuggestion(
   editor: TextEditor | undefined,
   link: ServiceLink,
   suggester: Suggester,
-): Promise<Reason> {
+): Promise<Explanation> {
   if (!editor) return { text: "No text editor has the focus.", canAsk: false };
   const { document, selection } = editor;
   if (link.isSnoozed) return { text: 'Suggestions are snoozed. "Resume" ends that.', canAsk: false };
@@ -46,7 +46,7 @@ export async function whyNoSuggestion(
   return { text, canAsk: false };
 }
 
-/** Has it show the suggestion. No other way tells whether it would. */
+/** Triggers a suggestion and waits for the editor's request. No API tells whether it would make one. */
 async function doesEditorAsk({ document, viewColumn }: TextEditor, suggester: Suggester): Promise<boolean> {
   await window.showTextDocument(document, viewColumn);
   await commands.executeCommand("editor.action.inlineSuggest.hide");

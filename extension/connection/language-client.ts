@@ -4,7 +4,7 @@ import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 
 import type { ClientOptions } from "../../service/protocol/messages";
 import { EDITABLE } from "../editor/editable";
 
-/** It keeps the service's documents in step, and leaves errors, restarts and suggestions to us. `track` sees each request. */
+/** A client that only syncs documents. We handle errors, restarts and suggestions ourselves. `track` wraps each request. */
 export function languageClientOver(
   socket: Socket,
   options: ClientOptions,

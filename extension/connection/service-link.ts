@@ -1,16 +1,16 @@
 import type { Socket } from "node:net";
 import { EventEmitter, type LogOutputChannel, type SecretStorage } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { ChatProgress, type Progress } from "../../service/protocol/chat";
-import { connectToService, hasSuccessor } from "../../service/client/connect";
 import { problemOf } from "../../service/base/errors";
 import type { Home } from "../../service/base/home";
-import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../../service/protocol/messages";
+import { connectToService, hasSuccessor } from "../../service/client/connect";
 import { wasStopped } from "../../service/client/service-record";
+import { ChatProgress, type Progress } from "../../service/protocol/chat";
+import { fromResponseError, GetStatus, SettingsChanged, StatusChanged } from "../../service/protocol/messages";
 import { answerProjectRequests } from "../completion/project";
-import { KeySender } from "./server-keys";
 import type { SettingsSender } from "../settings/settings-sender";
 import type { StatusItem } from "../status/status-item";
+import { KeySender } from "./server-keys";
 
 export interface LinkOptions {
   home: Home;
@@ -21,7 +21,10 @@ export interface LinkOptions {
   settings: SettingsSender;
 }
 
-/** This window's connection to the shared service. Unless an update took it, once lost it stays so until needed, so that `stop` sticks. */
+/**
+ * This window's connection to the shared service. A lost connection is made again only when something needs it, so that
+ * `pilotlight stop` is not undone at once. The exception is a service that a newer version has replaced.
+ */
 export class ServiceLink {
   /** False while it is still connecting, too. */
   isConnected = false;
@@ -31,7 +34,7 @@ export class ServiceLink {
   private pendingRequests = 0;
 
   private readonly connected = new EventEmitter<void>();
-  /** A new service knows nothing of this window. */
+  /** Fires for each new connection. Listeners must send their state again, since the service may be a new one. */
   readonly onDidConnect = this.connected.event;
 
   private readonly lost = new EventEmitter<void>();
@@ -72,7 +75,7 @@ export class ServiceLink {
   disconnect(): boolean {
     if (!this.socket) return false;
     this.socket.destroy();
-    // The socket's close comes later, and whoever connects before it must not be handed this client.
+    // The socket's close event comes later, and until then `connect` must not return the dead client.
     this.forgetClient();
     return true;
   }
@@ -90,7 +93,7 @@ export class ServiceLink {
     }
   }
 
-  /** For news that is not worth starting a service for, or showing a failure of. */
+  /** For messages that matter too little to start a service or to report a failure. */
   ifConnected(send: (client: LanguageClient) => Promise<unknown>): void {
     this.client?.then(send).catch(() => undefined);
   }
@@ -140,8 +143,8 @@ export class ServiceLink {
     const { home, distFolder, statusItem, output, secrets } = this.options;
     const socket = (this.socket = await connectToService(home, distFolder));
     socket.once("close", () => {
-      if (this.socket !== socket) return; // it left of its own accord
-      // Not after a failed start, which would only fail again.
+      if (this.socket !== socket) return; // `disconnect` closed it
+      // After a failed start, another try would only fail again.
       if (this.isConnected) void this.rejoin();
       this.forgetClient();
     });
@@ -167,14 +170,15 @@ export class ServiceLink {
     this.isConnected = !socket.destroyed;
     this.connected.fire();
 
-    const hear = async (): Promise<void> => {
+    const fetchStatus = async (): Promise<void> => {
       const status = await client.sendRequest(GetStatus);
       statusItem.update({ status, problem: undefined });
       await keySender.follow(status);
     };
-    // Before any code is sent, since the user may have changed a server's address while the editor was closed.
-    await Promise.all([hear(), this.deliverSettings(client)]);
-    await hear();
+    // Settings go before any code does, since the user may have changed a server's address while the editor was closed.
+    await Promise.all([fetchStatus(), this.deliverSettings(client)]);
+    // The settings may have changed the status.
+    await fetchStatus();
     return client;
   }
 }

@@ -1,10 +1,10 @@
-// A remote extension host outlives a window that was killed, for hours, in case it reconnects. It would keep the service
-// alive all that time, so it leaves when the window falls silent. A busy machine or a poor network sounds the same, so it
-// lets requests finish first, and joins again as soon as the window answers.
+// When a remote window is killed, its extension host lives on for hours in case it reconnects, and would keep the service
+// alive all that time. So the host pings its window, and disconnects from the service when no answer comes.
+// A busy machine or a poor network looks the same, so it lets requests finish first, and reconnects when the window answers.
 
 const PING_INTERVAL_MS = 2000;
 const SILENCE_MS = 4000;
-/** An answer may be paused for a lease that only the silent window could end. */
+/** A request may never finish: a chat answer can be paused for a lease that only the silent window could end. */
 const SILENCE_WITH_REQUESTS_MS = 120_000;
 
 export interface WatchedLink {
@@ -29,7 +29,7 @@ export function watchWindow(ping: () => PromiseLike<unknown>, link: WatchedLink)
     await ping().then(undefined, () => undefined);
     clearInterval(timer);
     if (isDisposed) return;
-    // Only a connection that was given up here: `pilotlight stop` must stick.
+    // Only if it was we who disconnected. A service that the user stopped must stay stopped.
     if (silence.hasLeft) void link.join();
     schedule();
   };

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { FilePermission, languages, RelativePattern, type TextDocument, type TextEditor, workspace } from "vscode";
 import type { Restriction } from "../status/status-view";
 
-/** Documents that people write in. Output, diffs' old sides and the like are left alone. */
+/** Documents that people write in, as opposed to output channels or the old side of a diff. */
 export const EDITABLE = ["file", "untitled", "vscode-remote", "vscode-vfs", "vscode-notebook-cell"].map((scheme) => ({
   scheme,
 }));
@@ -14,7 +14,7 @@ function isEditable(document: TextDocument): boolean {
   return languages.match(EDITABLE, document) > 0 && workspace.fs.isWritableFileSystem(document.uri.scheme) !== false;
 }
 
-/** What only the editor knows against a suggestion. The service has the other reasons. */
+/** A reason to make no suggestion that only the editor can know. The service checks the others. */
 export function reasonAgainst(editor: TextEditor): string | undefined {
   return reasonAgainstNextKey(editor) ?? (editor.selection.isEmpty ? undefined : "Text is selected.");
 }
@@ -29,7 +29,7 @@ export function showsGhostText(document: TextDocument): boolean {
   return workspace.getConfiguration("editor", document).get("inlineSuggest.enabled", true);
 }
 
-/** What the editor has against suggestions anywhere in a document. */
+/** Why the editor rules out suggestions in the whole document, if it does. */
 export async function restrictionOf(document: TextDocument): Promise<Restriction | undefined> {
   if (!isEditable(document)) return { code: "read-only", reason: NOT_EDITABLE };
   if (await isReadOnly(document)) return { code: "read-only", reason: "This file is read-only." };
@@ -37,7 +37,7 @@ export async function restrictionOf(document: TextDocument): Promise<Restriction
   return { code: "disabled", reason: 'The editor\'s "editor.inlineSuggest.enabled" is off.' };
 }
 
-/** The editor does not say, so this follows its rules. A file that is locked only for this session is not seen. */
+/** No API tells, so this repeats the editor's rules. It misses a file made read-only for this session alone. */
 async function isReadOnly(document: TextDocument): Promise<boolean> {
   const { uri } = document;
   if (document.isUntitled || uri.scheme === "vscode-notebook-cell") return false;

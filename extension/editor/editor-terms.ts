@@ -1,6 +1,6 @@
 // The service words its remedies for the command line, which someone who has only the extension does not have.
 
-/** By how the command starts. */
+/** The palette's title for each shell command. The first entry that the command starts with is used. */
 export const PALETTE_TITLES: Record<string, string> = {
   "cuda install": "Download CUDA Support",
   doctor: "Check the Set-Up",

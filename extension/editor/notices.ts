@@ -1,4 +1,4 @@
-// A notification turns [label](command:…) into a link, and ours quote file names and other people's text.
+// Notifications. Ours quote file names and other people's text, so nothing in them may become a link.
 import { commands, window } from "vscode";
 import { isTemporary, problemOf } from "../../service/base/errors";
 import { fromResponseError } from "../../service/protocol/messages";
@@ -6,6 +6,7 @@ import { inEditorTerms } from "./editor-terms";
 
 type Buttons = Record<string, () => Thenable<unknown>>;
 
+/** The editor would turn `[label](command:…)` into a link that runs the command. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
@@ -24,18 +25,20 @@ export async function showError<Button extends string>(
 ): Promise<Button | undefined> {
   const { code, problem, remedy } = problemOf(fromResponseError(error));
   if (code !== "runtime-unsuitable") return window.showErrorMessage(shown(`${problem} ${remedy}`), ...buttons);
-  // Anything that needs an engine can meet this, from the first recommendation on.
+  // Any command that starts an engine can fail this way, and the cure is always the same download.
   await offerRuntime(problem);
   return undefined;
 }
 
-/** Shows a failure, with a button to try again if that may help. `waysOut` gives more, by their titles. */
-export async function withTryAgain(attempt: () => unknown, waysOut?: (error: unknown) => Buttons): Promise<void> {
+/** Shows a failure, with a button to try again if that may help. `moreButtons` adds alternatives to that. */
+export async function withTryAgain(attempt: () => unknown, moreButtons?: (error: unknown) => Buttons): Promise<void> {
   try {
     await attempt();
   } catch (error) {
-    const mayPass = isTemporary(problemOf(fromResponseError(error)));
-    const buttons: Buttons = mayPass ? { "Try Again": () => withTryAgain(attempt, waysOut), ...waysOut?.(error) } : {};
+    const isWorthRetrying = isTemporary(problemOf(fromResponseError(error)));
+    const buttons: Buttons = isWorthRetrying
+      ? { "Try Again": () => withTryAgain(attempt, moreButtons), ...moreButtons?.(error) }
+      : {};
     // A command does not wait for its message to be dismissed.
     void showError(error, ...Object.keys(buttons)).then((choice) =>
       choice ? withTryAgain(() => buttons[choice]?.()) : undefined,

@@ -15,7 +15,7 @@ export class Previews implements Disposable {
     );
   }
 
-  /** Each has an address of its own, since the editor never asks twice for one. The name decides the language. */
+  /** Each gets a new URI, since the editor caches a URI's content. The name's extension decides the language. */
   create(name: string, text: string): Uri {
     const query = `${Date.now()}-${this.count++}`;
     this.texts.set(query, text);

@@ -16,14 +16,17 @@ interface Work {
   commandLine: string;
 }
 
-/** Offers the service each task, debug session and terminal command, for as long as it runs. It decides which get the GPU. */
+/** Reports each running task, debug session and terminal command. The service decides which of them borrow the GPU. */
 export function lendToRunningWork(link: ServiceLink): Disposable {
   const running = new Map<object, Work>();
   const lentTo = new WeakSet<Work>();
   let count = 0;
 
   const offer = (work: Work): void =>
-    link.ifConnected(async (client) => (await client.sendRequest(LendIfMatching, work)) && lentTo.add(work));
+    link.ifConnected(async (client) => {
+      const isLent = await client.sendRequest(LendIfMatching, work);
+      if (isLent) lentTo.add(work);
+    });
   const end = (key: object): void => {
     const work = running.get(key);
     running.delete(key);
@@ -39,7 +42,7 @@ export function lendToRunningWork(link: ServiceLink): Disposable {
   for (const execution of tasks.taskExecutions) start(execution, commandLineOfTask(execution.task));
   return Disposable.from(
     link.onDidConnect(() => running.forEach(offer)),
-    // Otherwise another window could start a service that knows nothing of the lease.
+    // Restart it and renew the lease, before another window starts a service that would take the GPU.
     link.onDidLoseService(() => {
       if ([...running.values()].some((work) => lentTo.has(work))) void link.join();
     }),
@@ -47,7 +50,7 @@ export function lendToRunningWork(link: ServiceLink): Disposable {
     tasks.onDidEndTask(({ execution }) => end(execution)),
     debug.onDidStartDebugSession((session) => start(session, commandLineOfSession(session))),
     debug.onDidTerminateDebugSession(end),
-    // By terminal, since one that is killed never reports its command's end.
+    // Keyed by terminal, since a terminal that is killed never reports the end of its command.
     window.onDidStartTerminalShellExecution(({ terminal, execution }) => start(terminal, execution.commandLine.value)),
     window.onDidEndTerminalShellExecution(({ terminal }) => end(terminal)),
     window.onDidCloseTerminal(end),

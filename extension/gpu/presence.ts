@@ -1,9 +1,9 @@
 import { Disposable, window } from "vscode";
 import { FocusChanged, Intent } from "../../service/protocol/messages";
-import { reasonAgainstNextKey, showsGhostText } from "../editor/editable";
 import type { ServiceLink } from "../connection/service-link";
+import { reasonAgainstNextKey, showsGhostText } from "../editor/editable";
 
-/** Tells the service when this window has the focus, and when a key is probably coming. */
+/** Tells the service when this window has the focus, and when the user is probably about to type, so that it can wake the model. */
 export function reportPresence(link: ServiceLink): Disposable {
   let wasFocused = window.state.focused;
 
@@ -13,10 +13,8 @@ export function reportPresence(link: ServiceLink): Disposable {
     const editor = window.activeTextEditor;
     if (!editor || reasonAgainstNextKey(editor) || !showsGhostText(editor.document)) return;
     const { start, end, isEmpty } = editor.selection;
-    const [position, selectionEnd] = (isEmpty ? [start] : [start, end]).map(({ line, character }) => ({
-      line,
-      character,
-    }));
+    const position = { line: start.line, character: start.character };
+    const selectionEnd = isEmpty ? undefined : { line: end.line, character: end.character };
     const uri = editor.document.uri.toString();
     link.ifConnected((client) => client.sendNotification(Intent, { uri, position, selectionEnd }));
   };
@@ -24,13 +22,13 @@ export function reportPresence(link: ServiceLink): Disposable {
   return Disposable.from(
     link.onDidConnect(tellFocus),
     window.onDidChangeWindowState(({ focused }) => {
-      if (focused === wasFocused) return; // it also fires when the window only goes quiet
+      if (focused === wasFocused) return; // the event also fires when the user goes idle
       wasFocused = focused;
       tellFocus();
       if (focused) tellIntent();
     }),
     window.onDidChangeTextEditorSelection(({ kind }) => {
-      // A change of no kind is not the user's: a restored editor, or another extension's edit.
+      // With no `kind`, the user did not cause it: an editor was restored, or another extension made an edit.
       if (kind !== undefined) tellIntent();
     }),
   );

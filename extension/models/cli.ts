@@ -4,8 +4,8 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { type Disposable, type ExtensionContext, workspace } from "vscode";
-import type { CudaState } from "../../service/protocol/cuda";
 import { PilotlightError, type Problem } from "../../service/base/errors";
+import type { CudaState } from "../../service/protocol/cuda";
 import type { Advice, ModelListing, Offer, Outcome, PullProgress } from "../../service/protocol/models";
 import { KEY_VARIABLE, type ServerKeys } from "../../service/protocol/team";
 
@@ -32,7 +32,7 @@ export class ModelsCli implements Disposable {
     private readonly onSettingsWritten: () => void,
   ) {}
 
-  /** `check` waits for llama.cpp's word on each model, as anything that offers them must. */
+  /** With `check`, it waits for llama.cpp to say whether it can load each model. Use that before offering them. */
   list({ check = false } = {}): Promise<ModelListing[]> {
     return this.query("list", ...(check ? ["--check"] : []));
   }
@@ -72,7 +72,7 @@ export class ModelsCli implements Disposable {
     return outcome;
   }
 
-  /** Its findings, which are worth most when it fails. */
+  /** What `pilotlight doctor` printed, even if it exited with an error. */
   async doctor(keys: ServerKeys): Promise<string> {
     const pairs = Object.entries(keys).map(([origin, key]) => `${origin}=${key}`);
     const env = pairs.length > 0 ? { [KEY_VARIABLE]: pairs.join(" ") } : {};
@@ -111,20 +111,18 @@ export class ModelsCli implements Disposable {
     return running;
   }
 
-  /** What the editor was told outranks the environment that it was started in. */
+  /** The editor's proxy settings and stored token outrank the environment that it was started in. */
   private async environment(): Promise<NodeJS.ProcessEnv> {
     const http = workspace.getConfiguration("http");
     // Not `get`: a workspace must not choose where the token goes.
     const proxy = http.inspect<string>("proxy")?.globalValue;
     const exceptions = http.inspect<string[]>("noProxy")?.globalValue?.join();
     const token = await this.context.secrets.get(TOKEN_KEY);
-    return {
-      ...process.env,
-      ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
-      ...(exceptions && { no_proxy: exceptions }),
-      ...(token && { HF_TOKEN: token }),
-      ELECTRON_RUN_AS_NODE: "1",
-    };
+    const env: NodeJS.ProcessEnv = { ...process.env, ELECTRON_RUN_AS_NODE: "1" };
+    if (proxy) env.http_proxy = env.https_proxy = proxy;
+    if (exceptions) env.no_proxy = exceptions;
+    if (token) env.HF_TOKEN = token;
+    return env;
   }
 }
 

@@ -13,10 +13,10 @@ export async function installCuda(cli: ModelsCli): Promise<void> {
   void inform(outcome?.message ?? 'The download is paused. "Pilotlight: Download CUDA Support" resumes it.');
 }
 
-/** In the window that the user is looking at, and not on top of the offer of a first model. */
+/** Offers it in the focused window, and only once there is a model, so that two offers never appear together. */
 export function offerCudaOnce({ globalState }: ExtensionContext, cli: ModelsCli, statusItem: StatusItem): Disposable {
   const offer = async (): Promise<void> => {
-    // Most machines are spared a process at every start.
+    // A cheap test first, so that most machines do not run the command-line program at every start.
     if (process.platform !== "linux" || !(await which("nvidia-smi", { nothrow: true }))) return;
     const { isOffered, card, downloadBytes } = await cli.cudaState();
     if (!isOffered || globalState.get(OFFERED_KEY)) return;

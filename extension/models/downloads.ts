@@ -1,12 +1,12 @@
 import { commands, ProgressLocation, window } from "vscode";
-import { hasCode } from "../../service/base/errors";
 import { formatBytes } from "../../service/base/bytes";
+import { hasCode } from "../../service/base/errors";
 import { describeProgress } from "../../service/client/wording";
 import type { Role } from "../../service/protocol/messages";
 import { FIT_TITLES, type Outcome } from "../../service/protocol/models";
 import { inform, withoutLinks, withTryAgain } from "../editor/notices";
-import type { ModelsCli, OnProgress } from "./cli";
 import { type PickItem, pickAndRun, section } from "../editor/picks";
+import type { ModelsCli, OnProgress } from "./cli";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
@@ -57,11 +57,11 @@ export function download(cli: ModelsCli, name: string, role?: Role): Promise<voi
     if (!outcome?.path) return void inform(`The download of ${name} is paused. Choose it again to resume.`);
     await (role ? useModel(cli, outcome.path, role) : offerRoles(cli, outcome));
   };
-  return withTryAgain(attempt, (error) => ({
-    ...(hasCode(error, "hub-refused") &&
-      name !== "starter" && { "Get the Starter Model": () => download(cli, "starter", role) }),
-    "Use a Local File…": () => commands.executeCommand("pilotlight.addModel"),
-  }));
+  return withTryAgain(attempt, (error) => {
+    const useLocalFile = { "Use a Local File…": () => commands.executeCommand("pilotlight.addModel") };
+    if (!hasCode(error, "hub-refused") || name === "starter") return useLocalFile;
+    return { "Get the Starter Model": () => download(cli, "starter", role), ...useLocalFile };
+  });
 }
 
 /** Undefined if the user cancelled. */

@@ -10,7 +10,7 @@ import { chooseModel } from "./library";
 const WALKTHROUGH = "pilotlight.pilotlight#start";
 const WALKTHROUGHS_READ_MS = 500;
 
-/** The editor does not say who provides inline suggestions. */
+/** Known by name, since no API lists the providers of inline suggestions. */
 const OTHER_ASSISTANTS = [
   "AmazonWebServices.amazon-q-vscode",
   "Codeium.codeium",
@@ -48,7 +48,7 @@ export async function proposeModel(cli: ModelsCli, role: Role): Promise<void> {
   if (choice === "Walkthrough") await openWalkthrough();
 }
 
-/** The editor reads extensions' walkthroughs only once it has opened one, so a first request may show its own. */
+/** The editor reads extensions' walkthroughs only once it has opened one, so the first request may show the editor's own instead. */
 async function openWalkthrough(): Promise<void> {
   await commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
   await delay(WALKTHROUGHS_READ_MS);

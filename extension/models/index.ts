@@ -1,10 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
 import { GetStatus, LoadModel, type Role, ROLES, serverUrlsOf, UnloadModel } from "../../service/protocol/messages";
+import type { ServiceLink } from "../connection/service-link";
 import { inform } from "../editor/notices";
+import { pickAndRun } from "../editor/picks";
 import type { Previews } from "../editor/previews";
 import { registerCommands } from "../editor/register-commands";
-import type { ServiceLink } from "../connection/service-link";
 import { hasServerSetting } from "../settings/editor-settings";
 import { localStateOf } from "../status/model-state";
 import type { StatusItem } from "../status/status-item";
@@ -15,7 +16,6 @@ import { askWhatToDownload } from "./downloads";
 import { proposeModel } from "./first-run";
 import { addModels, askWhatToRemove, chooseModel } from "./library";
 import { installRuntime, offerRuntimeWhenNeeded } from "./runtime";
-import { pickAndRun } from "../editor/picks";
 
 const PROPOSED_KEY = "hasProposedModel";
 
@@ -61,7 +61,7 @@ export function registerModelCommands({
   );
 }
 
-/** In the window that the user is looking at, the first time that there is no model. */
+/** Proposes a model the first time that there is none, in the focused window only. */
 function proposeOnce({ globalState }: ExtensionContext, statusItem: StatusItem): Disposable {
   const consider = (): void => {
     const { status } = statusItem.situation;
@@ -80,10 +80,10 @@ function proposeOnce({ globalState }: ExtensionContext, statusItem: StatusItem):
 /** Asks only if the roles have different models. */
 async function withRole(link: ServiceLink, title: string, run: (role: Role) => Promise<unknown>): Promise<unknown> {
   const { roles } = await (await link.connect()).sendRequest(GetStatus);
-  const { completion, chat } = roles;
-  if (!chat.model || chat.model.path === completion.model?.path) return run("completion");
-  if (!completion.model) return run("chat");
-  const items = ROLES.map((role) => ({
+  const withModel = ROLES.filter((role) => roles[role].model);
+  const paths = new Set(withModel.map((role) => roles[role].model?.path));
+  if (paths.size <= 1) return run(withModel[0] ?? "completion");
+  const items = withModel.map((role) => ({
     label: String(roles[role].model?.name),
     description: `${role} · ${localStateOf(roles[role])}`,
     run: () => run(role),

@@ -5,9 +5,9 @@ import { formatBytes } from "../../service/base/bytes";
 import type { Role } from "../../service/protocol/messages";
 import { isOwned, type ModelListing } from "../../service/protocol/models";
 import { inform } from "../editor/notices";
+import { type PickItem, pickAndRun, section } from "../editor/picks";
 import type { ModelsCli } from "./cli";
 import { download, repositoryPick } from "./downloads";
-import { type PickItem, pickAndRun, section } from "../editor/picks";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
@@ -38,7 +38,7 @@ export async function addModels(cli: ModelsCli, what: "file" | "folder", role?: 
   const [place] =
     (await window.showOpenDialog({
       title: what === "file" ? "Add a model, where it is" : "Add every model in a folder, where it is",
-      // The scheme keeps the dialog on the machine that has the card.
+      // A `file` URI keeps the dialog on the machine that runs Pilotlight, even in a remote window.
       defaultUri: Uri.file(homedir()),
       canSelectFiles: what === "file",
       canSelectFolders: what === "folder",
@@ -59,7 +59,7 @@ export async function askWhatToRemove(cli: ModelsCli): Promise<void> {
   );
 }
 
-/** An unfinished download goes first, alone. Either is given by its path, since two may have one name. */
+/** If the model has an unfinished download, only that is removed. Paths are used, since two models may share a name. */
 async function remove(cli: ModelsCli, model: ModelListing): Promise<void> {
   const { name, source, partialPath } = model;
   const path = partialPath ?? model.path ?? name;

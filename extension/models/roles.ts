@@ -1,9 +1,12 @@
 import type { Role } from "../../service/protocol/messages";
 import type { Outcome } from "../../service/protocol/models";
 import { inform } from "../editor/notices";
+import { capitalised } from "../status/model-state";
 import type { ModelsCli } from "./cli";
 
-const BUTTONS = { completion: "Use for Completion", chat: "Use for Chat" } as const;
+function buttonFor(role: Role): string {
+  return `Use for ${capitalised(role)}`;
+}
 
 export async function useModel(cli: ModelsCli, path: string, role: Role): Promise<void> {
   void inform((await cli.change(["use", "--role", role, "--", path])).message);
@@ -13,9 +16,9 @@ export async function useModel(cli: ModelsCli, path: string, role: Role): Promis
 export async function offerRoles(cli: ModelsCli, { message, path }: Outcome): Promise<void> {
   const model = (await cli.list()).find((each) => path !== undefined && each.path === path);
   if (!model?.path || model.problem) return void inform(message);
-  const open = model.suits.filter((role) => !model.usedFor.includes(role));
+  const possible = model.suits.filter((role) => !model.usedFor.includes(role));
   const use = model.usedFor.length > 0 ? `, and in use for ${model.usedFor.join(" and ")}` : "";
-  const choice = await inform(`${model.name} is ready${use}.`, ...open.map((role) => BUTTONS[role]));
-  const role = open.find((each) => BUTTONS[each] === choice);
+  const choice = await inform(`${model.name} is ready${use}.`, ...possible.map(buttonFor));
+  const role = possible.find((each) => buttonFor(each) === choice);
   if (role) await useModel(cli, model.path, role);
 }

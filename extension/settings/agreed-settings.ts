@@ -7,19 +7,18 @@ import { StoredValue } from "../storage/stored-value";
 import type { SyncParts } from "./settings-sync";
 
 /**
- * Each key is remembered as widely as it is set: a shared one for the whole editor, and any other for the profile.
- * Without a memory nothing is lost: a key that only one side has is copied, and one that differs is named.
+ * A key is stored with the scope that it has in the editor: shared keys for all profiles, and the rest for this profile.
+ * Losing this store loses no setting: a key that only one side has is copied, and one that differs is reported.
  */
 export function agreedSettingsStore(context: ExtensionContext, home: Home): SyncParts["memory"] {
-  const ofEditor = new StoredValue<SettingValues>(context, "agreed-settings", home.folder);
+  const forAllProfiles = new StoredValue<SettingValues>(context, "agreed-settings", home.folder);
   const profileKey = `agreedSettings ${home.folder}`;
-  const only = (values: SettingValues, shared: boolean): SettingValues =>
-    Object.fromEntries(Object.entries(values).filter(([key]) => isShared(key) === shared));
   return {
-    load: () => ({ ...ofEditor.read(), ...context.globalState.get<SettingValues>(profileKey) }),
+    load: () => ({ ...forAllProfiles.read(), ...context.globalState.get<SettingValues>(profileKey) }),
     async save(agreed) {
-      await ofEditor.write(only(agreed, true));
-      await context.globalState.update(profileKey, only(agreed, false));
+      const entries = Object.entries(agreed);
+      await forAllProfiles.write(Object.fromEntries(entries.filter(([key]) => isShared(key))));
+      await context.globalState.update(profileKey, Object.fromEntries(entries.filter(([key]) => !isShared(key))));
     },
   };
 }

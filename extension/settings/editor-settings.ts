@@ -1,6 +1,6 @@
 // Reading and writing the editor's own settings.
 import { type ConfigurationScope, ConfigurationTarget, type Uri, workspace, type WorkspaceConfiguration } from "vscode";
-import { isScoped, isShared } from "../../service/protocol/limits";
+import { isScoped, isServerAddress, isShared } from "../../service/protocol/limits";
 import type { SettingValues } from "../../service/protocol/messages";
 
 const SECTION = "pilotlight";
@@ -16,7 +16,7 @@ export async function setUserSetting(key: string, value: unknown): Promise<void>
 
 /** What this window overrides. A key that the user has not set is null, since a default must not override settings.json. */
 export function windowSettings(): SettingValues {
-  // A workspace may neither choose what all windows share nor lift the user's own patterns.
+  // A workspace cannot set what all windows share. Its lists add to the user's, so it cannot remove a secret pattern.
   const own = settingKeys().filter((key) => !isShared(key));
   const valueOf = (key: string): unknown => {
     const { globalValue, workspaceValue } = inspect(key);
@@ -28,15 +28,12 @@ export function windowSettings(): SettingValues {
     return [uri.toString(), { ...plain, ...languageSections(uri) }];
   });
   const differing = folders.filter(([, section]) => Object.keys(section).length > 0);
-  return {
-    ...valuesOf(own, valueOf),
-    ...languageSections(),
-    ...(differing.length > 0 && { folders: Object.fromEntries(differing) }),
-  };
+  const settings = { ...valuesOf(own, valueOf), ...languageSections() };
+  return differing.length > 0 ? { ...settings, folders: Object.fromEntries(differing) } : settings;
 }
 
 export function hasServerSetting(): boolean {
-  return ["server.completionUrl", "server.chatUrl"].some((key) => inspect(key).globalValue);
+  return settingKeys().some((key) => isServerAddress(key) && inspect(key).globalValue);
 }
 
 function languageSections(uri?: Uri): SettingValues {
@@ -56,7 +53,7 @@ export function inspect(key: string, scope?: ConfigurationScope): Inspection {
   return workspace.getConfiguration(SECTION, scope ?? null).inspect(key) ?? {};
 }
 
-/** Those in the manifest, which the editor holds as a tree of defaults. */
+/** The keys in the manifest, which the editor holds as a tree of defaults. */
 function settingKeys(): string[] {
   const groups = workspace.getConfiguration().inspect<Record<string, object>>(SECTION)?.defaultValue ?? {};
   return Object.entries(groups).flatMap(([group, keys]) => Object.keys(keys).map((key) => `${group}.${key}`));

@@ -1,16 +1,16 @@
-// The editor reads what it can of a settings file that has a mistake, and says nothing of the keys that it lost.
-// It can also miss the correction, if another program makes it.
+// Tells a setting that the user removed from one that the editor lost. When a settings file has a syntax error, the editor
+// silently drops the keys that it cannot read. It can also miss the correction, if another program makes it.
 import { parse, type ParseError } from "jsonc-parser";
 import { type ExtensionContext, Uri, workspace } from "vscode";
 import type { Problem } from "../../service/base/errors";
 import type { SettingValues } from "../../service/protocol/messages";
 
-/** The editor may still be showing what it read in the middle of a save. */
+/** For this long after a file is written, the editor may still hold what it read in the middle of the save. */
 export const SETTLE_MS = 1500;
 
 /** Why a key that has gone from the editor's settings may not have been removed on purpose. */
 export interface FileFault {
-  /** Absent if it is only that a file is new. */
+  /** Absent if the file has only just been written, which is not worth reporting. */
   problem?: Problem;
 }
 
@@ -18,34 +18,34 @@ interface SettingsFile {
   path: string;
   writtenAt: number;
   values: SettingValues;
-  doubt?: FileFault;
+  fault?: FileFault;
 }
 
-/** `missing` is what the editor had and now lacks. `areHere` is false where its files are on another machine. */
+/** `missing` is what the editor had and now lacks. `areLocal` is false where its files are on another machine. */
 export async function findUserFileFault(
   { globalStorageUri }: ExtensionContext,
-  { missing, areHere }: { missing: SettingValues; areHere: boolean },
+  { missing, areLocal }: { missing: SettingValues; areLocal: boolean },
 ): Promise<FileFault | undefined> {
   const folder = Uri.joinPath(globalStorageUri, "..", "..");
   const profiles = await workspace.fs.readDirectory(Uri.joinPath(folder, "profiles")).then(undefined, () => []);
   const files = await Promise.all([
-    read(Uri.joinPath(folder, "settings.json"), { isNeeded: areHere }),
+    read(Uri.joinPath(folder, "settings.json"), { mustExist: areLocal }),
     ...profiles.map(([name]) => read(Uri.joinPath(folder, "profiles", name, "settings.json"))),
   ]);
   // No API says which profile is in use, but a removal would be in the file that was written last.
   const latest = files.reduce((a, b) => (b.writtenAt > a.writtenAt ? b : a));
-  return gravest(files) ?? (holdsAny(latest.values, missing) ? unread(latest.path) : undefined);
+  return worstFault(files) ?? (holdsAny(latest.values, missing) ? unread(latest.path) : undefined);
 }
 
 export async function findWorkspaceFileFault(): Promise<FileFault | undefined> {
   const { workspaceFolders = [], workspaceFile } = workspace;
   const uris = workspaceFolders.map(({ uri }) => Uri.joinPath(uri, ".vscode", "settings.json"));
-  return gravest(await Promise.all([...uris, ...(workspaceFile ? [workspaceFile] : [])].map((uri) => read(uri))));
+  return worstFault(await Promise.all([...uris, ...(workspaceFile ? [workspaceFile] : [])].map((uri) => read(uri))));
 }
 
-function gravest(files: SettingsFile[]): FileFault | undefined {
-  const doubts = files.map(({ doubt }) => doubt);
-  return doubts.find((doubt) => doubt?.problem) ?? doubts.find(Boolean);
+function worstFault(files: SettingsFile[]): FileFault | undefined {
+  const faults = files.map(({ fault }) => fault);
+  return faults.find((fault) => fault?.problem) ?? faults.find(Boolean);
 }
 
 function holdsAny(saved: SettingValues, settings: SettingValues): boolean {
@@ -56,19 +56,19 @@ function holdsAny(saved: SettingValues, settings: SettingValues): boolean {
   });
 }
 
-/** One that is not needed may as well be absent or empty. */
-async function read(uri: Uri, { isNeeded = false } = {}): Promise<SettingsFile> {
+/** Unless it `mustExist`, a file that is absent or empty has no fault. */
+async function read(uri: Uri, { mustExist = false } = {}): Promise<SettingsFile> {
   const path = uri.fsPath;
   try {
     const [{ mtime }, bytes] = await Promise.all([workspace.fs.stat(uri), workspace.fs.readFile(uri)]);
     const errors: ParseError[] = [];
-    const options = { allowTrailingComma: true, allowEmptyContent: !isNeeded };
+    const options = { allowTrailingComma: true, allowEmptyContent: !mustExist };
     const values = (parse(new TextDecoder().decode(bytes), errors, options) ?? {}) as SettingValues;
     const file = { path, writtenAt: mtime, values };
-    if (Math.abs(Date.now() - mtime) < SETTLE_MS) return { ...file, doubt: {} };
-    return errors.length > 0 ? { ...file, doubt: broken(`${path} is empty or not valid JSON`) } : file;
+    if (Math.abs(Date.now() - mtime) < SETTLE_MS) return { ...file, fault: {} };
+    return errors.length > 0 ? { ...file, fault: broken(`${path} is empty or not valid JSON`) } : file;
   } catch {
-    return { path, writtenAt: 0, values: {}, doubt: isNeeded ? broken(`${path} cannot be read`) : undefined };
+    return { path, writtenAt: 0, values: {}, fault: mustExist ? broken(`${path} cannot be read`) : undefined };
   }
 }
 

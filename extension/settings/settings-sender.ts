@@ -5,16 +5,16 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
 import { problemOf } from "../../service/base/errors";
 import type { Home } from "../../service/base/home";
+import { wasStopped } from "../../service/client/service-record";
 import { isServerAddress } from "../../service/protocol/limits";
 import { fromResponseError, ReconcileSettings, type SettingValues } from "../../service/protocol/messages";
-import { wasStopped } from "../../service/client/service-record";
 import { warn } from "../editor/notices";
-import { StoredValue, workspaceAddress } from "../storage/stored-value";
-import { setUserSetting, userSettings, windowSettings } from "./editor-settings";
-import { findUserFileFault, findWorkspaceFileFault, SETTLE_MS } from "./file-faults";
-import { agreedSettingsStore } from "./agreed-settings";
-import { type Difference, SettingsSync } from "./settings-sync";
 import type { StatusItem } from "../status/status-item";
+import { StoredValue, workspaceAddress } from "../storage/stored-value";
+import { agreedSettingsStore } from "./agreed-settings";
+import { setUserSetting, userSettings, windowSettings } from "./editor-settings";
+import { type FileFault, findUserFileFault, findWorkspaceFileFault, SETTLE_MS } from "./file-faults";
+import { type Difference, SettingsSync } from "./settings-sync";
 
 const SECRET_FILES = "privacy.secretFiles";
 
@@ -27,18 +27,18 @@ export interface SenderParts {
   deliverAgain: () => void;
 }
 
-/** Carries this window's settings to the service, brings settings.json's back, and tells the user where they differ. */
+/** Sends this window's settings to the service, brings settings.json's back, and tells the user where they differ. */
 export class SettingsSender {
   private readonly sync: SettingsSync;
-  private readonly turns = new Mutex();
-  private readonly asked = new Set<string>();
+  private readonly mutex = new Mutex();
+  private readonly conflictsAsked = new Set<string>();
   /** This window's own settings, from before any mistake in the editor's files. */
-  private lastSound?: SettingValues;
-  private readonly remembered: StoredValue<SettingValues>;
+  private lastGood?: SettingValues;
+  private readonly storedLastGood: StoredValue<SettingValues>;
   private retry?: NodeJS.Timeout;
 
   constructor(private readonly parts: SenderParts) {
-    this.remembered = new StoredValue(parts.context, "window-settings", workspaceAddress());
+    this.storedLastGood = new StoredValue(parts.context, "window-settings", workspaceAddress());
     this.sync = new SettingsSync({
       readEditor: userSettings,
       writeEditor: (key, value) => this.writeEditor(key, value),
@@ -46,10 +46,10 @@ export class SettingsSender {
     });
   }
 
-  /** Never fails: a broken settings.json must not cost the connection that its correction will need. */
+  /** Never throws. A broken settings.json must not close the connection, which is how we hear of its correction. */
   deliver(client: LanguageClient): Promise<void> {
     const { statusItem, home } = this.parts;
-    return this.turns
+    return this.mutex
       .runExclusive(() => this.exchange(client))
       .catch((error: unknown) => {
         const problem = problemOf(fromResponseError(error));
@@ -59,47 +59,64 @@ export class SettingsSender {
       });
   }
 
-  /** The status bar's menu asks again. */
+  /** Asks again about the conflicts whose notifications the user has dismissed. */
   async askAgain(client: LanguageClient): Promise<void> {
-    this.asked.clear();
+    this.conflictsAsked.clear();
     await this.deliver(client);
   }
 
   private async exchange(client: LanguageClient): Promise<void> {
-    const { context, statusItem, isOnAnotherMachine, deliverAgain } = this.parts;
-    const [now, before] = [windowSettings(), (this.lastSound ??= this.remembered.read() ?? {})];
-    const lost = lostFrom(before, now);
-    const hasLostOwn = Object.keys(lost).length > 0;
-    const noLongerAgreed = this.sync.missing;
-    const hasLost = hasLostOwn || Object.keys(noLongerAgreed).length > 0;
-    const missing = { ...noLongerAgreed, ...without(lost, userSettings()) };
-    const userDoubt = hasLost ? await findUserFileFault(context, { missing, areHere: !isOnAnotherMachine }) : undefined;
-    const doubt = userDoubt ?? (hasLostOwn ? await findWorkspaceFileFault() : undefined);
+    const { statusItem, deliverAgain } = this.parts;
+    const current = windowSettings();
+    this.lastGood ??= this.storedLastGood.read() ?? {};
+    const previous = this.lastGood;
+    const lost = lostFrom(previous, current);
+    const { fault, mayHaveLostKeys } = await this.explainLosses(lost);
     clearTimeout(this.retry);
-    if (doubt) this.retry = setTimeout(deliverAgain, SETTLE_MS);
+    if (fault) this.retry = setTimeout(deliverAgain, SETTLE_MS);
 
-    const own = doubt ? { ...now, ...lost } : now;
-    const settings = statusItem.situation.isSnoozed ? snoozed(own) : own;
+    // Settings that a broken file has cost the editor stay in force. They may be what keeps a secret file private.
+    const inForce = fault ? { ...current, ...lost } : current;
+    const settings = statusItem.situation.isSnoozed ? snoozed(inForce) : inForce;
     await client.sendNotification(DidChangeConfigurationNotification.type, { settings });
-    if (!isDeepStrictEqual(own, before)) await this.remembered.write((this.lastSound = own));
+    if (!isDeepStrictEqual(inForce, previous)) {
+      this.lastGood = inForce;
+      await this.storedLastGood.write(inForce);
+    }
 
     const differences = await this.sync.run((sides) =>
-      // The editor's settings may have lost a key since they were looked at.
-      client.sendRequest(ReconcileSettings, { ...sides, mayHaveLostKeys: !hasLost || userDoubt !== undefined }),
+      client.sendRequest(ReconcileSettings, { ...sides, mayHaveLostKeys }),
     );
-    statusItem.update({ differences, syncProblem: doubt?.problem });
+    statusItem.update({ differences, syncProblem: fault?.problem });
     for (const each of differences) if (each.kind === "conflict") void this.askAbout(each, client);
   }
 
+  /**
+   * If keys have gone from the editor, looks for a broken file that explains it. `mayHaveLostKeys` stops the service from
+   * removing them from settings.json. It is false only once the user's files have been read and found sound.
+   */
+  private async explainLosses(lost: SettingValues): Promise<{ fault?: FileFault; mayHaveLostKeys: boolean }> {
+    const { context, isOnAnotherMachine } = this.parts;
+    const noLongerAgreed = this.sync.missing;
+    const hasLostOwn = Object.keys(lost).length > 0;
+    // No file is read in this case, and a key could still go before the settings are next looked at.
+    if (!hasLostOwn && Object.keys(noLongerAgreed).length === 0) return { mayHaveLostKeys: true };
+
+    const missing = { ...noLongerAgreed, ...without(lost, userSettings()) };
+    const userFault = await findUserFileFault(context, { missing, areLocal: !isOnAnotherMachine });
+    if (userFault) return { fault: userFault, mayHaveLostKeys: true };
+    return { fault: hasLostOwn ? await findWorkspaceFileFault() : undefined, mayHaveLostKeys: false };
+  }
+
   private async askAbout(conflict: Difference, client: LanguageClient): Promise<void> {
-    if (!window.state.focused || this.asked.has(conflict.text)) return;
-    this.asked.add(conflict.text);
+    if (!window.state.focused || this.conflictsAsked.has(conflict.text)) return;
+    this.conflictsAsked.add(conflict.text);
     const choice = await warn(conflict.text, "Use the Editor's", "Use the File's");
-    // It may have been settled another way while the question stood.
-    const stands = this.parts.statusItem.situation.differences?.some(({ text }) => text === conflict.text);
-    if (!choice || !stands) return;
-    this.asked.delete(conflict.text);
-    await this.turns.runExclusive(() => this.sync.settle(conflict, choice === "Use the Editor's" ? "editor" : "file"));
+    // It may have been settled another way while the notification was open.
+    const isUnsettled = this.parts.statusItem.situation.differences?.some(({ text }) => text === conflict.text);
+    if (!choice || !isUnsettled) return;
+    this.conflictsAsked.delete(conflict.text);
+    await this.mutex.runExclusive(() => this.sync.settle(conflict, choice === "Use the Editor's" ? "editor" : "file"));
     await this.deliver(client);
   }
 
@@ -112,18 +129,21 @@ export class SettingsSender {
   }
 }
 
-/** The keys and sections that have gone, and the secret patterns if even one has. */
+/** The keys and sections that have gone. If any secret pattern has gone, also the list with every pattern, old and new. */
 function lostFrom(before: SettingValues, now: SettingValues): SettingValues {
-  const lost = Object.fromEntries(
-    Object.entries(before).filter(([key, value]) => value !== null && (now[key] ?? null) === null),
-  );
-  const [old = [], fresh = []] = [before, now].map((values) => [values[SECRET_FILES] ?? []].flat());
-  return old.every((pattern) => fresh.includes(pattern))
-    ? lost
-    : { ...lost, [SECRET_FILES]: [...new Set([...old, ...fresh])] };
+  const isSet = (value: unknown): boolean => value !== null && value !== undefined;
+  const lost = Object.fromEntries(Object.entries(before).filter(([key, value]) => value !== null && !isSet(now[key])));
+  const oldPatterns = secretPatternsIn(before);
+  const newPatterns = secretPatternsIn(now);
+  if (oldPatterns.every((pattern) => newPatterns.includes(pattern))) return lost;
+  return { ...lost, [SECRET_FILES]: [...new Set([...oldPatterns, ...newPatterns])] };
 }
 
-/** A snooze outranks every language's and folder's own switch. */
+function secretPatternsIn(settings: SettingValues): unknown[] {
+  return [settings[SECRET_FILES] ?? []].flat();
+}
+
+/** Drops the sections for languages and folders (their keys have no dot), which could turn suggestions back on. */
 function snoozed(settings: SettingValues): SettingValues {
   const plain = Object.entries(settings).filter(([key]) => key.includes("."));
   return { ...Object.fromEntries(plain), "completion.enabled": false };

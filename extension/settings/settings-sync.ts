@@ -6,7 +6,7 @@ import type { Disagreement, Reconciliation, SettingValues } from "../../service/
 export interface SyncParts {
   readEditor: () => SettingValues;
   writeEditor: (key: string, value: unknown) => Promise<void>;
-  /** What the two last agreed on. It outlasts the editor, which is how a change made while that was closed is seen. */
+  /** What the two last agreed on. It is stored, so that changes made while the editor was closed can be told apart. */
   memory: { load: () => SettingValues; save: (agreed: SettingValues) => Promise<void> };
 }
 
@@ -17,9 +17,9 @@ export interface Difference extends Disagreement {
   text: string;
 }
 
-/** Its caller takes turns: nothing may begin while a run is under way. */
+/** A three-way merge against the last agreed values. The caller must not use it while a `run` is under way. */
 export class SettingsSync {
-  /** Each window has its own, to go with its own view of the editor's settings, which may lag behind another's. */
+  /** Kept for each window, since one window's view of the editor's settings may lag behind another's. */
   private agreed?: SettingValues;
 
   constructor(private readonly parts: SyncParts) {}
@@ -54,7 +54,7 @@ export class SettingsSync {
     return Object.fromEntries(agreed.filter(([key, value]) => (value ?? null) !== null && editor[key] === undefined));
   }
 
-  /** The next run then sees a change on the winning side alone. */
+  /** Records the loser's value as agreed, so that the next run sees only the winner as changed, and copies it. */
   settle({ key, inFile }: Disagreement, winner: "editor" | "file"): void {
     this.agreed = { ...this.agreed, [key]: winner === "editor" ? inFile : this.parts.readEditor()[key] };
   }

@@ -47,7 +47,7 @@ const BATCH: Launcher = {
 
 export const LAUNCHER: Launcher = process.platform === "win32" ? BATCH : SHELL;
 
-/** cmd.exe reads a script in the console's code page, so a user's name is left for it to fill in. */
+/** cmd.exe reads a script in the console's code page, which may garble a user's name. So it gets %USERPROFILE% instead. */
 function batchPath(path: string): string {
   const profile = process.env.USERPROFILE;
   const isInProfile = profile && path.toLowerCase().startsWith(`${profile.toLowerCase()}\\`);

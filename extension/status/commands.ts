@@ -1,25 +1,22 @@
-import { commands, Disposable, type ExtensionContext, languages, ProgressLocation, Uri, window } from "vscode";
-import { describeHolders } from "../../service/client/wording";
+// The status bar's menu, and the commands for finding and fixing what is wrong.
+import { commands, type Disposable, languages, ProgressLocation, type SecretStorage, Uri, window } from "vscode";
 import type { Home } from "../../service/base/home";
-import { LendUntilResumed, Resume, ResumeAll, Sleep, Stop, TryAgain, Wake } from "../../service/protocol/messages";
+import { Resume, Stop, TryAgain, Wake } from "../../service/protocol/messages";
+import { askForServerKey, keysFor, originsOf } from "../connection/server-keys";
+import type { ServiceLink } from "../connection/service-link";
 import { inEditorTerms } from "../editor/editor-terms";
-import type { ModelsCli } from "../models/cli";
-import { inform, warn } from "../editor/notices";
+import { warn } from "../editor/notices";
 import { pickAndRun, section } from "../editor/picks";
 import type { Previews } from "../editor/previews";
 import { registerCommands } from "../editor/register-commands";
-import { StoredValue, workspaceAddress } from "../storage/stored-value";
-import { askForServerKey, keysFor, originsOf } from "../connection/server-keys";
-import type { ServiceLink } from "../connection/service-link";
+import type { ModelsCli } from "../models/cli";
 import type { SettingsSender } from "../settings/settings-sender";
-import { installShellCommand } from "../shell/shell-command";
-import { Snooze } from "../completion/snooze";
-import type { StatusItem } from "./status-item";
 import { menuOf } from "./menu";
+import type { StatusItem } from "./status-item";
 import { type Situation, viewOf } from "./status-view";
 
-export interface CommandParts {
-  context: ExtensionContext;
+export interface StatusCommandParts {
+  secrets: SecretStorage;
   home: Home;
   link: ServiceLink;
   statusItem: StatusItem;
@@ -28,49 +25,17 @@ export interface CommandParts {
   previews: Previews;
 }
 
-export function registerStatusCommands({
-  context,
-  home,
-  link,
-  statusItem,
-  settings,
-  cli,
-  previews,
-}: CommandParts): Disposable {
-  const snooze = new Snooze(
-    new StoredValue(context, "snoozed-until", workspaceAddress()),
-    (isSnoozed) => void link.setSnoozed(isSnoozed),
-  );
-  const registered = registerCommands({
-    "pilotlight.sleep": async () => (await link.connect()).sendRequest(Sleep, { tier: "released" }),
-    "pilotlight.wake": async () => (await link.connect()).sendRequest(Wake),
-    "pilotlight.lend": async () => (await link.connect()).sendRequest(LendUntilResumed),
-    "pilotlight.tryAgain": () => tryAgain(link, statusItem),
-    "pilotlight.stopService": async () => (await link.connect()).sendRequest(Stop),
-    "pilotlight.doctor": async () => {
-      const { lastStatus } = statusItem.situation;
-      const keys = await keysFor(lastStatus ? originsOf(lastStatus) : [], context.secrets);
-      const progress = { location: ProgressLocation.Window, title: "Checking the set-up" };
-      await previews.show(
-        "Pilotlight's set-up",
-        inEditorTerms(await window.withProgress(progress, () => cli.doctor(keys))),
-      );
-    },
-    "pilotlight.settleSettings": async () => settings.askAgain(await link.connect()),
-    "pilotlight.resume": async () => {
-      await snooze.end();
-      await resume(link);
-    },
-    "pilotlight.snooze": () => snooze.askHowLong(),
-    "pilotlight.setServerKey": async () => askForServerKey(context.secrets, await link.connect()),
-    "pilotlight.installShellCommand": () => installShellCommand(context),
-    "pilotlight.showLog": async () => {
-      const { document } = await window.showTextDocument(Uri.file(home.log));
-      await languages.setTextDocumentLanguage(document, "pilotlight-log");
-    },
+export function registerStatusCommands(parts: StatusCommandParts): Disposable {
+  const { secrets, home, link, statusItem, settings } = parts;
+  return registerCommands({
     "pilotlight.showMenu": () => showMenu(statusItem.situation),
+    "pilotlight.tryAgain": () => tryAgain(link, statusItem),
+    "pilotlight.settleSettings": async () => settings.askAgain(await link.connect()),
+    "pilotlight.setServerKey": async () => askForServerKey(secrets, await link.connect()),
+    "pilotlight.doctor": () => checkSetUp(parts),
+    "pilotlight.showLog": () => showLog(home),
+    "pilotlight.stopService": async () => (await link.connect()).sendRequest(Stop),
   });
-  return Disposable.from(snooze, registered);
 }
 
 function showMenu(situation: Situation): Promise<void> {
@@ -91,18 +56,24 @@ async function tryAgain(link: ServiceLink, statusItem: StatusItem): Promise<void
   await link.applySettings();
   const client = await link.connect();
   let status = await statusItem.whileWorking(client.sendRequest(TryAgain));
-  // The card's own back-off ends as when the user resumes.
-  if (status.cardProblem && status.leases.length === 0)
-    status = await client.sendRequest(Resume).then(() => client.sendRequest(Wake));
+  // After the GPU has failed, the service waits before it tries it again. `Resume` ends that wait.
+  if (status.cardProblem && status.leases.length === 0) {
+    await client.sendRequest(Resume);
+    status = await client.sendRequest(Wake);
+  }
   const { canTryAgain, tooltip } = viewOf({ ...statusItem.situation, status });
   if (canTryAgain) void warn(`It failed again. ${tooltip}`);
 }
 
-async function resume(link: ServiceLink): Promise<void> {
-  const { leases = [] } = (await link.attempt((client) => client.sendRequest(Resume))) ?? {};
-  if (leases.length === 0) return;
-  const text = `The GPU is still lent ${describeHolders(leases)}, until that ends.`;
-  void inform(text, "Take It Back Now").then(
-    (choice) => choice && link.attempt((client) => client.sendRequest(ResumeAll)),
-  );
+async function checkSetUp({ secrets, statusItem, cli, previews }: StatusCommandParts): Promise<void> {
+  const { lastStatus } = statusItem.situation;
+  const keys = await keysFor(lastStatus ? originsOf(lastStatus) : [], secrets);
+  const progress = { location: ProgressLocation.Window, title: "Checking the set-up" };
+  const findings = await window.withProgress(progress, () => cli.doctor(keys));
+  await previews.show("Pilotlight's set-up", inEditorTerms(findings));
+}
+
+async function showLog(home: Home): Promise<void> {
+  const { document } = await window.showTextDocument(Uri.file(home.log));
+  await languages.setTextDocumentLanguage(document, "pilotlight-log");
 }

@@ -1,41 +1,47 @@
-import { Disposable, window, workspace } from "vscode";
-import { GetStanding } from "../../service/protocol/completion";
+import { Disposable, type TextDocument, window, workspace } from "vscode";
 import { problemOf } from "../../service/base/errors";
+import { GetStanding } from "../../service/protocol/completion";
 import { fromResponseError } from "../../service/protocol/messages";
-import { restrictionOf } from "../editor/editable";
 import type { ServiceLink } from "../connection/service-link";
+import { restrictionOf } from "../editor/editable";
 import type { StatusItem } from "./status-item";
+import type { Situation } from "./status-view";
 
-/** Keeps the status told of what rules out suggestions in the active document, before a key has to find out. */
+/** Shows in the status bar why the active document gets no suggestions, before the user types and wonders. */
 export function followRestriction(link: ServiceLink, statusItem: StatusItem): Disposable {
-  let looks = 0;
-  const look = async (): Promise<void> => {
-    const mine = ++looks;
-    const document = window.activeTextEditor?.document;
-    let restriction = document && (await restrictionOf(document));
-    try {
-      if (link.isConnected) {
-        const told = await (await link.connect()).sendRequest(GetStanding, { uri: document?.uri.toString() });
-        restriction ??= told ?? undefined;
-      }
-      if (mine === looks) statusItem.update({ restriction, ...(link.isConnected && { settingsProblem: undefined }) });
-    } catch (error) {
-      const problem = problemOf(fromResponseError(error));
-      if (mine === looks)
-        statusItem.update({ restriction, settingsProblem: problem.code === "bad-setting" ? problem : undefined });
-    }
+  let latestCheck = 0;
+  const check = async (): Promise<void> => {
+    const thisCheck = ++latestCheck;
+    const findings = await findRestriction(link, window.activeTextEditor?.document);
+    if (thisCheck === latestCheck) statusItem.update(findings);
   };
-  const soon = (): void => void look();
+  const recheck = (): void => void check();
 
   return Disposable.from(
-    link.onDidDeliverSettings(soon),
-    window.onDidChangeActiveTextEditor(soon),
-    // Changing a document's language opens it again, and what is saved may be an ignore file.
-    workspace.onDidOpenTextDocument((document) => document === window.activeTextEditor?.document && soon()),
-    workspace.onDidSaveTextDocument(soon),
-    workspace.onDidChangeConfiguration(
-      (change) => ["editor", "files"].some((part) => change.affectsConfiguration(part)) && soon(),
-    ),
-    statusItem.onDidOutdateRestriction(soon),
+    link.onDidDeliverSettings(recheck),
+    window.onDidChangeActiveTextEditor(recheck),
+    // Changing a document's language opens it again.
+    workspace.onDidOpenTextDocument((document) => {
+      if (document === window.activeTextEditor?.document) recheck();
+    }),
+    // The saved file may be an ignore file.
+    workspace.onDidSaveTextDocument(recheck),
+    workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("editor") || change.affectsConfiguration("files")) recheck();
+    }),
+    statusItem.onDidOutdateRestriction(recheck),
   );
+}
+
+/** The editor's own reason comes before the service's. Asking the service also shows whether the settings are valid. */
+async function findRestriction(link: ServiceLink, document: TextDocument | undefined): Promise<Partial<Situation>> {
+  const restriction = document && (await restrictionOf(document));
+  if (!link.isConnected) return { restriction };
+  try {
+    const declined = await (await link.connect()).sendRequest(GetStanding, { uri: document?.uri.toString() });
+    return { restriction: restriction ?? declined ?? undefined, settingsProblem: undefined };
+  } catch (error) {
+    const problem = problemOf(fromResponseError(error));
+    return { restriction, settingsProblem: problem.code === "bad-setting" ? problem : undefined };
+  }
 }

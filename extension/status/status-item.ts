@@ -8,6 +8,7 @@ import {
   ThemeColor,
   window,
 } from "vscode";
+import type { Problem } from "../../service/base/errors";
 import type { Declined } from "../../service/protocol/completion";
 import { warn } from "../editor/notices";
 import { type Situation, viewOf } from "./status-view";
@@ -19,13 +20,13 @@ const TRY_AGAIN = "pilotlight.tryAgain";
 export class StatusItem implements Disposable {
   private readonly item: StatusBarItem = window.createStatusBarItem("status", StatusBarAlignment.Right, 100);
   private current: Situation = { working: false };
-  private slowRequests = 0;
+  private readonly slowRequests = new Set<Promise<unknown>>();
 
   private readonly statusChanged = new EventEmitter<void>();
   readonly onDidChangeStatus = this.statusChanged.event;
 
   private readonly restrictionOutdated = new EventEmitter<void>();
-  /** A key's answer says that the active document's restriction has changed. */
+  /** The answer to a request suggests that the restriction on show is out of date. */
   readonly onDidOutdateRestriction = this.restrictionOutdated.event;
 
   constructor() {
@@ -40,14 +41,11 @@ export class StatusItem implements Disposable {
   }
 
   update(change: Partial<Situation>): void {
-    const cardProblem = this.current.status && !this.current.status.cardProblem && change.status?.cardProblem;
-    // Every window hears of it, and the one in use says it.
-    if (cardProblem && window.state.focused) {
-      void warn(`${cardProblem.problem} ${cardProblem.remedy}`, "Try Again").then(
-        (choice) => choice && commands.executeCommand(TRY_AGAIN),
-      );
-    }
-    this.current = { ...this.current, ...change, ...(change.status && { lastStatus: change.status }) };
+    const newGpuProblem = this.current.status?.cardProblem === null && change.status?.cardProblem;
+    // Every window hears of it, so only the focused one tells the user.
+    if (newGpuProblem && window.state.focused) void offerToTryAgain(newGpuProblem);
+    this.current = { ...this.current, ...change };
+    if (change.status) this.current.lastStatus = change.status;
 
     const { text, tooltip, severity, canTryAgain } = viewOf(this.current);
     this.item.text = text;
@@ -66,25 +64,27 @@ export class StatusItem implements Disposable {
     if (isAboutDocument || restriction) this.restrictionOutdated.fire();
   }
 
+  /** Spins the icon if the request is slow. */
   async whileWorking<T>(request: Promise<T>): Promise<T> {
-    let counted = 0;
-    const timer = setTimeout(() => this.countSlow((counted = 1)), WORKING_AFTER_MS);
+    const timer = setTimeout(() => {
+      this.slowRequests.add(request);
+      this.update({ working: true });
+    }, WORKING_AFTER_MS);
     try {
       return await request;
     } finally {
       clearTimeout(timer);
-      if (counted) this.countSlow(-counted);
+      if (this.slowRequests.delete(request)) this.update({ working: this.slowRequests.size > 0 });
     }
   }
 
   dispose(): void {
     this.item.dispose();
   }
+}
 
-  private countSlow(change: number): void {
-    this.slowRequests += change;
-    this.update({ working: this.slowRequests > 0 });
-  }
+async function offerToTryAgain({ problem, remedy }: Problem): Promise<void> {
+  if (await warn(`${problem} ${remedy}`, "Try Again")) await commands.executeCommand(TRY_AGAIN);
 }
 
 function withRetryLink(tooltip: string): MarkdownString {

@@ -1,7 +1,7 @@
-// What the status bar says. It is one function of all that the window knows.
-import type { Declined } from "../../service/protocol/completion";
+// What the status bar says, as a pure function of what the window knows.
 import { isTemporary, type Problem } from "../../service/base/errors";
 import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
+import type { Declined } from "../../service/protocol/completion";
 import { type Role, ROLES, type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
 import { inEditorTerms } from "../editor/editor-terms";
 import type { Difference } from "../settings/settings-sync";
@@ -12,7 +12,7 @@ export type Restriction = Declined | { code: "read-only"; reason: string };
 export interface Situation {
   /** Undefined while this window has no service. */
   status?: Status;
-  /** The last that was heard. The next key starts a service that sends to the same places. */
+  /** Kept after the service ends: the next one will have the same models and team servers. */
   lastStatus?: Status;
   /** Why this window's last request failed. */
   problem?: Problem;
@@ -36,7 +36,7 @@ export interface StatusView {
   canTryAgain: boolean;
 }
 
-/** One thing that is so. */
+/** One thing to report: a label for the bar, and sentences for the tooltip. */
 interface Fact {
   icon: string;
   label: string;
@@ -55,32 +55,39 @@ const RESTRICTION_LABELS: Partial<Record<Restriction["code"], Pick<Fact, "icon" 
   quiet: { icon: "circle-outline", label: "manual" },
 };
 
-/** The label has the lease, the worst obstacle to a suggestion, and a failing chat server. The tooltip has everything. */
+/** The bar shows the lease and the worst obstacle, or else where the model is. The tooltip has everything. */
 export function viewOf(situation: Situation): StatusView {
   const { status, lastStatus = status, differences = [] } = situation;
   const obstacles = [...settingsFaults(situation), ...faults(situation), ...switches(situation), ...outage(status)];
   const activity = activityOf(situation);
   const lease = leaseOf(status);
-  const chat = chatServerFault(status);
+  const chatFault = chatServerFault(status);
 
-  const leading = [...lease, ...obstacles.slice(0, 1)];
-  const shown = [...(leading.length > 0 ? leading : [activity]), ...chat];
-  const all = [...lease, ...obstacles, ...(status || obstacles.length === 0 ? [activity] : []), ...chat];
-  const hosts = [...new Set((lastStatus ? serverUrlsOf(lastStatus) : []).map(hostOf))];
-  const sign = hosts.length > 0 ? ` $(cloud-upload) ${hosts.join(", ")}` : "";
+  const [headline = activity, ...others] = [...lease, ...obstacles.slice(0, 1)];
+  const inBar = [headline, ...others, ...chatFault];
+  // With no service, "wakes when you type" would contradict an obstacle.
+  const isActivityTrue = status !== undefined || obstacles.length === 0;
+  const inTooltip = [...lease, ...obstacles, ...(isActivityTrue ? [activity] : []), ...chatFault];
+
+  const summary = `Pilotlight: ${inBar.map(({ label }) => label).join(" · ")}`;
   const lines = [
-    ...all.map(({ details }) => details),
+    ...inTooltip.map(({ details }) => details),
     ...differences.map(({ text }) => text),
     ...destinations(lastStatus),
-  ];
-  const summary = `Pilotlight: ${shown.map(({ label }) => label).join(" · ")}`;
+  ].flatMap((text) => text.split("\n"));
   return {
-    text: `$(${shown[0]?.icon ?? activity.icon}) ${summary}${sign}`,
+    text: `$(${headline.icon}) ${summary}${serverSign(lastStatus)}`,
     summary,
-    tooltip: inEditorTerms([...new Set(lines.flatMap((line) => line.split("\n")))].filter(Boolean).join("\n")),
-    severity: (["error", "warning"] as const).find((level) => shown.some(({ severity }) => severity === level)),
-    canTryAgain: all.some(({ canTryAgain }) => canTryAgain),
+    tooltip: inEditorTerms([...new Set(lines)].filter(Boolean).join("\n")),
+    severity: (["error", "warning"] as const).find((level) => inBar.some(({ severity }) => severity === level)),
+    canTryAgain: inTooltip.some(({ canTryAgain }) => canTryAgain),
   };
+}
+
+/** Whatever else the bar says, it shows where code is sent. */
+function serverSign(status?: Status): string {
+  const hosts = new Set(status ? serverUrlsOf(status).map(hostOf) : []);
+  return hosts.size > 0 ? ` $(cloud-upload) ${[...hosts].join(", ")}` : "";
 }
 
 function leaseOf(status?: Status): Fact[] {
@@ -100,19 +107,21 @@ function settingsFaults({ settingsProblem, syncProblem, differences = [] }: Situ
   return facts;
 }
 
-function faults({ status, problem }: Situation): Fact[] {
-  const { server } = status ?? {};
+function faults({ status, problem: requestProblem }: Situation): Fact[] {
+  const server = status?.server;
+  const facts: Fact[] = [];
+  if (server?.failure)
+    facts.push({ ...factOf(server.failure), label: `server ${String(describeServerFault(server))}` });
+  // A load that is under way may cure whatever failed before.
+  if (status?.state === "loading") return facts;
+
   // While a team server is up, the local model's state is beside the point.
-  const local = (server && !server.problem) || status?.state === "loading" ? undefined : status?.problem;
-  const refusal = server?.failure && {
-    ...factOf(server.failure),
-    label: `server ${String(describeServerFault(server))}`,
-  };
-  // The status tells of a server better, and knows when it is back.
-  const own = problem && !(server && problem.code.startsWith("server-")) && status?.state !== "loading" && problem;
-  return [refusal, local && factOf(local), own && factOf(own)].filter(
-    (fact) => typeof fact === "object" && fact !== null,
-  );
+  const isServerUp = server && !server.problem;
+  if (status?.problem && !isServerUp) facts.push(factOf(status.problem));
+  // A server's fault is taken from the status, which also knows when it has passed.
+  const isInStatus = server && requestProblem?.code.startsWith("server-");
+  if (requestProblem && !isInStatus) facts.push(factOf(requestProblem));
+  return facts;
 }
 
 function switches({ isSnoozed, restriction }: Situation): Fact[] {
@@ -190,7 +199,10 @@ function describeLocalModel(role: RoleStatus): string | undefined {
 }
 
 function destinations(status?: Status): string[] {
-  const sent = { completion: "Code is sent as you type", chat: "Chat and its attachments are sent" };
+  const sent: Record<Role, string> = {
+    completion: "Code is sent as you type",
+    chat: "Chat and its attachments are sent",
+  };
   return ROLES.flatMap((role) => {
     const server = status?.roles[role].server;
     return server ? `${sent[role]} to ${server.url}.` : [];

@@ -5,14 +5,14 @@ import { type ExtensionContext, Uri, workspace } from "vscode";
 import { hashedNameOf } from "./hashed-name";
 
 /**
- * A small value in a file of the extension's. The editor's own state is written only every few seconds, and a reload
- * loses what came since. If the file cannot be read or written, it is as if nothing had been remembered.
+ * A small value, kept in a file in the extension's storage folder. The editor's `globalState` is saved only every few
+ * seconds, so a reload loses its latest changes. A file that cannot be read or written counts as no value.
  */
 export class StoredValue<T> {
   private readonly path: string;
 
-  constructor({ globalStorageUri }: ExtensionContext, name: string, about: string) {
-    this.path = Uri.joinPath(globalStorageUri, `${name}-${hashedNameOf(about)}.json`).fsPath;
+  constructor({ globalStorageUri }: ExtensionContext, name: string, scope: string) {
+    this.path = Uri.joinPath(globalStorageUri, `${name}-${hashedNameOf(scope)}.json`).fsPath;
   }
 
   read(): T | undefined {
@@ -31,7 +31,7 @@ export class StoredValue<T> {
   }
 }
 
-/** The same in every window on it. The editor's workspace storage gives a second remote window a folder of its own. */
+/** Identifies the workspace across windows. `storageUri` does not: a second remote window gets a folder of its own. */
 export function workspaceAddress(): string {
   const { workspaceFile, workspaceFolders } = workspace;
   const root = workspaceFile && workspaceFile.scheme !== "untitled" ? workspaceFile : workspaceFolders?.[0]?.uri;

@@ -18,7 +18,7 @@ export interface ShownMessage {
 
 /** An attempt that failed, and left the conversation as it was. */
 export interface FailedAttempt extends Pick<Problem, "problem" | "remedy"> {
-  /** Its question, unless the conversation has that already. */
+  /** The question that was asked, unless the conversation already shows it. */
   question?: string;
 }
 
@@ -28,7 +28,7 @@ export interface Chip {
   label: string;
   icon: string;
   characters: number;
-  /** Why it will not go after all. */
+  /** Set if the privacy policy or an error keeps it from being sent: the reason. */
   withheld?: string;
   /** What will be masked in it, or left out. */
   note?: string;
@@ -43,7 +43,7 @@ export interface PanelStatus {
   footer: { text: string; details: string; sleepTitle?: string };
   contextTokens: number | null;
   thinking: boolean;
-  /** With no model: the one that would suit, in words. */
+  /** If there is no chat model: the name, size and licence of the recommended one. */
   offer?: string;
 }
 
@@ -63,14 +63,14 @@ export type ToPanel =
   /** By highlight.js's name for a kind of token. */
   | { type: "colours"; theme: string; colours: Record<string, string> }
   | { type: "files"; query: string; files: string[] }
-  /** `isLate`: it had to wait for the page to load. */
+  /** Puts the cursor in the question box. `isLate` if the request had to wait for the page to load. */
   | { type: "focus"; isLate: boolean };
 
 export type CodeAction = "apply" | "insert" | "terminal";
 
 export interface CodeBlock {
   code: string;
-  /** As its fence has it. */
+  /** As written after the opening fence. */
   language: string;
   /** The file that the answer names for it. */
   path?: string;

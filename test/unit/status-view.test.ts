@@ -59,7 +59,7 @@ function situationOf({ isConnected = true, model = "ready", server = "none", cha
     syncProblem: setting === "unwritable" ? problem("store-unusable") : undefined,
     differences: ["invalid", "conflict", "override"].includes(setting) ? [{ kind: setting, text: "They differ." }] : [],
     isSnoozed: off === "snoozed",
-    standing: off && { code: off === "snoozed" ? "disabled" : off, reason: `It is ${off}.` },
+    restriction: off && { code: off === "snoozed" ? "disabled" : off, reason: `It is ${off}.` },
   };
 }
 

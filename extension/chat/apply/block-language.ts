@@ -1,4 +1,4 @@
-/** The editor's ids, each with what a fence may call it. Those in a row are near enough for code to pass between them. */
+/** The editor's language ids, each with its other names in a code fence. Code may pass between those in one row. */
 const FAMILIES: Record<string, string>[] = [
   { python: "py python3" },
   { javascript: "js mjs", typescript: "ts", javascriptreact: "jsx", typescriptreact: "tsx" },
@@ -7,17 +7,15 @@ const FAMILIES: Record<string, string>[] = [
   { json: "", jsonc: "" },
   { yaml: "yml", dockercompose: "" },
   { css: "", scss: "", less: "" },
-  ...Object.entries({
-    csharp: "cs c#",
-    go: "golang",
-    rust: "rs",
-    ruby: "rb",
-    kotlin: "kt",
-    powershell: "pwsh ps1",
-    java: "",
-    sql: "",
-    toml: "",
-  }).map(([id, names]) => ({ [id]: names })),
+  { csharp: "cs c#" },
+  { go: "golang" },
+  { rust: "rs" },
+  { ruby: "rb" },
+  { kotlin: "kt" },
+  { powershell: "pwsh ps1" },
+  { java: "" },
+  { sql: "" },
+  { toml: "" },
 ];
 
 export function editorLanguageOf(fence: string): string | undefined {
@@ -26,7 +24,7 @@ export function editorLanguageOf(fence: string): string | undefined {
   return name === "" ? undefined : (entries.find(([, names]) => names.split(" ").includes(name))?.[0] ?? name);
 }
 
-/** False only if both are known, and differ. A page or a note may hold code of any language. */
+/** False only if both languages are known and unrelated. Others, such as HTML and Markdown, may hold any code. */
 export function mayGoInto(fence: string, fileLanguage: string): boolean {
   const [block, file] = [editorLanguageOf(fence) ?? "", fileLanguage].map((id) =>
     FAMILIES.find((family) => Object.hasOwn(family, id)),

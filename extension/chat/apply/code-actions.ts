@@ -2,11 +2,11 @@
 import { env, Position, Range, type TextEditor, type Uri, window, workspace } from "vscode";
 import type { CodeBlock } from "../../../service/protocol/panel";
 import { MASK } from "../../../service/protocol/privacy";
-import { inform } from "../../editor/notices";
 import type { ServiceLink } from "../../connection/service-link";
+import { inform } from "../../editor/notices";
+import { nameOf } from "../attachment-sources";
 import { requireEditor, selectedLines } from "../editor-in-use";
 import type { StoredMessage } from "../history";
-import { nameOf } from "../attachment-sources";
 import type { WorkspaceFiles } from "../workspace-files";
 import { editorLanguageOf, mayGoInto } from "./block-language";
 import { plan, unchanged } from "./planning";
@@ -21,6 +21,7 @@ export interface CodeActionParts {
   files: WorkspaceFiles;
 }
 
+/** The messages before the answer whose button was clicked. */
 type Earlier = readonly StoredMessage[];
 
 export class CodeActions {
@@ -39,8 +40,10 @@ export class CodeActions {
       }
       const [only] = blocks;
       if (only && blocks.length === 1 && refusals.length > 0) return this.offerOtherWays(refusals.join(" "), only);
-      if (refusals.length > 0 && !(await inform(refusals.join(" "), ...(changes.size > 0 ? ["Review the Rest"] : []))))
-        return;
+      if (refusals.length > 0) {
+        const buttons = changes.size > 0 ? ["Review the Rest"] : [];
+        if (!(await inform(refusals.join(" "), ...buttons))) return;
+      }
       await this.parts.proposals.propose([...changes.values()]);
     });
   }
@@ -58,7 +61,7 @@ export class CodeActions {
         "These commands do not fit on one line, and a terminal would run each line at once. They are copied, for you to paste.",
       );
     }
-    // One that is in use may be running a program that acts on each key.
+    // A new terminal, since one that is in use may be running a program that acts on each key.
     const terminal = window.createTerminal();
     terminal.show();
     terminal.sendText(line, false);
@@ -93,7 +96,8 @@ export class CodeActions {
       code: block.code,
       isDiff: /^(?:diff|patch)$/.test(block.language) && change.language !== "diff",
       mode: task === "fix" && isAlone && subject ? "fix" : "merge",
-      ...{ selection: subject?.selection, isChosen: subject?.isChosen },
+      selection: subject?.selection,
+      isChosen: subject?.isChosen,
     });
     if ("refusal" in result) return `That code was not applied to ${nameOf(uri)}, because ${result.refusal}.`;
     changes.set(uri.toString(), { ...change, after: result.text });
@@ -109,16 +113,14 @@ export class CodeActions {
     );
   }
 
-  /** Over a selection it overwrites, and so goes by way of a diff. */
+  /** Inserts at once at a cursor. A selection would be overwritten, so that is proposed as a diff. */
   private async insertInto(editor: TextEditor, { code }: Pick<CodeBlock, "code">): Promise<void> {
     const { document, selection, viewColumn } = editor;
     const change = await unchanged(document.uri);
     const lines = selectedLines(editor);
-    const [start, end] = [
-      document.getText(new Range(lines.start, selection.start)),
-      document.getText(new Range(selection.end, lines.end)),
-    ];
-    const isWholeLines = !selection.isEmpty && (start + (lines.end.isAfter(selection.end) ? end : "")).trim() === "";
+    const textBefore = document.getText(new Range(lines.start, selection.start));
+    const textAfter = lines.end.isAfter(selection.end) ? document.getText(new Range(selection.end, lines.end)) : "";
+    const isWholeLines = !selection.isEmpty && (textBefore + textAfter).trim() === "";
     if (!selection.isEmpty && !isWholeLines && code.includes(MASK))
       return void inform(`That code has ${MASK}, which could take a secret's place. Select whole lines, or nothing.`);
     const withoutSelected =

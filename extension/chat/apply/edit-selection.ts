@@ -1,16 +1,16 @@
 // Edits by instruction: of the selection, and of a proposal that is being reviewed.
 import { randomUUID } from "node:crypto";
 import { ProgressLocation, window } from "vscode";
+import { PilotlightError } from "../../../service/base/errors";
 import { codeIn } from "../../../service/protocol/apply";
 import type { Attachment } from "../../../service/protocol/chat";
-import { PilotlightError } from "../../../service/base/errors";
-import { inform } from "../../editor/notices";
 import type { ServiceLink } from "../../connection/service-link";
+import { inform } from "../../editor/notices";
 import { askThrough, signalOf } from "../ask";
+import { nameOf, selectionSource } from "../attachment-sources";
 import type { Attachments } from "../attachments";
 import { requireEditor, selectedLines } from "../editor-in-use";
 import { HOW_TO_EDIT } from "../guidance";
-import { nameOf, selectionSource } from "../attachment-sources";
 import { unlessDismissed } from "./code-actions";
 import { partOfLines, withRestOfLines } from "./part-of-line";
 import { plan, unchanged } from "./planning";
@@ -33,7 +33,7 @@ export function editSelection(link: ServiceLink, attachments: Attachments, propo
       document.offsetAt(editor.selection.start) - document.offsetAt(range.start),
       document.getText(editor.selection),
     );
-    // Alone, part of a masked line could be a credential that nothing would know for one.
+    // Quote the part only if masking left it whole. Out of its line, a credential would not be recognised.
     const isQuotable = part !== undefined && attached.some(({ text }) => text.includes(part.text));
     const answer = await askForEdit(
       link,

@@ -4,7 +4,7 @@ import type { ServiceLink } from "../../connection/service-link";
 import type { FileChange } from "./proposals";
 import { Dismissed, exists } from "./targets";
 
-/** Only a model takes longer. */
+/** Only a merge that needs the model takes longer than this. */
 const SHOW_PROGRESS_MS = 500;
 
 /** A file as it is, with nothing changed yet. */

@@ -155,9 +155,12 @@ export function smallestReplacement(
   before: string,
   after: string,
 ): { start: number; end: number; text: string; lines: { from: number; to: number } } {
-  const [old, fresh] = [before.split(/(?<=\n)/), after.split(/(?<=\n)/)];
+  const old = before.split(/(?<=\n)/);
+  const fresh = after.split(/(?<=\n)/);
   const most = Math.min(old.length, fresh.length);
-  let [head, tail] = [0, 0];
+  // The counts of equal lines at the start and at the end.
+  let head = 0;
+  let tail = 0;
   while (head < most && old[head] === fresh[head]) head++;
   while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
   const offsetOf = (line: number): number => old.slice(0, line).join("").length;

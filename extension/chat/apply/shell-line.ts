@@ -1,7 +1,7 @@
 /** What has no one-line form: a here-document, a block, a comment after a command, or a quote that spans lines. */
 const NEEDS_ITS_LINES = /<<|\s#|(?:^|[\s;])(?:then|do|else|in)$|[{(]$/;
 
-/** A terminal runs each line as it gets its end, so only one line can be put there unrun. Undefined if there is none. */
+/** Joins a block's commands, if that is possible. A terminal runs a line when it gets the line break, so only one can be left for review. */
 export function asOneLine(block: string, language: string): string | undefined {
   const isPowerShell = /^(?:powershell|pwsh|ps1?)$/i.test(language);
   const all = block.replace(isPowerShell ? /\s*`\r?\n\s*/g : /\s*\\\r?\n\s*|(?<=&&|\|)\s*\n\s*/g, " ").split(/\r?\n/);
@@ -17,7 +17,7 @@ export function asOneLine(block: string, language: string): string | undefined {
     commands.some((line) => NEEDS_ITS_LINES.test(line) || /[&;]$/.test(line) || hasOpenQuote(line))
   )
     return undefined;
-  // Any other control character is a key to the shell.
+  // The shell would act on any other control character as on a key press.
   const line = commands.join(isPowerShell ? "; " : " && ").replaceAll("\t", " ");
   return line === "" || /\p{Cc}|[\u2028\u2029]/u.test(line) ? undefined : line;
 }

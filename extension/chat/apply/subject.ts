@@ -21,7 +21,7 @@ export function subjectsOf(earlier: readonly StoredMessage[]): Subject[][] {
   return earlier
     .map(({ attachments = [] }) => {
       const subjects = attachments.flatMap(subjectOf);
-      // A selection says more than its whole file does.
+      // A selection is more specific than its whole file, so it goes last and wins.
       const distinct = new Map(
         subjects.toSorted((a, b) => Number(!!a.selection) - Number(!!b.selection)).map((each) => [each.uri, each]),
       );
@@ -37,7 +37,7 @@ export function latestSubjectAt([latest = []]: Subject[][], uri: string): Subjec
 }
 
 function subjectOf({ uri, label, text, language, automatic }: Attachment): Subject[] {
-  // A file's problems have its address too, and no language.
+  // The list of a file's problems also has the file's URI. It is told apart by having no language.
   if (uri === undefined || language === undefined) return [];
   const line = /:(\d+)(?:-\d+)?$/.exec(label)?.[1];
   return [

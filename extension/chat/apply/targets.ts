@@ -3,13 +3,13 @@ import { realpath } from "node:fs/promises";
 import { dirname, isAbsolute, posix, relative } from "node:path";
 import { FileType, Uri, window, workspace } from "vscode";
 import { PilotlightError } from "../../../service/base/errors";
-import { editorInUse } from "../editor-in-use";
 import { nameOf } from "../attachment-sources";
+import { editorInUse } from "../editor-in-use";
 import type { WorkspaceFiles } from "../workspace-files";
 import { latestSubjectAt, type Subject } from "./subject";
 import { testNamesFor } from "./test-files";
 
-/** The user has closed the list of files to choose from. */
+/** The user has cancelled a step, so the whole action ends with no message. */
 export class Dismissed extends Error {}
 
 export class Targets {
@@ -27,7 +27,7 @@ export class Targets {
   async asked(): Promise<Uri | undefined> {
     const uri = await oneOf((this.subjects[0] ?? []).map((subject) => Uri.parse(subject.uri)));
     if (!uri?.path.endsWith(".ipynb") || uri.scheme === "vscode-notebook-cell") return uri;
-    // A notebook goes as one text, and only a cell can be edited.
+    // A notebook is attached as one text, but only a cell can be edited, so take the cell in use.
     const cell = editorInUse()?.document.uri;
     return cell?.path === uri.path ? cell : undefined;
   }
@@ -48,7 +48,10 @@ export class Targets {
     return beside[0] ?? (await oneOf(elsewhere)) ?? fresh;
   }
 
-  /** It may not exist yet. */
+  /**
+   * The file that an answer means by a path, which may not exist yet. Files that the model was shown come first, then
+   * existing files, and last the places where a new one could go.
+   */
   async named(given: string): Promise<Uri> {
     const path = posix.normalize(given.replaceAll("\\", "/"));
     const isAbsolutePath = /^(?:[a-z]:)?\/|^~/i.test(path);
@@ -121,7 +124,7 @@ async function oneOf(uris: Uri[]): Promise<Uri | undefined> {
   return choice.uri;
 }
 
-/** A link may lead out of it, and a file in `.git` may be run as a hook. */
+/** False also for a path that a symbolic link leads out of it, and for one in `.git`, where a file may be run as a hook. */
 async function isInWorkspace(uri: Uri): Promise<boolean> {
   const folder = workspace.getWorkspaceFolder(uri)?.uri;
   if (!folder || /\/\.git\//i.test(uri.path.slice(folder.path.length))) return false;
