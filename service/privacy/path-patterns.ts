@@ -3,22 +3,23 @@ import { posix } from "node:path";
 import { LRUCache } from "lru-cache";
 import picomatch from "picomatch";
 import { URI } from "vscode-uri";
-import { boundedGlob } from "../base/time-limit";
+import { OUT_OF_TIME, withinMs } from "../base/time-limit";
 
-/** A pattern matches at any depth, and a folder that matches covers all that is in it. */
-const matchers = new LRUCache<string, (path: string) => boolean>({
+type Matcher = (path: string) => boolean;
+
+/** A pattern with no groups or escapes, and no more stars and braces than this, is quick on any path. */
+const WILDCARDS_MAX = 2;
+const MATCH_MS_MAX = 250;
+/** A pattern is given up on after so many timeouts in a row. One alone may only mean that the machine was busy. */
+const TIMEOUTS_MAX = 2;
+const ANSWERS_KEPT = 64;
+
+const matchers = new LRUCache<string, Matcher>({
   max: 4096,
-  memoMethod: (pattern) => {
-    const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
-    // To a glob, parentheses are a group. In a path they are just characters, and a backslash may part folders.
-    const readings = [bare, bare.replaceAll("\\", "/").replace(/[()]/g, "\\$&")];
-    const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
-    // These patterns keep files from the model, so in doubt they match.
-    return boundedGlob(pattern, () => picomatch(globs, { dot: true, flags: "is" }), true);
-  },
+  memoMethod: (pattern) => (mayBacktrack(pattern) ? compileWithTimeLimit(pattern) : compile(pattern)),
 });
 
-/** Every key asks about the same file. The time limit lets a match that was only in doubt be tried again. */
+/** Every key asks about the same file. Entries expire, so that a match that only timed out is tried again. */
 const firstMatches = new LRUCache<string, number>({ max: 64, ttl: 10_000 });
 
 /** A file's path as it was opened, and with links followed if that differs. */
@@ -43,4 +44,39 @@ export function withLinksFollowed(uri: URI): URI {
   } catch {
     return uri; // deleted meanwhile
   }
+}
+
+/** A pattern matches at any depth, and a folder that matches covers all that is in it. */
+function compile(pattern: string): Matcher {
+  const bare = pattern.replace(/^(~|\.)?\/+|\/+$/g, "");
+  // To a glob, parentheses are a group. In a path they are just characters, and a backslash may separate folders.
+  const readings = [bare, bare.replaceAll("\\", "/").replace(/[()]/g, "\\$&")];
+  const globs = readings.flatMap((reading) => [`**/${reading}`, `**/${reading}/**`]);
+  return picomatch(globs, { dot: true, flags: "is" });
+}
+
+function mayBacktrack(pattern: string): boolean {
+  return /[(+\\]/.test(pattern) || (pattern.match(/\*+|\{/g)?.length ?? 0) > WILDCARDS_MAX;
+}
+
+/**
+ * A cloned repository's editor settings can supply file patterns, and one such as `*a*a*a*a*b` would hang the service
+ * for every window. These patterns keep files from the model, so one that runs out of time counts as a match.
+ */
+function compileWithTimeLimit(pattern: string): Matcher {
+  let matcher: Matcher | undefined;
+  let timeouts = 0;
+  const answers = new LRUCache<string, boolean>({ max: ANSWERS_KEPT });
+  return (path) => {
+    if (timeouts >= TIMEOUTS_MAX) return true;
+    // Compiling can be as slow as matching.
+    const answer = answers.get(path) ?? withinMs(MATCH_MS_MAX, () => (matcher ??= compile(pattern))(path));
+    if (answer === OUT_OF_TIME) {
+      timeouts++;
+      return true;
+    }
+    timeouts = 0;
+    answers.set(path, answer);
+    return answer;
+  };
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { LRUCache } from "lru-cache";
 import picomatch from "picomatch";
-import { boundedGlob } from "../../base/time-limit";
+import { programGlob } from "../program-glob";
 
 /** Programs that hold much memory, or a compute context, in ordinary use. Drivers show them just as they show a job. */
 const DESKTOP_PROGRAMS = Object.values({
@@ -21,7 +21,7 @@ const DESKTOP_PROGRAMS = Object.values({
 
 const matchers = new LRUCache<string, (name: string) => boolean>({
   max: 512,
-  memoMethod: (pattern) => boundedGlob(pattern, () => picomatch(pattern, { nocase: true }), false),
+  memoMethod: (pattern) => programGlob(pattern, { nocase: true }),
 });
 const isBuiltIn = picomatch(DESKTOP_PROGRAMS, { nocase: true });
 
