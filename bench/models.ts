@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Architecture, HALF_BILLION, type Shape, TINY } from "../scripts/lib/architectures";
 import { bundledVocabulary, readVocabulary, withCoderMarkers, writeRandomModel } from "../scripts/lib/random-model";
 import { writeStarter } from "../scripts/lib/starter";
-import type { Backend } from "../service/protocol/messages";
+import type { ComputeBackend } from "../service/protocol/messages";
 import type { BarGroup } from "./chart";
 
 /** The benchmarks' models, each written on first use. All have infill markers. */
@@ -43,7 +43,7 @@ export class BenchModels {
 export interface SpeedContext {
   /** The starter is for what depends on the text, and the 0.5B shape for time. */
   models: Pick<BenchModels, "starter" | "halfBillion">;
-  backend: Backend;
+  backend: ComputeBackend;
   hasBaseline: boolean;
   threads: number;
   /** Short slices, to check that the benchmarks run. Their figures are not to be quoted. */

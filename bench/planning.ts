@@ -4,7 +4,7 @@ import type { Choice, Engine, Feed } from "../service/engine/engine";
 import { systemClock } from "../service/base/clock";
 import { PRIORITIES } from "../service/scheduling/job";
 import { Scheduler } from "../service/scheduling/scheduler";
-import { zeroCounters } from "../service/server/status";
+import { zeroCounters } from "../service/app/status";
 import { median, printTable, ratio } from "./report";
 
 const PROMPT_TOKENS = 1024;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { URI } from "vscode-uri";
-import { Document } from "../service/completion/document";
+import { Document } from "../service/workspace/document";
 import { excerptAt } from "../service/completion/excerpt";
 import { maskedExcerpt } from "../service/completion/masking";
 import { Policy } from "../service/privacy/policy";

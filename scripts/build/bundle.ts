@@ -69,7 +69,7 @@ export async function bundle(): Promise<void> {
   // These keep their names, for the stack traces in the log.
   const programs = await build({
     ...FOR_NODE,
-    entryPoints: { service: "service/server/main.ts", worker: "service/engine/worker.ts" },
+    entryPoints: { service: "service/app/main.ts", worker: "service/engine/worker.ts" },
     minifyWhitespace: true,
     minifySyntax: true,
   });

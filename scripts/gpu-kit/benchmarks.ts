@@ -2,12 +2,12 @@ import type { SpeedContext } from "../../bench/models";
 import { output } from "../../bench/report";
 import { SPEED_BENCHMARKS } from "../../bench/speed";
 import { defaultThreads } from "../../service/engine/threads";
-import type { Backend } from "../../service/protocol/messages";
+import type { ComputeBackend } from "../../service/protocol/messages";
 
 type Benchmark = (context: SpeedContext) => Promise<void>;
 
 export interface BenchOrder {
-  backend: Backend;
+  backend: ComputeBackend;
   halfBillion: string;
   /** The kit has no room for a trained model. */
   starter?: string;

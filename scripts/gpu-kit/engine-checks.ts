@@ -4,9 +4,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import { median } from "../../bench/report";
 import { listDevices } from "../../service/engine/backends";
 import type { EngineControl } from "../../service/engine/engine";
-import type { Backend } from "../../service/protocol/messages";
+import type { ComputeBackend } from "../../service/protocol/messages";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
-import { BUILT_WORKER, startBareEngine, workloadOn } from "../lib/bare-engine";
+import { BUILT_WORKER, startBareEngine, loadedModelOn } from "../lib/bare-engine";
 import { cpuMilliseconds } from "../lib/machine";
 import { NotRun } from "./rig";
 
@@ -20,7 +20,7 @@ function stepAt(engine: EngineControl, position: number, count: number = 1): Pro
 }
 
 /** Counts every thread of the engine, and so ggml's workers with the rest. */
-export async function checkRestingThreads(model: string, backend: Backend): Promise<string> {
+export async function checkRestingThreads(model: string, backend: ComputeBackend): Promise<string> {
   await using running = await startBareEngine(model, { backend, threads: 4 });
   const used = [];
   // Single tokens, since a long step would outlast the polling. So would the first, which compiles.
@@ -36,7 +36,7 @@ export async function checkRestingThreads(model: string, backend: Backend): Prom
 }
 
 /** A graph that is replayed holds the weights' old addresses. */
-export async function checkGraphsDropped(model: string, backend: Backend): Promise<string> {
+export async function checkGraphsDropped(model: string, backend: ComputeBackend): Promise<string> {
   await using running = await startBareEngine(model, { backend });
   const { engine } = running;
   for (const position of [0, 1, 2]) await stepAt(engine, position);
@@ -55,10 +55,10 @@ export async function checkGraphsDropped(model: string, backend: Backend): Promi
 }
 
 /** After the warm-up, the first step of any size takes about as long as the next. */
-export async function checkWarmUp(model: string, backend: Backend): Promise<string> {
+export async function checkWarmUp(model: string, backend: ComputeBackend): Promise<string> {
   await using running = await startBareEngine(model, { backend });
   const start = performance.now();
-  await workloadOn(running, { speculates: false }).warmUp(new AbortController().signal);
+  await loadedModelOn(running, { speculates: false }).warmUp(new AbortController().signal);
   const warmUpMs = performance.now() - start;
 
   const timeStep = async (count: number): Promise<number> => {
@@ -78,7 +78,7 @@ export async function checkWarmUp(model: string, backend: Backend): Promise<stri
   return summary;
 }
 
-export async function checkOwnCards(model: string, backend: Backend): Promise<string> {
+export async function checkOwnCards(model: string, backend: ComputeBackend): Promise<string> {
   const all = await listDevices(backend, BUILT_WORKER);
   if (all.length < 2) throw new NotRun("there is one GPU");
   await using running = await startBareEngine(model, { backend });

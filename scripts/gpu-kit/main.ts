@@ -9,7 +9,7 @@ import type { Device } from "../../service/engine/engine";
 import { findCudaState } from "../../service/models/download/cuda";
 import { messageOf } from "../../service/base/errors";
 import { findHome } from "../../service/base/home";
-import type { Backend } from "../../service/protocol/messages";
+import type { ComputeBackend } from "../../service/protocol/messages";
 import { VERSION } from "../../service/base/version";
 import { type Architecture, HALF_BILLION, type Shape } from "../lib/architectures";
 import { BUILT_WORKER } from "../lib/bare-engine";
@@ -50,7 +50,7 @@ run(async () => {
     const system = /PRETTY_NAME="(.*)"/.exec(readFileSync("/etc/os-release", "utf8"))?.[1] ?? "Linux";
     say(`# Pilotlight ${VERSION}\n\n${system}, kernel ${release()}, ${String(cpus()[0]?.model)}.\n`);
     if (values["get-cuda"]) say(`${getCuda(join(folder, "home"))}\n`);
-    const backends = values.backend ? [values.backend as Backend] : await findBackends(say);
+    const backends = values.backend ? [values.backend as ComputeBackend] : await findBackends(say);
     const large = await write("half-billion", "dense", HALF_BILLION);
     const largestTensorBytes =
       (vocabulary["tokenizer.ggml.tokens"] as string[]).length * HALF_BILLION.width * Q8_BYTES_PER_VALUE;
@@ -78,7 +78,7 @@ function getCuda(home: string): string {
   return (status === 0 ? stdout : stderr).trim().replace(/^.*\n/s, "");
 }
 
-async function findBackends(say: (line: string) => void): Promise<Backend[]> {
+async function findBackends(say: (line: string) => void): Promise<ComputeBackend[]> {
   const { installed, card, obstacle } = await findCudaState(findHome());
   if (installed) return ["cuda", "vulkan"];
   if (card) say(`CUDA was not run. ${obstacle ?? "Run `pilotlight cuda install` first, or pass --get-cuda."}\n`);
@@ -86,7 +86,7 @@ async function findBackends(say: (line: string) => void): Promise<Backend[]> {
 }
 
 /** Undefined if it cannot compute. */
-async function tryBackend(backend: Backend, say: (line: string) => void): Promise<Device[] | undefined> {
+async function tryBackend(backend: ComputeBackend, say: (line: string) => void): Promise<Device[] | undefined> {
   try {
     const devices = await listDevices(backend, BUILT_WORKER, { provesItselfOn: "" });
     say(`\n## ${devices.map(({ description }) => description).join(" and ") || "The CPU"} (${backend})\n`);

@@ -1,7 +1,7 @@
 import { isSoftware } from "../../service/engine/backends";
 import type { Device } from "../../service/engine/engine";
 import { messageOf } from "../../service/base/errors";
-import type { Backend } from "../../service/protocol/messages";
+import type { ComputeBackend } from "../../service/protocol/messages";
 import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../lib/architectures";
 import {
   checkCycles,
@@ -21,7 +21,7 @@ import { timeTiers } from "./timings";
 const SOFTWARE_SHAPE: Shape = { ...TINY, layers: 4, width: 256, heads: 4, kvHeads: 4, feedForward: 1024 };
 
 export interface Suite {
-  backend: Backend;
+  backend: ComputeBackend;
   devices: Device[];
   /** Writes a model with random weights, and resolves to its path. */
   write: (name: string, architecture: Architecture, shape: Shape) => Promise<string>;

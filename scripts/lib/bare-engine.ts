@@ -4,21 +4,21 @@ import { launchEngine, type RunningEngine } from "../../service/engine/launch";
 import type { EngineTarget } from "../../service/engine/placement";
 import { systemClock } from "../../service/base/clock";
 import type { Scheduler } from "../../service/scheduling/scheduler";
-import { zeroCounters } from "../../service/server/status";
-import { createWorkload, type Workload } from "../../service/server/workload";
+import { zeroCounters } from "../../service/app/status";
+import { createLoadedModel, type LoadedModel } from "../../service/backends/local/loaded-model";
 import { distFolder } from "../paths";
 
 const CACHE = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
 
 export const BUILT_WORKER: WorkerProgram = { distFolder, nodePath: process.execPath, log: console.error };
 
-export function workloadOn(running: RunningEngine, { speculates }: { speculates: boolean }): Workload {
-  return createWorkload(new RestartableEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
+export function loadedModelOn(running: RunningEngine, { speculates }: { speculates: boolean }): LoadedModel {
+  return createLoadedModel(new RestartableEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
 }
 
 /** The real scheduler and cache, for prompts and lengths that no request of the protocol has. */
 export function schedulerOn(running: RunningEngine, options: { speculates: boolean }): Scheduler {
-  return workloadOn(running, options).scheduler;
+  return loadedModelOn(running, options).scheduler;
 }
 
 /** A real engine process with no service around it. */

@@ -1,6 +1,6 @@
 // What an undisturbed model suggests: computed from nothing, a token at a time, with no cache or scheduler.
-import { Completer } from "../../service/completion/completer";
-import { Document } from "../../service/completion/document";
+import { LocalCompletionWriter } from "../../service/backends/local/completion-writer";
+import { Document } from "../../service/workspace/document";
 import { prepareRequest } from "../../service/completion/request";
 import { languageOf } from "../../service/syntax/languages";
 import type { Parsers } from "../../service/syntax/parsers";
@@ -11,6 +11,7 @@ import type { RunningEngine } from "../../service/engine/launch";
 import { parseSettings } from "../../service/protocol/settings";
 import type { Generation, Usage } from "../../service/scheduling/generation";
 import { suggestionOf } from "../lib/lsp-client";
+import { completerOn } from "../lib/single-model";
 import { CLIENT_SETTINGS, fileAt, SHARED_SETTINGS, type Spot } from "./plan";
 
 /** Batches of other sizes round differently, so a logit this close to the best may have won. */
@@ -72,15 +73,20 @@ export class Reference {
       exclusion: undefined,
       mayQuote: () => Promise.resolve(false),
     };
-    const request = prepareRequest(place, parseSettings({ ...SHARED_SETTINGS, ...CLIENT_SETTINGS }, "the soak"));
+    const settings = parseSettings({ ...SHARED_SETTINGS, ...CLIENT_SETTINGS }, "the soak");
+    const request = prepareRequest(place, { settings });
     if ("reason" in request) return "";
-    const completer = new Completer({
+    const { tokenizer } = this;
+    const contextTokens = settings["engine.contextTokens"];
+    const writer = new LocalCompletionWriter({
       engine: this.running.engine,
-      tokenizer: this.tokenizer,
       scheduler: { run },
+      vocabulary: tokenizer.vocabulary,
+      contextTokens,
       clock: { nowMs: () => 0 },
-      contextTokens: SHARED_SETTINGS["engine.contextTokens"],
     });
+    const estimateTokens = async (text: string): Promise<number> => (await tokenizer.encode(text)).length;
+    const completer = completerOn({ tokenizer, contextTokens, estimateTokens, createWriter: () => writer });
     const completion = await completer.complete(request, new AbortController().signal);
     return completion && "items" in completion ? suggestionOf({ items: completion.items }) : "";
   }

@@ -1,138 +1,87 @@
-import { randomInt } from "node:crypto";
-import type { Engine, ModelInfo } from "../engine/engine";
-import type { ChatAnswer, ChatParams, Delta } from "../protocol/chat";
-import { answerTokensOf } from "../protocol/limits";
-import type { Settings } from "../protocol/settings";
+import type { Backend, Caller } from "../backends/backend";
+import { Retention } from "../backends/retention";
 import type { Clock } from "../base/clock";
-import type { Usage } from "../scheduling/generation";
-import type { Scheduler } from "../scheduling/scheduler";
-import { AnswerText } from "./answer-text";
-import { ChatGeneration, type ChatGenerationOptions } from "./chat-generation";
-import { Prompter } from "./prompter";
-import { ThinkingSplitter, thinkingTagsOf } from "./thinking";
+import { NamedFiles, type ClientFiles } from "../privacy/named-files";
+import { unlessGitIgnored } from "../privacy/policy";
+import { Screening } from "../privacy/screening";
+import type { ChatAnswer, ChatParams, Message, Progress } from "../protocol/chat";
+import type { Screened } from "../protocol/privacy";
+import { checkLength, checkQuestion } from "./limits";
 
 const SYSTEM_PROMPT =
   "You are a programming assistant in a code editor. Answer briefly, in Markdown, with code in fenced blocks.";
+/** Each question from a script or another extension is a chat of its own, and must not push out the panel's at once. */
+const CHATS_KEPT = 8;
 
-export interface ChatterOptions {
-  engine: Pick<Engine, "tokenize">;
-  info: ModelInfo;
-  modelName: string;
-  scheduler: Pick<Scheduler, "run">;
-  clock: Pick<Clock, "nowMs">;
-  contextTokens: number;
+export interface ChatCaller extends Caller {
+  files: ClientFiles;
 }
 
-/** An answer in the making. It outlives its engine process, so it can move between the card and the CPU. */
-export interface Reply {
-  readonly isFinished: boolean;
-  /** Writes until it has finished or `signal` aborts. */
-  advance(signal: AbortSignal): Promise<void>;
-  conclude(): ChatAnswer;
-}
-
-/** Answers conversations on one model. */
+/** Answers conversations. All text passes the privacy policy here, before any back end sees it. */
 export class Chatter {
-  private made?: Prompter;
+  private readonly endedChats: Retention;
 
-  constructor(private readonly options: ChatterOptions) {}
-
-  get contextTokens(): number {
-    return this.options.contextTokens;
+  constructor(
+    private readonly backend: Backend,
+    clock: Clock,
+  ) {
+    this.endedChats = new Retention(clock, CHATS_KEPT, (owners) => void backend.forget(owners));
   }
 
-  /** Made on first use: most completion models never chat. */
-  private get prompter(): Prompter {
-    return (this.made ??= new Prompter(this.options.engine, this.options.info));
-  }
-
-  async countTokens(text: string): Promise<number> {
-    return (await this.prompter.tokenizer.encodeText(text)).length;
-  }
-
-  async begin(params: ChatParams, settings: Settings, onDelta: (delta: Delta) => void): Promise<Reply> {
-    const { info, modelName, scheduler, clock, contextTokens } = this.options;
-    const { tokenizer } = this.prompter;
-    const thinking = thinksFor(params, settings);
-    const system = systemPromptOf(params, settings);
-    const promptTokensMax = contextTokens - answerTokensOf(settings, contextTokens);
-    const { messages, answerStart } = params;
-    const prompt = await this.prompter.build({ system, messages, thinking, answerStart }, promptTokensMax);
-
-    const tags = thinkingTagsOf(info.chat.template);
-    const room = contextTokens - prompt.tokens.length;
-    const thinkingTokens = thinking ? Math.min(settings["chat.thinkingTokens"], Math.floor(room / 2)) : 0;
-    const answer = new AnswerText(onDelta);
-    // Timed from pick to pick, so that neither the prompt nor a pause counts.
-    const writing = { picks: 0, ms: 0, lastPickMs: NaN };
-    const generation = new ChatGeneration({
-      prompt: prompt.tokens,
-      vocabulary: tokenizer.vocabulary,
-      endings: new Set(info.chat.endings),
-      splitter: new ThinkingSplitter(tags, prompt.text),
-      closeThinking: await tokenizer.encodeFragment(`\n${tags.close}\n\n`),
-      thinkingTokens,
-      lengthMax: prompt.tokens.length + Math.min(room, thinkingTokens + settings["chat.maxTokens"]),
-      sampling: samplingOf(settings),
-      nextSeed: () => randomInt(2 ** 31),
-      onDelta: (delta) => answer.add(delta),
-      onPick: () => {
-        const nowMs = clock.nowMs();
-        if (!Number.isNaN(writing.lastPickMs)) {
-          writing.picks++;
-          writing.ms += nowMs - writing.lastPickMs;
-        }
-        writing.lastPickMs = nowMs;
-      },
-    });
-
-    let usage: Usage | undefined;
-    return {
-      get isFinished() {
-        return generation.finished;
-      },
-      async advance(signal) {
-        writing.lastPickMs = NaN;
-        const latest = await scheduler.run({ generation, owner: chatOwnerOf(params), priority: "chat", signal });
-        if (!usage?.promptTokensComputed) usage = latest;
-      },
-      conclude() {
-        generation.end("stopped");
-        tokenizer.remember(generation.tokens);
-        const { generated, tokens, ending = "stopped" } = generation;
-        const { promptTokensComputed = 0, promptTokensReused = 0 } = usage ?? {};
-        const report = {
-          ...{ model: modelName, promptTokensComputed, promptTokensReused, tokensGenerated: generated },
-          tokensPerSecond: writing.ms > 0 ? (1000 * writing.picks) / writing.ms : 0,
-          ...{ tokensInContext: tokens.length, contextTokens },
-          ...{ messagesLeftOut: prompt.messagesLeftOut, shortened: prompt.shortened },
-        };
-        return { ...answer.written, ending, report };
-      },
+  async answer(
+    params: ChatParams,
+    caller: ChatCaller,
+    signal: AbortSignal,
+    onProgress: (progress: Progress) => void,
+  ): Promise<ChatAnswer> {
+    checkQuestion(params.messages);
+    const { settings, files } = caller;
+    const screening = new Screening(files, settings);
+    const { id, system, guidance, messages, thinking, answerStart } = await screening.request(params);
+    const usualSystemPrompt = (): string => {
+      const instructions = screening.masked(settings["chat.instructions"], "your instructions");
+      return [SYSTEM_PROMPT, guidance, instructions].filter(Boolean).join("\n\n").trim();
     };
+    const job = {
+      owner: `chat ${id}`,
+      system: system ?? usualSystemPrompt(),
+      messages,
+      // An answer that has begun is past its thinking.
+      thinking: !answerStart && (thinking ?? settings["chat.thinking"]),
+      answerStart,
+      signal,
+      onProgress,
+    };
+
+    this.endedChats.remove(job.owner);
+    try {
+      const answer = await this.backend.chat(job, caller);
+      const { withheld } = screening;
+      return withheld.length > 0 ? { ...answer, withheld } : answer;
+    } finally {
+      this.endedChats.add(job.owner);
+    }
   }
-}
 
-/** Names a conversation's state in the cache. */
-export function chatOwnerOf({ id }: ChatParams): string {
-  return `chat ${id}`;
-}
+  async countTokens(text: string, caller: ChatCaller): Promise<number> {
+    const { message } = await this.screen({ role: "user", text }, caller);
+    return this.backend.countTokens(message.text, caller);
+  }
 
-export function systemPromptOf({ system, guidance }: ChatParams, settings: Settings): string {
-  return system ?? [SYSTEM_PROMPT, guidance, settings["chat.instructions"]].filter(Boolean).join("\n\n").trim();
-}
+  /** The message as a model would get it. */
+  async screen(message: Message, { settings, files }: ChatCaller): Promise<Screened> {
+    checkLength(message);
+    const screening = new Screening(files, settings);
+    return { message: await screening.message(message), withheld: screening.withheld };
+  }
 
-/** An answer that has begun is past its thinking. */
-export function thinksFor({ thinking, answerStart }: ChatParams, settings: Settings): boolean {
-  return !answerStart && (thinking ?? settings["chat.thinking"]);
-}
+  /** Why the model must not see this document even if the user attaches it. */
+  async reasonNotToAttach(uri: string, text: string, { settings, files }: ChatCaller): Promise<string | undefined> {
+    return unlessGitIgnored(await new NamedFiles(files, settings).exclusionOf(uri, text))?.because;
+  }
 
-function samplingOf(settings: Settings): ChatGenerationOptions["sampling"] {
-  return {
-    temperature: settings["chat.temperature"],
-    topK: settings["chat.temperature"] === 0 ? 1 : settings["chat.topK"],
-    topP: settings["chat.topP"],
-    minP: settings["chat.minP"],
-    repeatPenalty: settings["chat.repeatPenalty"],
-  };
+  /** The user is probably about to ask. */
+  anticipate(caller: Caller): Promise<void> {
+    return this.backend.anticipate(caller);
+  }
 }

@@ -7,7 +7,7 @@ import {
   type Position,
 } from "vscode-languageserver-protocol";
 import { FILE_TOO_LARGE } from "../completion/declining";
-import { linesWithinLimits } from "../completion/document";
+import { linesWithinLimits } from "../workspace/document";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { Complete, type CompletionAnswer } from "../protocol/completion";
 import { MESSAGE_BYTES_MAX } from "../client/framing";

@@ -3,7 +3,7 @@ import { findCudaState, installCuda, removeCuda } from "../models/download/cuda"
 import { PilotlightError, problemOf } from "../base/errors";
 import { formatBytes } from "../base/bytes";
 import { createHome, findHome } from "../base/home";
-import { Configuration } from "../server/configuration";
+import { Configuration } from "../app/configuration";
 import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";
 import { describeKept } from "./kept-files";

@@ -10,12 +10,12 @@ import { isDiskFull, messageOf, type Problem, problemOf } from "../base/errors";
 import { formatBytes } from "../base/bytes";
 import { describeHolders } from "../client/wording";
 import { findHome, type Home } from "../base/home";
-import { type Backend, ROLES } from "../protocol/messages";
+import { type ComputeBackend, ROLES } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
 import { VERSION } from "../base/version";
 import { createCardReader } from "../residency/gpu/drivers";
 import type { CardReading } from "../residency/gpu/drivers/reading";
-import { Configuration } from "../server/configuration";
+import { Configuration } from "../app/configuration";
 import { explainFit } from "./fit";
 import { chatProblemOf, printTable, printWarnings, serverRowsOf } from "./output";
 import { checkServer } from "./server-check";
@@ -25,7 +25,7 @@ import { workerProgram } from "./worker-program";
 const PROBE_BYTES = 64 << 10;
 
 interface Probe {
-  backend: Backend;
+  backend: ComputeBackend;
   finding: string;
   problem?: Problem;
 }
@@ -123,7 +123,7 @@ function describeDevice({ description, busId, integrated, freeBytes, totalBytes 
   return `"${description}"${busId && ` at ${busId}`}${integrated ? ", integrated" : ""}, ${memory}`;
 }
 
-async function probe(backend: Backend, device: string): Promise<Probe> {
+async function probe(backend: ComputeBackend, device: string): Promise<Probe> {
   try {
     const program = { ...(await workerProgram()), log: console.error };
     const { devices, description } = await probeBackend(backend, program, {

@@ -1,30 +1,26 @@
 import {
   DidChangeConfigurationNotification,
-  DidChangeWorkspaceFoldersNotification,
-  type DidChangeWorkspaceFoldersParams,
-  type InitializeParams,
-  InitializeRequest,
   Message,
   type NotificationMessage,
   type RequestMessage,
   type ResponseMessage,
 } from "vscode-languageserver-protocol";
-import { type ClientOptions, EndLease, FocusChanged, Lend, LendIfMatching } from "../protocol/messages";
+import { EndLease, FocusChanged, Initialize, Lend, LendIfMatching } from "../protocol/messages";
 import { SetServerKeys } from "../protocol/team";
-import { ClientSettings } from "../server/client-settings";
-import { OpenDocuments } from "../server/documents";
-import { usableFormOf } from "../server/screen";
-import { foldersOf, WorkspaceFolders } from "../server/workspace-folders";
+import { ClientSettings } from "../settings/client-settings";
+import { OpenDocuments } from "../workspace/documents";
+import { foldersOf, WorkspaceFolders } from "../workspace/workspace-folders";
+import { serveDocuments } from "../lsp/documents";
+import { NotificationRouter } from "../lsp/notification-router";
+import { parseParams } from "../lsp/validation";
 
 /** Starts the id of a request that the client did not make, and whose answer it must not get. */
 const REPLAYED = "pilotlight-replayed-";
-/** Each of these replaces the last of its kind. */
-const STANDING = [FocusChanged.method, SetServerKeys.method];
 
 /** All that an LSP client has told the service and will not say again, kept for the service that follows an update. */
 export class LspState {
-  private readonly handlers = new Map<string, (params: never) => void>();
-  private readonly documents: OpenDocuments;
+  private readonly notifications = new NotificationRouter();
+  private readonly documents = new OpenDocuments();
   private readonly folders = new WorkspaceFolders();
   private readonly settings = new ClientSettings();
   private readonly latest = new Map<string, NotificationMessage>();
@@ -33,30 +29,23 @@ export class LspState {
   private initialize?: RequestMessage;
 
   constructor() {
-    const onNotification = ({ method }: { method: string }, handler: (params: never) => void): unknown =>
-      this.handlers.set(method, handler);
-    this.documents = new OpenDocuments({ onNotification }, () => undefined);
-    onNotification(DidChangeWorkspaceFoldersNotification, ({ event }: DidChangeWorkspaceFoldersParams) =>
-      this.folders.change(event),
-    );
-    onNotification(DidChangeConfigurationNotification, (params?: { settings?: unknown }) =>
-      this.settings.replace(params?.settings),
-    );
+    const { notifications, documents, folders } = this;
+    serveDocuments(notifications, { documents, folders });
+    notifications.on(DidChangeConfigurationNotification, ({ settings }) => this.settings.replace(settings));
+    notifications.on(EndLease, ({ id }) => this.leases.delete(id));
+    // Each of these replaces the last of its kind.
+    for (const { method } of [FocusChanged, SetServerKeys])
+      notifications.on({ method }, (params) => this.latest.set(method, { jsonrpc: "2.0", method, params }));
   }
 
-  noteSent(sent: Message): void {
-    const message = usableFormOf(sent);
-    if (Message.isRequest(message)) {
-      this.unanswered.set(message.id, message);
-      if (message.method === InitializeRequest.method) this.settings.replace(optionsOf(message)?.settings);
-      if (message.method === Lend.method || message.method === LendIfMatching.method)
-        this.leases.set(leaseIdOf(message), message);
-    } else if (Message.isNotification(message)) {
-      const { method, params } = message;
-      if (method === EndLease.method) this.leases.delete(leaseIdOf(message));
-      if (STANDING.includes(method)) this.latest.set(method, message);
-      this.handlers.get(method)?.(params as never);
-    }
+  noteSent(message: Message): void {
+    if (Message.isNotification(message)) this.notifications.dispatch(message.method, message.params);
+    if (!Message.isRequest(message)) return;
+    const { id, method, params } = message;
+    this.unanswered.set(id, message);
+    if (method === Lend.method || method === LendIfMatching.method) this.leases.set(leaseIdOf(message), message);
+    const initialize = method === Initialize.method ? parseParams(Initialize.method, params).params : undefined;
+    if (initialize) this.settings.replace(initialize.initializationOptions.settings);
   }
 
   /** Returns whether the message is for the client. */
@@ -72,9 +61,7 @@ export class LspState {
   replay(): { messages: Message[]; failed: RequestMessage[] } {
     const unanswered = [...this.unanswered.values()];
     const leases = [...this.leases.values()];
-    const failed = unanswered.filter(
-      (request) => request.method !== InitializeRequest.method && !leases.includes(request),
-    );
+    const failed = unanswered.filter((request) => request.method !== Initialize.method && !leases.includes(request));
     for (const { id } of failed) this.unanswered.delete(id);
 
     const again = (request: RequestMessage, index: number): RequestMessage => ({
@@ -83,7 +70,7 @@ export class LspState {
     });
     const initialize = this.initialize && {
       ...this.initialize,
-      params: { ...(this.initialize.params as InitializeParams), workspaceFolders: this.folders.all },
+      params: { ...this.initialize.params, workspaceFolders: this.folders.all },
     };
     const granted = leases.filter((request) => !unanswered.includes(request));
     const messages = [
@@ -99,16 +86,13 @@ export class LspState {
   private noteAnswer(request: RequestMessage, { error, result }: ResponseMessage): void {
     if (this.leases.get(leaseIdOf(request)) === request && (error || result === false))
       this.leases.delete(leaseIdOf(request));
-    if (request.method !== InitializeRequest.method || error) return;
+    if (request.method !== Initialize.method || error) return;
     this.initialize = request;
-    this.folders.change({ added: foldersOf(request.params as InitializeParams), removed: [] });
+    const { params } = parseParams(Initialize.method, request.params);
+    if (params) this.folders.change({ added: foldersOf(params), removed: [] });
   }
 }
 
 function leaseIdOf({ params }: { params?: unknown }): unknown {
   return (params as { id?: unknown } | null | undefined)?.id;
-}
-
-function optionsOf({ params }: RequestMessage): ClientOptions | null | undefined {
-  return (params as { initializationOptions?: ClientOptions | null } | null | undefined)?.initializationOptions;
 }

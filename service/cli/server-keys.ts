@@ -1,6 +1,7 @@
 import type { MessageConnection } from "vscode-languageserver-protocol";
 import { PilotlightError } from "../base/errors";
-import { KEY_SHAPE, KEY_VARIABLE, originOf, type ServerKeys, SetServerKeys } from "../protocol/team";
+import { KEY_SHAPE } from "../protocol/limits";
+import { KEY_VARIABLE, originOf, type ServerKeys, SetServerKeys } from "../protocol/team";
 
 /** The variable holds ADDRESS=KEY pairs. A bare key would go to whichever server the settings named next. */
 export function serverKeysOf(env: NodeJS.ProcessEnv): ServerKeys | undefined {

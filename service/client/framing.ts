@@ -4,11 +4,11 @@ import {
   ErrorCodes,
   type Message,
   type NotificationMessage,
-  NotificationType,
   type ResponseMessage,
 } from "vscode-languageserver-protocol";
 import { PilotlightError, problemOf } from "../base/errors";
 import { isPastDocumentLimits } from "../protocol/limits";
+import { DocumentTooLarge } from "../protocol/messages";
 
 /** VS Code shares no document over 50 MiB with an extension. */
 export const MESSAGE_BYTES_MAX = 64 << 20;
@@ -20,9 +20,6 @@ const END_BYTES = 4096;
 const HEADER_END = "\r\n\r\n";
 const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE, LETTER_N, LETTER_R, LETTER_U] = Buffer.from('"\\,[{nru');
 const DOCUMENT_METHOD = /"method":\s*"textDocument\\?\/did(?:Open|Change)"/;
-
-/** Takes the place of a document's text that is past the limits, so that nobody pays for parsing it. */
-export const DocumentTooLarge = new NotificationType<{ uri: string }>("pilotlight/documentTooLarge");
 
 /** `refusal` is for the sender. `message` is for the receiver, and `body` is it as JSON. */
 export interface Frame {

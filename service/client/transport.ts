@@ -9,7 +9,6 @@ import {
   ErrorCodes,
   type Message,
   type MessageConnection,
-  type MessageStrategy,
 } from "vscode-languageserver-protocol/node";
 import { PilotlightError } from "../base/errors";
 import { framed, FrameReader, refusalOf } from "./framing";
@@ -20,17 +19,13 @@ const LINGER_MS = 2000;
 export interface RpcOptions {
   /** An end that leaves more than this unread is hung up on. */
   unreadBytesMax?: number;
-  /** Sees each message before its handler does. */
-  screen?: (reply: (message: Message) => void) => MessageStrategy;
 }
 
 /** Pending requests fail when the socket closes. */
-export function rpcOver(socket: Duplex, { unreadBytesMax = Infinity, screen }: RpcOptions = {}): MessageConnection {
+export function rpcOver(socket: Duplex, { unreadBytesMax = Infinity }: RpcOptions = {}): MessageConnection {
   const writer = new Writer(socket, unreadBytesMax);
   const reply = (message: Message): void => void writer.write(message);
-  const connection = createMessageConnection(new Reader(socket, reply), writer, undefined, {
-    messageStrategy: screen?.(reply),
-  });
+  const connection = createMessageConnection(new Reader(socket, reply), writer);
   connection.onClose(() => connection.dispose());
   return connection;
 }

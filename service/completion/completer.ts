@@ -1,37 +1,18 @@
-import { Mutex } from "async-mutex";
 import { LRUCache } from "lru-cache";
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
-import type { Engine } from "../engine/engine";
-import type { CompletionReport, Declined, Layout, PromptRecord } from "../protocol/completion";
-import type { Clock } from "../base/clock";
+import type { Backend, CompletionModel, CompletionOutput } from "../backends/backend";
+import { hasCode, messageOf } from "../base/errors";
+import type { CompletionReport, Declined, PromptRecord } from "../protocol/completion";
 import type { Usage } from "../scheduling/generation";
-import type { Scheduler } from "../scheduling/scheduler";
-import type { Source } from "./context/ranking";
-import { EXTRA_PICKS_MAX, HealedGeneration } from "./healed-generation";
-import { readBack } from "./prompt-record";
-import {
-  buildPrompt,
-  DOCUMENTS_REMEMBERED,
-  forgetOwner,
-  type LastSuggestion,
-  layoutOf,
-  mayQuoteAll,
-  memoryKeyOf,
-  pathsOf,
-  promptsFor,
-  type Reader,
-  restOf,
-  snippetsFor,
-} from "./prompting";
+import type { ContextFile } from "./context/ranking";
+import { DocumentMemory } from "./document-memory";
+import { pathsOf, snippetsFor } from "./prompting";
 import type { CompletionRequest } from "./request";
-import { Shown } from "./shown";
-import { type Stage, Stages } from "./stages";
-import { isComplete, isStranded, itemOf, reasonWithheld, suggestionOf } from "./suggestion";
+import { itemOf, reasonWithheld, suggestionOf } from "./suggestion";
 
-/** A suggestion, its sequel, and the few keys between accepting the one and wanting the other. */
-const GENERATIONS_REMEMBERED = 4;
+const DOCUMENTS_REMEMBERED = 256;
 
-export interface Completion extends Pick<CompletionReport, "layout" | "typedThrough" | "withheld"> {
+export interface Completion extends Pick<CompletionReport, "layout" | "typedThrough" | "withheld" | "server"> {
   items: InlineCompletionItem[];
   usage: Usage;
   /** Both are absent if the model was not asked. */
@@ -39,206 +20,135 @@ export interface Completion extends Pick<CompletionReport, "layout" | "typedThro
   record?: () => PromptRecord;
 }
 
-export interface CompleterParts extends Reader {
-  engine: Pick<Engine, "pickAgain">;
-  scheduler: Pick<Scheduler, "run">;
-  clock: Pick<Clock, "nowMs">;
-}
-
-/** A generation, and the sequence that it runs in. */
-interface Begun {
-  generation: HealedGeneration;
-  owner: string;
-}
-
-/** Every part checks itself against the text, so none needs telling of an edit. */
-interface DocumentMemory {
-  layout: Layout;
-  stages: Stages;
-  /** A layout remembers its last prompt, so an overtaken one must not be built after its successor. */
-  building: Mutex;
-  /** The latest first. */
-  generations: HealedGeneration[];
-  last?: LastSuggestion & { source: Begun; sequel?: HealedGeneration };
-}
-
-/** Turns requests into suggestions on one model. */
+/** Turns requests into suggestions: it builds the prompt, asks the back end, and filters what that wrote. */
 export class Completer {
-  private readonly documents = new LRUCache<string, DocumentMemory>({ max: DOCUMENTS_REMEMBERED });
+  /** A memory holds one model's tokens, so a document has one for each model, which goes when that model does. */
+  private readonly documents = new LRUCache<string, WeakMap<CompletionModel, DocumentMemory>>({
+    max: DOCUMENTS_REMEMBERED,
+  });
 
-  constructor(private readonly parts: CompleterParts) {}
+  constructor(private readonly backend: Pick<Backend, "acquire" | "acquireIfAwake" | "hasFallbackFor" | "forget">) {}
 
   /** Resolves to undefined if `signal` cancels it first. */
   async complete(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
-    const { scheduler, tokenizer, clock, contextTokens } = this.parts;
-    if (signal.aborted) return undefined;
-    const memory = await this.checkedMemoryOf(request);
-    const { layout } = memory;
-    const rest = restOf(memory.last, request);
+    try {
+      return await this.attempt(request, signal).catch((error: unknown) => {
+        // Another model needs a prompt in its own tokens, so everything is done again.
+        if (this.backend.hasFallbackFor(error, request)) return this.attempt(request, signal);
+        throw error;
+      });
+    } catch (error) {
+      if (hasCode(error, "lent")) return { code: "lent", reason: messageOf(error) };
+      throw error;
+    }
+  }
+
+  /** Computes what will probably be asked next: the line after a suggestion that is showing here, or else this request. */
+  async prefetch(request: CompletionRequest, cancel: AbortSignal): Promise<void> {
+    using hold = this.backend.acquireIfAwake(request);
+    if (!hold) return;
+    const signal = AbortSignal.any([cancel, hold.interruption]);
+    const memory = await this.memoryOf(request, hold.model);
+    const { lookahead } = memory.writer;
+    if (!lookahead || signal.aborted) return;
+    if (memory.restOfLastSuggestion(request)) {
+      // The classic layout puts accepted text before the suffix, so nothing computed after it could be used.
+      if (memory.layout !== "classic") await lookahead.prefetchNextLine(signal);
+      return;
+    }
+    const job = await memory.jobFor(request, signal);
+    if (job && !("reason" in job)) await lookahead.prefetch(job);
+  }
+
+  /**
+   * Chooses what the prompt should quote from `files`, and computes that prompt before any key depends on it.
+   * Returns the paths then in use. It wakes the model only if a client awaits it.
+   */
+  async refreshContext(
+    request: CompletionRequest,
+    files: readonly ContextFile[],
+    { signal: cancel, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
+  ): Promise<string[]> {
+    using hold = isAwaited ? await this.backend.acquire(request) : this.backend.acquireIfAwake(request);
+    if (!hold) return [];
+    const signal = AbortSignal.any([cancel, hold.interruption]);
+    const memory = await this.memoryOf(request, hold.model);
+    const { contexts, writer } = memory;
+    const next = contexts.prepare(await snippetsFor(request, hold.model, contexts.intended, files));
+    if (next && !writer.lookahead) contexts.promote(next);
+    else if (next) {
+      const job = await memory.jobFor(request, signal, next);
+      const isComputed = job && !("reason" in job) && (await writer.lookahead?.prefill(job, { isAwaited }));
+      if (isComputed && !signal.aborted) contexts.promote(next);
+    }
+    return pathsOf(contexts.active.snippets);
+  }
+
+  /** Drops all that is remembered and cached for these documents. */
+  forget(owners: string[]): Promise<void> {
+    for (const key of [...this.documents.keys()]) {
+      const [owner] = JSON.parse(key) as [string];
+      if (owners.includes(owner)) this.documents.delete(key);
+    }
+    return this.backend.forget(owners);
+  }
+
+  private async attempt(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
+    using hold = await this.backend.acquire(request, signal);
+    if (!hold || signal.aborted) return undefined;
+    const memory = await this.memoryOf(request, hold.model);
+
+    const rest = memory.restOfLastSuggestion(request);
     if (rest) {
-      const promptTokensReused = memory.last?.source.generation.promptLength ?? 0;
-      const usage = { promptTokensComputed: 0, promptTokensReused, tokensGenerated: 0 };
-      return { items: [itemOf(rest, request)], layout, usage, typedThrough: true };
+      const usage = { promptTokensComputed: 0, promptTokensReused: rest.promptTokens, tokensGenerated: 0 };
+      const items = [itemOf(rest.suggestion, request)];
+      return { items, usage, typedThrough: true, layout: memory.layout, server: hold.model.serverUrl };
     }
 
-    let firstTokenAtMs: number | undefined;
-    const begun = await this.resume(memory, request, () => (firstTokenAtMs = clock.nowMs()));
-    if (!begun) {
-      const reason = `The text at the cursor needs more than the ${contextTokens} tokens of "engine.contextTokens".`;
-      return { code: "too-large", reason };
-    }
-    const { generation } = begun;
-    const usage = await scheduler.run({ ...begun, priority: "completion", signal });
-    if (!generation.finished) return undefined;
+    const job = await memory.jobFor(request, signal);
+    if (!job || "reason" in job) return job;
+    const output = await memory.writer.write(job);
+    return output && this.offer(output, request, memory, hold.model);
+  }
 
-    const alternatives = request.isManual ? await this.explore(generation, request, signal) : [];
-    const suggestions = [generation, ...alternatives].flatMap(
-      (each) => suggestionOf(each, request, tokenizer.vocabulary.markerTexts) ?? [],
+  /** Filters the raw output into suggestions, and remembers the first in case the user types along with it. */
+  private offer(
+    { best, alternatives, usage, promptTokens, firstTokenAtMs, readBack }: CompletionOutput,
+    request: CompletionRequest,
+    memory: DocumentMemory,
+    { tokenizer, serverUrl }: CompletionModel,
+  ): Completion {
+    const { layout } = memory;
+    const suggestions = [best, ...alternatives].flatMap(
+      (written) => suggestionOf(written, request, tokenizer.vocabulary.markerTexts) ?? [],
     );
     const distinct = [...new Map(suggestions.map((each) => [each.text, each])).values()];
-    const { settings } = request;
-    memory.last = distinct[0] && { shown: new Shown(request.excerpt, distinct[0]), settings, source: begun };
+    memory.noteShown(request, distinct[0], promptTokens);
     return {
       items: distinct.map((each) => itemOf(each, request)),
       layout,
       usage,
       firstTokenAtMs,
-      withheld: distinct.length > 0 ? undefined : reasonWithheld(generation),
-      record: () => ({
-        path: request.name.path,
-        layout,
-        ...readBack(generation, usage.promptTokensReused, tokenizer.vocabulary),
-      }),
+      server: serverUrl,
+      withheld: distinct.length > 0 ? undefined : reasonWithheld(best),
+      record: () => ({ path: request.name.path, layout, ...readBack() }),
     };
   }
 
-  /** Computes what will probably be asked next: the sequel of a suggestion that is showing here, or else this one. */
-  async prefetch(request: CompletionRequest, signal: AbortSignal): Promise<void> {
-    const memory = await this.checkedMemoryOf(request);
-    if (signal.aborted) return;
-    const begun = await (restOf(memory.last, request) ? this.beginSequel(memory) : this.resume(memory, request));
-    if (begun) await this.parts.scheduler.run({ ...begun, priority: "prefetch", isExpected: true, signal });
-  }
-
-  /** Computes the prompt with better snippets, if `sources` have any, in a second sequence. Returns the paths then in use. */
-  async refreshContext(
-    request: CompletionRequest,
-    sources: readonly Source[],
-    { signal, isAwaited }: { signal: AbortSignal; isAwaited: boolean },
-  ): Promise<string[]> {
-    const { tokenizer, scheduler } = this.parts;
-    const { stages } = await this.checkedMemoryOf(request);
-    const countTokens = async (text: string): Promise<number> => (await tokenizer.encode(text)).length;
-    const snippets = await snippetsFor(request, this.parts, { inUse: stages.intended, sources }, countTokens);
-    const stage = stages.prepare(snippets);
-    const begun = stage && (await this.begin(stage, request, 1));
-    if (begun) {
-      await scheduler.run({ ...begun, priority: "prefetch", isAwaited, signal });
-      if (begun.generation.finished && !signal.aborted) stages.promote(stage);
-    }
-    return pathsOf(stages.active.snippets);
-  }
-
-  forget(owner: string): void {
-    forgetOwner(this.documents, owner);
-  }
-
-  /** Begins a generation at the cursor, and takes it as far as earlier ones have been. */
-  private resume(
-    memory: DocumentMemory,
-    request: CompletionRequest,
-    onFirstToken?: () => void,
-  ): Promise<Begun | undefined> {
-    return memory.building.runExclusive(async () => {
-      const begun = await this.begin(
-        memory.stages.active,
-        request,
-        request.settings["completion.maxTokens"],
-        onFirstToken,
-      );
-      if (begun) await this.remember(begun.generation, memory);
-      return begun;
-    });
-  }
-
-  private async beginSequel(memory: DocumentMemory): Promise<Begun | undefined> {
-    const { last, layout, building } = memory;
-    // There the accepted text goes before the suffix, so nothing that follows the suggestion could be used.
-    if (!last || layout === "classic") return undefined;
-    const { generation, owner } = last.source;
-    if (last.sequel?.finished) return undefined;
-    const sequel = (last.sequel = generation.sequel(this.parts.contextTokens));
-    await building.runExclusive(() => this.remember(sequel, memory));
-    return { generation: sequel, owner };
-  }
-
-  private async remember(generation: HealedGeneration, memory: DocumentMemory): Promise<void> {
-    await generation.recall(memory.generations, this.parts.engine);
-    const others = memory.generations.filter((earlier) => !generation.supersedes(earlier));
-    memory.generations = [generation, ...others].slice(0, GENERATIONS_REMEMBERED);
-  }
-
-  /** Undefined if the prompt leaves no room for output. */
-  private async begin(
-    stage: Stage,
-    request: CompletionRequest,
-    maxTokens: number,
-    onFirstToken?: () => void,
-  ): Promise<Begun | undefined> {
-    const { vocabulary } = this.parts.tokenizer;
-    const { excerpt, settings, isManual } = request;
-    const built = await buildPrompt(stage.prompts, excerpt);
-    const room = this.parts.contextTokens - built.tokens.length - built.word.length - EXTRA_PICKS_MAX;
-    if (room < 1) return undefined;
-    const generation = new HealedGeneration({
-      prompt: settings["completion.healWords"]
-        ? built
-        : { ...built, tokens: [...built.tokens, ...built.word], word: [] },
-      vocabulary,
-      maxTokens: Math.min(maxTokens, room),
-      // Someone who asks wants the best guess, however poor.
-      minConfidence: isManual ? 0 : settings["completion.minConfidence"],
-      isComplete: (output) => isComplete(output, request, vocabulary.markerTexts),
-      isStranded: (output) => isStranded(output, request, vocabulary.markerTexts),
-      onFirstToken,
-    });
-    return { generation, owner: `${stage.owner} at ${built.windowId ?? 0}` };
-  }
-
-  /** Each branch has a sequence of its own, which takes the prompt's blocks from the first by sharing. */
-  private async explore(
-    first: HealedGeneration,
-    { owner, settings }: CompletionRequest,
-    signal: AbortSignal,
-  ): Promise<HealedGeneration[]> {
-    const branches = first.branches(settings["completion.alternatives"]);
-    await Promise.all(
-      branches.map((generation, index) =>
-        this.parts.scheduler.run({ generation, owner: `${owner} branch ${index}`, priority: "completion", signal }),
-      ),
-    );
-    return branches.filter(({ finished }) => finished);
-  }
-
-  private async checkedMemoryOf(request: CompletionRequest): Promise<DocumentMemory> {
-    const memory = this.memoryOf(request);
-    if (!(await mayQuoteAll(request, memory.stages.active.snippets))) {
-      memory.stages.dropSnippets();
-      memory.last = undefined;
-      memory.generations = [];
-    }
-    return memory;
-  }
-
-  private memoryOf(request: CompletionRequest): DocumentMemory {
-    const key = memoryKeyOf(request, this.parts);
-    const memory = this.documents.get(key) ?? {
-      layout: layoutOf(request, this.parts),
-      stages: new Stages(request.owner, promptsFor(request, this.parts)),
-      building: new Mutex(),
-      generations: [],
-    };
-    this.documents.set(key, memory);
+  private async memoryOf(request: CompletionRequest, model: CompletionModel): Promise<DocumentMemory> {
+    // Requests that agree in all of these can share prompts and snippets.
+    const { owner, name, workspace, settings } = request;
+    const key = JSON.stringify([
+      owner,
+      name,
+      workspace,
+      settings["completion.layout"],
+      settings["completion.projectTokens"],
+    ]);
+    const byModel = this.documents.get(key) ?? new WeakMap<CompletionModel, DocumentMemory>();
+    const memory = byModel.get(model) ?? new DocumentMemory(request, model);
+    this.documents.set(key, byModel.set(model, memory));
+    await memory.dropBarredSnippets(request);
     return memory;
   }
 }

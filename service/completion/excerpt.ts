@@ -1,6 +1,6 @@
 import { Text } from "@codemirror/state";
 import type { Position } from "vscode-languageserver-protocol";
-import type { Document } from "./document";
+import type { Cells, Document } from "../workspace/document";
 
 /** A longer line is minified code or data. */
 export const LINE_CHARACTERS_MAX = 2000;
@@ -8,12 +8,6 @@ export const LINE_CHARACTERS_MAX = 2000;
 const ABOVE_CHARACTERS_MAX = 12_000;
 const BELOW_CHARACTERS_MAX = 4000;
 const CELL_GAP = Text.of(["", "", ""]);
-
-/** A notebook's other code cells, which the model reads as one file with the cursor's. */
-export interface Cells {
-  above: Document[];
-  below: Document[];
-}
 
 /** The text around a cursor, with LF line endings. */
 export interface Excerpt {

@@ -1,12 +1,11 @@
 // The last check on a suggestion: accepting it leaves the file no more broken than it was.
+import type { Ending } from "../backends/backend";
 import { indentationOf } from "../syntax/indentation";
 import type { Insertion } from "../syntax/insertion-point";
 import type { Opened } from "../syntax/lexer";
 import { mergeClosers } from "./closers";
 import { isBlank, stepsOut, type CursorContext } from "./filters/filter";
-import { withoutLastLetters } from "./word";
-
-export type Ending = "natural" | "limit" | "doubt";
+import { withoutLastLetters } from "../syntax/words";
 
 /** Each try may cost a parse. */
 const CUTS_MAX = 24;

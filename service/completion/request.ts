@@ -1,16 +1,19 @@
 import type { Position, Range, SelectedCompletionInfo } from "vscode-languageserver-protocol";
+import type { Caller } from "../backends/backend";
 import type { Exclusion } from "../privacy/policy";
 import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
 import { InsertionPoint } from "../syntax/insertion-point";
 import type { Syntax } from "../syntax/parsers";
 import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
-import type { Document } from "./document";
-import { type Cells, type Excerpt, excerptAt, isOnlyIndentation } from "./excerpt";
-import type { FileName } from "./layouts/prompt";
+import type { Cells, Document } from "../workspace/document";
+import type { FileName } from "../workspace/workspace-folders";
+import { type Excerpt, excerptAt, isOnlyIndentation } from "./excerpt";
 import { maskedExcerpt } from "./masking";
 
+/** A cursor, and all that is known at it. */
 export interface Place {
+  /** The client's number. */
   client: number;
   document: Document;
   cells?: Cells;
@@ -20,7 +23,7 @@ export interface Place {
   name: FileName;
   /** The URI of the workspace folder that holds the document. */
   workspace?: string;
-  /** The privacy policy's word on the document. */
+  /** Set if the privacy policy keeps the document from the model. */
   exclusion: Exclusion | undefined;
   /** Whether the model may still see another document. */
   mayQuote: (uri: string, settings: Settings) => Promise<boolean>;
@@ -31,7 +34,8 @@ export interface Place {
   selected?: SelectedCompletionInfo;
 }
 
-export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "mayQuote" | "isManual" | "formatting"> {
+export interface CompletionRequest
+  extends Caller, Pick<Place, "name" | "workspace" | "mayQuote" | "isManual" | "formatting"> {
   /** One document in one window. Each keeps its own prompt and state. */
   owner: string;
   uri: string;
@@ -40,7 +44,6 @@ export interface CompletionRequest extends Pick<Place, "name" | "workspace" | "m
   /** An edit that the excerpt already includes, and that the suggestion must begin with. */
   assumed: { range: Range; text: string };
   documentContains: (text: string) => boolean;
-  settings: Settings;
 }
 
 export function ownerOf(client: number, uri: string): string {
@@ -48,7 +51,7 @@ export function ownerOf(client: number, uri: string): string {
 }
 
 /** Decides, without the engine, whether to ask at all, and copies what asking needs. */
-export function prepareRequest(place: Place, settings: Settings): CompletionRequest | Declined {
+export function prepareRequest(place: Place, { settings, keys }: Caller): CompletionRequest | Declined {
   const { client, document, name, workspace, mayQuote, isManual, formatting, selected } = place;
   const { position, selectionEnd = position } = place;
   const declined = reasonAgainstDocument(place, settings) ?? reasonAgainstLines(document, [position, selectionEnd]);
@@ -64,7 +67,15 @@ export function prepareRequest(place: Place, settings: Settings): CompletionRequ
   return {
     owner: ownerOf(client, document.uri),
     uri: document.uri,
-    ...{ name, workspace, mayQuote, isManual, formatting, settings, excerpt, assumed },
+    name,
+    workspace,
+    mayQuote,
+    isManual,
+    formatting,
+    settings,
+    keys,
+    excerpt,
+    assumed,
     point: pointAt(place, unmasked),
     documentContains: (needle) => {
       if (!searched.has(needle)) searched.set(needle, document.contains(needle));

@@ -1,14 +1,14 @@
 // From a model's output to what the editor is sent.
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
+import type { Written } from "../backends/backend";
 import type { CompletionReport } from "../protocol/completion";
 import { MASK } from "../protocol/privacy";
 import { isOnlyIndentation } from "./excerpt";
 import { applyFilters } from "./filters";
 import { isBlank, stepsOut, type CursorContext } from "./filters/filter";
-import { type Ending, repair } from "./repair";
+import { repair } from "./repair";
 import type { CompletionRequest } from "./request";
 import type { Suggestion } from "./shown";
-import { withoutLastLetters } from "./word";
 
 /** A shorter remnant of a doubtful suggestion saves no key. */
 const REMNANT_CHARACTERS_MIN = 2;
@@ -16,42 +16,17 @@ const REMNANT_CHARACTERS_MIN = 2;
 /** Output may end in the middle of one. */
 const MASK_START = MASK.slice(0, MASK.indexOf("_"));
 
-export interface Written {
-  output: string;
-  ending?: Ending;
-}
-
 /** Whether more output could no longer change the suggestion. */
 export function isComplete(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
   return applyFilters(output, "open", surroundingsOf(request, markerTexts)).state === "ended";
 }
 
-export interface Doubt {
-  /** Of the output with the next token. */
-  probability: number;
-  minConfidence: number;
-  /** Whether stopping before that token would leave something, but nothing sound. */
-  isStranded: () => boolean;
-}
-
-/** Output that is stranded goes on, down to the square of the threshold. */
-export function stopsInDoubt({ probability, minConfidence, isStranded }: Doubt): boolean {
-  return probability < minConfidence && (probability < minConfidence ** 2 || !isStranded());
-}
-
+/** Whether output that ended here would hold some text, but none that could be offered. */
 export function isStranded(output: string, request: CompletionRequest, markerTexts: readonly string[]): boolean {
   const { text } = applyFilters(output, "cut-off", surroundingsOf(request, markerTexts));
   return (
     text.trim().length >= REMNANT_CHARACTERS_MIN && !suggestionOf({ output, ending: "doubt" }, request, markerTexts)
   );
-}
-
-/** Output that ends at a doubted token, cut back so that it ends between words. */
-export function cutBefore(doubted: string, output: string): string {
-  // The line feed shows that the line before it is whole.
-  if (doubted.startsWith("\n")) return `${output}\n`;
-  // Beyond ASCII anything counts as a letter, since a token may hold only part of one.
-  return /^[\w\P{ASCII}]/u.test(doubted) ? withoutLastLetters(output) : output;
 }
 
 export function suggestionOf(

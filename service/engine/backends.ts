@@ -2,19 +2,24 @@ import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { messageOf, PilotlightError } from "../base/errors";
 import { findHome, type Home } from "../base/home";
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import type { Device } from "./engine";
 import { EngineProcess, type WorkerProgram } from "./engine-process";
 import { LLAMA_PACKAGE_VERSION } from "./llama-release";
 import { checkNotOwnNode, explainOldLibraries } from "./runtime";
 
-export const BACKENDS_BY_PREFERENCE: readonly Backend[] =
+export const BACKENDS_BY_PREFERENCE: readonly ComputeBackend[] =
   process.platform === "darwin" ? ["metal", "cpu"] : ["cuda", "vulkan", "cpu"];
 
-const TITLES: Record<Backend, string> = { cuda: "CUDA", vulkan: "Vulkan", metal: "Metal", cpu: "The CPU back end" };
+const TITLES: Record<ComputeBackend, string> = {
+  cuda: "CUDA",
+  vulkan: "Vulkan",
+  metal: "Metal",
+  cpu: "The CPU back end",
+};
 
 /** The variable through which a back end is shown only some cards. */
-export const VISIBLE_CARDS: Partial<Record<Backend, string>> = {
+export const VISIBLE_CARDS: Partial<Record<ComputeBackend, string>> = {
   cuda: "CUDA_VISIBLE_DEVICES",
   vulkan: "GGML_VK_VISIBLE_DEVICES",
 };
@@ -68,13 +73,13 @@ export function cudaLibraryIn(home: Home): string {
 }
 
 /** CMake names a loadable module .so on macOS too. */
-function libraryNameOf(backend: Backend): string {
+function libraryNameOf(backend: ComputeBackend): string {
   return process.platform === "win32" ? `ggml-${backend}.dll` : `libggml-${backend}.so`;
 }
 
 /** Starts an engine process on one back end. A process to each attempt means that a failed driver leaves no trace. */
 export async function openBackend(
-  backend: Backend,
+  backend: ComputeBackend,
   program: WorkerProgram,
   { visibleCards, library, provesItselfOn }: OpenOptions = {},
 ): Promise<OpenBackend> {
@@ -128,7 +133,7 @@ function variantOf(cpuLibrary: string): string {
   return /ggml-cpu-(.+)\.\w+$/.exec(basename(cpuLibrary))?.[1] ?? "generic";
 }
 
-function unavailable(backend: Backend, reason: string): PilotlightError {
+function unavailable(backend: ComputeBackend, reason: string): PilotlightError {
   return new PilotlightError("backend-unavailable", {
     problem: `${TITLES[backend]} is not available: ${reason}.`,
     remedy:

@@ -1,27 +1,27 @@
 // From a model file and a choice of back end to an engine that has proved it can compute.
 import { availableMemory } from "node:process";
 import { hasCode } from "../base/errors";
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import { BACKENDS_BY_PREFERENCE, isSoftware, openBackend } from "./backends";
 import type { ContextOptions, Device, EngineControl, ModelInfo } from "./engine";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError, isModelFault } from "./explain";
 import { offloadOf } from "./fit";
 import { Kernels } from "./kernels";
-import { type EngineTarget, type Neighbour, type Placement, stepTokensOn, wantedContext } from "./placement";
+import { type EngineTarget, type GpuBudget, type Placement, stepTokensOn, wantedContext } from "./placement";
 import { occupyLargestContext } from "./pool-size";
 import { checkAllocation, isElectron } from "./runtime";
 import { openPlacedProcess, placeOn, placeOnCpu } from "./placed-process";
 import { withoutSmallSteps } from "./software-device";
 import type { StatePipe } from "./state-pipe";
 
-export interface LaunchOrder {
+export interface LaunchRequest {
   target: EngineTarget;
   /** Run on the CPU, in place of a card that cannot be used just now. */
   standsIn: boolean;
   /** An ended engine with the same target. What it found out is not found out again. */
   predecessor?: RunningEngine;
-  neighbour?: Neighbour;
+  budget?: GpuBudget;
 }
 
 export interface RunningEngine {
@@ -30,7 +30,7 @@ export interface RunningEngine {
   states: Pick<StatePipe, "take" | "give">;
   info: ModelInfo;
   context: ContextOptions;
-  backend: Backend;
+  backend: ComputeBackend;
   devices: Device[];
   /** Both are undefined on the CPU. */
   placement?: Placement;
@@ -44,9 +44,9 @@ export interface RunningEngine {
   stop(): Promise<void>;
 }
 
-export function launchEngine(order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
-  const wanted = order.standsIn ? "cpu" : (order.predecessor?.usual?.backend ?? order.target.backend);
-  return onFirstThatWorks(wanted, (backend) => launchOn(backend, order, program));
+export function launchEngine(request: LaunchRequest, program: WorkerProgram): Promise<RunningEngine> {
+  const wanted = request.standsIn ? "cpu" : (request.predecessor?.usual?.backend ?? request.target.backend);
+  return onFirstThatWorks(wanted, (backend) => launchOn(backend, request, program));
 }
 
 /** Where a launch would put the model now. No weights are read. */
@@ -64,7 +64,10 @@ export function planLaunch(target: EngineTarget, program: WorkerProgram): Promis
 }
 
 /** With `auto`, the CPU is chosen only where there is no GPU. A GPU that fails is an error, for the caller to weigh. */
-export async function onFirstThatWorks<T>(wanted: Backend | "auto", use: (backend: Backend) => Promise<T>): Promise<T> {
+export async function onFirstThatWorks<T>(
+  wanted: ComputeBackend | "auto",
+  use: (backend: ComputeBackend) => Promise<T>,
+): Promise<T> {
   if (wanted !== "auto") return use(wanted);
   const failures: unknown[] = [];
   for (const backend of BACKENDS_BY_PREFERENCE.filter((candidate) => candidate !== "cpu")) {
@@ -79,10 +82,14 @@ export async function onFirstThatWorks<T>(wanted: Backend | "auto", use: (backen
   return use("cpu");
 }
 
-async function launchOn(backend: Backend, order: LaunchOrder, program: WorkerProgram): Promise<RunningEngine> {
-  const { target, standsIn, predecessor, neighbour } = order;
+async function launchOn(
+  backend: ComputeBackend,
+  request: LaunchRequest,
+  program: WorkerProgram,
+): Promise<RunningEngine> {
+  const { target, standsIn, predecessor, budget } = request;
   const earlier = predecessor?.usual?.placement;
-  const { opened, planned } = await openPlacedProcess(backend, { target, earlier, neighbour }, program);
+  const { opened, planned } = await openPlacedProcess(backend, { target, earlier, budget }, program);
   const { process } = opened;
   const isOnSoftware = planned?.devices.some(isSoftware) ?? false;
   const engine = process.calls;
@@ -93,7 +100,7 @@ async function launchOn(backend: Backend, order: LaunchOrder, program: WorkerPro
     const devices = planned?.devices ?? [];
     await engine.loadModel(target.model.path, offloadOf(planned ?? { devices, layers: 0 }), target.draft?.path);
     const info = predecessor?.info ?? (await engine.describe());
-    const context = await occupy(engine, info, planned, order);
+    const context = await occupy(engine, info, planned, request);
     const placement = planned && { ...planned, context };
     return {
       ...{ target, info, context, backend, devices, placement, standsIn },
@@ -117,7 +124,7 @@ async function occupy(
   engine: EngineControl,
   { kind }: ModelInfo,
   planned: Placement | undefined,
-  { target, standsIn, predecessor }: LaunchOrder,
+  { target, standsIn, predecessor }: LaunchRequest,
 ): Promise<ContextOptions> {
   const known = standsIn ? predecessor?.context : predecessor?.usual?.context;
   if (known) {

@@ -1,6 +1,6 @@
 // Merely listing a CUDA card makes a lasting context on it, and Vulkan keeps its host buffers with the first card that
 // it sees. So cards are compared in one process, and the engine is another that is shown only its own.
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import { identityOf, listDevices, type OpenBackend, openBackend, VISIBLE_CARDS } from "./backends";
 import type { Device } from "./engine";
 import type { WorkerProgram } from "./engine-process";
@@ -12,7 +12,7 @@ export function positionOf({ name }: Device): number {
 
 /** The value of the back end's variable that shows just these devices, in their order. They come from a full listing. */
 export async function selectorFor(
-  backend: Backend,
+  backend: ComputeBackend,
   devices: Device[],
   list: (selector: string) => Promise<Device[]>,
   env: NodeJS.ProcessEnv = process.env,
@@ -32,7 +32,7 @@ export async function selectorFor(
 
 /** An engine process that sees just `devices`, which have new names there. */
 export async function openOnly(
-  backend: Backend,
+  backend: ComputeBackend,
   devices: Device[],
   program: WorkerProgram,
 ): Promise<{ opened: OpenBackend; selector: string; devices: Device[] }> {

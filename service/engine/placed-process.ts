@@ -1,18 +1,18 @@
 // Asks real engine processes where a model should go, and leaves one open there.
 import { availableMemory } from "node:process";
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import { bestFirst, identityOf, type OpenBackend, openBackend } from "./backends";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError } from "./explain";
 import { type Estimator, offloadOf, withDraft } from "./fit";
 import { openOnly } from "./own-cards";
-import { type EngineTarget, type Neighbour, place, type Placement, wantedContext } from "./placement";
+import { type EngineTarget, type GpuBudget, place, type Placement, wantedContext } from "./placement";
 
 export interface PlacementRequest {
   target: EngineTarget;
   /** Where this target last ran. */
   earlier?: Placement;
-  neighbour?: Neighbour;
+  budget?: GpuBudget;
 }
 
 function estimatorFor({ model, draft }: EngineTarget, { process: { calls } }: OpenBackend): Estimator {
@@ -22,11 +22,11 @@ function estimatorFor({ model, draft }: EngineTarget, { process: { calls } }: Op
   };
 }
 
-export function placeOn(opened: OpenBackend, { target, earlier, neighbour }: PlacementRequest): Promise<Placement> {
+export function placeOn(opened: OpenBackend, { target, earlier, budget }: PlacementRequest): Promise<Placement> {
   const site = {
     listDevices: async () => bestFirst(await opened.process.calls.listGpus()),
     estimator: estimatorFor(target, opened),
-    neighbour,
+    budget,
   };
   return place(target, site, earlier);
 }
@@ -38,7 +38,7 @@ export interface PlacedProcess {
 }
 
 export async function openPlacedProcess(
-  backend: Backend,
+  backend: ComputeBackend,
   request: PlacementRequest,
   program: WorkerProgram,
 ): Promise<PlacedProcess> {

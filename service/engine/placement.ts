@@ -2,10 +2,10 @@
 import { totalmem } from "node:os";
 import { PilotlightError } from "../base/errors";
 import { formatBytes } from "../base/bytes";
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import { findNamed, identityOf, isSoftware } from "./backends";
 import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";
-import { type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
+import { budgetedBytes, type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
 import { defaultThreads } from "./threads";
 
 /** The most in one step, which sizes the compute buffers. Larger batches gain little, and on Mesa's software device only more shaders. */
@@ -22,7 +22,7 @@ export interface EngineTarget {
   model: { name: string; path: string; bytes: number; /** Changes whenever the file does. */ identity: string };
   /** A small model with the same vocabulary, which guesses ahead. */
   draft?: EngineTarget["model"];
-  backend: Backend | "auto";
+  backend: ComputeBackend | "auto";
   /** A card's name or bus address. Empty for the best. */
   device: string;
   /** 0 follows the CPU quota. */
@@ -36,12 +36,13 @@ export interface EngineTarget {
   splitsAcrossGpus: boolean;
 }
 
-/** The other loaded model. */
-export interface Neighbour {
-  /** What it holds of the budget now. */
-  budgetedBytes(): number;
-  /** Moves it to the host with its state, unless it is at work. Resolves to whether that freed anything. */
-  evictIfIdle(): Promise<boolean>;
+/** One model's view of the GPU memory budget that all models share. */
+export interface GpuBudget {
+  heldByOthers(): number;
+  /** Moves the least recently used idle model to the host, with its state. Resolves to whether there was one. */
+  evictIdleModel(): Promise<boolean>;
+  /** Counts this much against the other models until this one has woken. */
+  reserve(bytes: number): void;
 }
 
 export interface Placement extends Fit {
@@ -51,11 +52,11 @@ export interface Placement extends Fit {
   selector?: string;
 }
 
-export interface Site {
+export interface Hardware {
   /** Best first, with their free memory as of now. */
   listDevices: () => Promise<Device[]>;
   estimator: Estimator;
-  neighbour?: Neighbour;
+  budget?: GpuBudget;
 }
 
 export function machineMemoryBytes(): number {
@@ -100,13 +101,31 @@ export function chooseCardSets(target: Pick<EngineTarget, "device" | "splitsAcro
 }
 
 /** `earlier` is where this target last ran. Its context is kept, so that the state saved from it can return. */
-export async function place(target: EngineTarget, site: Site, earlier?: Placement): Promise<Placement> {
-  const { neighbour } = site;
-  const estimator = memoised(site.estimator);
-  const found = await site.listDevices();
+export async function place(target: EngineTarget, hardware: Hardware, earlier?: Placement): Promise<Placement> {
+  const { budget } = hardware;
+  const estimator = memoised(hardware.estimator);
+  for (;;) {
+    const heldBytes = budget?.heldByOthers() ?? 0;
+    const placement = await fitBeside(heldBytes, target, { ...hardware, estimator }, earlier);
+    // Estimates take time, in which another model may have reserved the same room.
+    if (!placement || (budget?.heldByOthers() ?? 0) > heldBytes) continue;
+    budget?.reserve(budgetedBytes(placement));
+    return placement;
+  }
+}
+
+/** `heldBytes` is what other models have of the budget. Undefined if one of them was evicted, so that there is more room. */
+async function fitBeside(
+  heldBytes: number,
+  target: EngineTarget,
+  hardware: Hardware,
+  earlier?: Placement,
+): Promise<Placement | undefined> {
+  const { budget, estimator } = hardware;
+  const found = await hardware.listDevices();
   const cardSets = chooseCardSets(target, found);
   const [devices = []] = cardSets;
-  const budgetBytes = budgetOf(target, devices) - (neighbour?.budgetedBytes() ?? 0);
+  const budgetBytes = budgetOf(target, devices) - heldBytes;
   const roomBytes = Math.min(
     budgetBytes,
     (cardSets.at(-1) ?? []).reduce((sum, { freeBytes }) => sum + freeBytes, 0),
@@ -122,9 +141,7 @@ export async function place(target: EngineTarget, site: Site, earlier?: Placemen
     earlier?.context ??
     wantedContext(target, devices, (await estimator(offload, wantedContext(target, devices, "dense"))).kind);
   const whole: Fit = { devices, layers: target.gpuLayers, context, estimate: await estimator(offload, context) };
-  if (!isWithin(whole, budgetBytes) && (await neighbour?.evictIfIdle())) {
-    return place(target, { ...site, estimator }, earlier);
-  }
+  if (!isWithin(whole, budgetBytes) && (await budget?.evictIdleModel())) return undefined;
 
   const mayShrinkContext = !earlier;
   const mayQuantiseKv = mayShrinkContext && target.kvType === "auto" && context.flashAttention;

@@ -1,4 +1,4 @@
-// Apart from the messages, so that a client can send those without loading a validator.
+// Chat's part of schemas.ts. Stored chats are checked against it too.
 import * as z from "zod";
 import { MESSAGE_CHARACTERS_MAX } from "./limits";
 

@@ -1,7 +1,7 @@
 // Chat's messages. docs/protocol.md describes them for other clients.
-import { NotificationType, RequestType } from "vscode-languageserver-protocol";
-import type { ChatParams, ChatReport } from "./chat-schemas";
-import type { Problem } from "../base/errors";
+import { NotificationType } from "vscode-languageserver-protocol";
+import type { ChatReport } from "./chat-schemas";
+import { request } from "./declare";
 
 export type { Attachment, ChatParams, ChatReport, Message } from "./chat-schemas";
 
@@ -28,6 +28,6 @@ export interface ChatAnswer extends Delta {
 }
 
 /** A cancelled request still gets its answer, with what was written by then. */
-export const Chat = new RequestType<ChatParams, ChatAnswer, Problem>("pilotlight/chat");
+export const Chat = request("pilotlight/chat").returning<ChatAnswer>();
 export const ChatProgress = new NotificationType<Progress & { id: string }>("pilotlight/chatProgress");
-export const CountTokens = new RequestType<{ text: string }, number, Problem>("pilotlight/countTokens");
+export const CountTokens = request("pilotlight/countTokens").returning<number>();

@@ -1,12 +1,11 @@
 import {
   type InlineCompletionList,
-  type InlineCompletionParams,
   type Position,
   RequestType,
-  RequestType0,
   type TextDocumentPositionParams,
 } from "vscode-languageserver-protocol";
-import type { Problem } from "../base/errors";
+import { request, requestWithoutParams } from "./declare";
+import type { Params } from "./schemas";
 
 export type Layout = "anchored" | "classic" | "plain";
 
@@ -15,10 +14,7 @@ export interface Formatting {
   tabSize: number;
 }
 
-export interface CompletionParams extends InlineCompletionParams {
-  /** How the editor indents this document. */
-  formatting?: Formatting;
-}
+export type CompletionParams = Params<"textDocument/inlineCompletion">;
 
 export interface CompletionReport {
   layout: Layout;
@@ -62,17 +58,15 @@ export interface PromptRecord {
   parts: PromptPart[];
 }
 
-export const Complete = new RequestType<CompletionParams, CompletionAnswer, Problem>("textDocument/inlineCompletion");
-export const GetLastPrompt = new RequestType0<PromptRecord | null, Problem>("pilotlight/lastPrompt");
+export const Complete = request("textDocument/inlineCompletion").returning<CompletionAnswer>();
+export const GetLastPrompt = requestWithoutParams("pilotlight/lastPrompt").returning<PromptRecord | null>();
 /** Does at once what a pause does. Answers with the paths of the files that the prompt then quotes. */
-export const RefreshContext = new RequestType<TextDocumentPositionParams, string[], Problem>(
-  "pilotlight/refreshContext",
-);
+export const RefreshContext = request("pilotlight/refreshContext").returning<string[]>();
 /** How long the completion model's present engine has spent inside llama.cpp, for measuring what the rest costs. */
-export const GetEngineTime = new RequestType0<{ milliseconds: number }, Problem>("pilotlight/engineTime");
+export const GetEngineTime = requestWithoutParams("pilotlight/engineTime").returning<{ milliseconds: number }>();
 
 /** What rules out suggestions in an open document, or with none in all of them. It fails if a setting is bad. */
-export const GetStanding = new RequestType<{ uri?: string }, Declined | null, Problem>("pilotlight/standing");
+export const GetStanding = request("pilotlight/standing").returning<Declined | null>();
 
 // The service asks these of a client.
 /** Where the names near a position are defined. The client opens those documents before it answers. */

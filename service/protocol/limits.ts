@@ -3,6 +3,15 @@
 /** Of one message with its attachments. The largest contexts hold about a million. */
 export const MESSAGE_CHARACTERS_MAX = 4_000_000;
 
+/** An API key is what fits in an HTTP header. */
+export const KEY_SHAPE = /^[!-~]{1,8192}$/;
+
+/**
+ * `merge` finds a block's place. `replace` puts it in the selection's. `fix` does so unless the block is only a part of
+ * the selection. `insert` puts it at the cursor.
+ */
+export const APPLY_MODES = ["merge", "replace", "fix", "insert"] as const;
+
 /** A line costs more than its characters do, so each has a limit. */
 export const DOCUMENT_CHARACTERS_MAX = 20_000_000;
 export const DOCUMENT_LINES_MAX = 1_000_000;

@@ -1,25 +1,24 @@
-// The messages beyond standard LSP, apart from those of completion and chat.
+// The messages for status, residency and settings. schemas.ts has their parameters.
 // docs/protocol.md describes them for other clients.
 import {
   ErrorCodes,
+  type InitializeResult,
   LSPErrorCodes,
-  type Position,
   NotificationType,
-  RequestType,
-  RequestType0,
   ResponseError,
 } from "vscode-languageserver-protocol";
 import { PilotlightError, type Problem, problemOf } from "../base/errors";
+import { notification, request, requestWithoutParams } from "./declare";
+import { type Role, ROLES } from "./roles";
 import type { ServerStatus } from "./team";
+import type { Tier } from "./tiers";
 
-export type Backend = "cuda" | "vulkan" | "metal" | "cpu";
+export { type Role, ROLES } from "./roles";
+export type { ClientOptions } from "./schemas";
+export { SLEEP_TIERS, type SleepTier, type Tier } from "./tiers";
 
-export const ROLES = ["completion", "chat"] as const;
-export type Role = (typeof ROLES)[number];
-
-export const SLEEP_TIERS = ["weights-evicted", "evicted", "released"] as const;
-export type SleepTier = (typeof SLEEP_TIERS)[number];
-export type Tier = "resident" | SleepTier;
+/** What llama.cpp computes on. */
+export type ComputeBackend = "cuda" | "vulkan" | "metal" | "cpu";
 
 export interface MemoryUse {
   deviceBytes: { weights: number; kv: number; compute: number };
@@ -50,7 +49,7 @@ export interface RoleStatus {
   state: "no-model" | "loading" | "ready" | "asleep" | "error";
   tier: Tier;
   enginePid: number | null;
-  backend: Backend | null;
+  backend: ComputeBackend | null;
   device: string | null;
   /** How it was fitted to the card, in words. */
   fit: string | null;
@@ -80,58 +79,42 @@ export function serverUrlsOf({ roles }: Status): string[] {
   return ROLES.flatMap((role) => roles[role].server?.url ?? []);
 }
 
-export interface ClientOptions {
-  /** The client's own settings, keyed as in settings.json or nested at the dots. */
-  settings?: Record<string, unknown>;
-  /** Whether to send `pilotlight/statusChanged`. */
-  watchStatus?: boolean;
-  /** Whether the client answers `pilotlight/definitions`, and the requests for remote files. */
-  sharesProject?: boolean;
-}
+export const Initialize = request("initialize").returning<InitializeResult>();
+export const Shutdown = requestWithoutParams("shutdown").returning<null>();
+/** Takes the place of a document's text that is past the limits, so that nobody pays for parsing it. */
+export const DocumentTooLarge = notification("pilotlight/documentTooLarge");
 
-export const Hello = new RequestType0<{ version: string; pid: number }, Problem>("pilotlight/hello");
-export const GetStatus = new RequestType0<Status, Problem>("pilotlight/status");
-export const Sleep = new RequestType<{ tier?: SleepTier }, Status, Problem>("pilotlight/sleep");
-export const Wake = new RequestType0<Status, Problem>("pilotlight/wake");
+export const Hello = requestWithoutParams("pilotlight/hello").returning<{ version: string; pid: number }>();
+export const GetStatus = requestWithoutParams("pilotlight/status").returning<Status>();
+export const Sleep = request("pilotlight/sleep").returning<Status>();
+export const Wake = requestWithoutParams("pilotlight/wake").returning<Status>();
 /** Tries at once whatever has failed: each team server, with no code, and each model. */
-export const TryAgain = new RequestType0<Status, Problem>("pilotlight/tryAgain");
-export const LoadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/loadModel");
+export const TryAgain = requestWithoutParams("pilotlight/tryAgain").returning<Status>();
+export const LoadModel = request("pilotlight/loadModel").returning<Status>();
 /** Unlike sleep, it frees the host's memory too, and cached prompts with it. */
-export const UnloadModel = new RequestType<{ role: Role }, Status, Problem>("pilotlight/unloadModel");
-export const Stop = new RequestType0<null, Problem>("pilotlight/stop");
+export const UnloadModel = request("pilotlight/unloadModel").returning<Status>();
+export const Stop = requestWithoutParams("pilotlight/stop").returning<null>();
 export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
 
-export const FocusChanged = new NotificationType<{ focused: boolean }>("pilotlight/focusChanged");
+export const FocusChanged = notification("pilotlight/focusChanged");
 /** The user is probably about to type, in this open document if one is named, or else to chat. */
-export const Intent = new NotificationType<{
-  uri?: string;
-  position?: Position;
-  /** Set if the text from `position` up to here is selected, so that a key would replace it. */
-  selectionEnd?: Position;
-  role?: Role;
-}>("pilotlight/intent");
+export const Intent = notification("pilotlight/intent");
 
 // A lease has an id of its client's choosing, and ends at the latest with that client's connection.
 /** Answers once the card is free. */
-export const Lend = new RequestType<{ id: string; name: string }, null, Problem>("pilotlight/lend");
+export const Lend = request("pilotlight/lend").returning<null>();
 /** The same, if the command line matches `idle.lendTo`. Answers whether it did. */
-export const LendIfMatching = new RequestType<{ id: string; commandLine: string }, boolean, Problem>(
-  "pilotlight/lendIfMatching",
-);
-export const EndLease = new NotificationType<{ id: string }>("pilotlight/endLease");
-export const LendUntilResumed = new RequestType0<Status, Problem>("pilotlight/lendUntilResumed");
-export const Resume = new RequestType0<Status, Problem>("pilotlight/resume");
+export const LendIfMatching = request("pilotlight/lendIfMatching").returning<boolean>();
+export const EndLease = notification("pilotlight/endLease");
+export const LendUntilResumed = requestWithoutParams("pilotlight/lendUntilResumed").returning<Status>();
+export const Resume = requestWithoutParams("pilotlight/resume").returning<Status>();
 /** Unlike `Resume`, it also ends the leases of commands that still run. */
-export const ResumeAll = new RequestType0<Status, Problem>("pilotlight/resumeAll");
+export const ResumeAll = requestWithoutParams("pilotlight/resumeAll").returning<Status>();
 /** From our own command, for a lease that outlasts the connection. Answers whether the service can tell when it ends. */
-export const TakeTicket = new RequestType<{ ticket: string }, boolean, Problem>("pilotlight/takeTicket");
+export const TakeTicket = request("pilotlight/takeTicket").returning<boolean>();
 
 /** Writes shared keys to settings.json. A null value removes its key. */
-export const WriteSettings = new RequestType<
-  { values: Record<string, unknown>; onlyIfAbsent?: boolean },
-  null,
-  Problem
->("pilotlight/writeSettings");
+export const WriteSettings = request("pilotlight/writeSettings").returning<null>();
 
 export type SettingValues = Record<string, unknown>;
 
@@ -157,11 +140,7 @@ export interface Reconciliation {
 }
 
 /** For an editor with a settings page of its own. `editor` has what the user has set there, unless its file is broken. */
-export const ReconcileSettings = new RequestType<
-  { editor: SettingValues; agreed: SettingValues; mayHaveLostKeys?: boolean },
-  Reconciliation,
-  Problem
->("pilotlight/reconcileSettings");
+export const ReconcileSettings = request("pilotlight/reconcileSettings").returning<Reconciliation>();
 /** To a client that has reconciled: settings.json may have changed. */
 export const SettingsChanged = new NotificationType<Record<string, never>>("pilotlight/settingsChanged");
 

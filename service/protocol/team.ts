@@ -1,10 +1,8 @@
 // What clients know of a team server. docs/team-server.md describes it.
-import { NotificationType } from "vscode-languageserver-protocol";
 import type { Problem } from "../base/errors";
+import { notification } from "./declare";
 
 export const KEY_VARIABLE = "PILOTLIGHT_SERVER_KEY";
-/** What fits in a header. */
-export const KEY_SHAPE = /^[!-~]{1,8192}$/;
 /** Until a server tells its own. A llama-server router does not, for a model that it has not loaded. */
 export const ASSUMED_CONTEXT_TOKENS = 4096;
 
@@ -25,7 +23,7 @@ export interface ServerStatus {
 export type ServerKeys = Readonly<Record<string, string>>;
 
 /** Replaces this client's keys. No other client's requests use them. */
-export const SetServerKeys = new NotificationType<{ keys: ServerKeys }>("pilotlight/serverKeys");
+export const SetServerKeys = notification("pilotlight/serverKeys");
 
 export function originOf(url: string): string {
   return new URL(url).origin;

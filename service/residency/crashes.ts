@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { EngineTarget } from "../engine/placement";
 import { PilotlightError } from "../base/errors";
-import type { Backend } from "../protocol/messages";
+import type { ComputeBackend } from "../protocol/messages";
 import type { Clock } from "../base/clock";
 
 const CRASHES_BEFORE_REST = 3;
@@ -9,7 +9,7 @@ const CRASHES_BEFORE_REST = 3;
 const CALM_MS = 300_000;
 /** While a GPU's back end rests another serves. While the CPU's does, none can, so its rests are shorter. */
 const REST_MS = { gpu: { first: 60_000, longest: 1_800_000 }, cpu: { first: 5000, longest: 300_000 } };
-const TITLES: Record<Backend, string> = { cuda: "CUDA", vulkan: "Vulkan", metal: "Metal", cpu: "the CPU" };
+const TITLES: Record<ComputeBackend, string> = { cuda: "CUDA", vulkan: "Vulkan", metal: "Metal", cpu: "the CPU" };
 
 interface History {
   count: number;
@@ -19,7 +19,7 @@ interface History {
 
 /** Which back ends keep crashing under one target. Each such rests, for twice as long after every further crash. */
 export class Crashes {
-  private readonly histories = new Map<Backend, History>();
+  private readonly histories = new Map<ComputeBackend, History>();
   private target?: EngineTarget;
 
   constructor(private readonly clock: Pick<Clock, "nowMs">) {}
@@ -33,13 +33,13 @@ export class Crashes {
     return `The engine keeps crashing on ${TITLES[first]}, so ${measure}. Run \`pilotlight doctor\`, and see service.log.`;
   }
 
-  note(target: EngineTarget, backend: Backend): void {
+  note(target: EngineTarget, backend: ComputeBackend): void {
     this.follow(target);
     this.record(backend, this.countOf(backend) + 1);
   }
 
   /** For a detour that turns out not to exist. */
-  ruleOut(target: EngineTarget, backend: Backend): void {
+  ruleOut(target: EngineTarget, backend: ComputeBackend): void {
     this.follow(target);
     this.record(backend, Math.max(CRASHES_BEFORE_REST, this.countOf(backend) + 1));
   }
@@ -49,7 +49,7 @@ export class Crashes {
   }
 
   /** The back end to use in place of the target's own, while that rests. One that the user chose gives way only to the CPU. */
-  detourFor(target: EngineTarget): Backend | undefined {
+  detourFor(target: EngineTarget): ComputeBackend | undefined {
     this.follow(target);
     if (this.isResting("vulkan") || this.isResting("metal")) return "cpu";
     if (!this.isResting("cuda")) return undefined;
@@ -73,18 +73,18 @@ export class Crashes {
     this.target = target;
   }
 
-  private record(backend: Backend, count: number): void {
+  private record(backend: ComputeBackend, count: number): void {
     const { first, longest } = REST_MS[backend === "cpu" ? "cpu" : "gpu"];
     const restMs = count < CRASHES_BEFORE_REST ? 0 : Math.min(longest, first * 2 ** (count - CRASHES_BEFORE_REST));
     this.histories.set(backend, { count, restsUntilMs: this.clock.nowMs() + restMs });
   }
 
-  private countOf(backend: Backend): number {
+  private countOf(backend: ComputeBackend): number {
     const history = this.histories.get(backend);
     return history && this.clock.nowMs() < history.restsUntilMs + CALM_MS ? history.count : 0;
   }
 
-  private isResting(backend: Backend): boolean {
+  private isResting(backend: ComputeBackend): boolean {
     return this.clock.nowMs() < (this.histories.get(backend)?.restsUntilMs ?? -Infinity);
   }
 }

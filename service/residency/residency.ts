@@ -1,18 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
-import { isBackendFault, isModelFault } from "../engine/explain";
-import type { LaunchOrder, RunningEngine } from "../engine/launch";
-import type { EngineTarget, Neighbour } from "../engine/placement";
 import { hasCode, PilotlightError } from "../base/errors";
 import { describeHolders } from "../client/wording";
+import { isBackendFault, isModelFault } from "../engine/explain";
+import type { LaunchRequest, RunningEngine } from "../engine/launch";
+import type { EngineTarget, GpuBudget } from "../engine/placement";
 import type { SleepTier } from "../protocol/messages";
-import type { Card } from "./gpu/card";
+import type { Activity } from "./activity";
 import { Crashes } from "./crashes";
-import { type IdleConditions, type IdleSettings, nextSleep } from "./idle-policy";
+import type { Card } from "./gpu/card";
+import { type IdleSettings, nextSleep } from "./idle-policy";
+import { type BudgetMember, type MemoryBudget, reserveRoomToWake } from "./memory-budget";
 import { keepsWeightsInRam, movesToCpu } from "./memory-policy";
-import { budgetedBytesAt, hasRoomToWake } from "./room";
 import { TierMachine, type TierMachineOptions } from "./tier-machine";
-import type { Occupant, Resident, TierState } from "./tiers";
+import type { PooledModel, Resident, TierState } from "./tiers";
 
 /** Someone who waits for the card goes before requests that wait for the model. */
 const URGENT = 1;
@@ -22,58 +23,72 @@ const LEAVE_WITHIN_MS = 20_000;
 /** Why work is asked to end: the model is going to sleep or away, or only between the card and the CPU. */
 export type Interruption = "ending" | "moving";
 
-type Work<T, R> = (occupant: T, interruption: AbortSignal) => Promise<R>;
+/** The use of a model, which does not move until this is disposed. */
+export interface Hold<Model> extends Disposable {
+  model: Model;
+  /** Aborts, with an `Interruption` as its reason, when the model waits to move. Long work should then end. */
+  interruption: AbortSignal;
+}
 
-export interface ResidencyOptions<T, Target> extends Pick<
-  TierMachineOptions<T, Target>,
-  "clock" | "launch" | "moveIn"
+export interface ResidencyOptions<Model, Target> extends Pick<
+  TierMachineOptions<Model, Target>,
+  "clock" | "launch" | "createModel"
 > {
   card: Card;
-  neighbour: Neighbour;
-  settings: IdleSettings;
+  budget: MemoryBudget;
+  activity: Pick<Activity, "isOnBattery" | "unfocusedSinceMs">;
+  settings: () => IdleSettings;
   availableHostBytes: () => number;
   onChange: () => void;
 }
 
-/** Decides when the model moves, and where to. Moves take turns, and wait for work in flight. */
-export class Residency<T extends Occupant, Target extends EngineTarget = EngineTarget> implements Neighbour {
+/** Decides when one model moves, and where to. Moves happen one at a time, and wait until nobody holds the model. */
+export class Residency<Model extends PooledModel, Target extends EngineTarget = EngineTarget> implements BudgetMember {
   readonly crashes: Crashes;
+  /** The end of the last request, or the last sign that one was coming. */
+  lastUsedMs = 0;
 
-  private readonly tiers: TierMachine<T, Target>;
-  private readonly turns = new Mutex();
-  private readonly work = new Set<Promise<unknown>>();
-  private readonly chores = new Set<Promise<unknown>>();
+  private readonly tiers: TierMachine<Model, Target>;
+  private readonly lock = new Mutex();
+  private readonly gpuBudget: GpuBudget;
+  /** A promise for the end of each hold. Only `work` keeps the model awake. */
+  private readonly work = new Set<Promise<void>>();
+  private readonly backgroundWork = new Set<Promise<void>>();
   private interruption = new AbortController();
-  private conditions: IdleConditions;
   private idleTimer?: Disposable;
   private waking = false;
   private failure?: { target: EngineTarget; error: unknown };
   private replacedPath?: string;
 
-  constructor(private readonly options: ResidencyOptions<T, Target>) {
-    this.conditions = { settings: options.settings, idleSinceMs: 0, isOnBattery: false };
+  constructor(private readonly options: ResidencyOptions<Model, Target>) {
+    this.gpuBudget = options.budget.gpuBudgetFor(this);
     this.crashes = new Crashes(options.clock);
     this.tiers = new TierMachine({
       ...options,
-      launch: (order) => this.launch({ ...order, neighbour: options.neighbour }),
+      launch: (request) => this.launch({ ...request, budget: this.gpuBudget }),
       keepsHostCopy: ({ running, memory }) =>
-        keepsWeightsInRam(this.conditions.settings, running.devices, memory, options.availableHostBytes()),
+        keepsWeightsInRam(options.settings(), running.devices, memory, options.availableHostBytes()),
       onLoss: ({ target, backend }, error) => {
         if (isBackendFault(error)) {
           this.crashes.note(target, backend);
           this.failure = { target, error };
         }
-        this.settle();
+        this.announceTier();
       },
     });
   }
 
-  get state(): TierState<T> {
+  get state(): TierState<Model> {
     return this.tiers.state;
   }
 
   get isWaking(): boolean {
     return this.waking;
+  }
+
+  /** Whether it has no state, and nothing is waiting to give it any. */
+  get isUnused(): boolean {
+    return !this.state.instance && !this.lock.isLocked();
   }
 
   /** The model file, if it changed under its engine. This stands until the new engine first sleeps. */
@@ -86,61 +101,57 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     return isDeepStrictEqual(this.failure?.target, target) ? this.failure?.error : undefined;
   }
 
-  /**
-   * Runs `job` with `target` resident, and keeps it so until the job ends. A load that has begun is never cancelled.
-   * A long job should end when its signal aborts, with an `Interruption` as the reason.
-   */
-  async use<R>(target: Target, job: Work<T, R>, signal?: AbortSignal): Promise<R | undefined> {
+  /** Makes `target` resident and holds it there. Undefined if `signal` aborts first, but a load is never cancelled. */
+  acquire(target: Target, signal?: AbortSignal): Promise<Hold<Model> | undefined> {
     const failureBefore = this.failure;
-    const { result } = await this.turns.runExclusive(async () => {
-      if (signal?.aborted) return {};
+    return this.lock.runExclusive(async () => {
+      if (signal?.aborted) return undefined;
       // Requests that waited on a failed load share its error rather than each loading again.
       const error = this.failureOf(target);
       if (error instanceof Error && (this.failure !== failureBefore || isModelFault(error))) throw error;
       await this.prepare(target);
-      const resident = await this.reachResident(target);
-      return { result: this.track(this.runOn(resident, job).finally(() => this.warmUp())) };
+      return this.hold(await this.reachResident(target), this.work, () => {
+        this.noteUse();
+        this.warmUp();
+      });
     });
-    return result;
   }
 
-  /** Runs `chore` only if the model is at rest on its usual device. It neither wakes the model nor keeps it awake. */
-  async useIfAwake<R>(chore: Work<T, R>): Promise<R | undefined> {
+  /** Undefined unless the model is at rest on its usual device. It neither wakes the model nor keeps it awake. */
+  acquireIfAwake(): Hold<Model> | undefined {
     const { state } = this;
-    if (state.tier !== "resident" || state.running.standsIn || this.turns.isLocked()) return undefined;
-    const outcome = this.runOn(state, chore);
-    this.chores.add(outcome);
-    return outcome.finally(() => this.chores.delete(outcome));
+    if (state.tier !== "resident" || state.running.standsIn || this.lock.isLocked()) return undefined;
+    return this.hold(state, this.backgroundWork);
   }
 
-  /** Lets the occupant retire state, wherever it is. An awake model keeps the buffers to use again. */
-  tidy(retire: (occupant: T) => void): Promise<void> {
-    return this.turns.runExclusive(async () => {
-      const { tier, tenancy } = this.state;
-      if (!tenancy) return;
-      retire(tenancy.occupant);
+  /** Lets the model drop cached state, in whichever tier it is. An awake one keeps the buffers to use again. */
+  tidy(dropState: (model: Model) => void): Promise<void> {
+    return this.lock.runExclusive(async () => {
+      const { tier, instance } = this.state;
+      if (!instance) return;
+      dropState(instance.model);
       // An engine that has died is dealt with where its end is heard.
-      if (tier !== "resident") await tenancy.occupant.dropSpares().catch(() => undefined);
+      if (tier !== "resident") await instance.model.dropSpares().catch(() => undefined);
     });
   }
 
   /** The user is probably about to type. Wakes if that costs nobody anything. A failure shows in the status. */
   async anticipate(target: Target): Promise<void> {
-    if (this.state.tier === "resident") this.touch();
-    if (this.conditions.isOnBattery) return;
-    await this.turns.runExclusive(async () => {
+    if (this.state.tier === "resident") this.noteUse();
+    if (this.options.activity.isOnBattery) return;
+    await this.lock.runExclusive(async () => {
       if (this.failureOf(target)) return;
       await this.prepare(target);
       if (this.options.card.isLent) return;
       await this.reachResident(target).catch(() => undefined);
-      this.touch();
+      this.noteUse();
     });
     this.warmUp();
   }
 
   /** Goes down to `tier`, if not already there or lower. */
   sleep(tier: SleepTier): Promise<void> {
-    return this.turns.runExclusive(() => this.descend(tier, "ending"));
+    return this.lock.runExclusive(() => this.descend(tier, "ending"));
   }
 
   /** Resolves once nothing of ours is on the card. A CPU that stands in for it carries on. */
@@ -149,20 +160,16 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     using _deadline = this.options.clock.after(LEAVE_WITHIN_MS, () => {
       if (this.state.tier !== "released" && !isStandingIn()) void this.halt();
     });
-    await this.turns.runExclusive(async () => {
+    await this.lock.runExclusive(async () => {
       if (!isStandingIn()) await this.descend("released");
     }, URGENT);
   }
 
-  budgetedBytes(): number {
-    return budgetedBytesAt(this.state);
-  }
-
-  /** Never waits for a turn, so two models that each want the other's room cannot block each other. */
+  /** Never waits for the lock, so two models that each want the other's room cannot block each other. */
   async evictIfIdle(): Promise<boolean> {
     const { state } = this;
     const isOnCard = (state.tier === "resident" || state.tier === "weights-evicted") && state.running.backend !== "cpu";
-    if (!isOnCard || this.turns.isLocked() || this.work.size > 0) return false;
+    if (!isOnCard || this.lock.isLocked() || this.work.size > 0) return false;
     await this.sleep("evicted");
     return true;
   }
@@ -170,32 +177,61 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   /** Ends the engine now, failing any work in flight. */
   async halt(): Promise<void> {
     await this.tiers.discard();
-    this.settle();
+    this.announceTier();
   }
 
   /** Drops an engine and state that belong to anything but `target`, so that a replaced model does not keep the card. */
   retainOnly(target: EngineTarget | undefined): Promise<void> {
-    return this.turns.runExclusive(() => this.discardUnless(target));
+    return this.lock.runExclusive(() => this.discardUnless(target));
   }
 
-  updateConditions(change: Partial<IdleConditions>): void {
-    this.conditions = { ...this.conditions, ...change };
-    this.armIdleTimer();
+  /** Sets the timer for the next tier down. Call it when the settings or the user's activity have changed. */
+  scheduleSleep(): void {
+    const { clock, settings, activity } = this.options;
+    const { isOnBattery, unfocusedSinceMs } = activity;
+    this.idleTimer?.[Symbol.dispose]();
+    this.idleTimer = undefined;
+    const conditions = { settings: settings(), idleSinceMs: this.lastUsedMs, unfocusedSinceMs, isOnBattery };
+    const next = nextSleep(this.state.tier, conditions);
+    if (!next) return;
+    const timer = clock.after(next.atMs - clock.nowMs(), () => {
+      void this.lock.runExclusive(async () => {
+        // Anything that happened while this waited for the lock has set another timer.
+        if (this.idleTimer === timer && this.work.size === 0) await this.descend(next.tier);
+      });
+    });
+    this.idleTimer = timer;
+  }
+
+  private hold(
+    { running, instance: { model } }: Resident<Model>,
+    holds: Set<Promise<void>>,
+    onEnd?: () => void,
+  ): Hold<Model> {
+    let markEnded = (): void => undefined;
+    const ended = new Promise<void>((resolve) => (markEnded = resolve));
+    holds.add(ended);
+    return {
+      model,
+      interruption: this.interruption.signal,
+      [Symbol.dispose]: () => {
+        if (!holds.delete(ended)) return;
+        // Work that fails costs only itself, unless it leaves the engine in an unknown state.
+        if (model.fault) void this.tiers.abandon(running, model.fault.error);
+        markEnded();
+        onEnd?.();
+      },
+    };
   }
 
   /** After the work that woke the model, which would otherwise wait for it. A failure shows in the status. */
   private warmUp(): void {
     if (this.state.tier !== "resident" || !this.state.running.kernels?.warmUpSteps.length) return;
-    this.useIfAwake((occupant, interruption) => occupant.warmUp(interruption)).catch(() => undefined);
-  }
-
-  /** Work that fails costs only itself, unless it leaves the engine in an unknown state. The next request then gets a new one. */
-  private async runOn<R>({ running, tenancy: { occupant } }: Resident<T>, work: Work<T, R>): Promise<R> {
-    try {
-      return await work(occupant, this.interruption.signal);
-    } finally {
-      if (occupant.fault) await this.tiers.abandon(running, occupant.fault.error);
-    }
+    const run = async (): Promise<void> => {
+      using hold = this.acquireIfAwake();
+      await hold?.model.warmUp(hold.interruption);
+    };
+    run().catch(() => undefined);
   }
 
   /** Finds out what has changed since the engine last ran: the target, the system, and who has the card. */
@@ -207,10 +243,10 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   }
 
   private wantsCard(target: EngineTarget): boolean {
-    return (this.state.tenancy?.engine.running.usual?.backend ?? target.backend) !== "cpu";
+    return (this.state.instance?.engine.running.usual?.backend ?? target.backend) !== "cpu";
   }
 
-  private async reachResident(target: Target): Promise<Resident<T>> {
+  private async reachResident(target: Target): Promise<Resident<Model>> {
     const { card } = this.options;
     if (card.isLent && !this.carriesOnWhileLent(target)) {
       throw new PilotlightError("lent", {
@@ -238,19 +274,20 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
       throw error;
     } finally {
       this.waking = false;
-      this.touch();
-      this.settle();
+      this.options.budget.endReservation(this);
+      this.noteUse();
+      this.announceTier();
     }
   }
 
-  /** To all else, an engine on a detour has the target that was asked for. */
-  private async launch(order: LaunchOrder): Promise<RunningEngine> {
-    const { target, standsIn, predecessor } = order;
+  /** Starts the engine, on another compute back end if the usual one keeps crashing. It still reports `target`. */
+  private async launch(request: LaunchRequest): Promise<RunningEngine> {
+    const { target, standsIn, predecessor } = request;
     const backend = standsIn ? undefined : this.crashes.detourFor(target);
     try {
-      if (!backend) return await this.options.launch(order);
+      if (!backend) return await this.options.launch(request);
       const alike = predecessor?.usual?.backend === backend ? predecessor : undefined;
-      const running = await this.options.launch({ ...order, target: { ...target, backend }, predecessor: alike });
+      const running = await this.options.launch({ ...request, target: { ...target, backend }, predecessor: alike });
       return Object.assign(running, { target });
     } catch (error) {
       // A card that fails while loading is left at once, and has a back-off of its own.
@@ -262,15 +299,15 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   }
 
   private carriesOnWhileLent(target: Target): boolean {
-    const { settings } = this.conditions;
+    const settings = this.options.settings();
     const isOnCpu = !this.wantsCard(target) || (this.state.tier !== "released" && this.state.running.standsIn);
     return movesToCpu(settings, isOnCpu ? 0 : target.model.bytes, this.options.availableHostBytes());
   }
 
   /** A card that is too full, or lost, is left for the CPU. */
-  private async tryCard(target: Target): Promise<Resident<T>> {
+  private async tryCard(target: Target): Promise<Resident<Model>> {
     const { card } = this.options;
-    const hasRunThere = this.state.tenancy?.engine.running.usual !== undefined;
+    const hasRunThere = this.state.instance?.engine.running.usual !== undefined;
     try {
       await this.makeRoomToWake();
       const resident = await this.rise(target, false);
@@ -291,18 +328,18 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     }
   }
 
-  /** If the card no longer has room for the model as it was, a new process fits it afresh. */
+  /** Evicts idle models until this one fits as it did before. If it still does not, a new process fits it afresh. */
   private async makeRoomToWake(): Promise<void> {
     const { state } = this;
     if (state.tier === "resident" || state.tier === "released") return;
-    const { neighbour } = this.options;
-    const hasRoom = (): Promise<boolean> => hasRoomToWake(state, neighbour).catch(() => false);
-    if ((await hasRoom()) || ((await neighbour.evictIfIdle()) && (await hasRoom()))) return;
+    do {
+      if (await reserveRoomToWake(state, this.gpuBudget).catch(() => false)) return;
+    } while (await this.gpuBudget.evictIdleModel());
     await this.tiers.descend("released");
   }
 
   /** A process that failed to wake is not asked again. What it holds is saved if it can be. */
-  private async rise(target: Target, standsIn: boolean): Promise<Resident<T>> {
+  private async rise(target: Target, standsIn: boolean): Promise<Resident<Model>> {
     try {
       return await this.tiers.rise(target, standsIn);
     } catch (error) {
@@ -314,7 +351,7 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
   private async endWork(reason: Interruption): Promise<void> {
     this.interruption.abort(reason);
     this.interruption = new AbortController();
-    await Promise.allSettled([...this.work, ...this.chores]);
+    await Promise.all([...this.work, ...this.backgroundWork]);
   }
 
   private async descend(tier: SleepTier, reason: Interruption = "moving"): Promise<void> {
@@ -322,11 +359,11 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     if (this.state.tier === "resident") this.replacedPath = undefined;
     this.options.card.follow(this, "moving");
     await this.tiers.descend(tier);
-    this.settle();
+    this.announceTier();
   }
 
   private async discardUnless(target: EngineTarget | undefined): Promise<void> {
-    const old = this.state.tenancy?.engine.running.target;
+    const old = this.state.instance?.engine.running.target;
     if (!old || isDeepStrictEqual(old, target)) return;
     await this.endWork("ending");
     const { path, identity } = target?.model ?? {};
@@ -335,38 +372,15 @@ export class Residency<T extends Occupant, Target extends EngineTarget = EngineT
     await this.halt();
   }
 
-  private settle(): void {
+  private announceTier(): void {
     const { state } = this;
     this.options.card.follow(this, state.tier !== "released" && state.running.backend !== "cpu" ? state : undefined);
-    this.armIdleTimer();
+    this.scheduleSleep();
     this.options.onChange();
   }
 
-  private track<R>(job: Promise<R>): Promise<R> {
-    const tracked = job.finally(() => {
-      this.work.delete(tracked);
-      this.touch();
-    });
-    this.work.add(tracked);
-    return tracked;
-  }
-
-  private touch(): void {
-    this.updateConditions({ idleSinceMs: this.options.clock.nowMs() });
-  }
-
-  private armIdleTimer(): void {
-    const { clock } = this.options;
-    this.idleTimer?.[Symbol.dispose]();
-    this.idleTimer = undefined;
-    const armed = nextSleep(this.state.tier, this.conditions);
-    if (!armed) return;
-    const timer = clock.after(armed.atMs - clock.nowMs(), () => {
-      void this.turns.runExclusive(async () => {
-        // Anything that happened while this waited its turn has armed another.
-        if (this.idleTimer === timer && this.work.size === 0) await this.descend(armed.tier);
-      });
-    });
-    this.idleTimer = timer;
+  private noteUse(): void {
+    this.lastUsedMs = this.options.clock.nowMs();
+    this.scheduleSleep();
   }
 }

@@ -1,6 +1,6 @@
 import { explainEngineError } from "../engine/explain";
 import { RestartableEngine } from "../engine/restartable-engine";
-import type { LaunchOrder, RunningEngine } from "../engine/launch";
+import type { LaunchRequest, RunningEngine } from "../engine/launch";
 import type { EngineTarget } from "../engine/placement";
 import type { SleepTier } from "../protocol/messages";
 import type { Clock } from "../base/clock";
@@ -8,7 +8,7 @@ import {
   evict,
   evictWeights,
   type Loaded,
-  type Occupant,
+  type PooledModel,
   park,
   type Released,
   type Resident,
@@ -21,15 +21,15 @@ const SUSPEND_MS_MIN = 3000;
 
 export interface TierMachineOptions<T, Target> {
   clock: Clock;
-  launch: (order: LaunchOrder) => Promise<RunningEngine>;
-  moveIn: (engine: RestartableEngine, target: Target) => T;
+  launch: (order: LaunchRequest) => Promise<RunningEngine>;
+  createModel: (engine: RestartableEngine, target: Target) => T;
   keepsHostCopy: (state: Loaded<T>) => boolean;
   /** The engine ended by itself or was abandoned, and its state is gone. */
   onLoss: (running: RunningEngine, error: unknown) => void;
 }
 
 /** Holds the current tier and makes the moves, which its owner must ask for one at a time. It never decides when. */
-export class TierMachine<T extends Occupant, Target extends EngineTarget> {
+export class TierMachine<T extends PooledModel, Target extends EngineTarget> {
   private current: TierState<T> = { tier: "released" };
   private lastStop = Promise.resolve();
 
@@ -45,7 +45,7 @@ export class TierMachine<T extends Occupant, Target extends EngineTarget> {
     return state.tier !== "released" && this.options.clock.suspendedMs() - state.suspendedMs > SUSPEND_MS_MIN;
   }
 
-  /** A new process stands in on the CPU or not, as asked. One that is there stays as it is. */
+  /** Goes up to `resident`. If that takes a new process, `standsIn` puts it on the CPU in place of the card. */
   async rise(target: Target, standsIn: boolean): Promise<Resident<T>> {
     const from = this.current;
     if (from.tier === "resident") return from;
@@ -81,7 +81,7 @@ export class TierMachine<T extends Occupant, Target extends EngineTarget> {
     return this.enter({ tier: "released" });
   }
 
-  /** Discards, if `running` is still the engine. */
+  /** Discards after a fault in `running`, unless another engine has already replaced it. */
   async abandon(running: RunningEngine, error: unknown): Promise<void> {
     if (this.current.tier === "released" || this.current.running !== running) return;
     const stopped = this.discard();
@@ -99,17 +99,17 @@ export class TierMachine<T extends Occupant, Target extends EngineTarget> {
   }
 
   private async load(from: Released<T>, target: Target, standsIn: boolean): Promise<Resident<T>> {
-    const { clock, launch, moveIn } = this.options;
+    const { clock, launch, createModel } = this.options;
     await this.lastStop;
     const suspendedMs = clock.suspendedMs();
-    const running = await launch({ target, standsIn, predecessor: from.tenancy?.engine.running });
+    const running = await launch({ target, standsIn, predecessor: from.instance?.engine.running });
     try {
       const memory = await running.engine.memoryUse();
       if (this.current !== from) throw new Error("the engine was stopped while it loaded");
       const resident = { tier: "resident", running, memory, suspendedMs } as const;
-      if (from.tenancy?.engine.moveTo(running)) return { ...resident, tenancy: from.tenancy };
+      if (from.instance?.engine.moveTo(running)) return { ...resident, instance: from.instance };
       const engine = new RestartableEngine(running);
-      return { ...resident, tenancy: { engine, occupant: moveIn(engine, target) } };
+      return { ...resident, instance: { engine, model: createModel(engine, target) } };
     } catch (error) {
       await running.stop();
       throw error;
@@ -119,7 +119,7 @@ export class TierMachine<T extends Occupant, Target extends EngineTarget> {
   private enter(next: TierState<T>): Promise<void> {
     const from = this.current;
     this.current = next;
-    if (next.tenancy !== from.tenancy) from.tenancy?.engine[Symbol.dispose]();
+    if (next.instance !== from.instance) from.instance?.engine[Symbol.dispose]();
     if (next.tier === "released" && from.tier !== "released") this.lastStop = from.running.stop();
     return this.lastStop;
   }

@@ -3,11 +3,13 @@ import type { RestartableEngine } from "../engine/restartable-engine";
 import type { RunningEngine } from "../engine/launch";
 import type { MemoryUse, Tier } from "../protocol/messages";
 
-/** What is built on an engine: the cache, and all that uses it. */
-export interface Occupant {
+/** What the pool needs of a loaded model, which is its cache and its scheduler. */
+export interface PooledModel {
   /** Set once it no longer knows what the engine holds. Both must then be replaced. */
   readonly fault?: { error: unknown };
-  /** Has a GPU compile what later work will need. It gives way to that work, and is soon done the second time. */
+  /** Its saved state and spare buffers. */
+  hostBytes(): number;
+  /** Runs sample steps, so that a GPU compiles its kernels before a key needs them. Real work goes first. */
   warmUp(signal: AbortSignal): Promise<void>;
   /** Saves its state before the context goes. It brings back what it needs, when it needs it. */
   moveToHost(): Promise<void>;
@@ -15,15 +17,15 @@ export interface Occupant {
   dropSpares(): Promise<void>;
 }
 
-/** One model's state. It lasts through every tier, and from one engine process to the next. */
-export interface Tenancy<T> {
+/** One load of a model. It lasts through every tier, and from one engine process to the next. */
+export interface Instance<T> {
   engine: RestartableEngine;
-  occupant: T;
+  model: T;
 }
 
-interface At<T, Name extends Tier> {
+interface InTier<T, Name extends Tier> {
   tier: Name;
-  tenancy: Tenancy<T>;
+  instance: Instance<T>;
   running: RunningEngine;
   /** As of the last move, so that reading it never waits for the engine. */
   memory: MemoryUse;
@@ -31,14 +33,14 @@ interface At<T, Name extends Tier> {
   suspendedMs: number;
 }
 
-export type Resident<T> = At<T, "resident">;
-export type WeightsEvicted<T> = At<T, "weights-evicted">;
-export type Evicted<T> = At<T, "evicted">;
+export type Resident<T> = InTier<T, "resident">;
+export type WeightsEvicted<T> = InTier<T, "weights-evicted">;
+export type Evicted<T> = InTier<T, "evicted">;
 export type Loaded<T> = Resident<T> | WeightsEvicted<T> | Evicted<T>;
 export interface Released<T> {
   tier: "released";
   /** Absent before the first load, and after state was lost. */
-  tenancy?: Tenancy<T>;
+  instance?: Instance<T>;
 }
 export type TierState<T> = Loaded<T> | Released<T>;
 
@@ -47,21 +49,24 @@ export async function evictWeights<T>(from: Resident<T>, keepHostCopy: boolean):
   return arrive(from, "weights-evicted");
 }
 
-export async function evict<T extends Occupant>(
+export async function evict<T extends PooledModel>(
   from: Resident<T> | WeightsEvicted<T>,
   keepHostCopy: boolean,
 ): Promise<Evicted<T>> {
-  await from.tenancy.occupant.moveToHost();
+  await from.instance.model.moveToHost();
   await from.running.engine.vacate(keepHostCopy);
   return arrive(from, "evicted");
 }
 
-/** The process is left for the caller to end. Evicting comes first, since someone may be waiting for the memory. */
-export async function park<T extends Occupant>(from: Loaded<T>): Promise<Released<T>> {
-  const { tenancy } = from.tier === "evicted" ? from : await evict(from, false);
-  await tenancy.occupant.dropSpares();
-  await tenancy.engine.park();
-  return { tier: "released", tenancy };
+/**
+ * Brings the saved states into the service, and leaves the process for the caller to end.
+ * Evicting comes first, since someone may be waiting for the memory.
+ */
+export async function park<T extends PooledModel>(from: Loaded<T>): Promise<Released<T>> {
+  const { instance } = from.tier === "evicted" ? from : await evict(from, false);
+  await instance.model.dropSpares();
+  await instance.engine.park();
+  return { tier: "released", instance };
 }
 
 /** On failure, whatever was allocated has been freed, and `from` still holds. */
@@ -71,6 +76,6 @@ export async function restore<T>(from: WeightsEvicted<T> | Evicted<T>): Promise<
   return arrive(from, "resident");
 }
 
-async function arrive<T, Name extends Tier>(from: Loaded<T>, tier: Name): Promise<At<T, Name>> {
+async function arrive<T, Name extends Tier>(from: Loaded<T>, tier: Name): Promise<InTier<T, Name>> {
   return { ...from, tier, memory: await from.running.engine.memoryUse() };
 }

@@ -9,11 +9,13 @@ const TURN_MS_MIN = 500;
 
 /** Keeps background work to its share of the time. */
 export class BackgroundBudget {
-  isOnBattery = false;
   private savedMs = Infinity;
   private countedUntilMs = 0;
 
-  constructor(private readonly clock: Pick<Clock, "nowMs" | "after">) {}
+  constructor(
+    private readonly clock: Pick<Clock, "nowMs" | "after">,
+    private readonly power: { readonly isOnBattery: boolean },
+  ) {}
 
   /**
    * Runs `work`, and runs it again after a rest whenever it had to be stopped for lack of time.
@@ -41,7 +43,7 @@ export class BackgroundBudget {
   }
 
   private get share(): number {
-    return this.isOnBattery ? SHARE.battery : SHARE.mains;
+    return this.power.isOnBattery ? SHARE.battery : SHARE.mains;
   }
 
   private recount(): number {

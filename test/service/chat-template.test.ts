@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Prompter } from "../../service/chat/prompter";
+import { ChatPrompter } from "../../service/backends/local/chat-prompter";
 import recorded from "../fixtures/chat-prompts.json";
 import { MESSAGES, SYSTEM, templatePath, TEMPLATES, writeChatModel } from "../support/chat-cases";
 import { modelFolder } from "../support/models";
@@ -14,7 +14,7 @@ test("each template gives llama-server's prompt and tokens, and control text in 
   vi.setSystemTime(new Date(recorded.day));
   onTestFinished(() => vi.useRealTimers());
   for (const name of TEMPLATES) {
-    const prompter = new Prompter(engine, {
+    const prompter = new ChatPrompter(engine, {
       ...info,
       chat: { ...info.chat, template: readFileSync(templatePath(name), "utf8") },
     });
@@ -26,7 +26,7 @@ test("each template gives llama-server's prompt and tokens, and control text in 
     }
   }
 
-  const prompter = new Prompter(engine, info);
+  const prompter = new ChatPrompter(engine, info);
   const markersWith = async (text) => {
     const { tokens } = await prompter.build(
       { system: text, messages: [{ role: "user", text }], thinking: false },

@@ -1,10 +1,11 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { HealedGeneration } from "../../service/completion/healed-generation";
+import { completerOn } from "../../scripts/lib/single-model";
+import { HealedGeneration } from "../../service/backends/local/healed-generation";
 import { RestartableEngine } from "../../service/engine/restartable-engine";
 import { systemClock } from "../../service/base/clock";
-import { zeroCounters } from "../../service/server/status";
-import { createWorkload } from "../../service/server/workload";
+import { zeroCounters } from "../../service/app/status";
+import { createLoadedModel } from "../../service/backends/local/loaded-model";
 import { requestAt } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
 import { CACHE_SETTINGS, never } from "../support/fake-engine";
@@ -24,12 +25,13 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   const warm = await startEngine(modelPath(model), { contextTokens: 2304, backend });
   const cold = await startEngine(modelPath(model));
   const counters = zeroCounters();
-  const workload = createWorkload(
+  const loaded = createLoadedModel(
     new RestartableEngine(warm),
     { cache: CACHE_SETTINGS, speculates: false },
     counters,
     systemClock,
   );
+  const completer = completerOn(loaded);
   // What the last step was meant to compute, taken from the request's side of the cache.
   let intended;
   const propose = HealedGeneration.prototype.propose;
@@ -49,14 +51,14 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
     const sleeps = random.chance(0.06);
     const switches = random.chance(0.15);
     if (sleeps) {
-      await workload.moveToHost();
+      await loaded.moveToHost();
       await warm.engine.vacate();
       await warm.engine.occupy(warm.context);
     }
     if (switches) file = random.int(0, files.length - 1);
     intended = undefined;
     const settings = { "completion.layout": layout, "completion.maxTokens": random.int(1, 4) };
-    await workload.completer.complete(
+    await completer.complete(
       requestAt(files[file].next().value, settings, { uri: `file:///${file}.py`, isManual: true }),
       never,
     );
@@ -74,7 +76,7 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   expect(Math.max(...distances)).toBeLessThan(tolerance);
   expect(Math.min(...controls)).toBeGreaterThan(tolerance);
   expect(counters.promptTokensReused).toBeGreaterThan(counters.promptTokensComputed);
-  expect((await warm.engine.memoryUse()).hostBytes.state).toBe(workload.cache.host.bytes);
+  expect((await warm.engine.memoryUse()).hostBytes.state).toBe(loaded.cache.host.bytes);
 }
 
 const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];

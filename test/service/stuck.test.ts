@@ -7,7 +7,7 @@ import { distFolder } from "../../scripts/paths";
 import { EngineProcess } from "../../service/engine/engine-process";
 import { wantedContext } from "../../service/engine/placement";
 import { inspectModel } from "../../service/models/gguf/model-file";
-import { guardModelFiles } from "../../service/server/model-guard";
+import { guardModelFiles } from "../../service/backends/local/model-guard";
 import { faultyLlama } from "../support/faulty-llama";
 import { modelPath, onCpu } from "../support/models";
 import { need, needStarter } from "../support/needs";

@@ -14,7 +14,7 @@ export async function buildVersion(version) {
     bundler.onLoad({ filter: /protocol.version\.ts$/ }, () => ({ contents: `export const VERSION = "${version}";` }));
   await build({
     absWorkingDir: root,
-    entryPoints: { cli: "service/cli/main.ts", service: "service/server/main.ts", worker: "service/engine/worker.ts" },
+    entryPoints: { cli: "service/cli/main.ts", service: "service/app/main.ts", worker: "service/engine/worker.ts" },
     ...{ outdir: folder, bundle: true, platform: "node", target: "node20", logLevel: "error" },
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     define: { "import.meta.url": "__filename" },

@@ -1,5 +1,5 @@
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { Document } from "../../service/completion/document";
+import { Document } from "../../service/workspace/document";
 import { excerptAt } from "../../service/completion/excerpt";
 import { prepareRequest } from "../../service/completion/request";
 import { languageOf } from "../../service/syntax/languages";
@@ -11,9 +11,13 @@ const reference = (marked) => TextDocument.create("", "", 0, marked.replace("▮
 export function placeAt(marked, uri = "file:///project/main.py") {
   const document = Document.create(uri, "", marked.replace("▮", ""));
   return {
-    ...{ client: 0, document, position: reference(marked).positionAt(marked.indexOf("▮")), isManual: false },
+    client: 0,
+    document,
+    position: reference(marked).positionAt(marked.indexOf("▮")),
+    isManual: false,
     mayQuote: async () => true,
-    ...{ name: { repository: "project", path: "main.py" }, syntax: { language: languageOf(document) } },
+    name: { repository: "project", path: "main.py" },
+    syntax: { language: languageOf(document) },
   };
 }
 
@@ -25,7 +29,7 @@ export function excerptOf(marked) {
 /** Unless `settings` say otherwise, every guess is shown and there are no alternatives. */
 export function requestAt(marked, settings = {}, { uri, ...place } = {}) {
   const values = { "completion.minConfidence": 0, "completion.alternatives": 0, ...settings };
-  return prepareRequest({ ...placeAt(marked, uri), ...place }, parseSettings(values, "a test"));
+  return prepareRequest({ ...placeAt(marked, uri), ...place }, { settings: parseSettings(values, "a test") });
 }
 
 /** The document after accepting the first item, or null if there is none. */

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { completerOn } from "../../scripts/lib/single-model";
 import { RestartableEngine } from "../../service/engine/restartable-engine";
-import { zeroCounters } from "../../service/server/status";
-import { createWorkload } from "../../service/server/workload";
+import { zeroCounters } from "../../service/app/status";
+import { createLoadedModel } from "../../service/backends/local/loaded-model";
 import { erraticModel, pickBest, tokenize, vocabularyData } from "./fake-model";
 import { ManualClock } from "./manual-clock";
 
@@ -178,15 +179,16 @@ export class FakeEngine {
 
 export const CACHE_SETTINGS = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
 
-export function fakeWorkload(engine = new FakeEngine(), { withMarkers = true, tokens = 4096 } = {}) {
+export function fakeCompleter(engine = new FakeEngine(), { withMarkers = true, tokens = 4096 } = {}) {
   const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
   const context = { tokens, stepTokens: 128, picksPerStep: 16 };
-  return createWorkload(
+  const model = createLoadedModel(
     new RestartableEngine({ engine, info, context, devices: [], target: { model: { name: "m" } } }),
     { cache: CACHE_SETTINGS, speculates: true },
     zeroCounters(),
     new ManualClock(),
   );
+  return completerOn(model);
 }
 
 export const never = new AbortController().signal;

@@ -1,11 +1,14 @@
 // The real service on a made-up computer: one card, its driver, a battery, and engine processes that can die.
 import assert from "node:assert/strict";
 import { suggestionOf } from "../../scripts/lib/lsp-client";
+import { answerOf } from "../../service/completion/answer";
+import { prepareRequest } from "../../service/completion/request";
+import { noClientFiles } from "../../service/privacy/named-files";
 import { Kernels } from "../../service/engine/kernels";
 import { StateBytes } from "../../service/engine/state-pipe";
 import { PilotlightError } from "../../service/base/errors";
-import { parseSettings } from "../../service/protocol/settings";
-import { Service } from "../../service/server/service";
+import { parseSettings, withOverrides } from "../../service/protocol/settings";
+import { Service } from "../../service/app/service";
 import { placeAt } from "./cursor";
 import { CACHE_SETTINGS, FakeEngine, never } from "./fake-engine";
 import { CHAT, vocabularyData } from "./fake-model";
@@ -28,6 +31,8 @@ export class FakeMachine {
   hostBytes = 32 * GIB;
   bestBackend = "vulkan";
   compilesKernels = false;
+  contextTokens = 4096;
+  enginesMax = 1;
   looks = 0;
   /** Other programs, as the driver lists them. */
   programs = [];
@@ -61,14 +66,21 @@ export class FakeMachine {
     const wanted = standsIn ? "cpu" : (predecessor?.usual?.backend ?? target.backend);
     const backend = wanted === "auto" ? this.bestBackend : wanted;
     await this.before("launch", { backend });
-    assert.equal(this.alive.length, 0, "two engine processes at once");
+    assert(this.alive.length < this.enginesMax, "too many engine processes at once");
     const end = deferred();
     const death = new PilotlightError("engine-died", { problem: "It died.", remedy: "Try again." });
     const devices = backend === "cpu" ? [] : [{ description: "A card", busId: "0000:01:00.0", integrated: false }];
-    const context = { tokens: 4096, stepTokens: 128, picksPerStep: 16 };
+    const context = { tokens: this.contextTokens, stepTokens: 128, picksPerStep: 16 };
     const fake = new FakeEngine(undefined, { kind: this.kind });
     const running = {
-      ...{ target, backend, devices, context, standsIn, fake, isAlive: true, ended: end.promise },
+      target,
+      backend,
+      devices,
+      context,
+      standsIn,
+      fake,
+      isAlive: true,
+      ended: end.promise,
       kernels: this.compilesKernels && backend !== "cpu" ? new Kernels(128, { batchesPicks: true }) : undefined,
       pid: 1000 + this.processes.length,
       description: backend,
@@ -120,19 +132,36 @@ export function createService(values = {}, machine = new FakeMachine()) {
   };
   settings = parseSettings({ "completion.maxTokens": 3, "completion.minConfidence": 0, ...values }, "the test");
   const service = new Service(configuration, machine);
-  const { steward } = service;
-  const { card } = steward;
-  const residency = steward.residencies.completion;
+  const { pool, leases, activity } = service;
+  const { card } = pool;
+  const { completer, prefetcher } = service.completion;
+  const residency = pool.residencyOf(targetOf());
+  const caller = (overrides = {}) => ({ settings: withOverrides(settings, overrides), files: noClientFiles() });
   let typed = "total = add(items, 12)\nresult = user.append(items)\ntotal = ";
 
   async function ask(text, { name = "a.py", signal = never } = {}) {
-    const answer = await service.complete(placeAt(`${text}▮`, `file:///${name}`), {}, signal);
+    const request = prepareRequest(placeAt(`${text}▮`, `file:///${name}`), caller());
+    const answer = answerOf(await completer.complete(request, signal), 0, 0);
     return { ...answer, ...answer.report, suggestion: suggestionOf(answer) };
   }
   return {
-    ...{ service, steward, residency, card, machine, model, configuration, ask, clock: machine.clock },
+    service,
+    pool,
+    leases,
+    activity,
+    prefetcher,
+    caller,
+    residency,
+    card,
+    machine,
+    model,
+    configuration,
+    ask,
+    clock: machine.clock,
     press: (key = "7", options) => ask((typed += key), options),
-    intend: (overrides = {}, place) => service.anticipate(place, overrides),
+    intend: (overrides = {}, place) => prefetcher.wake(place, caller(overrides)),
+    chat: (params, signal = never, onProgress = () => {}) =>
+      service.chatter.answer(params, caller(), signal, onProgress),
     tier: () => service.status().tier,
     configure(changes) {
       settings = parseSettings({ ...settings, ...changes }, "the test");
@@ -140,7 +169,7 @@ export function createService(values = {}, machine = new FakeMachine()) {
     },
     async lend(kind = "command") {
       const lease = card.lend({ kind, name: "train" });
-      await steward.leaveCard();
+      await pool.leaveCard();
       return () => lease[Symbol.dispose]();
     },
   };

@@ -83,7 +83,10 @@ export class MockTeamServer {
     const [text, addsStart, readsMarkers] = this.isVllm
       ? [body.prompt, body.add_special_tokens ?? true, true]
       : [body.content, body.add_special ?? false, body.parse_special ?? true];
-    const pieces = [...(addsStart ? ["<|begin|>"] : []), ...bytesOf(text).match(readsMarkers ? WITH_MARKERS : PLAIN)];
+    const pieces = [
+      ...(addsStart ? ["<|begin|>"] : []),
+      ...(bytesOf(text).match(readsMarkers ? WITH_MARKERS : PLAIN) ?? []),
+    ];
     const ids = pieces.map((piece) =>
       this.pieces.includes(piece) ? this.pieces.indexOf(piece) : this.pieces.push(piece) - 1,
     );

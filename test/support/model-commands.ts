@@ -8,7 +8,7 @@ import { use } from "../../service/cli/models/use";
 import { findInCatalogue } from "../../service/models/catalogue";
 import { ModelChecker } from "../../service/models/store/checker";
 import { findHome } from "../../service/base/home";
-import { SettingsFile } from "../../service/server/settings-file";
+import { SettingsFile } from "../../service/settings/settings-file";
 import { cleanUser } from "./clean-user";
 import { sha256 } from "./mock-hub";
 import { tinyModel } from "./released";

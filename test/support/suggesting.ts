@@ -2,7 +2,7 @@ import { grammarSource } from "../../scripts/paths";
 import { languageOf } from "../../service/syntax/languages";
 import { Parsers } from "../../service/syntax/parsers";
 import { accept, requestAt } from "./cursor";
-import { FakeEngine, fakeWorkload, never } from "./fake-engine";
+import { FakeEngine, fakeCompleter, never } from "./fake-engine";
 import { picksWriting, spell } from "./fake-model";
 
 const parsers = new Parsers(grammarSource);
@@ -10,7 +10,7 @@ export const syntaxOf = (extension) => parsers.syntaxOf(languageOf({ language: "
 
 /** The real completer and parsers, on a model that writes what each request dictates. */
 export function suggester(engine = new FakeEngine()) {
-  const { completer } = fakeWorkload(engine);
+  const completer = fakeCompleter(engine);
   return async (marked, raw = "", { extension = "py", settings = {}, ...place } = {}) => {
     const uri = `file:///project/main.${extension}`;
     const request = requestAt(marked, settings, { uri, syntax: await syntaxOf(extension), ...place });

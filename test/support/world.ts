@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { FixedGeneration } from "../../scripts/lib/fixed-generation";
 import { SequenceCache } from "../../service/cache/sequence-cache";
 import { Scheduler } from "../../service/scheduling/scheduler";
-import { zeroCounters } from "../../service/server/status";
+import { zeroCounters } from "../../service/app/status";
 import { FakeEngine, never } from "./fake-engine";
 import { hashOf } from "./fake-model";
 import { ManualClock } from "./manual-clock";

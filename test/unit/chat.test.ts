@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { Prompter } from "../../service/chat/prompter";
-import { ThinkingSplitter, thinkingTagsOf } from "../../service/chat/thinking";
+import { ChatPrompter } from "../../service/backends/local/chat-prompter";
+import { ThinkingSplitter, thinkingTagsOf } from "../../service/backends/chat/thinking";
 import { CHAT, spell, tokenize, vocabularyData } from "../support/fake-model";
 
 const engine = { tokenize: async (texts) => texts.map(tokenize) };
 const prompterFor = (template = CHAT.template) =>
-  new Prompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
+  new ChatPrompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
 const build = (messages, tokensMax = 1000, prompter = prompterFor()) =>
   prompter.build({ system: "Be brief.", messages, thinking: false }, tokensMax);
 const user = (text, ...attachments) => ({ role: "user", text, attachments });

@@ -2,13 +2,13 @@ import { describe, expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { accept, requestAt } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
-import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
+import { FakeEngine, fakeCompleter, never } from "../support/fake-engine";
 import { scriptedModel, spell } from "../support/fake-model";
 
 /** `wanted` starts where the prompt ends, so it includes the healed word. */
 async function ask(marked, wanted, settings = {}, place = {}) {
   const engine = new FakeEngine(scriptedModel(wanted));
-  const { items, usage } = await fakeWorkload(engine).completer.complete(requestAt(marked, settings, place), never);
+  const { items, usage } = await fakeCompleter(engine).complete(requestAt(marked, settings, place), never);
   const fed = engine.steps.flat().flatMap((feed) => feed.tokens);
   return { result: accept(marked, items), items, usage, fed, steps: engine.steps };
 }
@@ -53,10 +53,7 @@ describe.each(["anchored", "classic", "plain"])("the %s layout", (layout) => {
 test("with the editor's list open, it asks as if the selected item were in place", async () => {
   const range = { start: { line: 0, character: 7 }, end: { line: 0, character: 9 } };
   const request = requestAt("f(user.na▮)", {}, { selected: { range, text: "name" } });
-  const { items } = await fakeWorkload(new FakeEngine(scriptedModel("name.trim())"))).completer.complete(
-    request,
-    never,
-  );
+  const { items } = await fakeCompleter(new FakeEngine(scriptedModel("name.trim())"))).complete(request, never);
   expect(items).toEqual([{ range, insertText: "name.trim()" }]);
 });
 
@@ -91,13 +88,13 @@ test("a long word's usual tokens are checked in one step", async () => {
 test("a word that the model spells a byte at a time is soon taken as typed", async () => {
   const engine = new FakeEngine(() => (token) => 1 / spell([token]).length + Number(spell([token]) === "x"));
   const request = requestAt(`|${" ".repeat(32)}▮`, { "completion.maxTokens": 1 });
-  const { items } = await fakeWorkload(engine).completer.complete(request, never);
+  const { items } = await fakeCompleter(engine).complete(request, never);
   expect(items[0].insertText).toBe("x");
   expect(engine.steps.length).toBeLessThan(14);
 });
 
 test("a layout that needs markers says so on a model without them", async () => {
-  const { completer } = fakeWorkload(undefined, { withMarkers: false });
+  const completer = fakeCompleter(undefined, { withMarkers: false });
   await expect(completer.complete(requestAt("x▮", { "completion.layout": "anchored" }), never)).rejects.toThrow(
     /markers/,
   );
@@ -105,14 +102,14 @@ test("a layout that needs markers says so on a model without them", async () => 
 });
 
 test("text that cannot fit the context is declined, and a small context shrinks the window", async () => {
-  const { completer } = fakeWorkload(undefined, { tokens: 512 });
+  const completer = fakeCompleter(undefined, { tokens: 512 });
   expect(await completer.complete(requestAt(`${"字 ".repeat(500)}▮`), never)).toMatchObject({ code: "too-large" });
   expect(await completer.complete(requestAt(`${sampleSource(seeded(1), 200)}x▮`), never)).toHaveProperty("items");
 });
 
 test("a cancelled request stops within a step, and the next goes on from there", async () => {
   const engine = new FakeEngine();
-  const { completer } = fakeWorkload(engine);
+  const completer = fakeCompleter(engine);
   const request = requestAt(`${sampleSource(seeded(1), 60)}x▮`);
   const cancel = new AbortController();
   engine.beforeStep = async () => engine.steps.length === 1 && cancel.abort();
@@ -124,7 +121,7 @@ test("a cancelled request stops within a step, and the next goes on from there",
 });
 
 test("typing along with a suggestion generates only what is new", async () => {
-  const { completer } = fakeWorkload(new FakeEngine(scriptedModel(" result + total\n")));
+  const completer = fakeCompleter(new FakeEngine(scriptedModel(" result + total\n")));
   await completer.complete(requestAt("x = ▮"), never);
   const { items, usage } = await completer.complete(requestAt("x = res▮"), never);
   expect(items[0].insertText).toBe("ult + total");
@@ -136,7 +133,7 @@ test.each(["dense", "hybrid"])("caching and recall never change a suggestion on 
   const settings = { "completion.layout": "classic", "completion.maxTokens": 4 };
   const plain = { ...settings, "completion.layout": "plain" };
   const random = seeded(7);
-  const { completer } = fakeWorkload(new FakeEngine(undefined, { kind }));
+  const completer = fakeCompleter(new FakeEngine(undefined, { kind }));
   const run = editingRun(random, sampleSource(random, 4));
   for (let key = 0; key < 300; key++) {
     const marked = run.next().value;
@@ -144,7 +141,7 @@ test.each(["dense", "hybrid"])("caching and recall never change a suggestion on 
     for (const request of Array(random.pick([1, 1, 2])).fill(
       requestAt(marked, key < 50 ? settings : plain, { isManual: true }),
     )) {
-      const cold = await fakeWorkload().completer.complete(request, never);
+      const cold = await fakeCompleter().complete(request, never);
       expect((await completer.complete(request, never)).items, marked).toEqual(cold.items);
     }
   }

@@ -2,12 +2,12 @@ import { expect, test } from "vitest";
 import { chooseSnippets } from "../../service/completion/context/choice";
 import { outsideWindow, rank } from "../../service/completion/context/ranking";
 import { chunksOf } from "../../service/completion/context/snippets";
-import { Document } from "../../service/completion/document";
+import { Document } from "../../service/workspace/document";
 import { openingOf } from "../../service/completion/layouts/prompt";
 import { Tokenizer } from "../../service/engine/tokenizer";
 import { Vocabulary } from "../../service/engine/vocabulary";
 import { excerptOf, placeAt, requestAt } from "../support/cursor";
-import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
+import { FakeEngine, fakeCompleter, never } from "../support/fake-engine";
 import { createService } from "../support/fake-machine";
 import { spell, vocabularyData } from "../support/fake-model";
 
@@ -72,7 +72,7 @@ test.each(["dense", "hybrid"])(
   "on a %s model, no key computes new context, whether or not it interrupts it",
   async (kind) => {
     const engine = new FakeEngine(undefined, { kind });
-    const { completer } = fakeWorkload(engine);
+    const completer = fakeCompleter(engine);
     let mayQuote = true;
     let typed = `${"total = 1\n".repeat(40)}x = 1`;
     const request = () =>
@@ -98,10 +98,10 @@ test.each(["dense", "hybrid"])(
 );
 
 test("a pause neither wakes the model nor keeps it awake, and is counted apart", async () => {
-  const { service, press, tier, clock } = createService();
+  const { service, prefetcher, caller, press, tier, clock } = createService();
   const place = { ...placeAt("x = 1▮"), workspace: "file:///project" };
   const pause = (path) =>
-    service.refreshContext(place, {}, { signal: never, isAwaited: false }, async () => offerOf(snippet(path)));
+    prefetcher.refreshContext(place, caller(), { signal: never, isAwaited: false }, async () => offerOf(snippet(path)));
   await press();
   const { promptTokensComputed } = service.status().counters;
   await clock.advance(50_000);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { seeded } from "../../scripts/lib/random";
-import { Document } from "../../service/completion/document";
+import { Document } from "../../service/workspace/document";
 
 const [BEGIN, END] = ["-----BEGIN RSA ", "PRIVATE KEY-----"];
 

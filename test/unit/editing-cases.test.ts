@@ -1,6 +1,6 @@
 // From a cursor and a model's output to the document after accepting, through the whole completer.
 import { describe, expect, test } from "vitest";
-import { Document } from "../../service/completion/document";
+import { Document } from "../../service/workspace/document";
 import { suggest, suggester } from "../support/suggesting";
 
 const TABS = { extension: "go", formatting: { insertSpaces: false, tabSize: 4 } };

@@ -35,8 +35,8 @@ async function estimator({ devices, layers }, { tokens, kvType }) {
     host: need(1 - onCards),
   };
 }
-const placeOn = (cards, changes, earlier, neighbour) =>
-  place({ ...target, ...changes }, { listDevices: async () => cards, estimator, neighbour }, earlier);
+const placeOn = (cards, changes, earlier, budget) =>
+  place({ ...target, ...changes }, { listDevices: async () => cards, estimator, budget }, earlier);
 const summaryOf = ({ devices, layers, context }) => [devices.length, layers, context.tokens, context.kvType];
 
 test.each([
@@ -83,10 +83,10 @@ test("on shared memory the budget is a third, and moving layers to the CPU saves
 test.each([
   [true, [1, -1, 8192, "f16"]],
   [false, [1, 10, 2048, "q8_0"]],
-])("a neighbour is evicted before anything is given up, if it is idle (%s)", async (isIdle, expected) => {
+])("another model is evicted before anything is given up, if it is idle (%s)", async (isIdle, expected) => {
   let held = 5.8 * GIB;
-  const neighbour = { budgetedBytes: () => held, evictIfIdle: async () => isIdle && held > (held = 0) };
-  expect(summaryOf(await placeOn([card(20)], { gpuBytes: 8 * GIB }, undefined, neighbour))).toEqual(expected);
+  const budget = { heldByOthers: () => held, evictIdleModel: async () => isIdle && held > (held = 0), reserve() {} };
+  expect(summaryOf(await placeOn([card(20)], { gpuBytes: 8 * GIB }, undefined, budget))).toEqual(expected);
 });
 
 test.each([

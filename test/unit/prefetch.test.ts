@@ -3,21 +3,20 @@ import { seeded } from "../../scripts/lib/random";
 import { BackgroundBudget } from "../../service/scheduling/background-budget";
 import { accept, placeAt, requestAt } from "../support/cursor";
 import { sampleSource } from "../support/editing";
-import { FakeEngine, fakeWorkload, never } from "../support/fake-engine";
+import { FakeEngine, fakeCompleter, never } from "../support/fake-engine";
 import { createService } from "../support/fake-machine";
 import { scriptedModel, spell } from "../support/fake-model";
 import { ManualClock } from "../support/manual-clock";
 
 const SOURCE = sampleSource(seeded(1), 20);
-const cold = async (marked, settings) =>
-  (await fakeWorkload().completer.complete(requestAt(marked, settings), never)).items;
+const cold = async (marked, settings) => (await fakeCompleter().complete(requestAt(marked, settings), never)).items;
 
 describe.each(["dense", "hybrid"])("on a %s model", (kind) => {
   const settings = { "completion.maxTokens": 6 };
 
   test("a request that was prefetched needs no step, and gets the same text", async () => {
     const engine = new FakeEngine(undefined, { kind });
-    const { completer } = fakeWorkload(engine);
+    const completer = fakeCompleter(engine);
     await completer.prefetch(requestAt(`${SOURCE}x = ▮`, settings), never);
     const steps = engine.steps.length;
     const { items } = await completer.complete(requestAt(`${SOURCE}x = ▮`, settings), never);
@@ -26,7 +25,7 @@ describe.each(["dense", "hybrid"])("on a %s model", (kind) => {
   });
 
   test("every key of a word gets the text that a cold engine gives", async () => {
-    const { completer } = fakeWorkload(new FakeEngine(undefined, { kind }));
+    const completer = fakeCompleter(new FakeEngine(undefined, { kind }));
     let typed = SOURCE;
     for (const key of "user.append(total) return result") {
       typed += key;
@@ -37,7 +36,7 @@ describe.each(["dense", "hybrid"])("on a %s model", (kind) => {
 
   test("a key that agrees with a running generation computes none of it again", async () => {
     const engine = new FakeEngine(scriptedModel(" 123456789"), { kind });
-    const { completer } = fakeWorkload(engine);
+    const completer = fakeCompleter(engine);
     const overtaken = new AbortController();
     engine.beforeStep = async () => engine.steps.length === 4 && overtaken.abort();
     expect(await completer.complete(requestAt("n = ▮"), overtaken.signal)).toBeUndefined();
@@ -50,7 +49,7 @@ describe.each(["dense", "hybrid"])("on a %s model", (kind) => {
 
 test("a key inside a word gets its first token from kept logits", async () => {
   const engine = new FakeEngine();
-  const { completer } = fakeWorkload(engine);
+  const completer = fakeCompleter(engine);
   const settings = { "completion.maxTokens": 1 };
   await completer.complete(requestAt("x.▮", settings), never);
   await completer.complete(requestAt("x.u▮", settings), never);
@@ -62,7 +61,7 @@ test("a key inside a word gets its first token from kept logits", async () => {
 
 test("while a suggestion shows, the line after it is computed", async () => {
   const engine = new FakeEngine(scriptedModel(" 1\nb = 2\nc = 3\n"));
-  const { completer } = fakeWorkload(engine);
+  const completer = fakeCompleter(engine);
   expect(accept("a = ▮", (await completer.complete(requestAt("a = ▮"), never)).items)).toBe("a = 1");
   await completer.prefetch(requestAt("a = ▮"), never);
   const steps = engine.steps.length;
@@ -78,7 +77,7 @@ describe("the service", () => {
     await parts.press();
     await prepare(parts);
     const tier = parts.tier();
-    await parts.service.prefetch(placeAt(`${SOURCE}▮`), overrides, never);
+    await parts.prefetcher.prefetch(placeAt(`${SOURCE}▮`), parts.caller(overrides), never);
     expect(parts.tier()).toBe(tier);
     return parts.service.status().counters.backgroundTokensComputed;
   };
@@ -105,13 +104,13 @@ test.each([
   [true, 0.1],
 ])("endless background work, on battery: %s, gets %d of the time", async (isOnBattery, share) => {
   const clock = new ManualClock();
-  const allowance = Object.assign(new BackgroundBudget(clock), { isOnBattery });
+  const budget = new BackgroundBudget(clock, { isOnBattery });
   const stop = new AbortController();
   let workedMs = 0;
   const work = async (signal) => {
     for (; !signal.aborted; workedMs += 250) await new Promise((resolve) => clock.after(250, resolve));
   };
-  const spending = allowance.spend(work, stop.signal);
+  const spending = budget.spend(work, stop.signal);
   await clock.advance(20_000);
   workedMs = 0;
   await clock.advance(200_000);

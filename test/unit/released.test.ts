@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import { History } from "../../extension/chat/history";
-import { SettingsFile } from "../../service/server/settings-file";
+import { SettingsFile } from "../../service/settings/settings-file";
 import { mockHub, Repository } from "../support/mock-hub";
 import { pinInCatalogue, userOfCommands, variant } from "../support/model-commands";
 import { copyReleasedHome, tinyModel } from "../support/released";

@@ -81,10 +81,10 @@ async function simulate(kind, seed, expected, seen) {
   expect(faults, `seed ${seed}`).toEqual([]);
 
   machine.before = async () => {};
-  service.steward.forgetCrashes();
+  service.pool.forgetCrashes();
   await world.press();
-  const { cache } = residency.state.tenancy.occupant;
-  const { engine } = residency.state.tenancy;
+  const { cache } = residency.state.instance.model;
+  const { engine } = residency.state.instance;
   const { fake } = residency.state.running;
   const parked = [...engine.buffers]
     .filter(([, { parked }]) => parked)

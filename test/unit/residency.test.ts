@@ -34,7 +34,7 @@ describe("tiers", () => {
     await ask("another file ".repeat(30), { name: "b.py" });
     await press();
     await residency.sleep("released");
-    const { engine } = residency.state.tenancy;
+    const { engine } = residency.state.instance;
     const parked = engine.parkedBytes;
     await press();
     expect(engine.parkedBytes).toBeGreaterThan(parked / 2);
@@ -96,13 +96,13 @@ describe("idling", () => {
   });
 
   test("is shorter once no window has the focus", async () => {
-    const { press, clock, tier, steward } = createService();
+    const { press, clock, tier, activity } = createService();
     const [one, other] = [{}, {}];
-    steward.setFocus(one, false);
-    steward.setFocus(other, true);
+    activity.setFocus(one, false);
+    activity.setFocus(other, true);
     await press();
     await clock.advance(20_000);
-    steward.setFocus(other, undefined);
+    activity.setFocus(other, undefined);
     await clock.advance(14_999);
     expect(tier()).toBe("resident");
     await clock.advance(1);
@@ -202,10 +202,10 @@ describe("leases", () => {
   });
 
   test("resuming ends every lease but a yield's", async () => {
-    const { steward, lend, service, configuration } = createService();
-    await Promise.all([steward.lendUntilResumed(), lend("editor"), lend("command")]);
+    const { leases, lend, service, configuration } = createService();
+    await Promise.all([leases.lendUntilResumed(), lend("editor"), lend("command")]);
     expect(configuration.isLentUntilResumed).toBe(true);
-    steward.resume();
+    leases.resume();
     expect([service.status().leases.map(({ kind }) => kind), configuration.isLentUntilResumed]).toEqual([
       ["command"],
       false,
@@ -237,11 +237,11 @@ describe("stepping aside", () => {
   });
 
   test("a first key does not wake beside a job, unless the user overrules", async () => {
-    const { press, clock, machine, steward } = createService();
+    const { press, clock, machine, leases } = createService();
     machine.programs = [training];
     await press();
     expect(machine.processes.map(({ backend }) => backend)).toEqual(["cpu"]);
-    steward.resume();
+    leases.resume();
     await press("3");
     await clock.advance(10_000);
     expect(machine.onCard).toHaveLength(1);
@@ -339,11 +339,11 @@ describe("failures", () => {
 describe("repeated crashes", () => {
   function crashing(settings) {
     const world = createService(settings);
-    const { machine, press, steward } = world;
+    const { machine, press, activity } = world;
     machine.bestBackend = "cuda";
     const notices = [];
     const window = { warn: (text) => notices.push(text) };
-    steward.setFocus(window, true);
+    activity.setFocus(window, true);
     /** Returns the back end of each engine that it killed. */
     async function crash(times) {
       const backends = [];
@@ -404,22 +404,22 @@ describe("repeated crashes", () => {
   });
 
   test("are forgotten after a calm, on resuming, and with another model", async () => {
-    const { crash, clock, steward, model } = crashing();
+    const { crash, clock, leases, model } = crashing();
     await crash(2);
     await clock.advance(300_000);
     expect(await crash(4)).toBe("cuda cuda cuda vulkan");
-    steward.resume();
+    leases.resume();
     expect(await crash(3)).toBe("cuda cuda cuda");
     model.identity = "2";
     expect(await crash(1)).toBe("cuda");
   });
 
   test("are told when a window next has the focus", async () => {
-    const { crash, steward, window, notices } = crashing();
-    steward.setFocus(window, false);
+    const { crash, activity, window, notices } = crashing();
+    activity.setFocus(window, false);
     await crash(3);
     expect(notices).toEqual([]);
-    steward.setFocus(window, true);
+    activity.setFocus(window, true);
     expect(notices).toHaveLength(1);
   });
 });

@@ -17,8 +17,8 @@ test.each([
     for (const name of NAMES) await ask(textOf(name), { name });
     if (tier !== "resident") await residency.sleep(tier);
     // The first stays open, and another is opened again. The one still on the device is closed first.
-    for (const name of NAMES.slice(1).reverse()) service.closedFiles.add(ownerOf(0, `file:///${name}`));
-    service.closedFiles.remove(ownerOf(0, "file:///8.py"));
+    for (const name of NAMES.slice(1).reverse()) service.completion.closedFiles.add(ownerOf(0, `file:///${name}`));
+    service.completion.closedFiles.remove(ownerOf(0, "file:///8.py"));
     const before = service.status().hostBytes.state;
     await clock.advance(60_000);
     if (tier !== "resident") expect(service.status().hostBytes.state).toBeLessThan(0.55 * before);

@@ -5,12 +5,10 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { SettingsSync } from "../../extension/settings/settings-sync";
 import { seeded } from "../../scripts/lib/random";
 import { isShared } from "../../service/protocol/limits";
-import { ReconcileSettings } from "../../service/protocol/messages";
 import { parseSettings, withOverrides } from "../../service/protocol/settings";
-import { ClientSettings } from "../../service/server/client-settings";
-import { Service } from "../../service/server/service";
-import { BLANK_GRACE_MS, SettingsFile } from "../../service/server/settings-file";
-import { serveSettings } from "../../service/server/settings-link";
+import { ClientSettings } from "../../service/settings/client-settings";
+import { BLANK_GRACE_MS, SettingsFile } from "../../service/settings/settings-file";
+import { SharedSettings } from "../../service/settings/shared-settings";
 import { cleanUser } from "../support/clean-user";
 
 // Its flush to the disk would take most of the time.
@@ -41,17 +39,12 @@ class World {
   }
 
   startService() {
-    const file = new SettingsFile(this.path);
-    const { reconcileSettings, settingsWith } = Service.prototype;
-    const events = { on: () => {} };
-    this.service = { configuration: { file }, reconcileSettings, settingsWith, reconfigure: () => {}, events };
+    this.shared = new SharedSettings(new SettingsFile(this.path), () => {});
     this.connect();
   }
 
   connect() {
-    const onRequest = (type, handler) => type === ReconcileSettings && (this.reconcile = handler);
     this.client = { settings: new ClientSettings() };
-    serveSettings({ onRequest, onNotification: () => {}, onDispose: () => {} }, this.service, this.client);
   }
 
   openWindow() {
@@ -69,7 +62,7 @@ class World {
     const tell = () => this.client.settings.replace({ "completion.maxTokens": null, ...wire(this.editor) });
     tell();
     this.differences = await this.sync
-      .run(async (sides) => wire(await this.reconcile(wire(sides))))
+      .run(async (sides) => wire(this.shared.reconcile(this.client.settings, wire(sides))))
       .catch(() => undefined);
     tell();
     return this.differences?.map(({ key }) => key) ?? "all";
@@ -92,7 +85,7 @@ class World {
   /** Undefined if requests fail, which they do with a message. */
   get inForce() {
     try {
-      return this.service.settingsWith(this.client.settings.at({}));
+      return withOverrides(this.shared.current(), this.client.settings.at({}));
     } catch {
       return undefined;
     }
@@ -180,7 +173,7 @@ test("a key that the editor may only have lost is changed on neither side", asyn
   const world = new World();
   const agreed = { [URL_KEY]: "http://a.test", "engine.threads": 2 };
   world.saveFile({ ...agreed, [URL_KEY]: "http://b.test" });
-  expect(await world.reconcile({ editor: {}, agreed, mayHaveLostKeys: true })).toEqual({
+  expect(world.shared.reconcile(world.client.settings, { editor: {}, agreed, mayHaveLostKeys: true })).toEqual({
     agreed,
     forEditor: {},
     disagreements: [],

@@ -5,8 +5,8 @@ import { expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json";
 import { manifestSettings } from "../../scripts/manifest-settings";
 import { parseSettings, settingKeys, withOverrides } from "../../service/protocol/settings";
-import { ClientSettings } from "../../service/server/client-settings";
-import { SettingsFile } from "../../service/server/settings-file";
+import { ClientSettings } from "../../service/settings/client-settings";
+import { SettingsFile } from "../../service/settings/settings-file";
 
 function fileWith(content) {
   const folder = mkdtempSync(join(tmpdir(), "pilotlight-"));

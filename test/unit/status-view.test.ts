@@ -5,7 +5,7 @@ import { inEditorTerms, PALETTE_TITLES } from "../../extension/editor/editor-ter
 import { menuOf } from "../../extension/status/menu";
 import { viewOf } from "../../extension/status/status-view";
 import manifest from "../../package.json";
-import { restingStatus } from "../../service/server/status";
+import { restingStatus } from "../../service/app/status";
 
 const problem = (code) => ({ code, problem: `It is ${code}.`, remedy: "Mend it." });
 const untried = { url: "https://gpu.example.com", model: null, problem: null, failure: null, isAnswering: false };

@@ -199,24 +199,24 @@ describe("with no sizes", () => {
   test.each(["NVIDIA on Windows", "WSL, or a container with no list"])(
     "one Resume is enough for a job that has grown since it was noticed, in %s",
     async (name) => {
-      const { run, pressOn, steward } = watchedBy(PLATFORMS[name].create(), WINDOWS_DESKTOP);
+      const { run, pressOn, leases } = watchedBy(PLATFORMS[name].create(), WINDOWS_DESKTOP);
       const grown = [...WINDOWS_DESKTOP, { ...JOB, mib: 6000 }];
       await pressOn();
       await run(WINDOWS_DESKTOP);
       expect(await run([...WINDOWS_DESKTOP, JOB])).toBe("released");
       await run(grown, 8);
-      steward.resume();
+      leases.resume();
       expect([await pressOn(), await run(grown, 30)]).toEqual(["vulkan", "resident"]);
       expect(await run([...grown, GAME])).toBe("released");
     },
   );
 
   test("Resume shares the card with the game that is there", async () => {
-    const { run, pressOn, steward } = watchedBy(onWindows, WINDOWS_DESKTOP);
+    const { run, pressOn, leases } = watchedBy(onWindows, WINDOWS_DESKTOP);
     await pressOn();
     await run(WINDOWS_DESKTOP);
     await run([...WINDOWS_DESKTOP, GAME]);
-    steward.resume();
+    leases.resume();
     expect([await pressOn(), await run([...WINDOWS_DESKTOP, GAME], 30)]).toEqual(["vulkan", "resident"]);
     expect(await run([...WINDOWS_DESKTOP, { ...GAME, mib: 8000 }])).toBe("resident");
   });
@@ -249,7 +249,7 @@ describe("a driver that takes 1.5 s", () => {
     const world = watchedBy(onLinux, programs);
     const { readCards } = world.machine;
     const driver = { answers: true };
-    world.steward.watch.options.read = async () => {
+    world.pool.watch.options.read = async () => {
       await new Promise((resolve) => world.clock.after(1500, resolve));
       if (!driver.answers) throw new Error("it timed out");
       return readCards();

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { grammarSource } from "../../scripts/paths";
-import { Document } from "../../service/completion/document";
+import { Document } from "../../service/workspace/document";
 import { LANGUAGES } from "../../service/syntax/languages";
 import { Lexer } from "../../service/syntax/lexer";
 import { Parsers } from "../../service/syntax/parsers";

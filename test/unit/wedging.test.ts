@@ -1,6 +1,6 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { HealedGeneration } from "../../service/completion/healed-generation";
+import { HealedGeneration } from "../../service/backends/local/healed-generation";
 import { Deadlines } from "../../service/engine/deadlines";
 import { Kernels, sizeClassOf, tokensIn } from "../../service/engine/kernels";
 import { Pacer } from "../../service/scheduling/pacer";
@@ -15,15 +15,15 @@ describe("a fault costs one request at most", () => {
   test.each(["accept", "propose", "draftHints"])(
     "an exception in a suggestion's %s spares the engine and a chat",
     async (method) => {
-      const { press, service, machine, configuration } = createService(CHAT);
+      const { press, chat, service, machine, configuration } = createService(CHAT);
       const { targetOf } = configuration;
       configuration.targetOf = () => ({ ...targetOf(), speculates: true });
-      const expected = await service.chat(QUESTION, {}, never, () => {});
+      const expected = await chat(QUESTION);
       using broken = vi.spyOn(HealedGeneration.prototype, method).mockImplementation(() => {
         throw new TypeError("a filter's bug");
       });
       for (let key = 0; key < 4; key++) await expect(press()).rejects.toThrow("a filter's bug");
-      const [answer] = await Promise.all([service.chat(QUESTION, {}, never, () => {}), press().catch(() => {})]);
+      const [answer] = await Promise.all([chat(QUESTION), press().catch(() => {})]);
       expect(answer.text).toBe(expected.text);
       broken.mockRestore();
       expect((await press()).tokensGenerated).toBe(3);
@@ -37,11 +37,13 @@ describe("a fault costs one request at most", () => {
   ])(
     "a prefetch that fails by %s fails no key, and only the device's faults count against it",
     async (_, error, backend) => {
-      const { press, service, machine, clock } = createService();
+      const { press, service, prefetcher, caller, machine, clock } = createService();
       for (let round = 0; round < 3; round++) {
         await press();
         machine.before = (method) => method === "step" && Promise.reject(error);
-        await expect(service.prefetch(placeAt(`other_${round} = ▮`, "file:///b.py"), {}, never)).rejects.toBe(error);
+        await expect(prefetcher.prefetch(placeAt(`other_${round} = ▮`, "file:///b.py"), caller(), never)).rejects.toBe(
+          error,
+        );
         machine.before = () => {};
         await clock.advance(1000);
       }
@@ -54,13 +56,13 @@ describe("a fault costs one request at most", () => {
 describe("an answer from a model too large for the CPU", () => {
   async function interrupted(takeCard) {
     const world = createService(CHAT);
-    const { service, machine, model, clock } = world;
+    const { chat, machine, model, clock } = world;
     model.bytes = 5 * GIB;
-    const expected = await service.chat(QUESTION, {}, never, () => {});
+    const expected = await chat(QUESTION);
     const [progress, cancel, halfway] = [[], new AbortController(), deferred()];
     const proceed = deferred();
     machine.before = (method) => method === "step" && progress.length >= 4 && (halfway.resolve(), proceed.promise);
-    const answer = service.chat(QUESTION, {}, cancel.signal, (each) => progress.push(each));
+    const answer = chat(QUESTION, cancel.signal, (each) => progress.push(each));
     await halfway.promise;
     const taken = takeCard(world);
     await clock.advance(2000);
@@ -132,7 +134,7 @@ describe("kernels", () => {
         createService({}, new FakeMachine(kind)),
       ];
       for (const wake of [
-        () => service.roles.load("completion"),
+        () => service.roles.load("completion", service.settings.current()),
         intend,
         () => Promise.all([press("3"), plain.press("3")]),
       ]) {

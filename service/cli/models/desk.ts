@@ -9,7 +9,7 @@ import { createHome, findHome } from "../../base/home";
 import { type Role, ROLES, WriteSettings } from "../../protocol/messages";
 import { MODEL_SETTINGS, type ModelSetting, type Outcome } from "../../protocol/models";
 import type { Settings } from "../../protocol/settings";
-import { Configuration } from "../../server/configuration";
+import { Configuration } from "../../app/configuration";
 import { warnUnlessHeard } from "../after-change";
 import { workerProgram } from "../worker-program";
 

@@ -10,6 +10,7 @@ const HALF_WEIGHT_LINES = 6;
 /** Added to a likeness of 0 to 1. What the user did counts for less with each place that they went to since. */
 const BONUS = { definition: 0.6, edited: 0.5, viewed: 0.25 };
 
+/** A line where the user has been, or where a name near the cursor is defined. */
 export interface Mark {
   kind: keyof typeof BONUS;
   line: number;
@@ -17,7 +18,8 @@ export interface Mark {
   age: number;
 }
 
-export interface Source {
+/** An open file that the prompt could quote from. */
+export interface ContextFile {
   uri: string;
   path: string;
   chunks: readonly Chunk[];
@@ -27,7 +29,7 @@ export interface Source {
 }
 
 /** Leaves out what the window around the cursor shows anyway. */
-export function outsideWindow(sources: readonly Source[], excerpt: Excerpt, size: WindowSize): Source[] {
+export function outsideWindow(files: readonly ContextFile[], excerpt: Excerpt, size: WindowSize): ContextFile[] {
   const linesWithin = (lines: string[], tokens: number): number => {
     let left = tokens * CHARACTERS_PER_TOKEN;
     return lines.filter(({ length }) => (left -= length + 1) > 0).length;
@@ -35,17 +37,17 @@ export function outsideWindow(sources: readonly Source[], excerpt: Excerpt, size
   const first = excerpt.line - linesWithin(excerpt.linesAbove.toReversed(), size.prefixTokens);
   const last = excerpt.line + linesWithin(excerpt.below.split("\n"), size.suffixTokens);
   const isOutside = ({ startLine, endLine }: Chunk): boolean => endLine <= first || startLine > last;
-  return sources.map((source) => (source.isOwn ? { ...source, chunks: source.chunks.filter(isOutside) } : source));
+  return files.map((file) => (file.isOwn ? { ...file, chunks: file.chunks.filter(isOutside) } : file));
 }
 
 /** By the names that a chunk shares with the code at the cursor, rare and near ones most, and by its marks. */
-export function rank(sources: readonly Source[], excerpt: Excerpt): RankedSnippet[] {
-  const all = sources.flatMap(({ chunks }) => chunks);
+export function rank(files: readonly ContextFile[], excerpt: Excerpt): RankedSnippet[] {
+  const all = files.flatMap(({ chunks }) => chunks);
   const weights = [...namesNear(excerpt)].map(([name, nearness]) => {
     const holders = all.reduce((count, { names }) => count + Number(names.has(name)), 0);
     return { name, weight: nearness * Math.log(1 + all.length / (1 + holders)) };
   });
-  const scored = sources.flatMap(({ uri, path, chunks, marks }) =>
+  const scored = files.flatMap(({ uri, path, chunks, marks }) =>
     chunks.map(({ text, names, startLine, endLine }) => {
       const shared = weights.reduce((sum, { name, weight }) => sum + (names.has(name) ? weight : 0), 0);
       const inside = marks.filter(({ line }) => startLine <= line && line < endLine);

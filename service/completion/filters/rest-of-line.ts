@@ -1,4 +1,4 @@
-import { endsUnspaced, startingWordOf } from "../word";
+import { endsUnspaced, startingWordOf } from "../../syntax/words";
 import { endAt, type Filter, isBlank } from "./filter";
 
 /** Anything shorter may well come twice, as in `m = [[`. */

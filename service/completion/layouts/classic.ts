@@ -1,5 +1,5 @@
 import { type Excerpt, linesOf } from "../excerpt";
-import { splitOffWord } from "../word";
+import { splitOffWord } from "../../syntax/words";
 import {
   afterSnippets,
   type InfillMarkers,

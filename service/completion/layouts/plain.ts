@@ -1,6 +1,6 @@
 import type { Token } from "../../engine/engine";
 import type { Excerpt } from "../excerpt";
-import { splitOffWord } from "../word";
+import { splitOffWord } from "../../syntax/words";
 import { afterSnippets, type LayoutOptions, leadOf, type Prompt, type PromptLayout, startOfText } from "./prompt";
 import { StickyWindow } from "./sticky-window";
 

@@ -1,15 +1,12 @@
+import type { Prompt as TokenPrompt } from "../../backends/backend";
+import type { FileName } from "../../workspace/workspace-folders";
 import type { Token } from "../../engine/engine";
 import type { Snippet } from "../context/snippets";
 import type { Excerpt } from "../excerpt";
 import type { Tokenizer } from "../../engine/tokenizer";
 import type { Vocabulary } from "../../engine/vocabulary";
 
-export interface Prompt {
-  tokens: Token[];
-  /** The unfinished word, taken off the prompt. Output must begin with its bytes. */
-  word: Token[];
-  /** Ascending positions, short of the end, where the next prompt is likely to part from this one. */
-  branchPoints: number[];
+export interface Prompt extends TokenPrompt {
   /** Prompts at different sites of a document share little, so each site keeps its state in a sequence of its own. */
   windowId?: number;
 }
@@ -22,11 +19,6 @@ export interface PromptLayout {
 export interface WindowSize {
   prefixTokens: number;
   suffixTokens: number;
-}
-
-export interface FileName {
-  repository: string;
-  path: string;
 }
 
 export interface LayoutOptions {

@@ -1,6 +1,6 @@
 import { isSoftware, usesHostMemory } from "../../../engine/backends";
 import type { Device } from "../../../engine/engine";
-import type { Backend } from "../../../protocol/messages";
+import type { ComputeBackend } from "../../../protocol/messages";
 import type { ReadRequest } from "../card-watch";
 import { DrmReader } from "./drm";
 import { readNvidia } from "./nvidia";
@@ -8,7 +8,7 @@ import type { CardReading } from "./reading";
 
 /** Reads our cards from the best source that knows them. `probe` lists a back end's devices from a short-lived process. */
 export function createCardReader(
-  probe: (backend: Backend) => Promise<Device[]>,
+  probe: (backend: ComputeBackend) => Promise<Device[]>,
   drm: DrmReader = new DrmReader(),
 ): (request: ReadRequest) => Promise<CardReading[]> {
   return async ({ engines, isRunning, wasBusy }) => {

@@ -1,0 +1,13 @@
+import type { CompletionModel } from "../../service/backends/backend";
+import { Completer } from "../../service/completion/completer";
+
+/** The real completer on one model that is always awake, with no pool around it. */
+export function completerOn(model: CompletionModel): Completer {
+  const hold = { model, interruption: new AbortController().signal, [Symbol.dispose]: () => undefined };
+  return new Completer({
+    acquire: () => Promise.resolve(hold),
+    acquireIfAwake: () => hold,
+    hasFallbackFor: () => false,
+    forget: () => Promise.resolve(),
+  });
+}

@@ -1,0 +1,102 @@
+import { EventEmitter } from "node:events";
+import type { Backend, Caller } from "../backends/backend";
+import { FallbackBackend } from "../backends/fallback-backend";
+import { createLoadedModel, type LoadedModel, type ModelTarget } from "../backends/local/loaded-model";
+import { LocalBackend } from "../backends/local/local-backend";
+import { RemoteBackend } from "../backends/remote/remote-backend";
+import { Applier } from "../chat/applier";
+import { Chatter } from "../chat/chatter";
+import { createCompletionFeature } from "../completion/feature";
+import type { CompletionFeature } from "../completion/session";
+import type { Services } from "../lsp/services";
+import type { Status } from "../protocol/messages";
+import { byRole, type Role, ROLES } from "../protocol/roles";
+import type { ServerKeys } from "../protocol/team";
+import { Activity } from "../residency/activity";
+import { Leases } from "../residency/leases/leases";
+import { type Machine, ModelPool } from "../residency/model-pool";
+import { Roles } from "../residency/roles";
+import { BackgroundBudget } from "../scheduling/background-budget";
+import { SharedSettings } from "../settings/shared-settings";
+import type { Parsers } from "../syntax/parsers";
+import type { Configuration } from "./configuration";
+import { liveStatus, zeroCounters } from "./status";
+
+/** Wires the features to their back ends, and those to the pool. No request for a suggestion or an answer passes through it. */
+export class Service implements Services {
+  readonly events = new EventEmitter<{ statusChanged: []; reconfigured: [] }>().setMaxListeners(0);
+  readonly settings: SharedSettings;
+  readonly activity: Activity;
+  readonly pool: ModelPool<LoadedModel, ModelTarget>;
+  readonly roles: Roles<LoadedModel, ModelTarget>;
+  readonly leases: Leases;
+  readonly backends: Record<Role, Backend>;
+  readonly completion: CompletionFeature;
+  readonly chatter: Chatter;
+  readonly applier: Applier;
+
+  private readonly remotes: Record<Role, RemoteBackend>;
+  private readonly counters = zeroCounters();
+
+  constructor(
+    private readonly configuration: Configuration,
+    machine: Machine,
+    parsers: Parsers,
+  ) {
+    const { clock } = machine;
+    const onChange = (): void => void this.events.emit("statusChanged");
+    this.settings = new SharedSettings(configuration.file, () => this.reconfigure());
+    this.activity = new Activity(clock, machine.isOnBattery);
+
+    const pool = (this.pool = new ModelPool<LoadedModel, ModelTarget>({
+      machine,
+      activity: this.activity,
+      createModel: (engine, target, hostShare) => createLoadedModel(engine, target, this.counters, clock, hostShare),
+      onChange,
+    }));
+    const roles = (this.roles = new Roles({
+      roles: ROLES,
+      pool,
+      targetOf: (settings, role) => configuration.targetOf(settings, role),
+      onChange,
+    }));
+    this.leases = new Leases({ pool, clock, stored: configuration });
+
+    this.remotes = byRole((role) => new RemoteBackend({ role, clock, onChange }));
+    this.backends = byRole((role) => {
+      const local = new LocalBackend({ role, roles, pool, clock, currentSettings: () => this.settings.current() });
+      return new FallbackBackend(this.remotes[role], local);
+    });
+
+    const budget = new BackgroundBudget(clock, this.activity);
+    this.completion = createCompletionFeature(this.backends.completion, { clock, parsers, budget });
+    this.chatter = new Chatter(this.backends.chat, clock);
+    this.applier = new Applier(this.chatter, parsers);
+    this.reconfigure();
+  }
+
+  status(keys?: ServerKeys): Status {
+    const { configuration, pool, roles, remotes, counters } = this;
+    return liveStatus({ configuration, pool, roles, remotes, counters }, keys);
+  }
+
+  async tryAgain(caller: Caller): Promise<void> {
+    for (const role of ROLES) await this.backends[role].tryAgain(caller);
+  }
+
+  async engineMilliseconds(): Promise<number> {
+    const state = this.roles.residencyOf("completion")?.state;
+    return !state || state.tier === "released" ? 0 : state.running.engine.millisecondsInLlama();
+  }
+
+  /** Follows a change on disk. Broken settings leave the last good ones in force for idling. */
+  reconfigure(): void {
+    const { settings } = this.configuration.inspect();
+    if (settings) {
+      void this.roles.follow(settings);
+      for (const role of ROLES) this.remotes[role].follow(settings);
+    }
+    this.events.emit("statusChanged");
+    this.events.emit("reconfigured");
+  }
+}

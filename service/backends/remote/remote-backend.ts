@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Clock } from "../../base/clock";
+import { PilotlightError } from "../../base/errors";
+import type { ChatAnswer } from "../../protocol/chat";
+import type { Role } from "../../protocol/messages";
+import type { Settings } from "../../protocol/settings";
+import type { ServerStatus } from "../../protocol/team";
+import type { Hold } from "../../residency/residency";
+import type { Backend, Caller, ChatJob, Readiness } from "../backend";
+import { prepareChat, writeAnswer } from "./chat-writer";
+import type { ServedModel } from "./served-model";
+import { TeamServer } from "./team-server";
+
+export interface RemoteBackendOptions {
+  role: Role;
+  clock: Clock;
+  onChange: () => void;
+}
+
+/** One role's model on the team server that the settings name. */
+export class RemoteBackend implements Backend {
+  private server?: TeamServer;
+
+  constructor(private readonly options: RemoteBackendOptions) {}
+
+  readiness({ settings, keys }: Caller): Readiness {
+    const server = this.serverFor(settings);
+    if (!server) return "unset";
+    if (server.isDown) return "down";
+    return server.knownModel(keys) ? "awake" : "asleep";
+  }
+
+  async acquire(caller: Caller, signal?: AbortSignal): Promise<Hold<ServedModel> | undefined> {
+    if (signal?.aborted) return undefined;
+    return holdOn(await this.modelFor(caller));
+  }
+
+  acquireIfAwake({ settings, keys }: Caller): Hold<ServedModel> | undefined {
+    const model = this.serverFor(settings)?.knownModel(keys);
+    return model && holdOn(model);
+  }
+
+  hasFallbackFor(): boolean {
+    return false;
+  }
+
+  async chat(job: ChatJob, caller: Caller): Promise<ChatAnswer> {
+    const { signal } = job;
+    // Connecting and counting tokens cannot be cancelled, and Stop must not wait for them.
+    const stopped = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
+    const prepared =
+      !signal.aborted &&
+      (await Promise.race([stopped, this.modelFor(caller).then((model) => prepareChat(model, job, caller.settings))]));
+    return prepared ? writeAnswer(prepared, job, this.options.clock) : { text: "", thinking: "", ending: "stopped" };
+  }
+
+  async countTokens(text: string, caller: Caller): Promise<number> {
+    return (await this.modelFor(caller)).countTokens(text);
+  }
+
+  /** A server hears nothing until the user wants an answer. */
+  anticipate(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  async tryAgain({ settings, keys }: Caller): Promise<void> {
+    await this.serverFor(settings)?.tryAgain(keys);
+  }
+
+  /** A server manages its own cache. */
+  forget(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Undefined if the settings name no server. */
+  statusFor({ settings, keys }: Caller): ServerStatus | undefined {
+    return this.serverFor(settings)?.statusFor(keys);
+  }
+
+  /** Lets go of a server that the shared settings no longer name. */
+  follow(settings: Settings): void {
+    if (this.serverFor(settings)) return;
+    this.server?.[Symbol.dispose]();
+    this.server = undefined;
+  }
+
+  private async modelFor({ settings, keys }: Caller): Promise<ServedModel> {
+    const server = this.serverFor(settings);
+    if (server) return server.model(keys);
+    throw new PilotlightError("bad-setting", {
+      problem: "There is no team server.",
+      remedy: `Set "server.${this.options.role}Url".`,
+    });
+  }
+
+  private serverFor(settings: Settings): TeamServer | undefined {
+    const { role, clock, onChange } = this.options;
+    const url = settings[`server.${role}Url`];
+    // One client may do without a server that others go on using, so this does not let go of it.
+    if (url === "") return undefined;
+    const model = settings[`server.${role}Model`];
+    const choice = { role, url, model, timeoutSeconds: settings[`server.${role}TimeoutSeconds`] };
+    if (!isDeepStrictEqual(this.server?.choice, choice)) {
+      this.server?.[Symbol.dispose]();
+      this.server = new TeamServer(choice, clock, onChange);
+    }
+    return this.server;
+  }
+}
+
+/** A server's model never moves, so nothing interrupts its holder and there is nothing to release. */
+function holdOn(model: ServedModel): Hold<ServedModel> {
+  return { model, interruption: new AbortController().signal, [Symbol.dispose]: () => undefined };
+}

@@ -1,0 +1,145 @@
+// The parameters of every message that a client may send. Each schema is both the message's type and its validation.
+// Clients import only types from here, so that they need not load the validator.
+import * as z from "zod";
+import { chatParamsSchema, messageSchema } from "./chat-schemas";
+import { APPLY_MODES, KEY_SHAPE } from "./limits";
+import { ROLES } from "./roles";
+import { SLEEP_TIERS } from "./tiers";
+
+const SHORT_TEXT_CHARACTERS_MAX = 10_000;
+const TAB_SIZE_MAX = 16;
+
+const shortText = z.string().max(SHORT_TEXT_CHARACTERS_MAX);
+const count = z.int().min(0);
+const role = z.enum(ROLES);
+const settingValues = z.record(z.string(), z.unknown());
+
+// LSP's own structures, with only the fields that are read.
+const position = z.object({ line: count, character: count });
+const range = z.object({ start: position, end: position });
+const identifier = z.object({ uri: shortText });
+const documentPosition = z.object({ textDocument: identifier, position });
+const documentItem = z.object({ uri: shortText, languageId: shortText.nullish(), text: z.string() });
+const changes = z.array(z.object({ range: range.optional(), text: z.string() }));
+const folders = z.array(z.object({ uri: shortText, name: shortText }));
+const cells = z.array(z.object({ kind: z.literal([1, 2]), document: shortText }));
+const cellChanges = z.object({
+  structure: z
+    .object({
+      array: z.object({ start: count, deleteCount: count, cells: cells.optional() }),
+      didOpen: z.array(documentItem).nullish(),
+      didClose: z.array(identifier).nullish(),
+    })
+    .nullish(),
+  textContent: z.array(z.object({ document: identifier, changes })).optional(),
+});
+
+const clientOptions = z.object({
+  /** The client's own settings, keyed as in settings.json or nested at the dots. */
+  settings: z.unknown().optional(),
+  /** Whether to send `pilotlight/statusChanged`. */
+  watchStatus: z.boolean().nullish(),
+  /** Whether the client answers `pilotlight/definitions`, and the requests for remote files. */
+  sharesProject: z.boolean().nullish(),
+});
+export type ClientOptions = z.input<typeof clientOptions>;
+
+export const PARAMS = {
+  initialize: z.object({
+    processId: z.int().nullish(),
+    rootUri: shortText.nullish(),
+    workspaceFolders: folders.nullish(),
+    // Some clients write an empty object as an empty list.
+    capabilities: z.object({ window: z.unknown().optional() }).catch({}),
+    initializationOptions: clientOptions.catch({}),
+  }),
+
+  // Documents
+  "workspace/didChangeWorkspaceFolders": z.object({
+    event: z.object({ added: folders, removed: z.array(identifier) }),
+  }),
+  "textDocument/didOpen": z.object({ textDocument: documentItem }),
+  "textDocument/didChange": z.object({ textDocument: identifier, contentChanges: changes }),
+  "textDocument/didClose": z.object({ textDocument: identifier }),
+  "notebookDocument/didOpen": z.object({
+    notebookDocument: identifier.extend({ cells }),
+    cellTextDocuments: z.array(documentItem),
+  }),
+  "notebookDocument/didChange": z.object({
+    notebookDocument: identifier,
+    change: z.object({ cells: cellChanges.nullish() }),
+  }),
+  "notebookDocument/didClose": z.object({ notebookDocument: identifier, cellTextDocuments: z.array(identifier) }),
+  "pilotlight/documentTooLarge": identifier,
+
+  // Completion
+  "textDocument/inlineCompletion": documentPosition.extend({
+    context: z
+      .object({
+        triggerKind: z.number().nullish(),
+        selectedCompletionInfo: z.object({ range, text: shortText }).nullish(),
+      })
+      .nullish(),
+    /** How the editor indents this document. It is only a hint, so one that cannot be used is ignored. */
+    formatting: z
+      .object({ insertSpaces: z.boolean(), tabSize: z.number().min(1).max(TAB_SIZE_MAX) })
+      .optional()
+      .catch(undefined),
+  }),
+  "pilotlight/refreshContext": documentPosition,
+  "pilotlight/standing": identifier.partial(),
+  "pilotlight/intent": z.object({
+    uri: shortText.optional(),
+    position: position.optional(),
+    /** Set if the text from `position` up to here is selected, so that a key would replace it. */
+    selectionEnd: position.nullish(),
+    role: role.optional(),
+  }),
+
+  // Chat
+  "pilotlight/chat": chatParamsSchema,
+  "pilotlight/countTokens": z.object({ text: z.string() }),
+  "pilotlight/screen": z.object({ message: messageSchema }),
+  "pilotlight/secrecy": identifier.extend({ text: z.string() }),
+  "pilotlight/applyCode": identifier.extend({
+    /** The editor's id for the file's language. */
+    language: shortText.optional(),
+    /** The file as it is. Empty for a new one. */
+    text: z.string(),
+    code: z.string(),
+    /** The block was marked as a diff. */
+    isDiff: z.boolean().optional(),
+    mode: z.enum(APPLY_MODES),
+    /** What the question was about, and the line where it then started, from 0. */
+    selection: z.object({ text: z.string(), line: count }).optional(),
+    cursor: position.optional(),
+    /** The user attached this file, so the model may see it though git ignores it. */
+    isChosen: z.boolean().optional(),
+  }),
+
+  // Residency and leases
+  "pilotlight/focusChanged": z.object({ focused: z.boolean() }),
+  "pilotlight/sleep": z.object({ tier: z.enum(SLEEP_TIERS).nullish() }).nullish(),
+  "pilotlight/loadModel": z.object({ role }),
+  "pilotlight/unloadModel": z.object({ role }),
+  "pilotlight/lend": z.object({ id: shortText, name: z.string() }),
+  "pilotlight/lendIfMatching": z.object({ id: shortText, commandLine: z.string() }),
+  "pilotlight/endLease": z.object({ id: shortText }),
+  "pilotlight/takeTicket": z.object({ ticket: shortText }),
+
+  // Settings
+  "workspace/didChangeConfiguration": z.object({ settings: z.unknown().optional() }),
+  "pilotlight/writeSettings": z.object({ values: settingValues, onlyIfAbsent: z.boolean().optional() }),
+  "pilotlight/reconcileSettings": z.object({
+    editor: settingValues,
+    agreed: settingValues,
+    mayHaveLostKeys: z.boolean().optional(),
+  }),
+  "pilotlight/serverKeys": z.object({ keys: z.record(shortText, z.string().regex(KEY_SHAPE)) }),
+};
+
+export type Method = keyof typeof PARAMS;
+/** What a client sends. */
+export type Params<Name extends Method> = z.input<(typeof PARAMS)[Name]>;
+/** What a handler gets. A message that has no schema has no parameters. */
+export type ParsedParams<Name extends string> = Name extends Method ? z.output<(typeof PARAMS)[Name]> : undefined;

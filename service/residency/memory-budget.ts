@@ -1,0 +1,99 @@
+import { totalOf } from "../base/bytes";
+import { budgetedBytes, isWithin, sharesHostMemory } from "../engine/fit";
+import { budgetOf, type GpuBudget, onTodaysCards } from "../engine/placement";
+import type { Evicted, PooledModel, TierState, WeightsEvicted } from "./tiers";
+
+/** A model that draws on the budget. */
+export interface BudgetMember {
+  readonly state: TierState<PooledModel>;
+  readonly lastUsedMs: number;
+  /** Moves it to the host with its state, unless it is at work. Resolves to whether that freed anything. */
+  evictIfIdle(): Promise<boolean>;
+}
+
+/** Divides `engine.gpuMemoryMiB` and `cache.hostMiB` among any number of models. */
+export class MemoryBudget {
+  /** What each model that is waking will hold. Without this, two that wake together would count on the same room. */
+  private readonly reservations = new Map<BudgetMember, number>();
+
+  constructor(private readonly members: () => BudgetMember[]) {}
+
+  gpuBudgetFor(member: BudgetMember): GpuBudget {
+    return {
+      heldByOthers: () => this.othersThan(member).reduce((sum, other) => sum + this.gpuBytesOf(other), 0),
+      evictIdleModel: () => this.evictLeastRecentlyUsed(this.othersThan(member)),
+      reserve: (bytes) => void this.reservations.set(member, bytes),
+    };
+  }
+
+  /** Call when a wake has ended, whichever way. */
+  endReservation(member: BudgetMember): void {
+    this.reservations.delete(member);
+  }
+
+  /**
+   * How much saved state `member` may keep on the host. The loaded models get equal shares. One that has more than its
+   * share gives up the excess when it next saves, and until then the others get less.
+   */
+  hostBytesFor(member: BudgetMember, budgetBytes: number): number {
+    const total = Math.min(budgetBytes, this.sharedMemoryLeft());
+    const others = this.othersThan(member).flatMap(({ state }) => state.instance?.model.hostBytes() ?? []);
+    const heldByOthers = others.reduce((sum, bytes) => sum + bytes, 0);
+    return Math.min(total / (others.length + 1), total - heldByOthers);
+  }
+
+  private othersThan(member: BudgetMember): BudgetMember[] {
+    return this.members().filter((other) => other !== member);
+  }
+
+  private gpuBytesOf(member: BudgetMember): number {
+    return Math.max(gpuBytesAt(member.state), this.reservations.get(member) ?? 0);
+  }
+
+  private async evictLeastRecentlyUsed(candidates: BudgetMember[]): Promise<boolean> {
+    for (const candidate of candidates.toSorted((a, b) => a.lastUsedMs - b.lastUsedMs)) {
+      if (await candidate.evictIfIdle()) return true;
+    }
+    return false;
+  }
+
+  /** What is left for caches of a memory that GPU and CPU share. Unlimited where each has its own. */
+  private sharedMemoryLeft(): number {
+    const sharers = this.members().flatMap(({ state }) => {
+      const { target, placement } = state.instance?.engine.running ?? {};
+      if (!target || !placement || !sharesHostMemory(placement.devices)) return [];
+      const heldBytes = state.tier === "resident" ? budgetedBytes(placement) : gpuBytesAt(state);
+      return [{ budgetBytes: budgetOf(target, placement.devices), heldBytes }];
+    });
+    return sharers.reduce((left, { heldBytes }) => left - heldBytes, sharers[0]?.budgetBytes ?? Infinity);
+  }
+}
+
+/** What a model holds of the GPU budget in this tier. */
+function gpuBytesAt(state: TierState<unknown>): number {
+  if (state.tier === "released" || !state.running.placement) return 0;
+  const { deviceBytes, hostBytes } = state.memory;
+  return totalOf(deviceBytes) + (sharesHostMemory(state.running.devices) ? hostBytes.weights : 0);
+}
+
+/**
+ * Reserves the room that the model had before it slept, and resolves to whether there was that much. It must be asked
+ * first, because some drivers never refuse an allocation and page to the host instead.
+ */
+export async function reserveRoomToWake(
+  state: Evicted<unknown> | WeightsEvicted<unknown>,
+  budget: GpuBudget,
+): Promise<boolean> {
+  const { placement, engine, target } = state.running;
+  if (!placement) return true;
+  const today = onTodaysCards(placement, await engine.devices());
+  if (!today) return false;
+  // At `weights-evicted` the context is still there, so its memory is ours already.
+  const devices = today.devices.map((device, index) => {
+    const { kv = 0, compute = 0 } = state.tier === "evicted" ? {} : (today.estimate.devices[index] ?? {});
+    return { ...device, freeBytes: device.freeBytes + kv + compute };
+  });
+  const fits = isWithin({ ...today, devices }, budgetOf(target, devices) - budget.heldByOthers());
+  if (fits) budget.reserve(budgetedBytes(today));
+  return fits;
+}
