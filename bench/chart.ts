@@ -4,7 +4,12 @@ import { CHROMIUM } from "../scripts/lib/workbench";
 import { root } from "../scripts/paths";
 import { figure } from "./report";
 
-const [WIDTH, LABEL_WIDTH, BAR_WIDTH_MAX, TOP, GROUP_HEIGHT, BAR_HEIGHT] = [720, 130, 410, 62, 58, 20];
+const WIDTH = 720;
+const LABEL_WIDTH = 130;
+const BAR_WIDTH_MAX = 410;
+const TOP = 62;
+const GROUP_HEIGHT = 58;
+const BAR_HEIGHT = 20;
 const SIDES = [
   { name: "Pilotlight", colour: "#e8710a" },
   { name: "llama-server", colour: "#8b949e" },
@@ -33,7 +38,8 @@ function svgOf(groups: BarGroup[]): string {
   const shapes = groups.flatMap(({ label, ms }, row) => [
     `<text x="16" y="${TOP + row * GROUP_HEIGHT + BAR_HEIGHT + 5}">${label}</text>`,
     ...SIDES.flatMap(({ name, colour }, side) => {
-      const [value, y] = [ms[side] ?? 0, TOP + row * GROUP_HEIGHT + side * (BAR_HEIGHT + 2)];
+      const value = ms[side] ?? 0;
+      const y = TOP + row * GROUP_HEIGHT + side * (BAR_HEIGHT + 2);
       const width = Math.max(2, Math.round((BAR_WIDTH_MAX * value) / longest));
       return [
         `<rect x="${LABEL_WIDTH}" y="${y}" width="${width}" height="${BAR_HEIGHT}" fill="${colour}"/>`,

@@ -53,7 +53,8 @@ async function measureClosedFiles({ models, quick }: BenchContext): Promise<void
   const rows: (string | number)[][] = [];
   const note = async (when: string): Promise<void> => {
     const { servicePid, hostBytes } = await client.status();
-    const [resident, state] = [residentBytes(servicePid) / MIB, hostBytes.state / MIB];
+    const resident = residentBytes(servicePid) / MIB;
+    const state = hostBytes.state / MIB;
     rows.push([when, resident, state, resident - state]);
   };
   const wait = (): Promise<void> => delay(quick ? 1000 : WAIT_MS);

@@ -41,8 +41,9 @@ run(async () => {
   const { values, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: "boolean" } } });
   const chosen = (positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)).map((name) => {
     const benchmark = BENCHMARKS[name];
-    if (!benchmark)
+    if (!benchmark) {
       throw new Error(`There is no benchmark ${name}. Choose from ${Object.keys(BENCHMARKS).join(", ")}.`);
+    }
     return benchmark;
   });
 

@@ -57,9 +57,11 @@ async function timeKeys(model: string, context: SpeedContext): Promise<number[][
     const samples = [];
     for (const key of trace.keys) {
       for (const patch of key) await document.edit(...patch);
-      const [engineBefore, start] = [await engineMs(), performance.now()];
+      const engineBefore = await engineMs();
+      const start = performance.now();
       const { report } = await document.complete();
-      const [ms, inside] = [performance.now() - start, (await engineMs()) - engineBefore];
+      const ms = performance.now() - start;
+      const inside = (await engineMs()) - engineBefore;
       const isCached = report && !report.typedThrough && report.promptTokensComputed <= CACHED_KEY_TOKENS_MAX;
       if (isCached && report.tokensGenerated > 0) samples.push({ ms: ms - inside, tokens: report.tokensGenerated });
     }

@@ -14,7 +14,8 @@ const STEPS = 2000;
 /** All that the service does between two steps, with every sequence generating and an engine that does nothing. */
 export async function timePlanning(): Promise<void> {
   await msBetweenSteps(32); // warms the JIT
-  const [few, many] = [await msBetweenSteps(32), await msBetweenSteps(320)];
+  const few = await msBetweenSteps(32);
+  const many = await msBetweenSteps(320);
   const rows = [
     [32, few, "1×"],
     [320, many, ratio(many, few)],
@@ -34,16 +35,16 @@ async function msBetweenSteps(sequences: number): Promise<number> {
   const engine = { step, truncate: () => Promise.resolve() } as Partial<Engine> as Engine;
   const counters = zeroCounters();
   const cache = new SequenceCache({
-    ...{
-      engine,
-      counters,
-      kind: "dense",
-      blockTokens: 128,
-      blocks: 32 * sequences,
-      slots: sequences,
-      spillsEarly: false,
-    },
-    ...{ hostBytes: 0, spareBuffers: 0, checkpoints: { stepTokens: 256, countMax: 0 } },
+    engine,
+    counters,
+    kind: "dense",
+    blockTokens: 128,
+    blocks: 32 * sequences,
+    slots: sequences,
+    spillsEarly: false,
+    hostBytes: 0,
+    spareBuffers: 0,
+    checkpoints: { stepTokens: 256, countMax: 0 },
   });
   const budget = { totalTokens: PROMPT_TOKENS * sequences, picks: sequences, guessesPerJob: 0 };
   const scheduler = new Scheduler({ engine, cache, counters, budget, clock: systemClock, jobsMax: sequences });

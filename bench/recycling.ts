@@ -65,7 +65,8 @@ async function timeCheckpoints({ models, quick }: BenchContext): Promise<void> {
 
   for (let round = 0; round < (quick ? 5 : 41); round++) {
     for (const { save, ms, faults } of ways) {
-      const [faultsBefore, start] = [minorPageFaults(pid), performance.now()];
+      const faultsBefore = minorPageFaults(pid);
+      const start = performance.now();
       await save();
       ms.push(performance.now() - start);
       faults.push(minorPageFaults(pid) - faultsBefore);

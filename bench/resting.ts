@@ -39,7 +39,8 @@ export async function measureResting(context: SpeedContext): Promise<void> {
     const cpuMs = (): number => pids.reduce((sum: number, pid) => sum + cpuMilliseconds(pid), 0);
     const [settleMs, watchMs] = context.quick ? [1000, 1000] : [SETTLE_MS, WATCH_MS];
     await delay(settleMs);
-    const [engineBefore, cpuBefore] = [await engineMs(), cpuMs()];
+    const engineBefore = await engineMs();
+    const cpuBefore = cpuMs();
     await delay(watchMs);
     const percent = (100 * (cpuMs() - cpuBefore)) / watchMs;
     rows.push([name, percent, (await engineMs()) - engineBefore, residentBytes(servicePid) / 2 ** 20]);

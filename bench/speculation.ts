@@ -33,7 +33,8 @@ export async function measureSpeculation({ models, backend, threads, quick }: Sp
   const rows = [];
   for (const [title, text] of Object.entries(texts)) {
     const [all = []] = await plain.engine.tokenize([text]);
-    const [ms, gaps] = [[0, 0], [] as number[]];
+    const ms = [0, 0];
+    const gaps: number[] = [];
     for (let place = 0; place < places; place++) {
       const start = Math.floor(((all.length - PROMPT_TOKENS) * place) / places);
       const prompt = all.slice(start, start + PROMPT_TOKENS);
@@ -42,7 +43,8 @@ export async function measureSpeculation({ models, backend, threads, quick }: Sp
         const run = (generation: FixedGeneration): Promise<unknown> =>
           scheduler.run({ generation, owner: "a", priority: "completion", signal });
         await run(new FixedGeneration(prompt, 1));
-        const [generation, startMs] = [new FixedGeneration(prompt, GENERATED_TOKENS), performance.now()];
+        const generation = new FixedGeneration(prompt, GENERATED_TOKENS);
+        const startMs = performance.now();
         await run(generation);
         ms[side] = (ms[side] ?? 0) + performance.now() - startMs;
         outputs.push(generation.tokens);

@@ -17,7 +17,7 @@ export async function measureSwitching(context: BenchContext): Promise<void> {
   const rows = [await timeKeys(context, source, "CPU, starter", await context.models.starter(), "cpu", {})];
   const vulkan = softwareVulkan();
   if (!vulkan) console.log("\nThere is no software Vulkan device here, so its row is missing.");
-  else
+  else {
     rows.push(
       await timeKeys(
         context,
@@ -28,6 +28,7 @@ export async function measureSwitching(context: BenchContext): Promise<void> {
         vulkan,
       ),
     );
+  }
   const header = ["Device", "Pool empty, ms", "Pool full", "After churn"];
   printTable("A keystroke as the KV pool fills, against a second service whose pool stays empty", header, rows);
 }

@@ -129,6 +129,7 @@ async function msUntilIdle(url: string): Promise<number> {
 }
 
 async function until(isSo: () => Promise<boolean>, complaint: string): Promise<void> {
-  for (const deadline = performance.now() + 10_000; !(await isSo()); await delay(10))
+  for (const deadline = performance.now() + 10_000; !(await isSo()); await delay(10)) {
     assert(performance.now() < deadline, complaint);
+  }
 }

@@ -56,8 +56,9 @@ function filesIn(folder: string, pattern: RegExp): string[] {
 function compile({ prebuilt, needs }: Platform, libraries: string[]): string {
   const folder = join(buildFolder, `addon-${target}`);
   const output = join(folder, "Release");
-  if (!existsSync(join(output, "pilotlight.node")))
+  if (!existsSync(join(output, "pilotlight.node"))) {
     console.log(`Compiling the addon${prebuilt ? "" : " and llama.cpp"}`);
+  }
   const { status, stdout, stderr } = spawnSync(
     process.execPath,
     [

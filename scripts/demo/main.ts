@@ -42,8 +42,9 @@ async function typeKeys(document: OpenDocument, keys: string): Promise<void> {
 
 function sayWhatIsNext({ kind }: DemoModel): void {
   heading("Next");
-  if (kind === "generated")
+  if (kind === "generated") {
     console.log("No model could be downloaded, so those suggestions were random. The counts are real.");
+  }
   if (kind === "starter") console.log("The starter is for a first try: it is tiny, and sees nothing after the cursor.");
   console.log("Get a better model:  dist/pilotlight models list");
   console.log("                     dist/pilotlight models pull qwen2.5-coder-1.5b");

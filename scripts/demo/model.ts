@@ -29,12 +29,13 @@ export async function chooseModel(home: Home): Promise<DemoModel> {
     "completion.model": path,
     "completion.enabled": true,
   });
-  if (model)
+  if (model) {
     return {
       kind: model.name === "starter" ? "starter" : "configured",
       name: model.name,
       settings: withModel(model.path),
     };
+  }
 
   const vocabulary = await bundledVocabulary("starcoder");
   const path = await writeRandomModel(join(buildFolder, "random.gguf"), {

@@ -43,7 +43,8 @@ export async function countOpenPairs(
     if (!item?.range || typeof item.insertText !== "string") continue;
 
     const accepted = TextDocument.applyEdits(document.model, [{ range: item.range, newText: item.insertText }]);
-    const [was, now] = [faultsIn(text, language), faultsIn(accepted, language)];
+    const was = faultsIn(text, language);
+    const now = faultsIn(accepted, language);
     tally.shown++;
     if (now.open > was.open) tally.leftOpen++;
     if (now.stray > was.stray) tally.strayCloser++;
@@ -84,8 +85,9 @@ function spotsIn(patterns: string[], language: Judged, count: number): Spot[] {
     const text = halfWritten(file.text, file.pairs, cursor);
     // So that whatever is open afterwards is the suggestion's doing.
     const { open, stray } = faultsIn(text, language);
-    if (open <= file.faults.open && stray <= file.faults.stray)
+    if (open <= file.faults.open && stray <= file.faults.stray) {
       spots.set(`${file.path} ${cursor}`, { path: file.path, text, cursor });
+    }
   }
   return [...spots.values()].sort((a, b) => a.path.localeCompare(b.path) || a.cursor - b.cursor);
 }

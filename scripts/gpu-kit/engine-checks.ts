@@ -40,7 +40,8 @@ export async function checkGraphsDropped(model: string, backend: ComputeBackend)
   await using running = await startBareEngine(model, { backend });
   const { engine } = running;
   for (const position of [0, 1, 2]) await stepAt(engine, position);
-  const [reused, logits] = [await engine.graphsReused(), await engine.lastLogits()];
+  const reused = await engine.graphsReused();
+  const logits = await engine.lastLogits();
   assert(reused > 0, "no graph was reused in the first place, so this shows nothing");
 
   await engine.evictWeights(false);

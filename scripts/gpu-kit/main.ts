@@ -59,9 +59,9 @@ run(async () => {
       const devices = await tryBackend(backend, say);
       if (!devices) continue;
       const starter = values.starter && resolve(values.starter);
-      if (benchmarks)
+      if (benchmarks) {
         await runBenchmarks(benchmarks, { backend, halfBillion: large, starter, quick: values.quick }, say);
-      else await runChecks({ backend, devices, write, large, largestTensorBytes }, say);
+      } else await runChecks({ backend, devices, write, large, largestTensorBytes }, say);
     }
   } finally {
     console.log(`\nThe report is ${resolve(values.report)}`);

@@ -16,7 +16,8 @@ const LEFT_OUT =
   /^((extension|validation|language-client)\.js|webview|tree-sitter-(?!python|typescript).*|libggml-cpu-(?!x64|haswell).*)$/;
 
 run(async () => {
-  const [kit, payload] = [join(buildFolder, "gpu-kit"), join(buildFolder, "gpu-kit-payload")];
+  const kit = join(buildFolder, "gpu-kit");
+  const payload = join(buildFolder, "gpu-kit-payload");
   for (const folder of [kit, payload]) {
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
@@ -44,7 +45,8 @@ run(async () => {
   rmSync(payload, { recursive: true });
   copyFileSync(join(__dirname, "run.sh"), join(kit, "run.sh"));
   const { size } = statSync(file);
-  if (size > KIT_BYTES_MAX)
+  if (size > KIT_BYTES_MAX) {
     throw new Error(`The kit is ${formatBytes(size)}, over its limit of ${formatBytes(KIT_BYTES_MAX)}.`);
+  }
   console.log(`Packed ${relative(root, kit)} (${formatBytes(size)}). Copy the folder, and run its run.sh.`);
 });

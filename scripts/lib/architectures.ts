@@ -154,8 +154,12 @@ function recurrent({ width, stateSize }: Shape): Blueprint {
   return {
     name: "mamba",
     settings: {
-      ...{ feed_forward_length: 0, "attention.head_count": 0 },
-      ...{ "ssm.conv_kernel": 4, "ssm.inner_size": inner, "ssm.state_size": stateSize, "ssm.time_step_rank": rank },
+      feed_forward_length: 0,
+      "attention.head_count": 0,
+      "ssm.conv_kernel": 4,
+      "ssm.inner_size": inner,
+      "ssm.state_size": stateSize,
+      "ssm.time_step_rank": rank,
     },
     layer: () => ({
       ...norms(width, "attn_norm"),

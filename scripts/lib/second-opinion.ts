@@ -58,12 +58,14 @@ function pairsInCode(text: string, root: Node): FoundPair[] {
         closer: isClosed ? { from: to - closer.length, to } : undefined,
       });
     }
-    if (/^Type(?:Arg|Param)List$/.test(name) && text[from] === "<")
+    if (/^Type(?:Arg|Param)List$/.test(name) && text[from] === "<") {
       pairs.push({ opener: { from, to: from + 1 }, closer: text[to - 1] === ">" ? { from: to - 1, to } : undefined });
+    }
     if (literal || /Comment$|^(?:Hashbang|Lifetime)$/.test(name)) bare.fill(" ", from, to);
     // What is interpolated is code again.
-    if (name === "Interpolation" || name === "FormatReplacement")
+    if (name === "Interpolation" || name === "FormatReplacement") {
       for (let at = from; at < to; at++) bare[at] = text.charAt(at);
+    }
   });
 
   const waiting: FoundPair[] = [];
@@ -83,11 +85,12 @@ function pairsInMarkup(text: string, root: Node): FoundPair[] {
   const pairs: FoundPair[] = [];
   const add = ({ from, to }: Span, shape: RegExp): void => {
     const [, opener, closer] = shape.exec(text.slice(from, to)) ?? [];
-    if (opener)
+    if (opener) {
       pairs.push({
         opener: { from, to: from + opener.length },
         closer: closer ? { from: to - closer.length, to } : undefined,
       });
+    }
   };
   root.cursor().iterate(({ name, node }) => {
     const { from, to } = node;
@@ -96,15 +99,17 @@ function pairsInMarkup(text: string, root: Node): FoundPair[] {
     if (name === "OpenTag" || name === "SelfClosingTag") add(node, /^(<)[^]*?(\/?>)?$/);
     if (name === "IncompleteTag" || name === "IncompleteCloseTag") pairs.push({ opener: { from, to } });
     if (name === "MismatchedCloseTag") pairs.push({ closer: { from, to } });
-    const [start, end] = [node.getChild("OpenTag"), node.getChild("CloseTag")];
+    const start = node.getChild("OpenTag");
+    const end = node.getChild("CloseTag");
     if (start && !ELEMENTS_WITHOUT_END_TAG.test(text.slice(start.from, start.to))) {
       const closer = end && text[end.to - 1] === ">" ? { from: end.from, to: end.to } : undefined;
       pairs.push({ opener: { from, to: from + 1 }, closer });
     }
     if (name === "ScriptText") {
       const moved = (span?: Span): Span | undefined => span && { from: from + span.from, to: from + span.to };
-      for (const { opener, closer } of pairsIn(text.slice(from, to), "js"))
+      for (const { opener, closer } of pairsIn(text.slice(from, to), "js")) {
         pairs.push({ opener: moved(opener), closer: moved(closer) });
+      }
     }
   });
   return pairs;
@@ -118,8 +123,9 @@ export function halfWritten(text: string, pairs: readonly FoundPair[], cursor: n
   const lineEnd = (offset: number): number => `${text}\n`.indexOf("\n", offset);
   let end = lineEnd(cursor);
   const whole = pairs.flatMap(({ opener, closer }) => (opener && closer ? { opener, closer } : []));
-  for (const { opener, closer } of whole.toSorted((a, b) => a.opener.from - b.opener.from))
+  for (const { opener, closer } of whole.toSorted((a, b) => a.opener.from - b.opener.from)) {
     if (opener.from >= cursor && opener.from < end) end = Math.max(end, lineEnd(closer.to));
+  }
   const closers = whole
     .filter(({ opener, closer }) => opener.from < cursor && closer.from >= cursor && closer.from < end)
     .sort((a, b) => a.closer.from - b.closer.from)

@@ -6,7 +6,7 @@ import { STARTER } from "../../service/models/catalogue";
 import { convertSmolLm } from "../../service/models/gguf/convert";
 import { downloadFile } from "../../service/models/download/download";
 import { Hub } from "../../service/models/download/hub";
-import { orderFromCatalogue } from "../../service/models/download/orders";
+import { planFromCatalogue } from "../../service/models/download/plan";
 import { developerCache } from "../paths";
 
 /** Three spare control tokens. The model never learned them as markers: right for counting and timing only. */
@@ -24,7 +24,7 @@ export async function starterSources(): Promise<string> {
   const draft = await mkdtemp(`${folder}-`);
   try {
     await using hub = new Hub();
-    const order = await orderFromCatalogue(hub, STARTER, {});
+    const order = await planFromCatalogue(hub, STARTER, {});
     for (const file of order.files) await downloadFile(order, file, join(draft, file.name), { hub });
     await rename(draft, folder);
   } finally {

@@ -43,14 +43,16 @@ export class Faults {
   /** Returns whether there was such a process to hit. */
   inject({ kind, action }: Fault): boolean {
     // Both are drawn whatever is running, so that one seed gives one list of faults.
-    const [index, stopMs] = [this.random.int(0, 999), this.random.int(STOP_MS.min, STOP_MS.max)];
+    const index = this.random.int(0, 999);
+    const stopMs = this.random.int(STOP_MS.min, STOP_MS.max);
     const members = membersOf(this.folder).filter((member) => member.kind === kind && !this.frozen.has(member.pid));
     const victim = members[index % members.length];
     const name = ({ kill: "SIGKILL", terminate: "SIGTERM", stop: "SIGSTOP", freeze: "SIGSTOP" } as const)[action];
     if (!victim || !signal(victim, this.folder, name)) return false;
     if (action === "freeze") this.frozen.add(victim.pid);
-    if (action === "stop")
+    if (action === "stop") {
       setTimeout(() => this.frozen.has(victim.pid) || signal(victim, this.folder, "SIGCONT"), stopMs);
+    }
     this.counts.set(`${action} ${kind}`, (this.counts.get(`${action} ${kind}`) ?? 0) + 1);
     return true;
   }

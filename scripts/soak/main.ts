@@ -29,10 +29,11 @@ async function main(): Promise<void> {
   console.log(
     `Requests that a fault failed: ${counts.refusals}. Longest wait: ${(longestSilenceMs / 1000).toFixed(1)} s`,
   );
-  for (const { kind, mib, descriptors } of trends)
+  for (const { kind, mib, descriptors } of trends) {
     console.log(
       `The ${kind}: ${mib.map((each) => each.toFixed(1)).join(" to ")} MiB, ${descriptors.join(" to ")} descriptors`,
     );
+  }
   for (const failure of failures.slice(0, FAILURES_SHOWN)) console.error(failure);
   console.log(failures.length > 0 ? `FAILED, in ${failures.length} ways.` : "Passed.");
   process.exitCode = failures.length > 0 ? 1 : 0;

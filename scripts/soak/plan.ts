@@ -38,7 +38,7 @@ export function fileAt({ file, typed }: Spot): { uri: string; text: string; line
   return { uri: `${WORKSPACE}/file${file}.py`, text, line: above.length };
 }
 
-export interface WindowOrder {
+export interface WindowOptions {
   seed: number;
   distFolder: string;
   modelPaths: Record<Model, string>;

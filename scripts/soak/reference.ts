@@ -67,7 +67,10 @@ export class Reference {
     const { uri, text, line } = fileAt(spot);
     const document = Document.create(uri, "python", text);
     const place = {
-      ...{ client: 0, document, position: { line, character: spot.typed }, isManual: false },
+      client: 0,
+      document,
+      position: { line, character: spot.typed },
+      isManual: false,
       name: { repository: "project", path: `file${spot.file}.py` },
       syntax: await this.parsers.syntaxOf(languageOf(document)),
       exclusion: undefined,

@@ -10,7 +10,7 @@ import { bundledVocabulary, writeRandomModel } from "../lib/random-model";
 import { Sandbox } from "../lib/sandbox";
 import { buildFolder, distFolder, root } from "../paths";
 import { checkChats, checkFlat, checkLog, checkSuggestions, type Sample, type Trend, trendOf } from "./checks";
-import { Crowd } from "./crowd";
+import { Windows } from "./windows";
 import { Faults, type Spared } from "./faults";
 import { type Model, MODELS, SHARED_SETTINGS, WORKSPACE } from "./plan";
 import { footprintOf, membersOf, signal } from "./processes";
@@ -42,7 +42,7 @@ export interface SoakOptions {
 export interface SoakReport {
   failures: string[];
   faults: Record<string, number>;
-  counts: Crowd["counts"] & { faults: number; differentSuggestions: number; ties: number; savedChats: number };
+  counts: Windows["counts"] & { faults: number; differentSuggestions: number; ties: number; savedChats: number };
   trends: Trend[];
   longestSilenceMs: number;
 }
@@ -53,10 +53,10 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   const [modelPaths, program] = await Promise.all([writeModels(folder), bundleWindow(folder)]);
   sandbox.configure({ "completion.model": modelPaths.dense, "chat.model": modelPaths.hybrid });
 
-  const crowd = new Crowd(sandbox, program, { seed, distFolder, modelPaths });
+  const windows = new Windows(sandbox, program, { seed, distFolder, modelPaths });
   const faults = new Faults(folder, seeded(seed));
   const killAll = (): void => {
-    crowd.close();
+    windows.close();
     for (const member of membersOf(folder)) signal(member, folder, "SIGKILL");
   };
   // A stopped process would otherwise outlive an interrupted soak.
@@ -68,27 +68,28 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
     },
   };
 
-  for (let index = 0; index < WINDOWS; index++) crowd.open(index === 0);
+  for (let index = 0; index < WINDOWS; index++) windows.open(index === 0);
   const durationMs = minutes * 60_000;
-  const { samples, longestSilenceMs } = await disturb({ crowd, faults, folder, durationMs, seed, log });
+  const { samples, longestSilenceMs } = await injectFaults({ windows, faults, folder, durationMs, seed, log });
 
   const failures: string[] = [];
-  crowd.forgetProgress();
+  windows.forgetProgress();
   if (longestSilenceMs > HANG_MS) failures.push(`Hang: a window waited ${Math.round(longestSilenceMs / 1000)} s.`);
-  else if (!(await within(HANG_MS, () => crowd.isServed)))
+  else if (!(await within(HANG_MS, () => windows.isServed))) {
     failures.push("Hang: service did not return after the faults.");
+  }
 
-  crowd.close();
+  windows.close();
   if (durationMs < PATIENT_FROM_MS) await sandbox.cli("stop");
   await within(LEAVE_MS, () => membersOf(folder).length === 0);
   failures.push(...membersOf(folder).map(({ kind, pid }) => `Process left: ${kind} ${pid}.`));
 
   const watched = (["service", "engine"] as const).map((kind) => ({ kind, trend: trendOf(samples, kind) }));
-  const { failures: wrong, ties } = await checkSuggestions([...crowd.suggested.values()], modelPaths);
+  const { failures: wrong, ties } = await checkSuggestions([...windows.suggested.values()], modelPaths);
   failures.push(
     ...wrong,
-    ...crowd.failures,
-    ...(await checkChats(crowd.kept, new History(sandbox.home.chats, WORKSPACE))),
+    ...windows.failures,
+    ...(await checkChats(windows.kept, new History(sandbox.home.chats, WORKSPACE))),
     ...watched.flatMap(({ kind, trend }) => checkFlat(kind, trend)),
     ...checkLog(readFileSync(sandbox.home.log, "utf8")),
   );
@@ -98,27 +99,29 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   }
   const counts = {
     faults: faults.total,
-    differentSuggestions: crowd.suggested.size,
+    differentSuggestions: windows.suggested.size,
     ties,
-    savedChats: crowd.kept.length,
+    savedChats: windows.kept.length,
   };
   return {
-    ...{ failures: [...new Set(failures)], longestSilenceMs, counts: { ...crowd.counts, ...counts } },
+    failures: [...new Set(failures)],
+    longestSilenceMs,
+    counts: { ...windows.counts, ...counts },
     faults: Object.fromEntries([...faults.counts].sort()),
     trends: watched.flatMap(({ trend }) => trend ?? []),
   };
 }
 
-interface Disturbance extends Required<Pick<SoakOptions, "seed" | "log">> {
-  crowd: Crowd;
+interface FaultLoopOptions extends Required<Pick<SoakOptions, "seed" | "log">> {
+  windows: Windows;
   faults: Faults;
   folder: string;
   durationMs: number;
 }
 
 /** Ends early on a hang. */
-async function disturb(options: Disturbance): Promise<{ samples: Sample[]; longestSilenceMs: number }> {
-  const { crowd, faults, folder, durationMs, seed, log } = options;
+async function injectFaults(options: FaultLoopOptions): Promise<{ samples: Sample[]; longestSilenceMs: number }> {
+  const { windows, faults, folder, durationMs, seed, log } = options;
   const random = seeded(seed + 1);
   const gapMs = Math.round(Math.min(FAULT_GAP_MS.max, Math.max(FAULT_GAP_MS.min, durationMs / 60)));
   const due = { fault: gapMs, freeze: durationMs < PATIENT_FROM_MS ? Infinity : durationMs / 10, progress: 60_000 };
@@ -134,17 +137,17 @@ async function disturb(options: Disturbance): Promise<{ samples: Sample[]; longe
     if (spared === "none" && nowMs > SPARED_FROM.service * durationMs) spared = "service";
     if (spared === "service" && nowMs > SPARED_FROM.engines * durationMs) {
       spared = "engines";
-      crowd.spareEngines();
+      windows.spareEngines();
     }
     // While the service is spared, or killing that would hide whether it noticed.
     const mayFreeze = spared === "service" && nowMs >= due.freeze;
     if (mayFreeze && faults.inject({ kind: "engine", action: "freeze" })) due.freeze = nowMs + FREEZE_EVERY_MS;
     for (; nowMs >= due.fault; due.fault += random.int(0, 2 * gapMs)) {
       const fault = faults.choose(spared);
-      if (crowd.longestSilenceMs < STUCK_MS) faults.inject(fault);
+      if (windows.longestSilenceMs < STUCK_MS) faults.inject(fault);
     }
     if (nowMs >= due.progress) {
-      log(`${due.progress / 60_000} min: ${faults.total} faults, ${crowd.counts.suggestions} suggestions`);
+      log(`${due.progress / 60_000} min: ${faults.total} faults, ${windows.counts.suggestions} suggestions`);
       due.progress += 60_000;
     }
     for (const member of spared === "none" ? [] : membersOf(folder)) {
@@ -152,7 +155,7 @@ async function disturb(options: Disturbance): Promise<{ samples: Sample[]; longe
       const footprint = isWatched && footprintOf(member);
       if (footprint) samples.push({ ...member, ...footprint });
     }
-    longestSilenceMs = Math.max(longestSilenceMs, crowd.longestSilenceMs);
+    longestSilenceMs = Math.max(longestSilenceMs, windows.longestSilenceMs);
     await delay(SAMPLE_MS);
   }
   return { samples, longestSilenceMs };
@@ -183,7 +186,11 @@ async function bundleWindow(folder: string): Promise<string> {
   const outfile = join(folder, "window.js");
   await build({
     entryPoints: [join(root, "scripts", "soak", "window.ts")],
-    ...{ outfile, bundle: true, platform: "node", target: "node20", logLevel: "warning" },
+    outfile,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    logLevel: "warning",
     define: { "import.meta.url": "__filename" },
   });
   return outfile;

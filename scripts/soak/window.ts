@@ -22,13 +22,13 @@ import * as messages from "../../service/protocol/messages";
 import { rpcOver } from "../../service/client/transport";
 import { Screen } from "../../service/protocol/privacy";
 import { seeded } from "../lib/random";
-import { CLIENT_SETTINGS, fileAt, FILES, type FromWindow, LINE, MODELS, type WindowOrder, WORKSPACE } from "./plan";
+import { CLIENT_SETTINGS, fileAt, FILES, type FromWindow, LINE, MODELS, type WindowOptions, WORKSPACE } from "./plan";
 
 const PAUSE_MS = { min: 60, max: 240 };
 const MESSAGES_MAX = 8;
 
-const order = JSON.parse(process.argv[2] ?? "") as WindowOrder;
-const random = seeded(order.seed);
+const options = JSON.parse(process.argv[2] ?? "") as WindowOptions;
+const random = seeded(options.seed);
 const home = findHome();
 const history = new History(home.chats, WORKSPACE);
 const typed = Array.from({ length: FILES }, () => random.int(1, LINE.length));
@@ -40,7 +40,7 @@ const report = (event: FromWindow): void => void process.send?.(event);
 const spot = (which: number = file): { file: number; typed: number } => ({ file: which, typed: typed[which] ?? 0 });
 
 function bridge(): Duplex {
-  const child = spawn(process.execPath, [join(order.distFolder, "cli.js"), "lsp"], {
+  const child = spawn(process.execPath, [join(options.distFolder, "cli.js"), "lsp"], {
     stdio: ["pipe", "pipe", "ignore"],
   });
   const stream = Duplex.from({ readable: child.stdout, writable: child.stdin });
@@ -49,7 +49,7 @@ function bridge(): Duplex {
 }
 
 async function open(): Promise<MessageConnection> {
-  const connection = rpcOver(order.usesBridge ? bridge() : await connectToService(home, order.distFolder));
+  const connection = rpcOver(options.usesBridge ? bridge() : await connectToService(home, options.distFolder));
   connection.onDispose(() => (link = undefined));
   connection.listen();
   const workspaceFolders = [{ uri: WORKSPACE, name: "project" }];
@@ -121,7 +121,9 @@ const ask: Ask = async (params, signal, onDelta) => {
 };
 
 const session = new Session({
-  ...{ history, ask, show: () => undefined },
+  history,
+  ask,
+  show: () => undefined,
   screen: async (message) => (await connect()).sendRequest(Screen, { message }),
   onSaveFailed: (error) => report({ type: "wrong", problem: `A chat was not saved (${messageOf(error)}).` }),
 });
@@ -153,7 +155,7 @@ async function lendBriefly(connection: MessageConnection): Promise<void> {
 /** Each with its weight. */
 function actions(): [number, (connection: MessageConnection) => unknown][] {
   const ending = sparesEngines ? 0 : 1;
-  const values = { [random.pick(["completion.model", "chat.model"])]: order.modelPaths[random.pick(MODELS)] };
+  const values = { [random.pick(["completion.model", "chat.model"])]: options.modelPaths[random.pick(MODELS)] };
   return [
     [300, press],
     [30, () => (file = random.int(0, FILES - 1))],

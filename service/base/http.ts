@@ -7,7 +7,7 @@ import { hasCode, messageOf, PilotlightError } from "./errors";
 const STALL_SECONDS = 30;
 const CERTIFICATE_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 
-/** An answer that is not the file. */
+/** The server answered with an error status. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
@@ -31,8 +31,12 @@ export class Network implements AsyncDisposable {
     const secure = { ca: trustedCertificates(env), timeout };
     this.options = {
       ...proxiesOf(env),
-      ...{ connect: secure, requestTls: secure, proxyTls: secure, proxyTunnel: false },
-      ...{ headersTimeout: timeout, bodyTimeout: timeout },
+      connect: secure,
+      requestTls: secure,
+      proxyTls: secure,
+      proxyTunnel: false,
+      headersTimeout: timeout,
+      bodyTimeout: timeout,
     };
   }
 
@@ -46,7 +50,7 @@ export class Network implements AsyncDisposable {
     throw new HttpError(response.status, secondsOf(response.headers.get("retry-after")));
   }
 
-  /** Words a fault of the connection. `address` names whatever chose the server. */
+  /** Explains a fault of the connection to the user. `address` names the setting that chose the server. */
   explain(error: unknown, subject: string, address: string): PilotlightError {
     const hasStalled = hasCode(rootCauseOf(error), "UND_ERR_BODY_TIMEOUT", "UND_ERR_HEADERS_TIMEOUT");
     const reason = hasStalled ? `it stalled: nothing came for ${this.stallSeconds} s` : reasonOf(error);

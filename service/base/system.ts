@@ -15,7 +15,10 @@ export function readOrEmpty(path: string, encoding: BufferEncoding = "utf8"): st
   }
 }
 
-/** It is not run in a project's folder: Windows looks there first, and npm or a version manager takes orders from its files. */
+/**
+ * Runs a program for its output. It runs in the home folder and never in a project's, because Windows looks for programs
+ * there first, and npm and version managers obey files that they find there.
+ */
 export async function outputOf(program: string, args: string[], options: ExecFileOptions): Promise<string> {
   const own = { cwd: homedir(), encoding: "utf8", windowsHide: true } as const;
   return (await promisify(execFile)(program, args, { ...options, ...own })).stdout;

@@ -1,6 +1,6 @@
 import { Shared } from "./shared";
 
-/** llama.cpp places the cells, so a block is a quota of them and has no address. */
+/** The right to fill `blockTokens` cells of the KV cache. It has no address, because llama.cpp chooses the cells. */
 export type Block = Shared<null>;
 /** One of the engine's sequence ids. */
 export type Slot = Shared<number>;

@@ -5,8 +5,9 @@ import { disposeAll, Shared } from "./shared";
 
 /** One block's worth of KV, wherever it is. Sequences with a common prefix hold the same segments. */
 interface Segment {
+  /** Its copy on the host, if it has one. */
   saved?: SavedState;
-  /** These share one block, and the same cells. */
+  /** The sequences that have it on the device. They share one block, and the same cells. */
   onDevice: Set<BlockSequence>;
 }
 
@@ -16,29 +17,36 @@ export class BlockSequence extends Sequence {
 
   constructor(
     parts: SequenceParts,
+    /** The id of an empty sequence of the engine's, which a range passes through to be saved or restored. */
     private readonly scratch: number,
   ) {
     super(parts);
   }
 
-  blocksToEnter(request: SequenceRequest): number {
+  blocksToAdmit(request: SequenceRequest): number {
     const length = this.resumePosition(request.tokens);
-    const firstWritten = this.firstWritten(request, length);
+    const firstWrittenBlock = this.firstWrittenBlock(request, length);
     const wanted = this.parts.allocator.blocksFor(request.lengthMax);
-    if (!this.isOnDevice)
-      return wanted - this.segments.slice(0, firstWritten).filter(({ value }) => value.onDevice.size > 0).length;
-    return wanted - firstWritten - this.blocks.slice(firstWritten).filter((block) => block.isSoleHolder).length;
+    if (!this.isOnDevice) {
+      // Segments that will only be read need no block if another sequence has them on the device.
+      const shareable = this.segments.slice(0, firstWrittenBlock).filter(({ value }) => value.onDevice.size > 0);
+      return wanted - shareable.length;
+    }
+    // It keeps its blocks before the first written one. The rest are given back, which frees those that are not shared.
+    const freed = this.blocks.slice(firstWrittenBlock).filter((block) => block.isSoleHolder);
+    return wanted - firstWrittenBlock - freed.length;
   }
 
-  async enter(request: SequenceRequest): Promise<void> {
+  async admit(request: SequenceRequest): Promise<void> {
     const { engine, allocator } = this.parts;
     const length = this.resumePosition(request.tokens);
-    const firstWritten = this.firstWritten(request, length);
+    const firstWrittenBlock = this.firstWrittenBlock(request, length);
+    // A block that is restored comes whole, and may hold tokens beyond `length`.
     const mayHoldMore = length < this.tokens.length || !this.isOnDevice;
 
     this.cut(length);
-    this.unshareFrom(firstWritten);
-    if (this.isOnDevice) disposeAll(this.blocks.splice(firstWritten));
+    this.unshareFrom(firstWrittenBlock);
+    if (this.isOnDevice) disposeAll(this.blocks.splice(firstWrittenBlock));
     else await this.load();
     if (mayHoldMore) await engine.truncate(this.id, length);
     this.reserveBlocks(allocator.blocksFor(request.lengthMax));
@@ -51,12 +59,14 @@ export class BlockSequence extends Sequence {
 
   override append(tokens: readonly Token[]): void {
     const { allocator } = this.parts;
+    // A partly filled block is about to change, so its copy on the host would be out of date.
     const unfinished = this.segments[Math.floor(this.tokens.length / allocator.blockTokens)]?.value;
-    if (unfinished) dropCopy(unfinished);
+    if (unfinished) dropHostCopy(unfinished);
     super.append(tokens);
     while (this.segments.length < allocator.blocksFor(this.tokens.length)) this.segments.push(this.newSegment());
   }
 
+  /** Dense state can be cut back to any position, so it needs no checkpoints. */
   checkpointDue(): number {
     return Infinity;
   }
@@ -77,13 +87,13 @@ export class BlockSequence extends Sequence {
     const fork = new BlockSequence(this.parts, this.scratch);
     fork.tokens = [...this.tokens];
     fork.segments = this.segments.map((segment) => segment.share());
-    fork.keepOnlySaved();
+    fork.dropUnsaved();
     return fork;
   }
 
-  *sacrifices(): Generator<void> {
+  *evictions(): Generator<void> {
     // A sequence that is off the device may depend on a shared segment's copy.
-    for (const segment of this.segments) if (segment.isSoleHolder) dropCopy(segment.value);
+    for (const segment of this.segments) if (segment.isSoleHolder) dropHostCopy(segment.value);
     yield;
   }
 
@@ -91,22 +101,22 @@ export class BlockSequence extends Sequence {
     this.cut(0);
   }
 
-  protected reachable(limit: number): number {
+  protected rewindPointUpTo(limit: number): number {
     return limit;
   }
 
-  protected keepOnlySaved(): void {
+  protected dropUnsaved(): void {
     for (const { value } of this.segments) value.onDevice.delete(this);
     const firstUnsaved = this.segments.findIndex(({ value }) => !value.saved);
     if (firstUnsaved >= 0) this.cut(firstUnsaved * this.parts.allocator.blockTokens);
   }
 
   /** The first segment that the request may write to. */
-  private firstWritten(request: SequenceRequest, length: number): number {
+  private firstWrittenBlock(request: SequenceRequest, length: number): number {
     return Math.floor(Math.min(length, request.settledLength) / this.parts.allocator.blockTokens);
   }
 
-  /** Copy on write. Cells that are in fact still shared count twice, which errs on the safe side. */
+  /** Copy on write, for the segments from `first` on. Cells that llama.cpp still shares then count twice, which is safe. */
   private unshareFrom(first: number): void {
     for (const [index, segment] of this.segments.entries()) {
       if (index < first || segment.isSoleHolder) continue;
@@ -120,10 +130,10 @@ export class BlockSequence extends Sequence {
     const { engine, allocator } = this.parts;
     this.slot = allocator.takeSlot();
     for (const [index, { value: segment }] of this.segments.entries()) {
-      const [twin] = segment.onDevice;
+      const [sharer] = segment.onDevice;
       const range = this.rangeOf(index);
-      this.blocks.push(twin?.blocks[index]?.share() ?? allocator.takeBlock());
-      if (twin) await engine.share(twin.id, this.id, range.from, range.to);
+      this.blocks.push(sharer?.blocks[index]?.share() ?? allocator.takeBlock());
+      if (sharer) await engine.share(sharer.id, this.id, range.from, range.to);
       else if (segment.saved) await engine.restoreState(range, segment.saved.value.id);
       else throw new Error("a segment is neither on the device nor on the host");
       segment.onDevice.add(this);
@@ -141,7 +151,7 @@ export class BlockSequence extends Sequence {
   }
 
   private newSegment(saved?: SavedState): Shared<Segment> {
-    return Shared.own<Segment>({ saved, onDevice: new Set(this.isOnDevice ? [this] : []) }, dropCopy);
+    return Shared.own<Segment>({ saved, onDevice: new Set(this.isOnDevice ? [this] : []) }, dropHostCopy);
   }
 
   private rangeOf(index: number): StatePart & { kind: "range" } {
@@ -156,7 +166,7 @@ export class BlockSequence extends Sequence {
   }
 }
 
-function dropCopy(segment: Segment): void {
+function dropHostCopy(segment: Segment): void {
   segment.saved?.[Symbol.dispose]();
   segment.saved = undefined;
 }

@@ -19,11 +19,11 @@ export class CheckpointedSequence extends Sequence {
     super(parts);
   }
 
-  blocksToEnter(request: SequenceRequest): number {
+  blocksToAdmit(request: SequenceRequest): number {
     return this.blocksWanted(request) - this.blocks.length;
   }
 
-  async enter(request: SequenceRequest): Promise<void> {
+  async admit(request: SequenceRequest): Promise<void> {
     const length = this.resumePosition(request.tokens);
     this.reserveBlocks(this.blocksWanted(request));
     if (!this.isOnDevice) {
@@ -43,12 +43,12 @@ export class CheckpointedSequence extends Sequence {
   }
 
   override append(tokens: readonly Token[]): void {
-    this.dropCopy();
+    this.dropHostCopy();
     super.append(tokens);
   }
 
   checkpointDue(branchPoints: readonly number[]): number {
-    // One that was due here and found no room is not waited for.
+    // Strictly ahead: a checkpoint that was due at this very length, and found no room, is skipped.
     return this.checkpoints.nextDue(this.tokens.length + 1, branchPoints);
   }
 
@@ -68,12 +68,12 @@ export class CheckpointedSequence extends Sequence {
     const fork = new CheckpointedSequence(this.parts, this.checkpoints.share(), this.usesBlocks);
     fork.tokens = [...this.tokens];
     fork.saved = this.saved?.share();
-    fork.keepOnlySaved();
+    fork.dropUnsaved();
     return fork;
   }
 
-  *sacrifices(): Generator<void> {
-    this.dropCopy();
+  *evictions(): Generator<void> {
+    this.dropHostCopy();
     yield;
     while (this.checkpoints.positions.length > 0) {
       this.checkpoints.dropOne();
@@ -85,15 +85,15 @@ export class CheckpointedSequence extends Sequence {
     this.cut(0);
   }
 
-  protected reachable(limit: number): number {
+  protected rewindPointUpTo(limit: number): number {
     return limit === this.tokens.length ? limit : (this.checkpoints.latestUpTo(limit)?.position ?? 0);
   }
 
-  protected keepOnlySaved(): void {
+  protected dropUnsaved(): void {
     if (!this.saved) this.cut(0);
   }
 
-  /** The whole state comes to the device before any of it is cut off. */
+  /** The whole state is restored before it is cut back, so it may need more blocks than the request does. */
   private blocksWanted({ lengthMax }: SequenceRequest): number {
     return this.usesBlocks ? this.parts.allocator.blocksFor(Math.max(lengthMax, this.tokens.length)) : 0;
   }
@@ -101,10 +101,10 @@ export class CheckpointedSequence extends Sequence {
   private cut(length: number): void {
     this.tokens.length = length;
     this.checkpoints.dropBeyond(length);
-    this.dropCopy();
+    this.dropHostCopy();
   }
 
-  private dropCopy(): void {
+  private dropHostCopy(): void {
     this.saved?.[Symbol.dispose]();
     this.saved = undefined;
   }

@@ -1,10 +1,10 @@
 import type { SavedState } from "./host-memory";
 
-/** Enough to delete a few words, or to step back to the last anchor. */
+/** Enough to delete a few words, or to go back to where the prompt was last anchored. */
 const RECENT_KEPT = 6;
 
 export interface CheckpointPolicy {
-  /** The least distance between checkpoints that are neither recent nor at a landmark. */
+  /** The least distance between checkpoints that are neither recent nor at a branch point. */
   stepTokens: number;
   countMax: number;
 }
@@ -30,16 +30,19 @@ export class Checkpoints implements Disposable {
     return this.list.findLast((checkpoint) => checkpoint.position <= position);
   }
 
-  /** Where the next one is due: at a landmark, where prompts are known to part, or else a step on. */
+  /** The first position from `length` on that is a branch point, or a multiple of `stepTokens` after the last checkpoint. */
   nextDue(length: number, branchPoints: readonly number[]): number {
     if (this.policy.countMax === 0) return Infinity;
     const last = this.list.at(-1)?.position ?? 0;
     const steps = Math.max(1, Math.ceil((length - last) / this.policy.stepTokens));
-    const landmark = branchPoints.find((position) => position > last && position >= length) ?? Infinity;
-    return Math.min(last + steps * this.policy.stepTokens, landmark);
+    const branchPoint = branchPoints.find((position) => position > last && position >= length) ?? Infinity;
+    return Math.min(last + steps * this.policy.stepTokens, branchPoint);
   }
 
-  /** Called before a new state is saved, so that it can have a retired one's buffer. */
+  /**
+   * Keeps only those that are `stepTokens` apart, at a branch point or recent. It is called before a new one is saved,
+   * so that the new one can reuse a buffer.
+   */
   makeRoom(branchPoints: readonly number[]): void {
     let lastSpaced = 0;
     this.keep((checkpoint, index) => {
@@ -50,7 +53,7 @@ export class Checkpoints implements Disposable {
     if (this.list.length >= this.policy.countMax) this.dropOne(branchPoints);
   }
 
-  /** Drops the oldest that is not at a landmark, or else the oldest. */
+  /** Drops the oldest that is not at a branch point, or else the oldest. */
   dropOne(branchPoints: readonly number[] = []): void {
     const victim = this.list.find(({ position }) => !branchPoints.includes(position)) ?? this.list[0];
     this.keep((checkpoint) => checkpoint !== victim);

@@ -17,16 +17,16 @@ export type SavedState = Shared<StateBuffer>;
 
 export interface HostMemoryOptions {
   engine: Engine;
-  /** It shrinks when a second model needs its share. */
+  /** Read at each save, because it shrinks when another model needs its share. */
   budgetBytes: () => number;
   counters: Counters;
 }
 
-/** All saved state, within one budget. Every retired buffer is kept for reuse until its room is needed. */
+/** All saved state, within one budget. A buffer that is no longer used becomes a spare, until its room is needed. */
 export class HostMemory {
   private allocatedBytes = 0;
   private nextId = 0;
-  /** Least recently retired first. */
+  /** The oldest first. */
   private readonly spare: StateBuffer[] = [];
 
   constructor(private readonly options: HostMemoryOptions) {}
@@ -37,23 +37,23 @@ export class HostMemory {
   }
 
   /**
-   * Copies `part` to the host, or resolves to undefined if there is no room. When room is short, each turn
-   * of `sacrifices` retires something, the least valuable first.
+   * Copies `part` to the host, or resolves to undefined if there is no room. While room is short it advances
+   * `evictions`, and each iteration of that frees some saved state, the least valuable first.
    */
-  async save(part: StatePart, sacrifices: Iterator<unknown>): Promise<SavedState | undefined> {
+  async save(part: StatePart, evictions: Iterator<unknown>): Promise<SavedState | undefined> {
     const { engine } = this.options;
-    const buffer = await this.obtain(await engine.stateSize(part), sacrifices);
+    const buffer = await this.obtain(await engine.stateSize(part), evictions);
     if (!buffer) return undefined;
     await engine.saveState(part, buffer.id);
     return Shared.own(buffer, () => this.spare.push(buffer));
   }
 
-  /** Frees all but the `count` most recently retired buffers. */
+  /** Frees all but the `count` newest spare buffers. */
   async trim(count: number): Promise<void> {
     while (this.spare.length > count) await this.freeOldestSpare();
   }
 
-  private async obtain(size: number, sacrifices: Iterator<unknown>): Promise<StateBuffer | undefined> {
+  private async obtain(size: number, evictions: Iterator<unknown>): Promise<StateBuffer | undefined> {
     const { engine, counters } = this.options;
     const budgetBytes = this.options.budgetBytes();
     const capacity = sizeClassOf(size);
@@ -69,7 +69,7 @@ export class HostMemory {
       }
       if (this.allocatedBytes + capacity <= budgetBytes) break;
       if (this.spare.length > 0) await this.freeOldestSpare();
-      else if (sacrifices.next().done) return undefined;
+      else if (evictions.next().done) return undefined;
     }
 
     const buffer = { id: this.nextId++, capacity };

@@ -1,7 +1,8 @@
 import type { Token } from "../engine/engine";
 import type { Sequence } from "./sequence";
 
-export interface Entry {
+export interface CacheEntry {
+  /** Names whatever continues this sequence from one request to the next, such as a document or a chat. */
   owner: string;
   sequence: Sequence;
   /** `claimed`: a request needs its state, and may be waiting for the device. `running`: it is in the batch. */
@@ -12,33 +13,33 @@ export interface Entry {
 
 /** Every sequence, on the device and on the host, by owner and in order of use. */
 export class PrefixIndex {
-  private readonly byOwner = new Map<string, Entry>();
+  private readonly byOwner = new Map<string, CacheEntry>();
 
   get size(): number {
     return this.byOwner.size;
   }
 
-  get(owner: string): Entry | undefined {
+  get(owner: string): CacheEntry | undefined {
     return this.byOwner.get(owner);
   }
 
   /** Adds `entry`, or marks it as just used. */
-  touch(entry: Entry): void {
+  touch(entry: CacheEntry): void {
     this.byOwner.delete(entry.owner);
     this.byOwner.set(entry.owner, entry);
   }
 
-  remove(entry: Entry): void {
+  remove(entry: CacheEntry): void {
     this.byOwner.delete(entry.owner);
   }
 
-  leastRecentFirst(): Entry[] {
+  leastRecentFirst(): CacheEntry[] {
     return [...this.byOwner.values()];
   }
 
-  /** The idle sequence that can resume `tokens` furthest in. A scan will do: most prompts part within a few tokens. */
-  bestFor(tokens: readonly Token[]): { entry: Entry; position: number } | undefined {
-    let best: { entry: Entry; position: number } | undefined;
+  /** The idle sequence that can resume `tokens` furthest in. A scan will do: most prompts differ within a few tokens. */
+  bestFor(tokens: readonly Token[]): { entry: CacheEntry; position: number } | undefined {
+    let best: { entry: CacheEntry; position: number } | undefined;
     for (const entry of this.byOwner.values()) {
       const position = entry.use === "idle" ? entry.sequence.resumePosition(tokens) : 0;
       if (position > (best?.position ?? 0)) best = { entry, position };

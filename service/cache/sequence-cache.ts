@@ -5,12 +5,12 @@ import { BlockSequence } from "./block-sequence";
 import { CheckpointedSequence } from "./checkpointed-sequence";
 import { type CheckpointPolicy, Checkpoints } from "./checkpoints";
 import { HostMemory } from "./host-memory";
-import { type Entry, PrefixIndex } from "./prefix-index";
+import { type CacheEntry, PrefixIndex } from "./prefix-index";
 import type { SequenceRequest, Sequence, SequenceParts } from "./sequence";
 
 /** Bounds the index when states are so small that the host budget would not. */
 const SEQUENCES_MAX = 1024;
-/** Taking over another sequence's state costs a copy of it, which a few tokens do not repay. */
+/** Forking another sequence costs a copy of its state, which is worth it only to save this many tokens. */
 const FORK_GAIN_TOKENS_MIN = 32;
 
 export interface CacheOptions {
@@ -19,16 +19,19 @@ export interface CacheOptions {
   counters: Counters;
   blockTokens: number;
   blocks: number;
-  /** The engine's sequence after these is the scratch sequence. */
+  /** How many sequences can be on the device. For dense state the engine has one more, as scratch space. */
   slots: number;
-  /** Where attention spans every cell up to the highest in use, idle sequences slow the busy ones. */
+  /**
+   * Move idle sequences to the host as soon as another runs, even if there is room. This is for back ends whose
+   * attention spans every cell up to the highest in use, so that idle sequences slow the busy ones.
+   */
   spillsEarly: boolean;
   hostBytes: number;
   spareBuffers: number;
   checkpoints: CheckpointPolicy;
 }
 
-/** Decides which state is on the device, which on the host, and which is forgotten. One call at a time. */
+/** Decides which state is on the device, which on the host, and which is forgotten. Calls must not overlap. */
 export class SequenceCache {
   readonly allocator: Allocator;
   readonly host: HostMemory;
@@ -42,7 +45,7 @@ export class SequenceCache {
     this.parts = {
       engine,
       allocator: this.allocator,
-      save: (part, saver) => this.host.save(part, this.sacrifices(saver)),
+      save: (part, saver) => this.host.save(part, this.evictions(saver)),
     };
   }
 
@@ -51,8 +54,11 @@ export class SequenceCache {
     return this.allocator.totalBlocks * this.allocator.blockTokens;
   }
 
-  /** The owner's sequence, holding the best state that any sequence has for `intent`. Undefined while it is in use. */
-  async claim(owner: string, request: SequenceRequest): Promise<Entry | undefined> {
+  /**
+   * Reserves the owner's sequence for `request`. If another sequence has much more of the prompt, it becomes a fork of
+   * that one. Undefined while an earlier request of the owner's is using it.
+   */
+  async claim(owner: string, request: SequenceRequest): Promise<CacheEntry | undefined> {
     const entry = this.index.get(owner) ?? { owner, sequence: this.createSequence(), use: "idle" };
     if (entry.use !== "idle") return undefined;
     entry.use = "claimed";
@@ -68,52 +74,57 @@ export class SequenceCache {
       previous.forget();
     }
 
-    const surplus = this.index.size > SEQUENCES_MAX ? this.index.leastRecentFirst().find(isParked) : undefined;
+    const surplus = this.index.size > SEQUENCES_MAX ? this.index.leastRecentFirst().find(isIdleOnHost) : undefined;
     if (surplus) this.forget(surplus);
     return entry;
   }
 
   /** Puts a claimed sequence in the batch, spilling idle ones to make room. False if running ones leave too little. */
-  async admit(entry: Entry, request: SequenceRequest): Promise<boolean> {
+  async admit(entry: CacheEntry, request: SequenceRequest): Promise<boolean> {
     const { sequence } = entry;
     const fits = (): boolean =>
       (sequence.isOnDevice || this.allocator.freeSlots > 0) &&
-      sequence.blocksToEnter(request) <= this.allocator.freeBlocks;
+      sequence.blocksToAdmit(request) <= this.allocator.freeBlocks;
 
     if (this.options.spillsEarly || !fits()) {
       for (const other of this.index.leastRecentFirst()) {
         if (other === entry || other.use === "running" || !other.sequence.isOnDevice) continue;
         if (fits() && !this.options.spillsEarly) break;
-        if (other.isAbandoned) await this.discard(other);
-        else if ((await other.sequence.saveToHost()) || !fits()) await other.sequence.leaveDevice();
+        if (other.isAbandoned) {
+          await this.discard(other);
+          continue;
+        }
+        // State that the host has no room for is given up only if the device is short of room too.
+        const isSaved = await other.sequence.saveToHost();
+        if (isSaved || !fits()) await other.sequence.leaveDevice();
       }
     }
     if (!fits()) return false;
-    await sequence.enter(request);
+    await sequence.admit(request);
     entry.use = "running";
     return true;
   }
 
   /** Takes a running sequence out of the batch and off the device, unless that would lose its work. */
-  async suspend(entry: Entry): Promise<boolean> {
+  async suspend(entry: CacheEntry): Promise<boolean> {
     if (!(await entry.sequence.saveToHost())) return false;
     await entry.sequence.leaveDevice();
     entry.use = "claimed";
     return true;
   }
 
-  /** Its state stays where it is, for the owner's next request or for anyone's with the same prefix. */
-  release(entry: Entry): void {
+  /** Ends a request's use of a sequence. The state stays cached, for the owner's next request or any with its prefix. */
+  release(entry: CacheEntry): void {
     entry.sequence.releaseSpareBlocks();
     entry.use = "idle";
     this.index.touch(entry);
   }
 
-  /** Forgets the sequences whose names start with `owner`. One on the device stays until its room is needed. */
+  /** Forgets the sequences whose owner is `owner`, or starts with it and a space. One on the device stays until its room is needed. */
   abandon(owner: string): void {
     for (const entry of this.index.leastRecentFirst()) {
       if (entry.use !== "idle" || !`${entry.owner} `.startsWith(`${owner} `)) continue;
-      if (isParked(entry)) this.forget(entry);
+      if (isIdleOnHost(entry)) this.forget(entry);
       else entry.isAbandoned = true;
     }
   }
@@ -129,24 +140,24 @@ export class SequenceCache {
     await this.host.trim(this.options.spareBuffers);
   }
 
-  /** What to give up when the host is full, least valuable first: other sequences by age, then the saver's own past. */
-  private *sacrifices(saver: Sequence): Generator<void> {
+  /** What to give up when the host is full, least valuable first: other sequences by age, then the saver's own checkpoints. */
+  private *evictions(saver: Sequence): Generator<void> {
     for (const entry of this.index.leastRecentFirst()) {
       if (entry.sequence === saver) continue;
-      if (entry.sequence.isOnDevice) yield* entry.sequence.sacrifices();
-      if (!isParked(entry)) continue;
+      if (entry.sequence.isOnDevice) yield* entry.sequence.evictions();
+      if (!isIdleOnHost(entry)) continue;
       this.forget(entry);
       yield;
     }
-    if (saver instanceof CheckpointedSequence) yield* saver.sacrifices();
+    if (saver instanceof CheckpointedSequence) yield* saver.evictions();
   }
 
-  private async discard(entry: Entry): Promise<void> {
+  private async discard(entry: CacheEntry): Promise<void> {
     await entry.sequence.leaveDevice();
     this.forget(entry);
   }
 
-  private forget(entry: Entry): void {
+  private forget(entry: CacheEntry): void {
     entry.sequence.forget();
     this.index.remove(entry);
   }
@@ -158,6 +169,6 @@ export class SequenceCache {
   }
 }
 
-function isParked({ use, sequence }: Entry): boolean {
+function isIdleOnHost({ use, sequence }: CacheEntry): boolean {
   return use === "idle" && !sequence.isOnDevice;
 }

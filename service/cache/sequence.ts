@@ -6,13 +6,13 @@ import { sharedPrefixLength } from "./tokens";
 
 /** What a request will do with a sequence. */
 export interface SequenceRequest {
-  /** The prompt, then every accepted token. */
+  /** The prompt, then every token that has been generated and accepted. */
   readonly tokens: readonly Token[];
-  /** These first tokens never change while the request runs. Less than the prompt's length. */
+  /** How many tokens at the start never change while the request runs. It is less than the prompt's length. */
   readonly settledLength: number;
-  /** The most tokens that it will ever have computed, guesses included. */
+  /** The greatest length that its sequence can reach, speculative tokens included. */
   readonly lengthMax: number;
-  /** Ascending positions where the next prompt is likely to part from this one. */
+  /** Ascending positions where the next prompt is likely to differ from this one. Checkpoints are taken there. */
   readonly branchPoints: readonly number[];
 }
 
@@ -40,12 +40,15 @@ export abstract class Sequence {
     return this.slot.value;
   }
 
-  /** Where computing `tokens` can resume. The last is always left, because saved state holds no logits. */
+  /**
+   * How many of `tokens` need not be computed again. The last one always must be, because saved state holds no logits.
+   * The first `knownShared` are taken to match without being compared.
+   */
   resumePosition(tokens: readonly Token[], knownShared: number = 0): number {
-    return this.reachable(Math.min(sharedPrefixLength(this.tokens, tokens, knownShared), tokens.length - 1));
+    return this.rewindPointUpTo(Math.min(sharedPrefixLength(this.tokens, tokens, knownShared), tokens.length - 1));
   }
 
-  /** Records a step. */
+  /** Records that the engine has computed these tokens. */
   append(tokens: readonly Token[]): void {
     this.tokens.push(...tokens);
   }
@@ -55,13 +58,13 @@ export abstract class Sequence {
     disposeAll(this.blocks.splice(this.parts.allocator.blocksFor(this.tokens.length)));
   }
 
-  /** What was not saved first is forgotten. */
+  /** Frees its slot and blocks. Any state that has not been saved to the host is lost. */
   async leaveDevice(): Promise<void> {
     if (!this.slot) return;
     await this.parts.engine.truncate(this.slot.value, 0);
     disposeAll([this.slot, ...this.blocks.splice(0)]);
     this.slot = undefined;
-    this.keepOnlySaved();
+    this.dropUnsaved();
   }
 
   protected reserveBlocks(count: number): void {
@@ -69,14 +72,15 @@ export abstract class Sequence {
   }
 
   /** The greatest length up to `limit` that this state can go back to. */
-  protected abstract reachable(limit: number): number;
-  protected abstract keepOnlySaved(): void;
+  protected abstract rewindPointUpTo(limit: number): number;
+  /** Cuts the sequence back to the part whose state is on the host. */
+  protected abstract dropUnsaved(): void;
 
-  /** How many free blocks `enter` would take. */
-  abstract blocksToEnter(request: SequenceRequest): number;
-  /** Comes to the device, goes back to where `intent` can resume, and reserves all the blocks that it may need. */
-  abstract enter(request: SequenceRequest): Promise<void>;
-  /** Goes back, on the device, to a length from `resumePosition`. */
+  /** How many free blocks `admit` would take. */
+  abstract blocksToAdmit(request: SequenceRequest): number;
+  /** Moves to the device, rewinds to where `request` can resume, and reserves every block that it may need. */
+  abstract admit(request: SequenceRequest): Promise<void>;
+  /** Cuts the state on the device back to `length`, which must have come from `resumePosition`. */
   abstract rewind(length: number): Promise<void>;
 
   /** The length at which a step must end, so that `takeCheckpoint` can follow. */
@@ -87,8 +91,8 @@ export abstract class Sequence {
   abstract saveToHost(): Promise<boolean>;
   /** A sequence on the host with the state that this one has saved. */
   abstract fork(): Sequence;
-  /** Each turn retires some host state that it can go on without. */
-  abstract sacrifices(): Generator<void>;
-  /** Retires everything. It must be off the device. */
+  /** Each iteration frees some host state that the sequence can do without while it is on the device. */
+  abstract evictions(): Generator<void>;
+  /** Frees all its host state. It must be off the device. */
   abstract forget(): void;
 }

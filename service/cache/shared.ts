@@ -4,7 +4,7 @@ interface Cell<T> {
   release: (value: T) => void;
 }
 
-/** One owner's hold on a value. The value is released with its last hold; a second dispose does nothing. */
+/** A reference-counted handle. The value is released when its last handle is disposed; a second dispose does nothing. */
 export class Shared<T> implements Disposable {
   private constructor(private cell?: Cell<T>) {}
 

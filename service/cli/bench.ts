@@ -6,8 +6,9 @@ import { printJson, printTable } from "./output";
 import { withService } from "./service-client";
 
 export async function bench({ json }: { json?: boolean }): Promise<void> {
-  if (process.stderr.isTTY)
+  if (process.stderr.isTTY) {
     console.error("Timing the completion model. On a CPU this can take minutes. Leave the editor alone meanwhile.");
+  }
   // This program is real code that every installation has.
   const source = await readFile(__filename, "utf8");
   const result = await withService(async (connection) => {

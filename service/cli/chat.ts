@@ -46,11 +46,12 @@ export async function chat(words: string[], flags: Flags): Promise<void> {
     await checkInputFile(connection);
     return ask(connection, randomUUID(), messages, flags, stop);
   });
-  if (writeError)
+  if (writeError) {
     throw new PilotlightError("bad-argument", {
       problem: `The answer could not be written (${writeError.message}).`,
       remedy: "Send it elsewhere.",
     });
+  }
   if (flags.json) printJson(answer);
   if (answer.ending === "stopped") process.exitCode = INTERRUPTED_EXIT_CODE;
 }
@@ -128,8 +129,9 @@ async function ask(
   if (!answer.text.endsWith("\n")) print({ text: "\n", thinking: "" });
   // A stopped answer may be the service's last word.
   const outage = answer.ending !== "stopped" && describeOutage((await connection.sendRequest(GetStatus)).roles.chat);
-  for (const warning of [...describeOmissions(answer), ...(outage ? [outage] : [])])
+  for (const warning of [...describeOmissions(answer), ...(outage ? [outage] : [])]) {
     console.error(`pilotlight: warning: ${warning}`);
+  }
   return answer;
 }
 
@@ -150,8 +152,9 @@ async function readInput(): Promise<string> {
   let input = "";
   for await (const chunk of process.stdin.setEncoding("utf8") as AsyncIterable<string>) {
     input += chunk;
-    if (input.length > MESSAGE_CHARACTERS_MAX)
+    if (input.length > MESSAGE_CHARACTERS_MAX) {
       throw badInput(`is longer than ${MESSAGE_CHARACTERS_MAX} characters`, "Pipe in only the part that matters.");
+    }
   }
   if (/[\0\uFFFD]/.test(input)) throw badInput("is not UTF-8 text", "Convert it first.");
   return input;

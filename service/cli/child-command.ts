@@ -8,7 +8,7 @@ import spawn from "cross-spawn";
 import { readProc } from "../residency/leases/process-table";
 import { ticketFor } from "../residency/leases/tickets";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
-import { borrow } from "./borrow";
+import { takeLease } from "./take-lease";
 import { readTerminal } from "./terminal";
 
 const FORWARDED: NodeJS.Signals[] =
@@ -49,7 +49,7 @@ export async function runAsChild(words: string[], leaseName: string): Promise<ne
     // Node's own spawn cannot run a .cmd or .bat file, which npm and conda are on Windows.
     const child = spawn(program, rest, { stdio: "inherit", env });
     // Windows shows no environment, so what the command leaves running is known only by its parent's id.
-    const followed = process.platform === "win32" && child.pid && borrow(ticketFor("job", child.pid, leaseName));
+    const followed = process.platform === "win32" && child.pid && takeLease(ticketFor("job", child.pid, leaseName));
     const ended = once(child, "exit") as Promise<[number, null] | [null, NodeJS.Signals]>;
     const [[code, signal]] = await Promise.all([ended, followed && followed.catch(() => undefined)]);
     // A shell stops a loop only for a command that Ctrl+C has really ended.

@@ -4,7 +4,7 @@ import { holderOf, type Ticket, ticketFor } from "../residency/leases/tickets";
 import { PilotlightError } from "../base/errors";
 import { describeHolders } from "../client/wording";
 import { LendUntilResumed, Resume, ResumeAll } from "../protocol/messages";
-import { borrow } from "./borrow";
+import { takeLease } from "./take-lease";
 import { withService } from "./service-client";
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -13,11 +13,11 @@ const DAYS_MAX = 365;
 export async function lend(flags: { pid?: string; for?: string }): Promise<void> {
   if (flags.pid !== undefined) {
     const ticket = await ticketOfProcess(flags.pid);
-    await borrow(ticket);
+    await takeLease(ticket);
     console.log(`The GPU is free. This lease lasts until ${holderOf(ticket).name} (process ${flags.pid}) ends.`);
   } else if (flags.for !== undefined) {
     const ticket = { kind: "until", untilMs: Date.now() + parseDuration(flags.for) } as const;
-    await borrow(ticket);
+    await takeLease(ticket);
     console.log(
       `The GPU is free. This lease lasts ${describeHolders([holderOf(ticket)])}, or until \`pilotlight resume\`.`,
     );

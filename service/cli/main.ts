@@ -81,7 +81,9 @@ program
   .description("use the GPU again, even beside the programs that are on it")
   .option("--all", "also end the leases of `yield` and `lend --pid`, though their jobs still run")
   .action(lazily(() => import("./lend"), "resume"));
-program.command("keep-lease <ROUTE> <TICKET>", { hidden: true }).action(lazily(() => import("./keeper"), "keepLease"));
+program
+  .command("keep-lease <ROUTE> <TICKET>", { hidden: true })
+  .action(lazily(() => import("./lease-proxy"), "runLeaseProxy"));
 program
   .command("stop")
   .description("end the service")

@@ -24,8 +24,9 @@ export async function checkServer(role: Role, settings: Settings): Promise<{ fin
   } catch (error) {
     const problem = problemOf(error);
     // The key may well be in VS Code's secret storage, which a command cannot read.
-    if (problem.code === "server-key-refused" && !key)
+    if (problem.code === "server-key-refused" && !key) {
       return { finding: `answers, and wants a key; set ${KEY_VARIABLE} to check one` };
+    }
     return { finding: "failed", problem };
   }
 }

@@ -3,7 +3,7 @@ import { readProc } from "../residency/leases/process-table";
 import { markOf, ticketFor } from "../residency/leases/tickets";
 import { LEASE_VARIABLE } from "../client/detached";
 import { PilotlightError } from "../base/errors";
-import { borrow } from "./borrow";
+import { takeLease } from "./take-lease";
 import { checkArguments, runAsChild } from "./child-command";
 
 /** `forShell` is the process id of the `pilotlight` script, which then becomes the command. See protocol/shell-script.ts. */
@@ -17,7 +17,7 @@ export async function yieldTo(first: string, rest: string[], { forShell }: { for
   }
   if (!forShell) checkArguments();
   const ticket = ticketFor("job", forShell ? Number(forShell) : process.pid, nameOfCommand(words));
-  await borrow(ticket);
+  await takeLease(ticket);
   const mark = `${LEASE_VARIABLE}=${markOf(ticket)}`;
   if (!forShell) return runAsChild([mark, ...words], ticket.name);
 

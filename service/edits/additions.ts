@@ -1,42 +1,45 @@
-// Blocks that keep every line that they touch, and so cannot lose one.
+// Applies blocks that only add lines. These are safe, since every line of the file stays.
 import { indentOf, type Reindent } from "./indentation";
 import { type BlockLine, hasPlaceholder, segmentsOf } from "./placeholders";
 import {
   areDistinctive,
-  filledLines,
-  isFilled,
+  nonBlankLines,
+  isNonBlank,
   keyOf,
   type Line,
   type LineRange,
   placesOf,
-  type Source,
+  type SourceText,
   type Splice,
   textsOf,
   wordsOf,
-} from "./source";
+} from "./source-text";
 
-/** The block is the file again, with lines added, moved or punctuated. */
-export function holdsWholeFile(block: readonly BlockLine[], file: Source): boolean {
+/** Whether the block repeats every line of the file, though perhaps moved or with other punctuation at its end. */
+export function holdsWholeFile(block: readonly BlockLine[], file: SourceText): boolean {
   const bare = ({ text }: Line): string => text.trim().replace(/[,;:]$/, "");
   const counts = new Map<string, number>();
   for (const key of block.map(bare)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  const take = (key: string): boolean =>
-    (counts.get(key) ?? 0) > 0 && counts.set(key, (counts.get(key) ?? 0) - 1).has(key);
-  return !hasPlaceholder(block) && file.lines.filter(isFilled).map(bare).every(take);
+  const take = (key: string): boolean => {
+    const left = counts.get(key) ?? 0;
+    counts.set(key, left - 1);
+    return left > 0;
+  };
+  return !hasPlaceholder(block) && file.lines.filter(isNonBlank).map(bare).every(take);
 }
 
-/** Undefined unless each new line stands between two that are neighbours in `region`, and in only one place. */
+/** Inserts the block's new lines. Undefined unless each is between two lines that are adjacent in just one place of `region`. */
 export function addBetweenNeighbours(
   block: readonly BlockLine[],
-  file: Source,
+  file: SourceText,
   region: LineRange,
   reindent: Reindent,
 ): Splice[] | undefined {
-  const old = filledLines(file.lines, region);
+  const old = nonBlankLines(file.lines, region);
   const keys = old.map(keyOf);
   const splices: Splice[] = [];
   for (const segment of segmentsOf(block)) {
-    const filled = segment.filter(isFilled);
+    const filled = segment.filter(isNonBlank);
     const [first] = filled;
     if (!first || placesOf(filled.map(keyOf), keys).length > 0) continue;
     const runs = placesOf([keyOf(first)], keys).flatMap((start) => {
@@ -44,7 +47,8 @@ export function addBetweenNeighbours(
       return kept ? [kept] : [];
     });
     const [run = [], another] = runs;
-    const [start, end] = [run[0], run.at(-1)];
+    const start = run[0];
+    const end = run.at(-1);
     if (!start || !end || another) return undefined;
     const lines = reindent(segment, indentOf(first), indentOf(start));
     // A line that it has moved to another depth is no longer only context.
@@ -63,7 +67,8 @@ function keptFrom<Old extends Line>(old: readonly Old[], segment: readonly Line[
     if (keyOf(line) === keyOf(old[count] ?? { text: "" })) count++;
     else added.push(line);
   }
-  const [kept, following] = [old.slice(0, count), new Set(old.slice(count, count + 3).map(keyOf))];
+  const kept = old.slice(0, count);
+  const following = new Set(old.slice(count, count + 3).map(keyOf));
   const endsInContext = count > 1 && keyOf(segment.at(-1) ?? { text: "" }) === keyOf(kept.at(-1) ?? { text: "" });
   const repeatsFollowing = added.some((line) => wordsOf(line.text).length > 0 && following.has(keyOf(line)));
   return endsInContext && !repeatsFollowing && areDistinctive(kept) ? kept : undefined;

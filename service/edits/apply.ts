@@ -1,4 +1,5 @@
-// From a block of an answer to the file as it should be.
+// Applies a code block from a chat answer to a file. In this folder "the block" is that code, `old` is what the file has,
+// and `fresh` is what the block has. `was` and `now` are the same thing before and after the edit.
 import type { ApplyParams, ApplyResult } from "../protocol/apply";
 import type { Syntax } from "../syntax/parsers";
 import { addBetweenNeighbours, holdsWholeFile } from "./additions";
@@ -10,7 +11,7 @@ import { baseOf, indentOf, type Reindent, reindentFor } from "./indentation";
 import { withLineEndingsOf } from "./line-endings";
 import { outlineOf, overlaps } from "./outline";
 import { type BlockLine, hasPlaceholder, segmentsOf, withPlaceholders, withUnknownPlaceholders } from "./placeholders";
-import { type Placed, placeBlock } from "./placement";
+import { type PlacedItem, placeBlock } from "./placement";
 import { Refusal } from "./refusal";
 import { replaceExactly, replacementsIn } from "./replacements";
 import { checkedRewrite, REGION_LINES_MAX, regionFor } from "./rewriting";
@@ -22,64 +23,68 @@ import {
   definitionLostBetween,
   definitionsIn,
   overloadedBetween,
-  type Version,
+  type FileVersion,
 } from "./soundness";
-import { isFilled, type LineRange, Source, type Splice, textsOf } from "./source";
+import { isNonBlank, type LineRange, SourceText, type Splice, textsOf } from "./source-text";
 import { withSecretsBack } from "./unmask";
 
 /** Asks a model for `region` with `change` merged in. */
 export type Rewriter = (region: string, change: string) => Promise<string>;
 
-type Order = Omit<ApplyParams, "uri" | "language">;
+type ApplyRequest = Omit<ApplyParams, "uri" | "language">;
 
-export async function applyCode(order: Order, syntax: Syntax, rewriter: Rewriter): Promise<ApplyResult> {
-  const start = /^\uFEFF/.exec(order.text)?.[0] ?? "";
+export async function applyCode(request: ApplyRequest, syntax: Syntax, rewriter: Rewriter): Promise<ApplyResult> {
+  const start = /^\uFEFF/.exec(request.text)?.[0] ?? "";
   const plain = (text: string): string => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
-  const selection = order.selection && { ...order.selection, text: plain(order.selection.text) };
+  const selection = request.selection && { ...request.selection, text: plain(request.selection.text) };
   try {
-    const application = new Application(
-      { ...order, selection, text: plain(order.text), code: plain(order.code) },
+    const application = new BlockApplier(
+      { ...request, selection, text: plain(request.text), code: plain(request.code) },
       syntax,
       rewriter,
     );
     const text = await application.result();
-    return { text: start + withLineEndingsOf(order.text.slice(start.length), text), usedModel: application.usedModel };
+    return {
+      text: start + withLineEndingsOf(request.text.slice(start.length), text),
+      usedModel: application.usedModel,
+    };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };
     throw error;
   }
 }
 
-class Application {
+/** Tries the ways to apply one block, the most certain first. It throws a `Refusal` if none gives a sound file. */
+class BlockApplier {
   usedModel = false;
 
-  private readonly was: Version;
-  private readonly file: Source;
+  private readonly was: FileVersion;
+  private readonly file: SourceText;
   /** A plan is tried and then checked, and its text is parsed only once for both. */
-  private lastVersion?: Version;
+  private lastVersion?: FileVersion;
 
   constructor(
-    private readonly order: Order,
+    private readonly request: ApplyRequest,
     private readonly syntax: Syntax,
     private readonly rewriter: Rewriter,
   ) {
-    this.was = this.versionOf(order.text);
+    this.was = this.versionOf(request.text);
     this.file = this.was.source;
   }
 
   async result(): Promise<string> {
-    const { file, order } = this;
-    const { mode, cursor } = order;
-    // Beside the cursor or in a new file, a mask is a blank to fill in.
-    const code = mode === "insert" || file.text.trim() === "" ? order.code : withSecretsBack(order.code, file.text);
+    const { file, request } = this;
+    const { mode, cursor } = request;
+    // At the cursor or in an empty file nothing is overwritten, so a masked secret may stay masked.
+    const code = mode === "insert" || file.text.trim() === "" ? request.code : withSecretsBack(request.code, file.text);
     const replacements =
-      mode === "replace" && file.language.isProse ? undefined : replacementsIn(code, file, order.isDiff === true);
+      mode === "replace" && file.language.isProse ? undefined : replacementsIn(code, file, request.isDiff === true);
     const bare = (replacements?.map(({ fresh }) => fresh).join("") ?? code).replace(/^(?:[ \t]*\n)+/, "").trimEnd();
     if (mode === "insert") return this.inserted(bare, cursor ?? { line: 0, character: 0 });
     if (file.text.trim() === "") return `${bare}\n`;
 
     const selection = this.selection();
-    if (replacements) return this.sound(replaceExactly(file, replacements, selection));
+    if (replacements) return this.checked(replaceExactly(file, replacements, selection));
     const block = withPlaceholders(mode === "replace" ? bare : withoutExample(bare, file), file);
     if (mode === "replace" && !selection) throw new Refusal("the selection has changed");
     if (mode !== "replace" && segmentsOf(block).length === 0) throw new Refusal("it has no code");
@@ -87,47 +92,51 @@ class Application {
     const outline = this.syntax.parser && outlineOfBlock(block, file, this.syntax.parser);
     const importsApart = await this.withImportsApart(block, outline, selection);
     if (importsApart !== undefined) return importsApart;
-    const replaced = mode !== "merge" && selection ? this.replaced(block, outline, selection, reindent) : undefined;
+    const replaced =
+      mode !== "merge" && selection ? this.withSelectionReplaced(block, outline, selection, reindent) : undefined;
     if (replaced !== undefined) return replaced;
-    if (holdsWholeFile(block, file)) return this.sound(textsOf(block).join("\n") + (/\n*$/.exec(file.text)?.[0] ?? ""));
+    if (holdsWholeFile(block, file)) {
+      return this.checked(textsOf(block).join("\n") + (/\n*$/.exec(file.text)?.[0] ?? ""));
+    }
 
     const { splices, rewrites } = this.plan(block, outline, selection, reindent);
     for (const rewrite of rewrites) splices.push(await this.rewritten(rewrite));
-    const merged = this.sound(file.with(splices), { keepsDefinitions: true });
+    const merged = this.checked(file.with(splices), { keepsDefinitions: true });
     // An overload would leave the faulty version in place, and the fix would only seem to be applied.
     const name = mode === "fix" ? overloadedBetween(this.was, this.versionOf(merged), selection) : undefined;
-    if (name !== undefined)
+    if (name !== undefined) {
       throw new Refusal(`it may be a second ${name} or a new version of the first; select all of it and ask again`);
+    }
     return merged;
   }
 
-  /** Imports go with the file's own, wherever the rest of the block goes. Undefined if they need no help to get there. */
+  /** Applies the block's imports separately, so that they join the file's own. Undefined if that is not needed. */
   private async withImportsApart(
     block: BlockLine[],
     outline: BlockOutline | undefined,
     selection: LineRange | undefined,
   ): Promise<string | undefined> {
-    const { file, order, syntax, was } = this;
-    const takesSelection = order.mode !== "merge" && selection !== undefined;
+    const { file, request, syntax, was } = this;
+    const takesSelection = request.mode !== "merge" && selection !== undefined;
     const hasOwnImports = was.outline?.members.some(
       ({ kind, lines }) => kind === "import" && overlaps(lines, selection),
     );
     const parts =
       (takesSelection ? !hasOwnImports : !outline) && syntax.parser && splitOffImports(block, file, syntax.parser);
     if (!parts || (!takesSelection && parts.rest === "")) return undefined;
-    const text = parts.rest === "" ? file.text : await this.alsoApply({ ...order, code: parts.rest });
+    const text = parts.rest === "" ? file.text : await this.alsoApply({ ...request, code: parts.rest });
     return this.alsoApply({ text, code: parts.imports, mode: "merge" });
   }
 
-  private async alsoApply(order: Order): Promise<string> {
-    const next = new Application(order, this.syntax, this.rewriter);
+  private async alsoApply(request: ApplyRequest): Promise<string> {
+    const next = new BlockApplier(request, this.syntax, this.rewriter);
     const text = await next.result();
     this.usedModel ||= next.usedModel;
     return text;
   }
 
   /** Undefined if the answer is not after all a new version of the selection, and must be merged. */
-  private replaced(
+  private withSelectionReplaced(
     block: BlockLine[],
     outline: BlockOutline | undefined,
     selection: LineRange,
@@ -135,16 +144,17 @@ class Application {
   ): string | undefined {
     const { file, was } = this;
     const selected = file.slice(selection);
-    const isFix = this.order.mode === "fix";
+    const isFix = this.request.mode === "fix";
     // Where the user has asked for an edit, a comment may well be all that is to be left of some code.
     if (
       hasPlaceholder(isFix ? withUnknownPlaceholders(block, selected) : block) ||
       (isFix && isPartOf(block, selected))
-    )
+    ) {
       return undefined;
+    }
     const filled = {
-      from: selection.from + selected.findIndex(isFilled),
-      to: selection.from + selected.findLastIndex(isFilled) + 1,
+      from: selection.from + selected.findIndex(isNonBlank),
+      to: selection.from + selected.findLastIndex(isNonBlank) + 1,
     };
     const reachesBeyond = outline?.items.some(
       ({ key, kind }) =>
@@ -155,19 +165,16 @@ class Application {
     );
     if (reachesBeyond) return undefined;
     const text = file.with([replaceSelection(block, file, selection, reindent)]);
-    if (!isFix) return this.sound(text);
+    if (!isFix) return this.checked(text);
     const now = this.versionOf(text ?? "");
     const lost = definitionLostBetween(was, now);
     // A fix may rename a definition. One that only defines something new is an addition.
     const gained = definitionsIn(now) - definitionsIn(was);
     const isAddition =
       gained > 0 && outline?.items.length === gained && !outline.items.some(({ kind }) => kind === "value");
-    return damageBetween(was, now) !== undefined ||
-      (lost !== undefined && gained < 0) ||
-      isAddition ||
-      abbreviationBetween(was, now)
-      ? undefined
-      : text;
+    const losesDefinition = lost !== undefined && gained < 0;
+    if (damageBetween(was, now) !== undefined || losesDefinition || isAddition) return undefined;
+    return abbreviationBetween(was, now) ? undefined : text;
   }
 
   private plan(
@@ -179,18 +186,18 @@ class Application {
     const { file } = this;
     const { outline } = this.was;
     const { parser } = this.syntax;
-    const byDefinitions = (found?: { outline?: BlockOutline; placed?: Placed[] }): Plan | undefined => {
+    const byDefinitions = (found?: { outline?: BlockOutline; placed?: PlacedItem[] }): Plan | undefined => {
       if (!found?.outline || !found.placed) return undefined;
-      const merge = new DefinitionMerge({ file, block: found.outline, reindent, isExact: this.order.mode === "fix" });
+      const merge = new DefinitionMerge({ file, block: found.outline, reindent, isExact: this.request.mode === "fix" });
       return merge.add(found.placed) ? merge.plan : undefined;
     };
     const byAdding = (): Plan | undefined => {
       const splices = addBetweenNeighbours(block, file, { from: 0, to: file.lines.length }, reindent);
       const text = splices && file.with(splices);
-      const now = text === undefined ? undefined : this.versionOf(text);
-      return splices && now && !damageBetween(this.was, now) && !definitionDoubledBetween(this.was, now)
-        ? { splices, rewrites: [] }
-        : undefined;
+      if (!splices || text === undefined) return undefined;
+      const now = this.versionOf(text);
+      if (damageBetween(this.was, now) || definitionDoubledBetween(this.was, now)) return undefined;
+      return { splices, rewrites: [] };
     };
     const target = outline && { file, outline, selection };
     // Neighbouring lines say better than the outline does where something new goes.
@@ -206,8 +213,9 @@ class Application {
 
   private async rewritten({ region, block }: Rewrite): Promise<Splice> {
     const { file } = this;
-    if (region.to - region.from > REGION_LINES_MAX)
+    if (region.to - region.from > REGION_LINES_MAX) {
       throw new Refusal(`it leaves out parts of more than ${REGION_LINES_MAX} lines`);
+    }
     const old = file.slice(region);
     const text = textsOf(old).join("\n");
     this.usedModel = true;
@@ -218,14 +226,14 @@ class Application {
         block,
         old,
         file,
-        isFix: this.order.mode === "fix",
+        isFix: this.request.mode === "fix",
       }),
     );
   }
 
-  private inserted(code: string, { line, character }: NonNullable<Order["cursor"]>): string {
+  private inserted(code: string, { line, character }: NonNullable<ApplyRequest["cursor"]>): string {
     const { file } = this;
-    const { lines } = new Source(code, file.language);
+    const { lines } = new SourceText(code, file.language);
     const before = file.line(line).text.slice(0, character);
     const text = reindentFor(lines, file)(lines, baseOf(lines), indentOf({ text: before })).join("\n");
     const offset = file.startOf(line) + before.length;
@@ -233,7 +241,7 @@ class Application {
   }
 
   private selection(): LineRange | undefined {
-    const { selection } = this.order;
+    const { selection } = this.request;
     try {
       return selection && findSelection(this.file, withSecretsBack(selection.text, this.file.text), selection.line);
     } catch {
@@ -241,7 +249,8 @@ class Application {
     }
   }
 
-  private sound(text: string | undefined, { keepsDefinitions = false } = {}): string {
+  /** Returns `text` if it passes the checks of soundness.ts, and otherwise refuses the edit. */
+  private checked(text: string | undefined, { keepsDefinitions = false } = {}): string {
     if (text === undefined) throw new Refusal("it changes the same lines twice");
     const now = this.versionOf(text);
     const damage = damageBetween(this.was, now);
@@ -255,10 +264,10 @@ class Application {
     return text;
   }
 
-  private versionOf(text: string): Version {
+  private versionOf(text: string): FileVersion {
     if (this.lastVersion?.source.text === text) return this.lastVersion;
     const { language, parser } = this.syntax;
-    const source = new Source(text, language);
+    const source = new SourceText(text, language);
     return (this.lastVersion = { source, outline: parser && outlineOf(source, parser) });
   }
 }

@@ -2,19 +2,22 @@
 import type { TreeParser } from "../syntax/parsers";
 import { type BlockOutline, outlineOfBlock } from "./block-outline";
 import type { BlockLine } from "./placeholders";
-import { type Placed, placeBlock, type Target } from "./placement";
-import { filledLines, keyOf, type Line } from "./source";
+import { type PlacedItem, placeBlock, type TargetFile } from "./placement";
+import { nonBlankLines, keyOf, type Line } from "./source-text";
 
 const CONTEXT_LINES_MAX = 4;
 
-/** The definitions between lines that the file has just above and below their namesakes. */
+/**
+ * Strips a few lines from each end of the block until the rest parses. It places the definitions that are left, if the
+ * file has those same lines just above and below its own versions of them.
+ */
 export function placeBetweenContext(
   block: readonly BlockLine[],
-  target: Target,
+  target: TargetFile,
   parser: TreeParser,
-): { outline: BlockOutline; placed: Placed[] } | undefined {
+): { outline: BlockOutline; placed: PlacedItem[] } | undefined {
   const { file } = target;
-  const filled = filledLines(block);
+  const filled = nonBlankLines(block);
   const known = new Set(file.lines.map(keyOf));
   const countKnown = (lines: readonly Line[]): number =>
     Math.min(
@@ -32,13 +35,15 @@ export function placeBetweenContext(
       const inner = block.slice(filled[above]?.number, (filled.at(-1 - below)?.number ?? 0) + 1);
       const outline = outlineOfBlock(inner, file, parser);
       const placed = outline && placeBlock(outline, target);
-      const [first, last] = [placed?.[0], placed?.at(-1)];
+      const first = placed?.[0];
+      const last = placed?.at(-1);
       if (!placed || !first?.old || !last?.old) continue;
       const top = first.fresh.comments.from < first.fresh.lines.from ? first.old.comments.from : first.old.lines.from;
-      const upward = filledLines(file.lines, { from: Math.max(0, top - block.length), to: top }).reverse();
-      const downward = filledLines(file.lines, { from: last.old.lines.to, to: last.old.lines.to + block.length });
-      if (areSame(filled.slice(0, above).reverse(), upward) && areSame(filled.slice(filled.length - below), downward))
+      const upward = nonBlankLines(file.lines, { from: Math.max(0, top - block.length), to: top }).reverse();
+      const downward = nonBlankLines(file.lines, { from: last.old.lines.to, to: last.old.lines.to + block.length });
+      if (areSame(filled.slice(0, above).reverse(), upward) && areSame(filled.slice(filled.length - below), downward)) {
         return { outline, placed };
+      }
     }
   }
   return undefined;

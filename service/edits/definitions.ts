@@ -1,25 +1,25 @@
-// Applies a block by its definitions: each replaces its namesake, or is added.
+// Applies a block by its definitions: each replaces the file's definition of that name, or is added.
 import { addBetweenNeighbours } from "./additions";
 import type { BlockOutline } from "./block-outline";
 import { hunksBetween, keepsMostLines } from "./hunks";
 import { mergeImports } from "./imports";
 import { baseOf, indentOf, type Reindent, shift } from "./indentation";
 import { insertNew } from "./insertion";
-import { type Lead, mergeLeads } from "./lead";
+import { type Preamble, mergePreambles } from "./preamble";
 import { isDefinition, type Item } from "./outline";
 import { type BlockLine, hasPlaceholder, withUnknownPlaceholders } from "./placeholders";
-import { type Placed, placeMembers } from "./placement";
+import { type PlacedItem, placeMembers } from "./placement";
 import {
   headOf,
-  isFilled,
+  isNonBlank,
   keyOf,
   type Line,
   type LineRange,
-  type Source,
+  type SourceText,
   type Splice,
   textsOf,
   wordsOf,
-} from "./source";
+} from "./source-text";
 
 /** A part of the file, and the part of the block that only a model can merge into it. */
 export interface Rewrite {
@@ -33,7 +33,7 @@ export interface Plan {
 }
 
 export interface MergeParts {
-  file: Source;
+  file: SourceText;
   block: BlockOutline;
   reindent: Reindent;
   /** The block's decorators and imports are meant as they stand, as in a fix. */
@@ -48,10 +48,10 @@ export class DefinitionMerge {
 
   constructor(private readonly parts: MergeParts) {}
 
-  /** False if one of them has no certain place after all. */
-  add(given: readonly Placed[]): boolean {
+  /** Adds these definitions to the plan. False if one of them turns out to have no certain place. */
+  add(given: readonly PlacedItem[]): boolean {
     const placed = given.map((each) => (each.old?.kind === "import" ? this.mergeImport(each, each.old) : each));
-    const isUnsure = ({ fresh, old, scope }: Placed): boolean => {
+    const isUnsure = ({ fresh, old, scope }: PlacedItem): boolean => {
       if (old) return false;
       // A statement with no name may be a new version of one that is there.
       const isLikeOld =
@@ -70,7 +70,7 @@ export class DefinitionMerge {
     return true;
   }
 
-  private mergeImport(placed: Placed, first: Item): Placed {
+  private mergeImport(placed: PlacedItem, first: Item): PlacedItem {
     const { file, block, isExact } = this.parts;
     const { fresh, scope } = placed;
     if (first.isContainer && fresh.isContainer) {
@@ -84,19 +84,21 @@ export class DefinitionMerge {
     const merged = mergeImports(textOf(old), text);
     if (merged === undefined) return { fresh, scope };
     const isCorrection = isExact && merged !== textOf(old) && wordsOf(text).length >= wordsOf(textOf(old)).length;
-    if (merged !== textOf(old))
+    if (merged !== textOf(old)) {
       this.plan.splices.push({ from: old.from, to: old.to, text: isCorrection ? text : merged });
+    }
     return { ...placed, old };
   }
 
   private merge(old: Item, fresh: Item): void {
     const saved = { splices: this.plan.splices.length, rewrites: this.plan.rewrites.length };
     const hasMembers = old.isContainer && old.members.length > 0;
-    if (!old.hasError && (hasMembers ? this.mergeContainer(old, fresh) : this.replace(old, fresh)))
-      return this.mergeLead(old, fresh);
+    if (!old.hasError && (hasMembers ? this.mergeContainer(old, fresh) : this.replace(old, fresh))) {
+      return this.mergePreamble(old, fresh);
+    }
     this.plan.splices.length = saved.splices;
     this.plan.rewrites.length = saved.rewrites;
-    this.mergeLead(old, fresh);
+    this.mergePreamble(old, fresh);
     this.plan.rewrites.push({
       region: old.lines,
       block: withUnknownPlaceholders(this.freshLines(fresh), this.oldLines(old)),
@@ -106,12 +108,13 @@ export class DefinitionMerge {
   /** Members that the block does not mention stay. */
   private mergeContainer(old: Item, fresh: Item): boolean {
     const { file, block } = this.parts;
-    if (!fresh.isContainer)
+    if (!fresh.isContainer) {
       return (
         this.freshLines(fresh)
           .slice(1)
           .every(({ kind }) => kind !== "code") && hasPlaceholder(this.freshLines(fresh))
       );
+    }
     const members = placeMembers(old, fresh);
     if (!members || !this.add(members)) return false;
 
@@ -119,17 +122,19 @@ export class DefinitionMerge {
       body && body.from <= (first?.lines.from ?? Infinity) && body.from < lines.to
         ? { from: lines.from, to: body.from }
         : undefined;
-    const [was, now] = [headerOf(old), headerOf(fresh)];
+    const was = headerOf(old);
+    const now = headerOf(fresh);
     if (!was || !now || old.isInline) return true;
     // A header that only says less, such as `class Store:` for `class Store(Base):`, is there to give the place.
     const known = new Set(wordsOf(textsOf(file.slice(was)).join(" ")));
     const lines = this.moved(block.source.slice(now), old, fresh);
-    if (!wordsOf(lines.join(" ")).every((word) => known.has(word)))
+    if (!wordsOf(lines.join(" ")).every((word) => known.has(word))) {
       this.plan.splices.push({
         from: old.from,
         to: file.endOf(was.to - 1),
         text: this.withExport(lines.join("\n").trimStart(), old),
       });
+    }
     return true;
   }
 
@@ -159,10 +164,8 @@ export class DefinitionMerge {
       text: this.withExport(text.slice(0, text.length - tail.length), old),
     });
     const end = file.endOf(old.lines.to - 1);
-    const [comment, afterComma] = [
-      tail.replace(/^\s*,/, ""),
-      old.to + (/^\s*,/.exec(file.text.slice(old.to, end))?.[0].length ?? 0),
-    ];
+    const comment = tail.replace(/^\s*,/, "");
+    const afterComma = old.to + (/^\s*,/.exec(file.text.slice(old.to, end))?.[0].length ?? 0);
     if (comment.trim() !== "") this.plan.splices.push({ from: afterComma, to: end, text: comment });
     return true;
   }
@@ -170,7 +173,8 @@ export class DefinitionMerge {
   /** In JavaScript a class may have a static method and an instance method of one name. */
   private mayBeStaticTwin(old: Item, fresh: Item): boolean {
     const { file, block, isExact } = this.parts;
-    const isStatic = ({ text }: Source, { from, to }: Item): boolean => /^[^(=]*\bstatic\s/.test(text.slice(from, to));
+    const isStatic = ({ text }: SourceText, { from, to }: Item): boolean =>
+      /^[^(=]*\bstatic\s/.test(text.slice(from, to));
     return (
       !isExact &&
       HAS_STATIC_TWINS.includes(file.language.grammar ?? "") &&
@@ -179,7 +183,7 @@ export class DefinitionMerge {
     );
   }
 
-  /** Where no bracket ends a definition, its first few lines parse as well as the whole does. */
+  /** Whether the block has only the start of a definition. Where no bracket ends one, as in Python, that parses too. */
   private stopsShort(lines: readonly Line[], old: Item): boolean {
     const isEnded = !this.parts.file.language.isOffside && /(?:[};]\)?,?|\bend)\s*$/.test(lines.at(-1)?.text ?? "");
     const last = hunksBetween(this.oldLines(old), lines).at(-1);
@@ -195,23 +199,23 @@ export class DefinitionMerge {
   /** If a body has one placeholder and is otherwise all new, that stands for all of the old body. */
   private aroundOldBody(lines: readonly BlockLine[], old: Item, fresh: Item): string[] | undefined {
     const at = lines.findIndex(({ isPlaceholder }) => isPlaceholder);
-    const [placeholder, header] = [lines[at], (fresh.body?.from ?? 0) - fresh.lines.from];
-    if (!old.body || !fresh.body || !placeholder || at < header || hasPlaceholder(lines.slice(at + 1)))
+    const placeholder = lines[at];
+    const header = (fresh.body?.from ?? 0) - fresh.lines.from;
+    if (!old.body || !fresh.body || !placeholder || at < header || hasPlaceholder(lines.slice(at + 1))) {
       return undefined;
+    }
     const body = this.parts.file.slice(old.body);
     const base = baseOf(body);
     const added = lines
       .slice(header, fresh.body.to - fresh.lines.from)
       .filter((line) => line !== placeholder && wordsOf(line.text).length > 0);
-    const [keys, heads] = [
-      new Set(body.map(keyOf)),
-      new Set(body.filter((line) => indentOf(line) === base).map(headOf)),
-    ];
+    const keys = new Set(body.map(keyOf));
+    const heads = new Set(body.filter((line) => indentOf(line) === base).map(headOf));
     const isWrapped = added.some((line) => indentOf(line).length < indentOf(placeholder).length);
     const isBeside = (line: Line): boolean => !isWrapped && indentOf(line) === indentOf(placeholder);
     const mayBeOld = (line: Line): boolean =>
       keys.has(keyOf(line)) || (isBeside(line) && heads.has(headOf(line)) && headOf(line) !== "if");
-    const next = lines.slice(at + 1).find(isFilled);
+    const next = lines.slice(at + 1).find(isNonBlank);
     const last = body.findLast(
       (line) => line.kind === "code" && indentOf(line) === base && wordsOf(line.text).length > 0,
     );
@@ -220,7 +224,7 @@ export class DefinitionMerge {
       added.includes(next) &&
       indentOf(next) === indentOf(placeholder) &&
       LEAVES_FUNCTION.test(last?.text ?? "");
-    if (!body.some(isFilled) || added.some(mayBeOld) || isUnreachable) return undefined;
+    if (!body.some(isNonBlank) || added.some(mayBeOld) || isUnreachable) return undefined;
 
     const docstring = /^\s*r?("""|''')/.test(body[0]?.text ?? "") ? body.findIndex(({ kind }) => kind === "code") : 0;
     const hasOwnDocstring = /^\s*r?("""|''')/.test(lines[header]?.text ?? "");
@@ -236,10 +240,13 @@ export class DefinitionMerge {
     ];
   }
 
-  private mergeLead(old: Item, fresh: Item): void {
+  private mergePreamble(old: Item, fresh: Item): void {
     const { file, block, reindent, isExact } = this.parts;
     if (old.isInline || fresh.isInline) return;
-    const leadOf = (lines: readonly BlockLine[], { comments, decorators, body, lines: { from } }: Item): Lead => ({
+    const preambleOf = (
+      lines: readonly BlockLine[],
+      { comments, decorators, body, lines: { from } }: Item,
+    ): Preamble => ({
       comments: lines.slice(comments.from, comments.to),
       decorators: decorators.map((range, index) => lines.slice(range.from, decorators[index + 1]?.from ?? from)),
       indentation: indentOf(lines[from] ?? { text: "" }),
@@ -249,13 +256,14 @@ export class DefinitionMerge {
           .replace(/^[^(]*/, ""),
       ),
     });
-    const lines = mergeLeads(
-      leadOf(file.lines, old),
-      leadOf(block.lines, fresh),
+    const lines = mergePreambles(
+      preambleOf(file.lines, old),
+      preambleOf(block.lines, fresh),
       reindent,
       isExact && old.kind === "function",
     );
-    const [from, to] = [file.startOf(old.comments.from), file.startOf(old.lines.from)];
+    const from = file.startOf(old.comments.from);
+    const to = file.startOf(old.lines.from);
     const text = lines.map((line) => `${line}\n`).join("");
     if (text !== file.text.slice(from, to)) this.plan.splices.push({ from, to, text });
   }

@@ -2,12 +2,12 @@
 import type { TreeParser } from "../syntax/parsers";
 import { outlineOfBlock } from "./block-outline";
 import type { BlockLine } from "./placeholders";
-import { isFilled, type Source, textsOf } from "./source";
+import { isNonBlank, type SourceText, textsOf } from "./source-text";
 
 const EXAMPLE = /^(?:#|\/\/|--) *(?:example(?: usage| of use)?s?|usage(?: example)?|test (?:it|the function)):? *$/im;
 const IMPORT_LINES_MAX = 20;
 
-export function withoutExample(code: string, file: Source): string {
+export function withoutExample(code: string, file: SourceText): string {
   const { 0: heading = "", index = 0 } = EXAMPLE.exec(code) ?? {};
   return index > 0 && !file.text.includes(heading) ? code.slice(0, index).trimEnd() : code;
 }
@@ -15,7 +15,7 @@ export function withoutExample(code: string, file: Source): string {
 /** The imports that a block starts with, and the rest of it. Undefined if it starts with none. */
 export function splitOffImports(
   block: readonly BlockLine[],
-  file: Source,
+  file: SourceText,
   parser: TreeParser,
 ): { imports: string; rest: string } | undefined {
   if (!/^(?:import|from|use|using|#include|(?:const|let|var) .*require)\b/.test(block[0]?.text ?? "")) return undefined;
@@ -26,7 +26,7 @@ export function splitOffImports(
     if (items && block[end - 1]?.kind === "code") count = end;
   }
   const rest = block.slice(count);
-  const [imports, others] = [block.slice(0, count), rest.some(isFilled) ? rest : []].map((lines) =>
+  const [imports, others] = [block.slice(0, count), rest.some(isNonBlank) ? rest : []].map((lines) =>
     textsOf(lines).join("\n"),
   );
   return imports ? { imports, rest: others ?? "" } : undefined;

@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
-import { isFilled, keyOf, type Line } from "./source";
+import { isNonBlank, keyOf, type Line } from "./source-text";
 
-/** Comparing takes the square of this. Texts that differ by more count as wholly different. */
+/** A diff's time grows with the square of the lines that differ. Beyond this many, texts count as wholly different. */
 export const DIFFERENT_LINES_MAX = 1000;
 
 export interface Hunk<Fresh extends Line> {
@@ -12,21 +12,26 @@ export interface Hunk<Fresh extends Line> {
   after?: Line;
 }
 
-/** Where two texts differ, but for indentation and blank lines. */
+/** Where two texts differ, ignoring indentation and blank lines. */
 export function hunksBetween<Fresh extends Line>(
   oldLines: readonly Line[],
   freshLines: readonly Fresh[],
 ): Hunk<Fresh>[] {
-  const [old, fresh] = [oldLines.filter(isFilled), freshLines.filter(isFilled)];
+  const old = oldLines.filter(isNonBlank);
+  const fresh = freshLines.filter(isNonBlank);
   const changes = diffArrays(old.map(keyOf), fresh.map(keyOf), { maxEditLength: DIFFERENT_LINES_MAX });
   if (!changes) return [{ removed: old, added: fresh }];
 
   const hunks: Hunk<Fresh>[] = [];
-  let [oldAt, freshAt] = [0, 0];
+  let oldAt = 0;
+  let freshAt = 0;
   let open: Hunk<Fresh> | undefined;
   for (const { added, removed, count } of changes) {
     if (added || removed) {
-      if (!open) hunks.push((open = { removed: [], added: [], before: old[oldAt - 1] }));
+      if (!open) {
+        open = { removed: [], added: [], before: old[oldAt - 1] };
+        hunks.push(open);
+      }
       if (added) open.added = fresh.slice(freshAt, freshAt + count);
       else open.removed = old.slice(oldAt, oldAt + count);
     } else {

@@ -12,7 +12,8 @@ export function mergeImports(old: string, fresh: string): string | undefined {
     NAMES.exec(text)
       ?.slice(1)
       .filter((part?: string) => part !== undefined) ?? [];
-  const [[start = "", oldNames, end = ""], [freshStart = "", freshNames]] = [partsOf(old), partsOf(fresh)];
+  const [start = "", oldNames, end = ""] = partsOf(old);
+  const [freshStart = "", freshNames] = partsOf(fresh);
   if (!oldNames || !freshNames || !hasAllOf(old, freshStart)) return undefined;
   const had = oldNames.split(",").map((name) => name.trim());
   const added = freshNames

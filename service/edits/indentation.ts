@@ -1,5 +1,5 @@
 import { indentationOf } from "../syntax/indentation";
-import { isFilled, type Line, type Source, textsOf } from "./source";
+import { isNonBlank, type Line, type SourceText, textsOf } from "./source-text";
 
 const USUAL_UNITS = ["\t", "  ", "    "];
 
@@ -32,21 +32,23 @@ export type Reindent = (lines: readonly Line[], from: string, to: string) => str
 export const shift: Reindent = (lines, from, to) => moved(lines, from, to, (deeper) => deeper);
 
 /** It also turns the block's levels into the file's. */
-export function reindentFor(block: readonly Line[], file: Source): Reindent {
+export function reindentFor(block: readonly Line[], file: SourceText): Reindent {
   const steps = stepsOf(block);
-  const [[foreign], [own = /^\t/m.exec(file.text)?.[0]]] = [steps.toSorted(), stepsOf(file.lines)];
+  const [foreign] = steps.toSorted();
+  const [own = /^\t/m.exec(file.text)?.[0]] = stepsOf(file.lines);
   // A block that repeats indented lines just as the file has them is in the file's style already.
   const indented = new Set(textsOf(file.lines).filter((text) => /^\s.*\w/.test(text)));
   const repeated = new Set(block.filter(({ text }) => indented.has(text)).map(indentOf));
-  if (!foreign || !own || steps.includes(own) || repeated.size > 1 || (foreign === "\t" && file.language.keepsTabs))
+  if (!foreign || !own || steps.includes(own) || repeated.size > 1 || (foreign === "\t" && file.language.keepsTabs)) {
     return shift;
+  }
   return (lines, from, to) => moved(lines, from, to, (deeper) => deeper.replaceAll(foreign, own));
 }
 
 function moved(lines: readonly Line[], from: string, to: string, convert: (deeper: string) => string): string[] {
   return lines.map((line) => {
     if (line.kind === "string") return line.text;
-    if (!isFilled(line)) return "";
+    if (!isNonBlank(line)) return "";
     const indent = indentOf(line);
     const outward = Math.max(0, from.length - indent.length);
     const base = outward > 0 ? to.slice(0, Math.max(0, to.length - convert(from.slice(-outward)).length)) : to;

@@ -2,11 +2,11 @@
 import type { BlockOutline } from "./block-outline";
 import { indentOf, type Reindent } from "./indentation";
 import { extentOf, type Item, type Scope } from "./outline";
-import type { Placed } from "./placement";
-import type { Source, Splice } from "./source";
+import type { PlacedItem } from "./placement";
+import type { SourceText, Splice } from "./source-text";
 
 interface Parts {
-  file: Source;
+  file: SourceText;
   block: BlockOutline;
   reindent: Reindent;
 }
@@ -18,16 +18,14 @@ interface Anchor {
 }
 
 /** Each goes beside its neighbour in the block. Undefined if a scope has no member to go by. */
-export function insertNew(placed: readonly Placed[], parts: Parts): Splice[] | undefined {
+export function insertNew(placed: readonly PlacedItem[], parts: Parts): Splice[] | undefined {
   const anchors: Anchor[] = [];
   for (const [index, { fresh, old, scope }] of placed.entries()) {
     if (old) continue;
-    const isNeighbour = (other: Placed): boolean =>
+    const isNeighbour = (other: PlacedItem): boolean =>
       other.old?.scope === scope && (other.fresh.kind === "import") === (fresh.kind === "import");
-    const [previous, next] = [
-      placed.slice(0, index).findLast(isNeighbour)?.old,
-      placed.slice(index).find(isNeighbour)?.old,
-    ];
+    const previous = placed.slice(0, index).findLast(isNeighbour)?.old;
+    const next = placed.slice(index).find(isNeighbour)?.old;
     const neighbour = previous ? { beside: previous, isAfter: true } : next && { beside: next, isAfter: false };
     // Code that runs goes last, after all that it may use.
     const mayUseBlock =
@@ -53,10 +51,11 @@ function usualPlaceOf(fresh: Item, { members, hasCommas }: Scope): Omit<Anchor, 
   else if (fresh.kind === "import") last = above.findLast((item) => isPreamble(item) || /^["']use /.test(item.key));
   else if (hasCommas || fresh.name === "__main__") last = members.at(-1);
   else if (fresh.kind === "value") last = above.findLast((item) => isPreamble(item) || item.kind === "value");
-  else
+  else {
     last =
       members.findLast(isFunctionOrType) ??
       members.findLast(({ kind, name }) => kind !== "other" && name !== "__main__");
+  }
   const beside = last ?? members[0];
   return beside && { beside, isAfter: last !== undefined };
 }
@@ -73,8 +72,9 @@ function splicesFor({ beside, isAfter, items }: Anchor, { file, block, reindent 
       .slice(item.comments.from, item.lines.to)
       .filter((line, at) => !line.isPlaceholder || at >= item.lines.from - item.comments.from);
     const lines = reindent(own, indentOf(block.source.line(item.lines.from)), indentation);
-    if (item.isInline || beside.isInline)
+    if (item.isInline || beside.isInline) {
       return (beside.isInline ? "" : indentation) + block.source.text.slice(item.from, item.to) + comma;
+    }
     const tail = block.source.text.slice(item.to, block.source.endOf(item.lines.to - 1));
     const text = lines.join("\n");
     return text.slice(0, text.length - tail.length) + comma + tail.replace(/^\s*,/, hasCommas ? "" : ",");
@@ -108,7 +108,7 @@ function splicesFor({ beside, isAfter, items }: Anchor, { file, block, reindent 
 }
 
 /** As many as the scope has between its own members of that sort. */
-function blankLinesBetween(one: Item, other: Item, { members }: Scope, file: Source): number {
+function blankLinesBetween(one: Item, other: Item, { members }: Scope, file: SourceText): number {
   const isTall = ({ kind, lines }: Item): boolean =>
     kind === "function" || kind === "type" || (kind === "value" && lines.to - lines.from > 1);
   if (!isTall(one) && !isTall(other)) return Number((one.kind === "import") !== (other.kind === "import"));

@@ -11,7 +11,8 @@ export function withLineEndingsOf(original: string, edited: string): string {
   const changes = diffArrays(plain, linesOf(edited), { maxEditLength: DIFFERENT_LINES_MAX });
   if (!changes) return withCrlf(edited);
 
-  let [result, at] = ["", 0];
+  let result = "";
+  let at = 0;
   for (const { added, removed, count, value } of changes) {
     if (added) result += withCrlf(value.join(""));
     else if (!removed) result += had.slice(at, at + count).join("");

@@ -5,7 +5,7 @@ import { errorsUnder, type Span, type TreeParser } from "../syntax/parsers";
 import { indentOf } from "./indentation";
 import { Refusal } from "./refusal";
 import { bareValueOf, childrenOf, type Shape, shapeOf } from "./shapes";
-import type { LineRange, Source } from "./source";
+import type { LineRange, SourceText } from "./source-text";
 
 const DEPTH_MAX = 12;
 const DECORATORS = /^(?:decorator|attribute_item|attribute_list|annotation|marker_annotation)$/;
@@ -46,7 +46,7 @@ export interface Outline extends Scope {
   misaligned: number;
 }
 
-export function outlineOf(source: Source, parser: TreeParser): Outline {
+export function outlineOf(source: SourceText, parser: TreeParser): Outline {
   const grammar = source.language.grammar ?? "";
   const all: Item[] = [];
 
@@ -73,7 +73,8 @@ export function outlineOf(source: Source, parser: TreeParser): Outline {
     }
   };
   const found = parser.read(`${source.text}\n`, (root) => {
-    const [errors, misaligned] = [errorsUnder(root), grammar === "python" ? countMisaligned(root) : 0];
+    const errors = errorsUnder(root);
+    const misaligned = grammar === "python" ? countMisaligned(root) : 0;
     const outline: Outline = { members: [], hasCommas: false, isContainer: true, all, errors, misaligned };
     fill(outline, topOf(root, grammar), 0);
     return outline;
@@ -98,7 +99,7 @@ function membersOf(holder: Node | undefined): Node[] {
   });
 }
 
-function itemOf(node: Node, shape: Shape, earlier: LineRange[], scope: Scope, source: Source): Item {
+function itemOf(node: Node, shape: Shape, earlier: LineRange[], scope: Scope, source: SourceText): Item {
   const decorators = [...earlier, ...decoratorsIn(node, source)];
   const first = Math.max(node.startPosition.row, decorators.at(-1)?.to ?? 0);
   const from =
@@ -115,27 +116,39 @@ function itemOf(node: Node, shape: Shape, earlier: LineRange[], scope: Scope, so
     !isInline &&
     isOwnComment(commentsFrom - 1) &&
     indentOf(source.line(commentsFrom - 1)).length <= indentOf(source.line(first)).length + 1
-  )
+  ) {
     commentsFrom--;
+  }
 
   const { kind, name, variant = "", body, list, mayRepeat, isContainer = false } = shape;
   return {
-    ...{ kind: name === "" ? "other" : kind, name, from, to, decorators, scope, isInline, mayRepeat },
+    kind: name === "" ? "other" : kind,
+    name,
+    from,
+    to,
+    decorators,
+    scope,
+    isInline,
+    mayRepeat,
     condition:
       decorators.map(({ from }) => source.line(from).text.trim()).find((text) => text.startsWith("#[cfg(")) ?? "",
     key:
       name === ""
         ? source.text.slice(from, to).replace(/\s+/g, " ")
         : `${kind === "import" ? "import " : ""}${name} ${variant}`,
-    ...{ lines: { from: first, to: last + 1 }, comments: { from: commentsFrom, to: top } },
+    lines: { from: first, to: last + 1 },
+    comments: { from: commentsFrom, to: top },
     body: body && bodyLinesOf(body, { from: first, to: last + 1 }, source),
     elements: list && childrenOf(list).map(({ text }) => text.replace(/\s+/g, " ").trim()),
-    ...{ members: [], hasCommas: false, isContainer, hasError: node.hasError },
+    members: [],
+    hasCommas: false,
+    isContainer,
+    hasError: node.hasError,
   };
 }
 
 /** Those that have their lines to themselves. */
-function decoratorsIn(node: Node, source: Source): LineRange[] {
+function decoratorsIn(node: Node, source: SourceText): LineRange[] {
   const leading = node.children.flatMap((child) => (child?.type === "modifiers" ? child.children : child));
   const end = leading.findIndex((child) => !child || !(DECORATORS.test(child.type) || child.type.endsWith("comment")));
   return leading
@@ -148,7 +161,7 @@ function decoratorsIn(node: Node, source: Source): LineRange[] {
 }
 
 /** Grammars differ on whose a comment at the end is, so indentation decides. */
-function endOf(node: Node, first: number, source: Source): { to: number; last: number } {
+function endOf(node: Node, first: number, source: SourceText): { to: number; last: number } {
   let last = node.endPosition.row - Number(node.endPosition.column === 0);
   const isCodeAt = (number: number): boolean =>
     source.line(number).kind !== "blank" &&
@@ -162,12 +175,13 @@ function endOf(node: Node, first: number, source: Source): { to: number; last: n
     const line = source.line(next);
     if (line.kind === "blank") continue;
     if (line.kind !== "comment" || indentOf(line).length <= depth) break;
-    [last, to] = [next, source.endOf(next)];
+    last = next;
+    to = source.endOf(next);
   }
   return { to, last };
 }
 
-function bodyLinesOf(body: Node, item: LineRange, source: Source): LineRange {
+function bodyLinesOf(body: Node, item: LineRange, source: SourceText): LineRange {
   if (/^[{(]$/.test(body.firstChild?.type ?? "")) return { from: body.startPosition.row + 1, to: body.endPosition.row };
   // With no bracket, it starts after the header, before any comments.
   let headerEnd = body.previousSibling ?? body.parent?.previousSibling;

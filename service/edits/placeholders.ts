@@ -1,7 +1,7 @@
 // Text such as `// ... rest unchanged`, which stands for code that the model did not repeat.
 import { type Hunk, hunksBetween } from "./hunks";
 import { indentOf } from "./indentation";
-import { headOf, isFilled, keyOf, type Line, Source, wordsOf } from "./source";
+import { headOf, isNonBlank, keyOf, type Line, SourceText, wordsOf } from "./source-text";
 
 /** A line of a block, which may stand for lines of the file. */
 export interface BlockLine extends Line {
@@ -12,12 +12,12 @@ const LINE_CHARACTERS_MAX = 300;
 const COMMENTED = /^\s*(?:(?:pass|\.{3})\s+)?(?:\/\/+|\{?\/\*+|#+|--\s|<!--|;+|%+)(.*?)(?:\*\/\}?|-->)?\s*$/;
 const DOTS = /^\s*[([]?(?:\.{3}|\u2026)/;
 const ONLY_DOTS = /^\s*(?:\[?(?:\.{3}|\u2026)\]?|"\.{3}"(?:: "\.{3}")?)[,;]?\s*$/;
-/** These say so whatever else the comment says. */
+/** A comment with one of these phrases is a placeholder, whatever else it says. */
 const SURE =
   /\b(?:omitted|for brevity|same as (?:before|above)|(?:stays?|remains?) (?:the same|unchanged)|rest of (?:the|your) (?:\w+ )?(?:code|file|function|method|class|component|logic|implementation))\b/i;
 /** A string, since the bundler escapes those, and one wide character in a program doubles its memory. */
 const SURE_IN_OTHER_LANGUAGES = new RegExp("(?:其余|其他|现有|原有).{0,8}(?:代码|不变)|省略|остальной код", "i");
-/** These say so only among `FILLER`: "existing fields" does, and "leave the original list unchanged" does not. */
+/** These words make a placeholder only among `FILLER`: "existing fields" does, and "leave the original list unchanged" does not. */
 const HINT = /^(?:rest|remaining|existing|original|others?|previous|more|same|etc|snip|changes|unchanged|before)$/;
 const FILLER = new RegExp(
   `^(?:${[
@@ -47,21 +47,23 @@ function isPlaceholder(line: string): boolean {
 }
 
 /** The block with each placeholder on a line of its own. A line that the file has is never one. */
-export function withPlaceholders(code: string, file: Source): BlockLine[] {
+export function withPlaceholders(code: string, file: SourceText): BlockLine[] {
   const own = new Set(file.lines.map(keyOf));
   const isNew = (text: string): boolean =>
     text.length <= LINE_CHARACTERS_MAX && (!own.has(keyOf({ text })) || ONLY_DOTS.test(text));
-  const split = new Source(code, file.language).lines.flatMap((line) => {
+  const split = new SourceText(code, file.language).lines.flatMap((line) => {
     if (line.kind !== "code" || !isNew(line.text) || isPlaceholder(line.text)) return line.text;
     const indent = indentOf(line);
     // Groups of the branch that did not match are undefined.
     const [start, body = "", end] = INLINE_BODY.exec(line.text)?.slice(1).filter(Boolean) ?? [];
     const isType = /\w\[$/.test(start ?? "");
-    if (start && !isType && isPlaceholder(body) && (end !== undefined || hasBody(line, file)))
+    if (start && !isType && isPlaceholder(body) && (end !== undefined || hasBody(line, file))) {
       return [start, `${indent}  ${body.trim()}`, ...(end ? [indent + end] : [])];
+    }
     const [, listStart, elements, listEnd = ""] = LIST_WITH_GAP.exec(line.text) ?? [];
-    if (listStart && !/\w\[$/.test(listStart))
+    if (listStart && !/\w\[$/.test(listStart)) {
       return [listStart, `${indent}    ...`, `${indent}    ${elements},`, indent + listEnd];
+    }
     const [, before, comment = ""] = TRAILING_COMMENT.exec(line.text) ?? [];
     return before && isPlaceholder(comment)
       ? [before, indent + (/[{:]$/.test(before) ? "  " : "") + comment]
@@ -69,7 +71,7 @@ export function withPlaceholders(code: string, file: Source): BlockLine[] {
   });
   const isMadeUp = (name: string | undefined): boolean =>
     name !== undefined && !file.text.includes(name) && code.indexOf(name) === code.lastIndexOf(name);
-  return new Source(split.join("\n"), file.language).lines.map((line) => {
+  return new SourceText(split.join("\n"), file.language).lines.map((line) => {
     const isDocumentation = line.kind === "comment" && !COMMENTED.test(line.text.slice(0, LINE_CHARACTERS_MAX));
     const mayBe = line.kind !== "string" && !isDocumentation && isNew(line.text);
     return mayBe && (isPlaceholder(line.text) || isMadeUp(SPREAD.exec(line.text)?.[1]))
@@ -79,7 +81,7 @@ export function withPlaceholders(code: string, file: Source): BlockLine[] {
 }
 
 /** In Python, dots are also the whole body of a stub. */
-function hasBody(definition: Line, { lines }: Source): boolean {
+function hasBody(definition: Line, { lines }: SourceText): boolean {
   const head = headOf(definition);
   return lines.some(
     (line, at) => headOf(line) === head && ![line, lines[at + 1]].some((each) => each?.text.trimEnd().endsWith("...")),
@@ -108,7 +110,7 @@ function isCommentedOut(comment: Line, removed: readonly Line[]): boolean {
   return removed.some(({ text }) => wordsOf(text).length > 0 && comment.text.includes(text.trim()));
 }
 
-/** Where some line has no new version: one such as `# other initialization`, or any with a blank line below it. */
+/** In a hunk that loses code: a short comment such as `# other initialization`, or any comment with a blank line below it. */
 function labelInPlaceOfCode({ removed, added }: Hunk<BlockLine>, block: readonly BlockLine[]): BlockLine | undefined {
   const heads = new Set(added.map(headOf));
   if (removed.filter(isCode).every((line) => heads.has(headOf(line)))) return undefined;
@@ -136,8 +138,8 @@ export function segmentsOf(block: readonly BlockLine[]): Line[][] {
     else segments.at(-1)?.push(line);
   }
   return segments
-    .map((lines) => lines.slice(lines.findIndex(isFilled), lines.findLastIndex(isFilled) + 1))
-    .filter((lines) => lines.some(isFilled));
+    .map((lines) => lines.slice(lines.findIndex(isNonBlank), lines.findLastIndex(isNonBlank) + 1))
+    .filter((lines) => lines.some(isNonBlank));
 }
 
 export function hasPlaceholder(block: readonly BlockLine[]): boolean {

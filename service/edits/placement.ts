@@ -1,21 +1,22 @@
-// Which of a file's definitions each of a block's is, or where it belongs if it is new.
+// Matches each of a block's definitions to one of the file's, or finds the scope where it belongs if it is new.
+// A definition's namesakes are those of the file's that have the same name and signature.
 import type { BlockOutline } from "./block-outline";
 import { keepsMostLines } from "./hunks";
 import { isListedIn } from "./imports";
 import { indentOf } from "./indentation";
 import { isDefinition, extentOf, type Item, type Outline, overlaps, type Scope } from "./outline";
 import { Refusal } from "./refusal";
-import { headOf, type LineRange, type Source, textsOf, wordsOf } from "./source";
+import { headOf, type LineRange, type SourceText, textsOf, wordsOf } from "./source-text";
 
-export interface Placed {
+export interface PlacedItem {
   fresh: Item;
   scope: Scope;
   /** Absent if it is new. */
   old?: Item;
 }
 
-export interface Target {
-  file: Source;
+export interface TargetFile {
+  file: SourceText;
   outline: Outline;
   selection?: LineRange;
 }
@@ -25,13 +26,13 @@ const DATA = ["json", "yaml"];
 const TAKES_SELF = /^[^(]*\(\s*(?:&(?:mut )?)?(?:self|cls)\b/;
 
 /** Undefined if the tree leaves any doubt. */
-export function placeBlock(block: BlockOutline, target: Target): Placed[] | undefined {
+export function placeBlock(block: BlockOutline, target: TargetFile): PlacedItem[] | undefined {
   // Statements at several depths are a stretch of some body, which only happens to parse.
   if (new Set(block.items.map(({ lines }) => indentOf(block.source.line(lines.from)))).size > 1) return undefined;
   if (block.isIndented && block.items.every(({ kind }) => kind === "import")) return undefined;
   const placer = new Placer(block, target);
   const found = block.items.map((fresh) => ({ fresh, namesakes: placer.namesakesOf(fresh) }));
-  const placed = found.map(({ fresh, namesakes: [old, another] }): Placed | undefined => {
+  const placed = found.map(({ fresh, namesakes: [old, another] }): PlacedItem | undefined => {
     if (old) placer.refuseIfAnother(old, fresh);
     if (old) return another || !placer.isSureMatch(old, fresh) ? undefined : { fresh, old, scope: old.scope };
     const sibling = found.find(
@@ -52,7 +53,7 @@ class Placer {
 
   constructor(
     private readonly block: BlockOutline,
-    private readonly target: Target,
+    private readonly target: TargetFile,
   ) {
     this.grammar = target.file.language.grammar ?? "";
     this.isData = DATA.includes(this.grammar);
@@ -90,26 +91,37 @@ class Placer {
     return narrowed(namesakesIn(outline.all, fresh).filter(mayBe), this.target);
   }
 
-  /** Some namesakes are as likely to be a second one, and a model could tell no better. */
+  /** Refuses where `fresh` may as well be a second definition as a new version of `old`. A model could tell no better. */
   refuseIfAnother(old: Item, fresh: Item): void {
     const { file, selection } = this.target;
-    const [was, now] = [file.slice(old.body ?? old.lines), this.block.source.slice(fresh.body ?? fresh.lines)];
+    const was = file.slice(old.body ?? old.lines);
+    const now = this.block.source.slice(fresh.body ?? fresh.lines);
     if (keepsMostLines(was, now) || overlaps(old.lines, selection)) return;
-    if (old.mayRepeat)
+    if (old.mayRepeat) {
       throw new Refusal(
         `it may be a second ${old.name} or a new version of the first; select the one that it replaces`,
       );
-    const [oldWords, freshWords] = [wordsOf(textsOf(was).join(" ")), new Set(wordsOf(textsOf(now).join(" ")))];
-    if (old.name === "__main__" && oldWords.filter((word) => freshWords.has(word)).length <= oldWords.length / 2)
+    }
+    const oldWords = wordsOf(textsOf(was).join(" "));
+    const freshWords = new Set(wordsOf(textsOf(now).join(" ")));
+    if (old.name === "__main__" && oldWords.filter((word) => freshWords.has(word)).length <= oldWords.length / 2) {
       throw new Refusal("its `if __name__` block may be only an example; select the file's to have that replaced");
+    }
     if (this.isRooted && old.name === "kind") throw new Refusal("it is a document of another kind");
   }
 
   /** An assignment may be one of several to its name, the others inside functions. */
   isSureMatch(old: Item, fresh: Item): boolean {
     const { within, items } = this.block;
-    if (this.isData || old.kind !== "value" || old.isContainer || within || items.some(({ kind }) => kind !== "value"))
+    if (
+      this.isData ||
+      old.kind !== "value" ||
+      old.isContainer ||
+      within ||
+      items.some(({ kind }) => kind !== "value")
+    ) {
       return true;
+    }
     return this.countLinesLike(fresh) <= 1;
   }
 
@@ -150,12 +162,12 @@ class Placer {
   }
 }
 
-function takesSelf({ from, to }: Item, { text }: Source): boolean {
+function takesSelf({ from, to }: Item, { text }: SourceText): boolean {
   return TAKES_SELF.test(text.slice(from, to));
 }
 
 /** The members of a block's container, within the file's. */
-export function placeMembers(old: Item, fresh: Item): Placed[] | undefined {
+export function placeMembers(old: Item, fresh: Item): PlacedItem[] | undefined {
   const placed = fresh.members.map((member) => {
     const [only, another] = namesakesIn(old.members, member);
     return another && member.kind !== "other" ? undefined : { fresh: member, old: only, scope: old };
@@ -168,7 +180,7 @@ function namesakesIn(items: readonly Item[], { key, condition }: Item): Item[] {
 }
 
 /** The selection settles which of several is meant, and failing that the top level does. */
-function narrowed(namesakes: Item[], { outline, selection }: Target): Item[] {
+function narrowed(namesakes: Item[], { outline, selection }: TargetFile): Item[] {
   const selected = namesakes.filter((item) => overlaps(extentOf(item), selection));
   const inSelectedScope = namesakes.filter(({ scope }) =>
     outline.all.some((item) => item === scope && overlaps(item.lines, selection)),
@@ -181,7 +193,7 @@ function narrowed(namesakes: Item[], { outline, selection }: Target): Item[] {
 function holderOf(
   fresh: Item,
   { within, isIndented }: BlockOutline,
-  { outline, selection, file }: Target,
+  { outline, selection, file }: TargetFile,
 ): Scope | undefined {
   const isData = DATA.includes(file.language.grammar ?? "");
   if (isIndented && !within && fresh.kind !== "function") return undefined;

@@ -3,12 +3,12 @@ import { baseOf, indentOf, reindentFor } from "./indentation";
 import { overlaps } from "./outline";
 import { hasPlaceholder, withPlaceholders } from "./placeholders";
 import { Refusal } from "./refusal";
-import { filledLines, isFilled, type LineRange, placesOf, Source, textsOf } from "./source";
+import { nonBlankLines, isNonBlank, type LineRange, placesOf, SourceText, textsOf } from "./source-text";
 
 export interface Replacement {
   old: string;
   fresh: string;
-  /** A diff has only whole lines. */
+  /** Whether `old` may be just a part of a line. In a unified diff it cannot be. */
   mayBeWithinLine: boolean;
 }
 
@@ -21,7 +21,7 @@ const FILE_HEADER = /^(?:diff --git .*\n(?:(?!--- ).*\n){0,4})?--- .*\n\+\+\+ .*
 const INSIDE_WORD = /(?<=[\p{Cased}\p{N}_$])[\p{Cased}\p{N}_$]|(?<=\d)\.\d|(?<=\d\.)\d/uy;
 
 /** Undefined if the block is just code. */
-export function replacementsIn(code: string, file: Source, isDiff: boolean): Replacement[] | undefined {
+export function replacementsIn(code: string, file: SourceText, isDiff: boolean): Replacement[] | undefined {
   const marks = code.match(OPENING_MARK)?.length ?? 0;
   if (marks > 0) {
     const found = Array.from(code.matchAll(MARKED), ([, both = ""]) => divided(both, file) ?? []).flat();
@@ -41,21 +41,25 @@ export function replacementsIn(code: string, file: Source, isDiff: boolean): Rep
   return hunks.map((hunk) => ({ old: side(hunk, "+"), fresh: side(hunk, "-"), mayBeWithinLine: false }));
 }
 
-/** A heading's underline and a merge conflict look like the divider, so the old text goes on as far as the file has it. */
-function divided(both: string, file: Source): Replacement | undefined {
+/**
+ * Splits at the `=======` between old and new text. A heading's underline and a merge conflict look the same, so the old
+ * text is taken to go on for as long as the file has it.
+ */
+function divided(both: string, file: SourceText): Replacement | undefined {
   const dividers = Array.from(both.matchAll(DIVIDER));
   const divider = dividers.find((_, at) => {
     const next = dividers[at + 1];
     return !next || placesIn(file, both.slice(0, next.index)).length === 0;
   });
   if (!divider) return undefined;
-  const [old, fresh] = [both.slice(0, divider.index), both.slice(divider.index + divider[0].length)];
+  const old = both.slice(0, divider.index);
+  const fresh = both.slice(divider.index + divider[0].length);
   return { old, fresh, mayBeWithinLine: true };
 }
 
 /** Where the file has all the lines of `text`, but for indentation and blank lines. */
-function placesIn(file: Source, text: string): LineRange[] {
-  const filled = filledLines(file.lines);
+function placesIn(file: SourceText, text: string): LineRange[] {
+  const filled = nonBlankLines(file.lines);
   const wanted = text.split("\n").flatMap((line) => line.trim() || []);
   return placesOf(
     wanted,
@@ -67,21 +71,22 @@ function placesIn(file: Source, text: string): LineRange[] {
 }
 
 /** Each old text must be in the file once, or once in the selection. Only its indentation may differ. */
-export function replaceExactly(start: Source, replacements: readonly Replacement[], selection?: LineRange): string {
-  return replacements.reduce((file, each) => new Source(replaceOne(file, each, selection), file.language), start).text;
+export function replaceExactly(start: SourceText, replacements: readonly Replacement[], selection?: LineRange): string {
+  return replacements.reduce((file, each) => new SourceText(replaceOne(file, each, selection), file.language), start)
+    .text;
 }
 
-function replaceOne(file: Source, { old, fresh, mayBeWithinLine }: Replacement, selection?: LineRange): string {
-  const oldLines = new Source(old, file.language).lines;
+function replaceOne(file: SourceText, { old, fresh, mayBeWithinLine }: Replacement, selection?: LineRange): string {
+  const oldLines = new SourceText(old, file.language).lines;
   const freshLines = withPlaceholders(fresh.replace(/\n$/, ""), file);
   if (hasPlaceholder(freshLines)) throw new Refusal("its new text leaves code out");
-  if (!oldLines.some(isFilled)) return file.text.trim() === "" ? fresh : `${file.text.replace(/\n?$/, "\n")}${fresh}`;
+  if (!oldLines.some(isNonBlank)) return file.text.trim() === "" ? fresh : `${file.text.replace(/\n?$/, "\n")}${fresh}`;
 
   const places = placesIn(file, old);
   const narrowed = [
     places,
     places.filter((place) => overlaps(place, selection)),
-    places.filter(({ from }) => file.line(from).text === oldLines.find(isFilled)?.text),
+    places.filter(({ from }) => file.line(from).text === oldLines.find(isNonBlank)?.text),
   ];
   const [place] = narrowed.find(({ length }) => length === 1) ?? [];
   if (!place) {
@@ -92,21 +97,23 @@ function replaceOne(file: Source, { old, fresh, mayBeWithinLine }: Replacement, 
     throw new Refusal(isRepeated ? "its old text is in the file more than once" : "its old text is not in the file");
   }
   // Blank lines at the ends of both texts are context, and the file has them.
-  const blanksAt = (lines: readonly { text: string }[]): number => Math.max(0, lines.findIndex(isFilled));
-  const [leading, trailing] = [blanksAt(oldLines), blanksAt(oldLines.toReversed()) - Number(old.endsWith("\n"))];
+  const blanksAt = (lines: readonly { text: string }[]): number => Math.max(0, lines.findIndex(isNonBlank));
+  const leading = blanksAt(oldLines);
+  const trailing = blanksAt(oldLines.toReversed()) - Number(old.endsWith("\n"));
   const kept = freshLines.slice(
     Math.min(leading, blanksAt(freshLines)),
     freshLines.length - Math.min(trailing, blanksAt(freshLines.toReversed())),
   );
   const reindent = reindentFor([...oldLines, ...freshLines], file);
-  const [had, has] = [oldLines.filter(isFilled), file.slice(place).filter(isFilled)];
+  const had = oldLines.filter(isNonBlank);
+  const has = file.slice(place).filter(isNonBlank);
   const isVerbatim =
     had.every(({ text }, index) => text === has[index]?.text) && had.some((line) => indentOf(line) !== "");
   const lines = isVerbatim ? textsOf(kept) : reindent(kept, baseOf(oldLines), baseOf(has));
-  return file.with([file.replacing(place, kept.some(isFilled) ? lines : [])]) ?? file.text;
+  return file.with([file.replacing(place, kept.some(isNonBlank) ? lines : [])]) ?? file.text;
 }
 
-/** `port: 80` is not in `port: 8080`. */
+/** Splits `text` at each place where `words` stand as whole words, so `port: 80` is not found in `port: 8080`. */
 function splitAtWords(text: string, words: string): string[] {
   const isBetweenWords = (offset: number): boolean => {
     INSIDE_WORD.lastIndex = offset;

@@ -1,4 +1,5 @@
-// What a model is given to merge, and what of its answer is believed. It only shows where the block's lines go.
+// The last resort: a model merges the block into a region of the file. Its answer is trusted only to show where the
+// block's lines go, and is refused if it changes or drops anything else.
 import { type Hunk, hunksBetween, likenessOf } from "./hunks";
 import { baseOf, indentOf, shift } from "./indentation";
 import { extentOf, type Outline } from "./outline";
@@ -6,17 +7,17 @@ import { type BlockLine, segmentsOf } from "./placeholders";
 import { Refusal } from "./refusal";
 import {
   areDistinctive,
-  filledLines,
+  nonBlankLines,
   headOf,
-  isFilled,
+  isNonBlank,
   keyOf,
   type Line,
   type LineRange,
   placesOf,
-  Source,
+  SourceText,
   textsOf,
   wordsOf,
-} from "./source";
+} from "./source-text";
 
 /** With the block and the answer, this fits a context of 8,192 tokens. */
 export const REGION_LINES_MAX = 200;
@@ -28,7 +29,7 @@ const DEFINES = /\b(?:def|defp|fn|fun|func|function|sub|class|struct|interface|o
 /** The lines around those that the block repeats or edits. */
 export function regionFor(
   block: readonly BlockLine[],
-  file: Source,
+  file: SourceText,
   outline?: Outline,
   selection?: LineRange,
 ): LineRange {
@@ -38,7 +39,7 @@ export function regionFor(
     .filter(({ text }) => wordsOf(text).length > 0);
   const anchorsIn = (range: LineRange | undefined, nameOf: (line: Line) => string): number[] => {
     const numbers = new Map<string, number[]>(own.map((line) => [nameOf(line), []]));
-    for (const line of range ? filledLines(file.lines, range) : []) numbers.get(nameOf(line))?.push(line.number);
+    for (const line of range ? nonBlankLines(file.lines, range) : []) numbers.get(nameOf(line))?.push(line.number);
     return [...numbers].flatMap(([name, found]) => (found.length === 1 && wordsOf(name).length > 0 ? found : []));
   };
   const searches = [
@@ -64,7 +65,7 @@ export function regionFor(
 export interface Merge {
   block: readonly BlockLine[];
   old: readonly Line[];
-  file: Source;
+  file: SourceText;
   /** A fix may change any part of a line, even the name that it starts with. */
   isFix: boolean;
 }
@@ -74,19 +75,23 @@ export interface Merge {
  * that the block shows to have gone.
  */
 export function checkedRewrite(answer: string, { block, old, file, isFix }: Merge): string[] {
-  const given = new Source(answer, file.language).lines;
-  const lines = new Source(shift(given, baseOf(given), baseOf(old)).join("\n"), file.language).lines;
-  const [was, now] = [filledLines(old), filledLines(lines)];
-  const [wasKeys, nowKeys] = [was.map(keyOf), now.map(keyOf)];
+  const given = new SourceText(answer, file.language).lines;
+  const lines = new SourceText(shift(given, baseOf(given), baseOf(old)).join("\n"), file.language).lines;
+  const was = nonBlankLines(old);
+  const now = nonBlankLines(lines);
+  const wasKeys = was.map(keyOf);
+  const nowKeys = now.map(keyOf);
   const { segments, starts } = locate(
-    segmentsOf(block).map((segment) => segment.filter(isFilled)),
+    segmentsOf(block).map((segment) => segment.filter(isNonBlank)),
     nowKeys,
     new Set(wasKeys),
   );
 
   // Between the segments the answer must copy the old text. What it skips there is what the segments replace.
   const result: string[] = [];
-  let [wasAt, nowAt, shown] = [0, 0, [] as BlockLine[]];
+  let wasAt = 0;
+  let nowAt = 0;
+  let shown: BlockLine[] = [];
   const copy = (from: number, to: number): void =>
     void result.push(
       ...textsOf(
@@ -101,10 +106,12 @@ export function checkedRewrite(answer: string, { block, old, file, isFix }: Merg
     const isLast = index === starts.length;
     if (gap.length > 0 || isLast || index === 0) {
       const at = index === 0 ? 0 : isLast ? was.length - gap.length : likeliestPlace(gap, wasKeys, wasAt, shown);
-      if (at < wasAt || !gap.every((key, offset) => wasKeys[at + offset] === key))
+      if (at < wasAt || !gap.every((key, offset) => wasKeys[at + offset] === key)) {
         throw new Refusal("the model changed other lines when asked to merge it");
+      }
       checkLosses(was.slice(wasAt, at), shown, was, isFix);
-      const [copied, written] = [was.slice(at, at + gap.length), now.slice(nowAt, end)];
+      const copied = was.slice(at, at + gap.length);
+      const written = now.slice(nowAt, end);
       const moves = new Set(
         copied.map((line, offset) =>
           line.kind === "string" ? undefined : indentOf(written[offset] ?? line).length - indentOf(line).length,
@@ -112,20 +119,22 @@ export function checkedRewrite(answer: string, { block, old, file, isFix }: Merg
       );
       moves.delete(undefined);
       const isStill = copied.every((line, offset) => line.text.trimEnd() === written[offset]?.text.trimEnd());
-      if (moves.size > 1 || ((index === 0 || isLast) && moves.size === 1 && !moves.has(0)))
+      if (moves.size > 1 || ((index === 0 || isLast) && moves.size === 1 && !moves.has(0))) {
         throw new Refusal("the model changed the indentation of other lines when asked to merge it");
+      }
       if (isStill && copied[0]) {
         copy(nowAt, nowAt + 1);
         result.splice(-1, 1, ...textsOf(old.slice(copied[0].number, (copied.at(-1)?.number ?? 0) + 1)));
       } else if (gap.length > 0) copy(nowAt, end);
-      [wasAt, shown] = [at + gap.length, []];
+      wasAt = at + gap.length;
+      shown = [];
     } else shown.push({ text: "...", kind: "comment", isPlaceholder: true });
     const segment = segments[index] ?? [];
     shown.push(...segment);
     if (segment.length > 0) copy(end, end + segment.length);
     nowAt = end + segment.length;
   }
-  const blanks = (side: readonly Line[]): string[] => textsOf(side.slice(0, Math.max(0, side.findIndex(isFilled))));
+  const blanks = (side: readonly Line[]): string[] => textsOf(side.slice(0, Math.max(0, side.findIndex(isNonBlank))));
   return [...blanks(old), ...result, ...blanks(old.toReversed())];
 }
 
@@ -135,7 +144,8 @@ function locate(
   keys: readonly string[],
   oldKeys: ReadonlySet<string>,
 ): { segments: Line[][]; starts: number[] } {
-  const [segments, starts] = [[...given], [] as number[]];
+  const segments = [...given];
+  const starts: number[] = [];
   for (let [index, next] = [0, 0]; index < segments.length; index++) {
     const whole = segments[index] ?? [];
     const isOld = (at: number): boolean => oldKeys.has(keyOf(whole[at] ?? { text: "" }));
@@ -144,8 +154,9 @@ function locate(
     while (
       length > 0 &&
       !((length === whole.length || isOld(length - 1) || isOld(length)) && placesOfStart(length).length > 0)
-    )
+    ) {
       length--;
+    }
     if (length === 0) throw new Refusal("the model left some of it out when asked to merge it");
     if (length < whole.length) segments.splice(index, 1, whole.slice(0, length), whole.slice(length));
     // A last segment such as `}` is not to be taken for an earlier one.
@@ -157,7 +168,7 @@ function locate(
   return { segments, starts };
 }
 
-/** After the lines that the segment before it repeats, if it can be. */
+/** Where `gap` is in the old text: just after the last line of the segment before it, if possible. -1 if nowhere. */
 function likeliestPlace(gap: readonly string[], keys: readonly string[], from: number, shown: readonly Line[]): number {
   const places = placesOf(gap, keys, from);
   const last = keyOf(shown.at(-1) ?? { text: "" });
@@ -181,13 +192,14 @@ function checkLosses(
         !(isFix && isCorrected(hunk, region)),
     )
     .flatMap((hunk) => hunk.removed);
-  if (lost.length > 0)
+  if (lost.length > 0) {
     throw new Refusal(
       `the model's merge would drop ${lost.length === 1 ? "a line" : `${lost.length} lines`} that the block does not replace`,
     );
+  }
 }
 
-/** The block has the lines on both sides, with nothing between them that could stand for these. */
+/** Whether the block shows that lines were deleted: it has both their neighbours, and no placeholder between them. */
 function isShownToGo({ removed, added, before, after }: Hunk<BlockLine>, shown: readonly Line[]): boolean {
   if (!before || !after || added.some(({ isPlaceholder }) => isPlaceholder)) return false;
   const words = new Set(shown.flatMap(({ text }) => wordsOf(text)));
@@ -199,7 +211,7 @@ function isShownToGo({ removed, added, before, after }: Hunk<BlockLine>, shown: 
   return removed.length <= 2 * added.length + 3 && !removed.some(isDoubtful);
 }
 
-/** Each has a new version, which could be that of no other line. */
+/** Whether each removed line has an edited version in the block, which is more like it than like any other line. */
 function isEditedInPlace({ removed, added }: Hunk<BlockLine>, region: readonly Line[]): boolean {
   const unused = new Set(added);
   return removed.every((line) => {

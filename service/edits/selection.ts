@@ -4,22 +4,22 @@ import { baseOf, indentOf, type Reindent } from "./indentation";
 import type { BlockLine } from "./placeholders";
 import {
   areDistinctive,
-  filledLines,
-  isFilled,
+  nonBlankLines,
+  isNonBlank,
   keyOf,
   type Line,
   type LineRange,
   placesOf,
-  type Source,
+  type SourceText,
   type Splice,
   wordsOf,
-} from "./source";
+} from "./source-text";
 
-/** Nobody selects more to have one thing fixed and gets it all back. */
+/** Asked to fix one thing in a longer selection, a model seldom writes all of it out again. */
 const SHORT_SELECTION_LINES = 12;
 
 /** The whole lines that hold `text` now: where it was, or else in its only other place. */
-export function findSelection(file: Source, text: string, line: number): LineRange | undefined {
+export function findSelection(file: SourceText, text: string, line: number): LineRange | undefined {
   const wanted = text.replace(/\n$/, "");
   const here = file.text.indexOf(wanted, file.startOf(line));
   const isUnmoved = line < file.lines.length && here >= 0 && here <= file.endOf(line);
@@ -32,15 +32,15 @@ export function findSelection(file: Source, text: string, line: number): LineRan
 /** Lines next to the selection that the answer repeats are not doubled. */
 export function replaceSelection(
   block: readonly BlockLine[],
-  file: Source,
+  file: SourceText,
   selection: LineRange,
   reindent: Reindent,
 ): Splice {
-  const selected = filledLines(file.lines, selection);
-  const keys = block.filter(isFilled).map(keyOf);
+  const selected = nonBlankLines(file.lines, selection);
+  const keys = block.filter(isNonBlank).map(keyOf);
   const inner = { from: selected[0]?.number ?? selection.from, to: (selected.at(-1)?.number ?? selection.to - 1) + 1 };
-  const above = filledLines(file.lines, { from: Math.max(0, inner.from - 2 * block.length), to: inner.from });
-  const below = filledLines(file.lines, { from: inner.to, to: inner.to + 2 * block.length });
+  const above = nonBlankLines(file.lines, { from: Math.max(0, inner.from - 2 * block.length), to: inner.from });
+  const below = nonBlankLines(file.lines, { from: inner.to, to: inner.to + 2 * block.length });
 
   // A line that the selection itself starts or ends with is its own, and no repeat.
   const repeated = (run: readonly Line[], at: number, own?: Line): boolean =>
@@ -62,20 +62,22 @@ export function replaceSelection(
   const range = { from: first?.number ?? inner.from, to: last ? last.number + 1 : inner.to };
 
   const old = file.slice(range);
-  const [oldStart, start] = [old.find(isFilled), block.find(isFilled)];
+  const oldStart = old.find(isNonBlank);
+  const start = block.find(isNonBlank);
   // A selection may begin deeper than it ends.
   const startsAlike = oldStart && start && keyOf(oldStart) === keyOf(start) && indentOf(start) !== baseOf(block);
   const lines = startsAlike
     ? reindent(block, indentOf(start), indentOf(oldStart))
     : reindent(block, baseOf(block), baseOf(old));
-  return file.replacing(range, block.some(isFilled) ? lines : []);
+  return file.replacing(range, block.some(isNonBlank) ? lines : []);
 }
 
-/** Models often answer a fix with only the lines that they changed. */
+/** Whether the block covers only a part of the selection. Models often answer a fix with just the lines that they changed. */
 export function isPartOf(block: readonly Line[], selected: readonly Line[]): boolean {
   const codeOf = (lines: readonly Line[]): Line[] =>
     lines.filter(({ kind, text }) => kind === "code" && !/^\s*(?:@|#\[)/.test(text));
-  const [old, fresh] = [codeOf(selected), codeOf(block)];
+  const old = codeOf(selected);
+  const fresh = codeOf(block);
   if (old.length > SHORT_SELECTION_LINES && fresh.length < old.length / 2) return true;
   const hunks = hunksBetween(old, fresh);
   const lostAtEdges = hunks.reduce(

@@ -48,7 +48,7 @@ const unquoted = (text: string = ""): string => text.replace(/^(["'`])(.*)\1$/, 
 
 export function shapeOf(node: Node, grammar: string): Shape {
   const { type } = node;
-  if (type === "export_statement" && field(node, "value")) return valued("default", field(node, "value"));
+  if (type === "export_statement" && field(node, "value")) return shapeOfValue("default", field(node, "value"));
   if (WRAPPERS.test(type)) {
     const inner = childrenOf(node).at(-1);
     const shape = inner && !field(node, "source") ? shapeOf(inner, grammar) : OTHER;
@@ -75,11 +75,13 @@ export function shapeOf(node: Node, grammar: string): Shape {
   }
   if (/^package_(?:clause|declaration)$/.test(type)) return { kind: "value", name: "package" };
   if (type === "string" && grammar === "python") return { kind: "value", name: "__doc__" };
-  if (type === "if_statement" && /^if __name__ ==/.test(node.text))
+  if (type === "if_statement" && /^if __name__ ==/.test(node.text)) {
     return { kind: "function", name: "__main__", body: field(node, "consequence") };
+  }
   if (type === "call_expression") return registrationOf(node);
-  if (/^(?:import_spec|shorthand_property_identifier|property_identifier)$/.test(type))
+  if (/^(?:import_spec|shorthand_property_identifier|property_identifier)$/.test(type)) {
     return { kind: "value", name: node.text };
+  }
   return declarationOf(node);
 }
 
@@ -97,7 +99,7 @@ function importOf(node: Node, grammar: string): Shape {
 
 function ruleOf(node: Node): Shape {
   const body = childrenOf(node).find(({ type }) => type === "block" || type === "keyframe_block_list");
-  if (body)
+  if (body) {
     return {
       kind: "type",
       name: compact(node.text.slice(0, body.startIndex - node.startIndex)),
@@ -107,15 +109,17 @@ function ruleOf(node: Node): Shape {
       body,
       isContainer: true,
     };
+  }
   return node.type === "declaration" ? { kind: "value", name: node.firstNamedChild?.text ?? "" } : OTHER;
 }
 
 function functionDeclaratorOf(node: Node): Node | undefined {
   let declarator = field(node, "declarator");
-  while (declarator && declarator.type !== "function_declarator")
+  while (declarator && declarator.type !== "function_declarator") {
     declarator =
       field(declarator, "declarator") ??
       (declarator.type === "reference_declarator" ? childrenOf(declarator)[0] : undefined);
+  }
   return declarator;
 }
 
@@ -169,13 +173,13 @@ function declarationOf(node: Node): Shape {
   const value = field(node, "value", "right") ?? (node.type === "type_spec" ? field(node, "type") : undefined);
   const required = /^require\((["'].*?["'])\)/.exec(value?.text.slice(0, 300) ?? "")?.[1];
   if (required) return { kind: "import", name: unquoted(required) };
-  const shape = valued(unquoted(name.text), value);
+  const shape = shapeOfValue(unquoted(name.text), value);
   // `_` is no name. A file may have any number of these, such as Go's checks that a type has an interface.
   if (name.text === "_" && !node.type.endsWith("pair")) return { ...shape, variant: compact(node.text) };
   return /^type_/.test(node.type) ? { ...shape, kind: "type" } : shape;
 }
 
-function valued(name: string, given: Node | undefined): Shape {
+function shapeOfValue(name: string, given: Node | undefined): Shape {
   const value = bareValueOf(given);
   if (value && FUNCTION_VALUES.test(value.type)) return { kind: "function", name, body: field(value, "body") };
   if (value && MAPS.test(value.type)) return { kind: "value", name, body: value, isContainer: true };

@@ -4,18 +4,19 @@ import { Lexer, type Mark } from "../syntax/lexer";
 import { hunksBetween } from "./hunks";
 import { isDefinition, type Item, type Outline, overlaps, type Scope } from "./outline";
 import { HAS_OVERLOADS } from "./shapes";
-import { type Line, type LineRange, type Source, textsOf, wordsOf } from "./source";
+import { type Line, type LineRange, type SourceText, textsOf, wordsOf } from "./source-text";
 
-export interface Version {
-  source: Source;
+export interface FileVersion {
+  source: SourceText;
   outline?: Outline;
 }
 
 /** Why `now` is more broken than `was`, if it is. */
-export function damageBetween(was: Version, now: Version): string | undefined {
+export function damageBetween(was: FileVersion, now: FileVersion): string | undefined {
   const { grammar, isProse } = was.source.language;
-  if (was.outline?.errors.length === 0 && (now.outline?.misaligned ?? 0) > was.outline.misaligned)
+  if (was.outline?.errors.length === 0 && (now.outline?.misaligned ?? 0) > was.outline.misaligned) {
     return "it would leave the file with a syntax error in its indentation";
+  }
   // HTML's grammar takes any tags in any order.
   if (now.outline?.errors.length === 0 && grammar !== "html") return undefined;
   const counts = ({ opened }: Fault): boolean => !isProse || opened?.pair.closesOwnLine === true;
@@ -27,7 +28,7 @@ export function damageBetween(was: Version, now: Version): string | undefined {
     : undefined;
 }
 
-function faultsIn({ text, language }: Source): Fault[] {
+function faultsIn({ text, language }: SourceText): Fault[] {
   const marks: Mark[] = [];
   const lexer = new Lexer(language.notation, undefined, marks);
   const faults: Fault[] = [];
@@ -39,7 +40,7 @@ function faultsIn({ text, language }: Source): Fault[] {
 }
 
 /** A definition or member that `was` has and `now` has not. What is inside a function is that function's own affair. */
-export function definitionLostBetween(was: Version, now: Version): string | undefined {
+export function definitionLostBetween(was: FileVersion, now: FileVersion): string | undefined {
   const namesIn = ({ members }: Scope, path: string): string[] =>
     members
       .filter(isDefinition)
@@ -49,27 +50,35 @@ export function definitionLostBetween(was: Version, now: Version): string | unde
   return namesIn(was.outline, "").find((name) => !kept.has(name));
 }
 
-/** One that `now` has twice in one scope, and `was` had not. */
-export function definitionDoubledBetween(was: Version, now: Version): string | undefined {
-  const doubledIn = ({ outline }: Version): string[] =>
+/** A definition that `now` has twice in one scope, and `was` did not. */
+export function definitionDoubledBetween(was: FileVersion, now: FileVersion): string | undefined {
+  const doubledIn = ({ outline }: FileVersion): string[] =>
     [outline, ...(outline?.all ?? [])].flatMap((scope) => {
       const seen = new Set<string>();
-      const defined = scope?.members.filter(isDefinition) ?? [];
-      return defined
-        .filter(({ mayRepeat }) => !mayRepeat)
-        .map((item) => ({ ...item, key: item.key + item.condition }))
-        .filter(({ key }) => seen.has(key) || !seen.add(key))
-        .map(({ name }) => name);
+      const doubled: string[] = [];
+      for (const item of scope?.members ?? []) {
+        if (!isDefinition(item) || item.mayRepeat) continue;
+        const key = item.key + item.condition;
+        if (seen.has(key)) doubled.push(item.name);
+        seen.add(key);
+      }
+      return doubled;
     });
   const earlier = new Set(doubledIn(was));
   return doubledIn(now).find((name) => !earlier.has(name));
 }
 
 /** A function that has gained an overload, and is within `selection` if there is one. */
-export function overloadedBetween(was: Version, now: Version, selection: LineRange | undefined): string | undefined {
+export function overloadedBetween(
+  was: FileVersion,
+  now: FileVersion,
+  selection: LineRange | undefined,
+): string | undefined {
   if (!HAS_OVERLOADS.includes(was.source.language.grammar ?? "")) return undefined;
-  const functionsIn = ({ outline }: Version): Item[] => outline?.all.filter(({ kind }) => kind === "function") ?? [];
-  const [old, fresh] = [functionsIn(was), functionsIn(now)];
+  const functionsIn = ({ outline }: FileVersion): Item[] =>
+    outline?.all.filter(({ kind }) => kind === "function") ?? [];
+  const old = functionsIn(was);
+  const fresh = functionsIn(now);
   const count = (functions: readonly Item[], name: string): number =>
     functions.filter((item) => item.name === name).length;
   return old.find(
@@ -77,7 +86,7 @@ export function overloadedBetween(was: Version, now: Version, selection: LineRan
   )?.name;
 }
 
-export function definitionsIn({ outline }: Version): number {
+export function definitionsIn({ outline }: FileVersion): number {
   return outline?.all.filter(({ kind }) => kind === "function" || kind === "type").length ?? 0;
 }
 
@@ -85,7 +94,7 @@ export function definitionsIn({ outline }: Version): number {
 const GAP = /(?<![\w\])])(?:\.{3}|\u2026)(?![\w$[({])|\/\*[^*]*\b(?:existing|rest|unchanged|same)\b[^*]*\*\//i;
 
 /** A new line such as `get(...)`, where code has gone that its dots could stand for. */
-export function abbreviationBetween(was: Version, now: Version): string | undefined {
+export function abbreviationBetween(was: FileVersion, now: FileVersion): string | undefined {
   const hasGap = ({ kind, text }: Line): boolean =>
     kind === "code" && GAP.test(text.replace(/\w\[[^\]]*\]|\s(?:#|\/\/) .*/g, ""));
   if (was.source.language.isProse || !now.source.lines.some(hasGap)) return undefined;

@@ -3,8 +3,9 @@ import { readOrEmpty, TICK_MS } from "../base/system";
 
 /** How long the cores that this process may run on have been at work, together. Only differences mean anything. */
 export function busyCoreMs(): number {
-  if (process.platform !== "linux")
+  if (process.platform !== "linux") {
     return cpus().reduce((sum, { times }) => sum + times.user + times.nice + times.sys, 0);
+  }
   // Not os.cpus(), which also counts cores outside a container's set, and asks each for its frequency.
   return parseBusyCoreMs(readOrEmpty("/proc/stat"), readOrEmpty("/proc/self/status"));
 }

@@ -2,7 +2,7 @@ import type { Feed } from "./engine";
 import { sizeClassOf, tokensIn } from "./kernels";
 import type { WorkerCall } from "./worker-calls";
 
-/** The scheduler aims at steps of a second at most. */
+/** Generous, since the scheduler aims at steps of a second at most. */
 const USUAL_MS = 60_000;
 /** A machine that has been slow gets this many times its slowest step. */
 const SLOWNESS_ALLOWED = 4;
@@ -19,6 +19,7 @@ export class Deadlines {
   private compilesKernels = false;
   /** Mapped weights are read from the disk by the first step that needs them. */
   private hasStepped = false;
+  /** The kinds of step that have run, and so have their kernels. */
   private readonly compiled = new Set<string>();
 
   limitMs(call: WorkerCall): number {

@@ -52,6 +52,7 @@ export interface ContextOptions {
   kvType: KvType;
 }
 
+/** Bytes of memory, by what they are for. */
 export type Need = MemoryUse["deviceBytes"];
 
 /** What a dry run of the loader finds. */
@@ -77,13 +78,13 @@ export interface Feed {
   position: number;
   tokens: Token[];
   /**
-   * After each of the last `required.length` tokens, pick the likeliest token that agrees with these bytes. Picking ends
-   * early at one that is not the feed's next token.
+   * Asks for a pick, which is the likeliest next token, after each of the last `required.length` tokens. Each pick must
+   * agree with its entry's bytes; empty allows any token. Picking ends early at one that is not the feed's next token.
    */
   required: Bytes[];
   /** If set, picks are drawn at random instead. */
   sampling?: Sampling;
-  /** Whether its picks may be wanted again. */
+  /** Keeps the logits behind its picks, for `pickAgain`. */
   keepsLogits?: boolean;
 }
 
@@ -112,8 +113,9 @@ export interface Sampling {
   seed: number;
 }
 
+/** Which state is saved or restored. */
 export type StatePart =
-  /** A checkpoint is only the state that cannot be cut back. */
+  /** `whole` is all of a sequence's state. `checkpoint` is only the part that cannot be cut back. */
   | { kind: "whole" | "checkpoint"; sequence: number }
   /** Dense models only. It passes through `scratch`, an empty sequence. */
   | { kind: "range"; sequence: number; from: number; to: number; scratch: number };
@@ -158,7 +160,7 @@ export interface EngineControl extends Engine {
   lastLogits(): Promise<number[]>;
   /** How many of this context's steps replayed an earlier graph, for checking that none does after the weights move. */
   graphsReused(): Promise<number>;
-  /** Decoding, tokenizing and cutting, since the process started. The rest of a request is our overhead. */
+  /** Time spent decoding, tokenizing and truncating since the process started. The rest of a request is our overhead. */
   millisecondsInLlama(): Promise<number>;
 }
 

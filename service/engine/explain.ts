@@ -10,7 +10,7 @@ export function isBackendFault(error: unknown): boolean {
   return hasCode(error, "engine-died", "device-failed", "memory-short");
 }
 
-/** Words the addon's coded failures for people. */
+/** Turns an error code of the addon's into a problem and a remedy. Any other error is returned as it is. */
 export function explainEngineError(error: unknown, model: { name: string; path: string }): unknown {
   if (error instanceof PilotlightError) return error;
   if (hasCode(error, "model-damaged")) {

@@ -1,11 +1,11 @@
-// Chooses cards, KV type, context and layers for the memory that there is. Pure, but for the estimator it is given.
+// Chooses cards, KV type, context and layers for the memory that there is. Only the estimator does any I/O.
 import { hasCode, PilotlightError } from "../base/errors";
 import { formatBytes, totalOf } from "../base/bytes";
 import type { ContextOptions, Device, Estimate, Need, Offload } from "./engine";
 
 /** The rest is for what a driver allocates on first use, such as compiled kernels. */
 export const FREE_MEMORY_SHARE = 0.95;
-/** The usual completion prompt still fits. Below it suggestions would get worse, so layers go instead. */
+/** The usual completion prompt still fits. Below this suggestions would get worse, so layers move to the CPU instead. */
 const CONTEXT_TOKENS_MIN = 2048;
 /** llama.cpp rounds a pool up to a multiple of this. */
 export const TOKEN_GRANULE = 256;
@@ -47,7 +47,7 @@ export function sharesHostMemory(devices: Device[]): boolean {
   return devices.some(({ integrated }) => integrated);
 }
 
-/** What counts against the budget. Where there is one memory, a layer on the CPU takes as much of it. */
+/** What counts against the budget. Where GPU and CPU share their memory, a layer on the CPU counts too. */
 export function budgetedBytes({ devices, estimate }: Fit): number {
   const needs = sharesHostMemory(devices) ? [...estimate.devices, estimate.host] : estimate.devices;
   return needs.reduce((sum, need) => sum + totalOf(need), 0);
@@ -70,7 +70,7 @@ export async function fitToCards(request: FitRequest, budgetBytes: number, estim
   for (const devices of request.cardSets) {
     leanest = await tryOut({ devices, layers: request.layers, context: request.context });
     if (request.mayQuantiseKv && !isWithin(leanest, budgetBytes)) {
-      // It needs flash attention, and heads that are a whole number of blocks.
+      // llama.cpp may refuse: 8-bit KV needs flash attention, and a head size that is a multiple of its block size.
       leanest = await tryOut({ ...leanest, context: { ...leanest.context, kvType: "q8_0" } }).catch(orKeep(leanest));
     }
     while (request.mayShrinkContext && leanest.context.tokens > CONTEXT_TOKENS_MIN && !isWithin(leanest, budgetBytes)) {
@@ -84,11 +84,18 @@ export async function fitToCards(request: FitRequest, budgetBytes: number, estim
   }
   if (!leanest) throw new Error("there is no card to fit the model to");
 
+  // A binary search for the most layers that fit, unless the user has fixed their number.
   let best: Fit | undefined;
-  for (let low = 1, high = request.layers < 0 ? leanest.estimate.layers - 1 : 0; low <= high;) {
+  let low = 1;
+  let high = request.layers < 0 ? leanest.estimate.layers - 1 : 0;
+  while (low <= high) {
     const fit = await tryOut({ ...leanest, layers: Math.ceil((low + high) / 2) });
-    if (isWithin(fit, budgetBytes)) [best, low] = [fit, fit.layers + 1];
-    else high = fit.layers - 1;
+    if (isWithin(fit, budgetBytes)) {
+      best = fit;
+      low = fit.layers + 1;
+    } else {
+      high = fit.layers - 1;
+    }
   }
   if (best) return best;
   throw shortage(leanest, budgetBytes);

@@ -20,9 +20,9 @@ export function tokensIn(feeds: readonly { tokens: readonly unknown[] }[]): numb
   return feeds.reduce((sum, { tokens }) => sum + tokens.length, 0);
 }
 
-/** What one engine process on a GPU has yet to compile. */
+/** Tracks which kernels one engine process on a GPU has yet to compile. */
 export class Kernels {
-  /** Steps that together use every kernel, those of a key first. */
+  /** The steps still to run so that every kernel is compiled. The small ones, which a key needs, come first. */
   readonly warmUpSteps: StepShape[];
   private readonly used = new Set<number>();
 

@@ -21,11 +21,12 @@ export async function occupyLargestContext(
   for (const position of [0, 1]) {
     await engine.step([{ sequence: 0, position, tokens: [0], required: [""] }]);
     const whole = await engine.stateSize({ kind: "whole", sequence: 0 });
-    // What a checkpoint holds is capped for each slot, and does not grow with the pool.
-    sizes.push(whole - (kind === "dense" ? 0 : await engine.stateSize({ kind: "checkpoint", sequence: 0 })));
+    // Recurrent and sliding-window state has a fixed size for each slot, so it does not grow with the pool.
+    const fixed = kind === "dense" ? 0 : await engine.stateSize({ kind: "checkpoint", sequence: 0 });
+    sizes.push(whole - fixed);
   }
-  const [ofOne = 0, ofTwo = 0] = sizes;
-  const bytesPerToken = ofTwo - ofOne + wanted.stepTokens * MASK_ENTRY_BYTES;
+  const [afterOneToken = 0, afterTwoTokens = 0] = sizes;
+  const bytesPerToken = afterTwoTokens - afterOneToken + wanted.stepTokens * MASK_ENTRY_BYTES;
 
   const affordable = PROBE_TOKENS + (FREE_MEMORY_SHARE * (await freeBytes())) / bytesPerToken;
   const tokens = Math.min(wanted.tokens, Math.floor(affordable / TOKEN_GRANULE) * TOKEN_GRANULE);

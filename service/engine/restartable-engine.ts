@@ -35,7 +35,8 @@ export class RestartableEngine implements Engine, Disposable {
 
   /** Carries on in `successor`, unless its context could not take the parked states. */
   moveTo(successor: RunningEngine): boolean {
-    const [before, after] = [this.current.context, successor.context];
+    const before = this.current.context;
+    const after = successor.context;
     if ((["tokens", "flashAttention", "kvType"] as const).some((key) => before[key] !== after[key])) return false;
     this.current = successor;
     return true;
@@ -95,7 +96,7 @@ export class RestartableEngine implements Engine, Disposable {
     for (const { parked } of this.buffers.values()) parked?.[Symbol.dispose]();
   }
 
-  /** If the buffer is parked, makes it in the engine. */
+  /** If the buffer is parked, allocates it in the present engine process, and copies its state there if asked. */
   private async unpark(id: number, { withState }: { withState: boolean }): Promise<void> {
     const buffer = this.buffers.get(id);
     if (!buffer?.parked) return;

@@ -28,7 +28,7 @@ export function ownNodeIn(home: Home): string {
   return join(home.folder, "runtime", OWN_NODE_VERSION, process.platform === "win32" ? "node.exe" : "node");
 }
 
-/** Asked for each engine, so that a download counts at once. */
+/** Call this for each new engine, so that a Node that has just been downloaded is used at once. */
 export async function findWorkerNode(): Promise<string> {
   const own = ownNodeIn(findHome());
   if (existsSync(own)) return own;
@@ -49,7 +49,7 @@ export function checkAllocation(modelName: string, bytes: number): void {
   });
 }
 
-/** For an engine that ended before it could answer anything. */
+/** For an engine that ended before it could answer anything. Throws if our downloaded Node is to blame. */
 export function checkNotOwnNode(nodePath: string): void {
   if (nodePath !== ownNodeIn(findHome())) return;
   throw new PilotlightError("runtime-unsuitable", {

@@ -19,6 +19,7 @@ export function withoutSmallSteps(engine: EngineControl): EngineControl {
   return Object.setPrototypeOf(overrides, engine) as EngineControl;
 }
 
+/** The tokens up to the first pick go in one step if they are many. All others go one at a time. */
 async function stepInPieces(feed: Feed, step: Step): Promise<Choice[]> {
   const { position, tokens, required } = feed;
   const firstPickAt = tokens.length - required.length;
@@ -26,7 +27,10 @@ async function stepInPieces(feed: Feed, step: Step): Promise<Choice[]> {
   const picks: Choice[] = [];
   let isAsGuessed = true as boolean;
 
-  for (let from = 0, to = headLength > SMALL_STEP_TOKENS_MAX ? headLength : 1; from < tokens.length; from = to++) {
+  const firstPieceLength = headLength > SMALL_STEP_TOKENS_MAX ? headLength : 1;
+  for (let to = firstPieceLength; to <= tokens.length; to++) {
+    const from = to === firstPieceLength ? 0 : to - 1;
+    // After a wrong guess the rest is still computed, as it would be in one step, but nothing more is picked.
     const bytes = isAsGuessed ? required[to - 1 - firstPickAt] : undefined;
     const piece: Partial<Feed> = {
       position: position + from,

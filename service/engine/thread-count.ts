@@ -8,7 +8,7 @@ const PAUSE_MS = 10;
 /** A core that others use for less than this share of the time is still worth a thread. */
 const BUSY_SHARE = 0.7;
 
-/** Two clocks. Only differences mean anything. */
+/** Readings of two clocks. Only the differences between readings mean anything. */
 export interface Times {
   elapsedMs: number;
   /** What other processes have spent on our cores, together. */
@@ -28,7 +28,7 @@ function readTimes(): Times {
 export class ThreadCount {
   private busyCores = 0;
   private last: Times;
-  /** Of our work since `busyCores` was last measured. */
+  /** The time that has passed during our own steps since `busyCores` was last measured. */
   private sample: Times = { elapsedMs: 0, othersMs: 0 };
   private isWorking = false;
   private pause?: NodeJS.Timeout;
@@ -44,7 +44,7 @@ export class ThreadCount {
     clearTimeout(this.pause);
     if (!this.isWorking) this.endPause();
     else if (performance.now() - this.last.elapsedMs >= SAMPLE_MS_MIN) this.measureWork();
-    // With every core taken, the system shares time out by thread, and a single one would get too little.
+    // When every core is busy, the system shares time out by thread, so a single thread would get too little of it.
     const threadsMin = Math.ceil(threadsMax / 2);
     try {
       return await step(Math.max(threadsMin, Math.min(threadsMax, this.cores - this.busyCores)));
@@ -56,7 +56,7 @@ export class ThreadCount {
     }
   }
 
-  /** A quiet pause shows that the load has gone. */
+  /** If other programs were quiet during the pause, their load has gone, and we take the threads back. */
   private endPause(): void {
     const pause = this.takeInterval();
     if (pause.elapsedMs >= SAMPLE_MS_MIN) this.busyCores = Math.min(this.busyCores, coresBusyIn(pause));
@@ -72,7 +72,8 @@ export class ThreadCount {
   }
 
   private takeInterval(): Times {
-    const [before, now] = [this.last, this.read()];
+    const before = this.last;
+    const now = this.read();
     this.last = now;
     return { elapsedMs: now.elapsedMs - before.elapsedMs, othersMs: now.othersMs - before.othersMs };
   }

@@ -4,7 +4,7 @@ import { textOf, type Vocabulary } from "./vocabulary";
 /** Some pre-tokenizers recurse once a character, so a long enough run of one kind overflows their stack. */
 const LONG_RUN = /\S{1000}|\s{1000}/gu;
 
-/** Pairs that every vocabulary for code has as one token, if its words may begin with punctuation. */
+/** A probe. If a vocabulary has tokens such as `(self` or `.get`, it shows when this is tokenized. */
 const PUNCTUATED_WORDS = "a(self.get_id";
 /** A control character, which no tokenizer joins to what follows it. */
 const SENTINEL = "\u0001";
@@ -20,7 +20,7 @@ export class Tokenizer {
     readonly vocabulary: Vocabulary,
   ) {}
 
-  /** The tokens spell `text` and nothing more, unless it `isWholeText`, whose start is as the model was trained on. */
+  /** The tokens spell exactly `text`. With `isWholeText`, a space that the tokenizer adds at the start is kept, as in training. */
   async encode(text: string, { isWholeText = false } = {}): Promise<Token[]> {
     if (text === "") return [];
     const tokens = await this.tokenize(splitLongRuns(text), isWholeText);
@@ -34,14 +34,14 @@ export class Tokenizer {
     return (this.joins ??= (await this.encode(PUNCTUATED_WORDS)).some(isJoined));
   }
 
-  /** llama.cpp matches a marker in plain text when the file does not flag it as a control token. */
+  /** Turns a marker back into plain text. llama.cpp matches one there if the file does not flag it as a control token. */
   private async defuse(token: Token): Promise<Token[]> {
     if (!this.vocabulary.isMarker(token)) return [token];
     const [first = "", ...rest] = textOf(this.vocabulary.piece(token));
     return (await this.tokenize([first, rest.join("")], false)).filter((half) => !this.vocabulary.isMarker(half));
   }
 
-  /** Where a space would be added, each part goes behind a sentinel, and the two are then taken off. */
+  /** If the tokenizer adds a space, a sentinel is put before each part, and the tokens up to it are dropped afterwards. */
   private async tokenize(parts: string[], isWholeText: boolean): Promise<Token[]> {
     const { addsSpace, vocabulary } = this;
     const isGuarded = (index: number): boolean => addsSpace && !(isWholeText && index === 0);
@@ -52,8 +52,10 @@ export class Tokenizer {
       return runs.flatMap((run, index) => (isGuarded(index) ? run.slice(endOfSentinel(run)) : run));
     }
     const [first = ""] = parts;
-    const spaces = first.search(/[^ ]|$/);
-    if (!vocabulary.spell(runs[0]?.slice(0, spaces + 1) ?? []).startsWith(" ".repeat(spaces + 1))) return runs.flat();
+    const leadingSpaces = first.search(/[^ ]|$/);
+    const spelled = vocabulary.spell(runs[0]?.slice(0, leadingSpaces + 1) ?? []);
+    const hasGainedSpace = spelled.startsWith(" ".repeat(leadingSpaces + 1));
+    if (!hasGainedSpace) return runs.flat();
     this.addsSpace = true;
     return this.tokenize(parts, isWholeText);
   }

@@ -3,7 +3,7 @@ import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import { messageOf, PilotlightError } from "../base/errors";
 import type { Editor } from "./editor";
-import { draw, type Estimate, estimate, sumOf } from "./statistics";
+import { stableRandom, type Estimate, estimate, sumOf } from "./statistics";
 import { AS_SET, NO_CONFIDENCE, NO_HEALING, otherLayouts } from "./variants";
 
 const taskSchema = z.object({
@@ -59,7 +59,7 @@ export async function solveTasks(
     const start = line.search(/\S/);
     const columns = {
       "line start": start,
-      random: start + 1 + Math.floor(draw(task.task_id) * (line.length - start - 1)),
+      random: start + 1 + Math.floor(stableRandom(task.task_id) * (line.length - start - 1)),
     };
     for (const cursor of CURSORS) {
       for (const variant of variants) {
@@ -72,8 +72,9 @@ export async function solveTasks(
         const { accepted, report } = await tab.ask();
         const isExact = accepted?.slice(task.prompt.length).split("\n")[0] === line;
         const problem = task.task_id.replace(/\/L\d+$/, "");
-        if (attempts.push({ problem, variant: variant.name, cursor, isShown: accepted !== undefined, isExact }) === 1)
-          variants.push(...otherLayouts(report?.layout));
+        attempts.push({ problem, variant: variant.name, cursor, isShown: accepted !== undefined, isExact });
+        // The first answer says which layout is in use. The loop then reaches the variants that are added here.
+        if (attempts.length === 1) variants.push(...otherLayouts(report?.layout));
       }
     }
     onProgress(index + 1);

@@ -7,7 +7,7 @@ import { URI } from "vscode-uri";
 import { LANGUAGES } from "../syntax/languages";
 import { IgnoreFiles } from "../privacy/ignore-files";
 import { PilotlightError } from "../base/errors";
-import { draw } from "./statistics";
+import { stableRandom } from "./statistics";
 
 const PASSAGE_LINES = 3;
 const LINE_CHARACTERS_MAX = 160;
@@ -35,7 +35,7 @@ export async function* passagesOf(folder: string): AsyncGenerator<Passage> {
     followSymbolicLinks: false,
   });
   const paths = found
-    .map((path) => ({ path, order: draw(path) }))
+    .map((path) => ({ path, order: stableRandom(path) }))
     .sort((a, b) => a.order - b.order)
     .map(({ path }) => path);
   const ignoreFiles = new IgnoreFiles();
@@ -54,7 +54,7 @@ export async function* passagesOf(folder: string): AsyncGenerator<Passage> {
     for (const path of paths) {
       const file = await read(path);
       const starts = file ? startsIn(file.text) : [];
-      const place = starts[Math.floor(draw(`${path} ${round}`) * starts.length)];
+      const place = starts[Math.floor(stableRandom(`${path} ${round}`) * starts.length)];
       if (!file || !place) continue;
       const isBeside = (other: string): number => Number(dirname(other) === dirname(path));
       const nearest = paths.filter((other) => other !== path).sort((a, b) => isBeside(b) - isBeside(a));

@@ -2,11 +2,11 @@ import { PilotlightError } from "../base/errors";
 import type { Editor } from "./editor";
 import { type Passage, passagesOf } from "./passages";
 import { type Estimate, estimate, sumOf } from "./statistics";
-import { type Effort, retype } from "./typist";
+import { type TypingEffort, retype } from "./typist";
 import { AS_SET, NO_CONFIDENCE, NO_CONTEXT, otherLayouts, type Variant } from "./variants";
 
 /** A passage's results, by variant. */
-type Outcome = Map<string, Effort>;
+type Outcome = Map<string, TypingEffort>;
 
 export interface ReplayRow {
   variant: string;
@@ -40,13 +40,13 @@ export async function replayFolder(
     if (outcomes.length === count) break;
   }
 
-  const total = (variant: string, field: keyof Effort) => (some: readonly Outcome[]) =>
+  const total = (variant: string, field: keyof TypingEffort) => (some: readonly Outcome[]) =>
     sumOf(some, (outcome) => outcome.get(variant)?.[field] ?? 0);
   const keys = total(AS_SET.name, "keysUnaided");
   const rows = [...(outcomes[0]?.keys() ?? [])].map((variant) => {
-    const share = (field: keyof Effort): Estimate =>
+    const share = (field: keyof TypingEffort): Estimate =>
       estimate(outcomes, (some) => total(variant, field)(some) / keys(some));
-    const ratio = (field: keyof Effort): Estimate =>
+    const ratio = (field: keyof TypingEffort): Estimate =>
       estimate(outcomes, (some) => total(AS_SET.name, field)(some) / total(variant, field)(some));
     return {
       variant,

@@ -33,8 +33,12 @@ export interface Speed {
 export async function measureSpeed(connection: MessageConnection, source: string): Promise<Speed> {
   const editor = new Editor(connection);
   await editor.configure({
-    ...{ "completion.enabled": true, "completion.trigger": "automatic", "completion.disabledLanguages": [] },
-    ...{ "completion.maxTokens": SUGGESTION_TOKENS, "completion.minConfidence": 0, "completion.prefetch": true },
+    "completion.enabled": true,
+    "completion.trigger": "automatic",
+    "completion.disabledLanguages": [],
+    "completion.maxTokens": SUGGESTION_TOKENS,
+    "completion.minConfidence": 0,
+    "completion.prefetch": true,
   });
   await connection.sendRequest(Wake);
   const lines = source.split("\n").filter((line) => line.length < 120);
@@ -49,7 +53,8 @@ export async function measureSpeed(connection: MessageConnection, source: string
       // The comments are new in every run, so no earlier one has left this prompt in the cache.
       const own = lines.slice(first, first + LINES.above + LINES.below);
       const marked = own.map((line, index) => (index % 10 === 0 ? `${line} // ${randomUUID().slice(0, 4)}` : line));
-      const [above, below] = [marked.slice(0, LINES.above).join("\n"), marked.slice(LINES.above).join("\n")];
+      const above = marked.slice(0, LINES.above).join("\n");
+      const below = marked.slice(LINES.above).join("\n");
       return editor.open(`untitled:${randomUUID()}.js`, `${above}\n`, `\n${below}`);
     };
     await using cold = await open();
@@ -79,10 +84,12 @@ async function press(tab: Tab, text: string): Promise<CompletionReport> {
 }
 
 async function untilStill(connection: MessageConnection): Promise<void> {
-  let [before, now] = [NaN, (await connection.sendRequest(GetEngineTime)).milliseconds];
+  let before = NaN;
+  let now = (await connection.sendRequest(GetEngineTime)).milliseconds;
   for (let stillReadings = 0; stillReadings < 2; stillReadings = now === before ? stillReadings + 1 : 0) {
     await delay(STILL_MS);
-    [before, now] = [now, (await connection.sendRequest(GetEngineTime)).milliseconds];
+    before = now;
+    now = (await connection.sendRequest(GetEngineTime)).milliseconds;
   }
 }
 

@@ -6,7 +6,7 @@ export interface Estimate {
   margin: number;
 }
 
-/** By the jackknife. Each sample must be independent of the others, so it is a whole passage or a whole problem. */
+/** A statistic with its confidence interval, by the jackknife. Each sample must be independent of the others, so it is a whole passage or a whole problem. */
 export function estimate<Sample>(
   samples: readonly Sample[],
   statistic: (samples: readonly Sample[]) => number,
@@ -32,6 +32,6 @@ export function sumOf<T>(items: readonly T[], value: (item: T) => number): numbe
 }
 
 /** A number from 0 up to 1 that looks random and is the same in every run, so that two models meet the same cursors. */
-export function draw(label: string): number {
+export function stableRandom(label: string): number {
   return createHash("sha256").update(label).digest().readUInt32BE() / 2 ** 32;
 }

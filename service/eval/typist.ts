@@ -5,7 +5,7 @@ const NEXT_WORD = /^\w+|^[^\w\n]+/;
 /** Enter brings the next line's indentation with it. */
 const NEXT_KEY = /^\n[ \t]*|^[^]/u;
 
-export interface Effort {
+export interface TypingEffort {
   /** With no suggestions at all. */
   keysUnaided: number;
   keysSaved: number;
@@ -18,7 +18,12 @@ export interface Effort {
  * Types `text` from `from` up to `to`. It accepts a suggestion that is wholly right, or else its next word if that is,
  * and each of those is one key.
  */
-export async function retype(tab: Pick<Tab, "ask" | "type">, text: string, from: number, to: number): Promise<Effort> {
+export async function retype(
+  tab: Pick<Tab, "ask" | "type">,
+  text: string,
+  from: number,
+  to: number,
+): Promise<TypingEffort> {
   const effort = { keysUnaided: keysFor(text.slice(from, to)), keysSaved: 0, shown: 0, wrong: 0 };
   for (let cursor = from; cursor < to;) {
     const { accepted = "", report } = await tab.ask();

@@ -1,5 +1,5 @@
 import type { Role } from "../protocol/messages";
-import type { Pin } from "./store/own-files";
+import type { PinnedFile } from "./store/own-files";
 
 export interface HubFile {
   name: string;
@@ -128,13 +128,13 @@ export function findInCatalogue(name: string): CatalogueModel | undefined {
 }
 
 /** The starter as the first release converted it. It stays as it is if the conversion changes. */
-const CONVERTED_STARTER: Pin = {
+const CONVERTED_STARTER: PinnedFile = {
   bytes: 144_810_496,
   sha256: "3ea749ec008df85d3d96d152d5d7e5f63ebbd38aff669be0349e0359dc11331c",
 };
 
 /** What the model's file is known by where it has no receipt. */
-export function pinOf(model: CatalogueModel): Pin {
+export function pinOf(model: CatalogueModel): PinnedFile {
   if (model === STARTER) return CONVERTED_STARTER;
   const [file] = model.files;
   return { ...(model.isPinned && { bytes: file?.bytes }), sha256: file?.sha256 };

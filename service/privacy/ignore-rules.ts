@@ -15,7 +15,7 @@ export interface RuleFile {
 /** By their text, since the files are read again often and seldom change. */
 const matchers = new LRUCache<string, Ignore>({ max: 256 });
 
-/** What the last file that speaks of this very path says. A folder's path ends with a slash. */
+/** The verdict of the last file that has a rule for this very path. A folder's path ends with a slash. */
 export function lastMatch(
   files: readonly RuleFile[],
   path: string,

@@ -1,4 +1,4 @@
-// Text that has lost its file, such as a paste or a command's output, is compared with the project's barred files.
+// Text of unknown origin, such as a paste or a command's output, is compared with the project's excluded files.
 import ignore from "ignore";
 import { type URI, Utils } from "vscode-uri";
 import { findCredentials } from "./credentials";
@@ -13,7 +13,7 @@ import { linesIn, type Span } from "./span";
 const ENTRIES_MAX = 100_000;
 /** On another machine, each costs a round trip. */
 const FOLDERS_AT_ONCE = 128;
-/** Of barred files, secret ones are read first, and of each kind the smallest. */
+/** Of excluded files, secret ones are read first, and of each kind the smallest. */
 const FILES_MAX = 2000;
 const BYTES_MAX = 4 << 20;
 const VALUES_MAX = 2000;
@@ -32,7 +32,7 @@ export interface ExcludedText {
   exclusion: Exclusion;
 }
 
-/** Where `text` repeats what barred files hold. */
+/** Where `text` repeats what excluded files hold. */
 export function findQuotations(text: string, excluded: readonly ExcludedText[]): Span[] {
   if (excluded.length === 0) return [];
   const byTail = new Map<string, Set<string>>();
@@ -44,8 +44,9 @@ export function findQuotations(text: string, excluded: readonly ExcludedText[]):
   let lineCount = 0;
   for (const { text: whole, start, end } of linesIn(text)) {
     const normalizedLine = normalized(whole);
-    for (const line of byTail.get(normalizedLine.slice(-TAIL_CHARACTERS)) ?? [])
+    for (const line of byTail.get(normalizedLine.slice(-TAIL_CHARACTERS)) ?? []) {
       if (normalizedLine.endsWith(line)) repeats.push({ line, start, end });
+    }
     lineCount++;
   }
 
@@ -93,7 +94,7 @@ export async function readExcludedFiles(
   return found;
 }
 
-/** Whether any .pilotlightignore among `files` speaks against a path. */
+/** A quick test of whether any .pilotlightignore among `files` matches a path. The policy has the last word. */
 async function roughOwnRules(files: URI[], disk: Disk): Promise<(path: string) => boolean> {
   const read = textReader(disk);
   const rules = await Promise.all(
@@ -136,7 +137,7 @@ async function smallestFirst(files: URI[], disk: Disk): Promise<{ uri: URI; size
   return sized.flat().sort((a, b) => a.size - b.size);
 }
 
-/** `present` are the barred lines that a text of `lineCount` lines has. */
+/** `present` are the excluded lines that a text of `lineCount` lines has. */
 function linesQuoted({ text, exclusion }: ExcludedText, present: ReadonlySet<string>, lineCount: number): string[] {
   const own = significantLines(text);
   const shared = own.filter((line) => present.has(line));
@@ -165,8 +166,9 @@ function valuesIn(text: string): string[] {
 
 function occurrencesOf(value: string, text: string): Span[] {
   const spans: Span[] = [];
-  for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length))
+  for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length)) {
     spans.push({ start, end: start + value.length });
+  }
   return spans;
 }
 

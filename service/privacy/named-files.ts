@@ -1,4 +1,4 @@
-// The files that a chat's text names, and the policy's word on each.
+// The files that a chat's text names, and whether the policy excludes each.
 import { existsSync } from "node:fs";
 import { URI } from "vscode-uri";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
@@ -38,7 +38,7 @@ export class NamedFiles {
     private readonly settings: PrivacySettings,
   ) {}
 
-  /** `text` is some of the file, and the rest is looked at too. */
+  /** `text` is a part of the file. It and the whole file are both searched for a private key. */
   async exclusionOf(uri: string, text: string = ""): Promise<Exclusion | undefined> {
     const { policy, openFile } = this.client;
     const open = openFile(uri);

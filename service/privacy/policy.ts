@@ -1,5 +1,5 @@
 // The one privacy policy. Everything that is bound for a model, a server, a stored chat or the log passes it:
-// a file is barred or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
+// a file is excluded or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
 import { URI } from "vscode-uri";
 import type { Settings } from "../protocol/settings";
 import { type Disk, localDisk, type RemoteFiles } from "./files";
@@ -13,7 +13,7 @@ export type PrivacySettings = Pick<Settings, "privacy.secretFiles">;
 export interface Exclusion {
   /** `private` is by .pilotlightignore. Only `git-ignored` gives way when the user chooses that very file. */
   kind: "secret" | "private" | "git-ignored";
-  /** Follows "because". */
+  /** A clause that follows "because". */
   because: string;
 }
 
@@ -24,7 +24,7 @@ export interface FileToCheck {
 
 const HOLDS_KEY: Exclusion = { kind: "secret", because: "it holds a private key" };
 
-/** What is left of a bar when the user has chosen the file. */
+/** For a file that the user has chosen explicitly, which overrides .gitignore and nothing else. */
 export function unlessGitIgnored(exclusion: Exclusion | undefined): Exclusion | undefined {
   return exclusion?.kind === "git-ignored" ? undefined : exclusion;
 }

@@ -24,7 +24,7 @@ const SURROUNDING_CHARACTERS = 500;
 /** Each question brings the whole conversation again. By hash, so that no text is kept. */
 const scanned = new LRUCache<string, Span[]>({ maxSize: 10_000, sizeCalculation: (spans) => 1 + spans.length });
 
-/** One request's passage. What comes out passes again unchanged, so a client may store it and send it back. */
+/** Screens one request. Screening the result again changes nothing, so a client may store it and send it back. */
 export class Screening {
   private readonly notes = new Set<string>();
   private readonly files: NamedFiles;
@@ -120,7 +120,7 @@ export class Screening {
     return undefined;
   }
 
-  /** Text that is no one file's, and so may quote any. */
+  /** Screens text that does not come from one known file, and so may quote any. */
   private async looseText(given: string, where: string, folder?: URI): Promise<string> {
     const { text, removed } = await this.withoutExcludedDiffs(stripVTControlCharacters(given), where, folder);
     const nearby = mayQuoteFiles(text) ? await this.files.excludedNear(folder) : [];
@@ -134,7 +134,8 @@ export class Screening {
     folder?: URI,
   ): Promise<{ text: string; removed: ExcludedText[] }> {
     const removed: ExcludedText[] = [];
-    let [kept, from] = ["", 0];
+    let kept = "";
+    let from = 0;
     for (const { start, end, paths } of fileDiffsIn(text)) {
       const part = text.slice(start, end);
       for (const path of new Set(paths)) {
@@ -143,7 +144,8 @@ export class Screening {
         this.notes.add(`${maskCredentials(path)} is left out of ${where}, because ${exclusion.because}.`);
         // Its lines may be in another file's part too, if git did not see that it was renamed.
         if (exclusion.kind !== "git-ignored") removed.push({ exclusion, text: part.slice(part.indexOf("\n@@") + 1) });
-        [kept, from] = [kept + text.slice(from, start) + LEFT_OUT, end];
+        kept = kept + text.slice(from, start) + LEFT_OUT;
+        from = end;
         break;
       }
     }
@@ -161,8 +163,9 @@ export class Screening {
       if (!exclusions.has(path)) exclusions.set(path, await this.files.exclusionOfWord(path, folder));
       const kind = exclusions.get(path)?.kind;
       // Errors in dependencies and build output are what terminals are attached for.
-      if (kind && !(kind === "git-ignored" && POSITION.test(rest)))
+      if (kind && !(kind === "git-ignored" && POSITION.test(rest))) {
         spans.push({ start: line.start + prefix.length, end: line.end });
+      }
     }
     return spans;
   }

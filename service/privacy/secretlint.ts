@@ -20,7 +20,10 @@ const context = {
   },
 } as SecretLintRuleContext;
 
-/** By the first a comment could turn the rest off. The others take all up to the next space, where we mask the password. */
+/**
+ * `filter-comments` would let a comment in the text turn the other rules off. The other two match everything up to the
+ * next space, while our own rules mask only the password.
+ */
 const LEFT_OUT = /filter-comments|basicauth|connection-string/;
 
 const scanners = (rules as SecretLintRuleCreator[])

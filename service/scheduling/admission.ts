@@ -1,4 +1,4 @@
-import type { Entry } from "../cache/prefix-index";
+import type { CacheEntry } from "../cache/prefix-index";
 import type { SequenceCache } from "../cache/sequence-cache";
 import { type Job, rankOf } from "./job";
 
@@ -13,12 +13,13 @@ export async function admitWaiting(queue: readonly Job[], cache: SequenceCache, 
     if (!job.entry) continue; // its owner's previous request has not ended
 
     const lessUrgent = (): Job[] => queue.filter((other) => rankOf(other, nowMs) > rankOf(job, nowMs));
+    // Later jobs wait behind this one.
     if (!(await admitOver(lessUrgent, job.entry, job, cache))) return;
   }
 }
 
-/** Suspends running jobs, the least urgent first, until there is room. */
-async function admitOver(lessUrgent: () => Job[], entry: Entry, job: Job, cache: SequenceCache): Promise<boolean> {
+/** Admits `job`, suspending running jobs until there is room, the least urgent first. False if there never is. */
+async function admitOver(lessUrgent: () => Job[], entry: CacheEntry, job: Job, cache: SequenceCache): Promise<boolean> {
   if (await cache.admit(entry, job.generation)) return true;
   for (const other of lessUrgent().reverse()) {
     if (other.entry?.use !== "running" || !(await cache.suspend(other.entry))) continue;

@@ -1,17 +1,24 @@
 import type { SequenceRequest } from "../cache/sequence";
 import type { Bytes, Choice, Sampling, Token } from "../engine/engine";
 
-/** What to try in one step: tokens guessed to come next, and the bytes that each pick must agree with. */
+/**
+ * What a generation wants of its next step. A pick is the engine's choice of a next token. A guess is a token that is
+ * expected to be picked, and is computed in the same step so that the pick after it comes for free.
+ */
 export interface Proposal {
   guesses: Token[];
-  /** One more than `guesses`: a pick follows the known tokens, and another follows each guess. */
+  /**
+   * For each pick, the bytes that its token must agree with; empty for any token. It is one longer than `guesses`: one
+   * pick follows the known tokens, and another follows each guess.
+   */
   required: Bytes[];
   sampling?: Sampling;
   keepsLogits?: boolean;
 }
 
-/** What a generation can use of a draft just now. */
+/** What speculative decoding needs to know to draft tokens for a generation. */
 export interface DraftHints {
+  /** The longest draft that it could still use. */
   tokensMax: number;
   /** Earlier output that it may repeat, the latest first. */
   earlierOutputs: readonly (readonly Token[])[];
@@ -21,11 +28,14 @@ export interface DraftHints {
 
 /** A request as the scheduler sees it: a growing list of tokens that says when it is done. */
 export interface Generation extends SequenceRequest {
-  /** New tokens, not counting those that only spell what the user typed. From the first on, `tokens` only grows. */
+  /**
+   * How many tokens it has generated, apart from those that only respell the word being typed. Once this is above 0,
+   * `tokens` only grows.
+   */
   readonly generated: number;
   readonly finished: boolean;
   propose(guessesMax: number): Proposal;
-  /** Undefined while it is not writing freely. */
+  /** Undefined while no draft is of use, as when its next tokens must spell a given word. */
   draftHints?(): DraftHints | undefined;
   accept(choice: Choice): void;
 }

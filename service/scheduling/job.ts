@@ -1,5 +1,5 @@
-import type { Entry } from "../cache/prefix-index";
-import type { ContainedGeneration } from "./contained-generation";
+import type { CacheEntry } from "../cache/prefix-index";
+import type { IsolatedGeneration } from "./isolated-generation";
 import type { Generation, Usage } from "./generation";
 
 /** Most urgent first. */
@@ -14,20 +14,21 @@ export interface Submission {
   /** Requests with one owner continue one sequence, so they run one at a time. */
   owner: string;
   priority: Priority;
-  /** Set for a prefetch that its client waits for after all. */
+  /** Whether a user is waiting for it. By default that is so of a completion, and of nothing else. */
   isAwaited?: boolean;
   /** Set for a prefetch that the next key will probably need. */
   isExpected?: boolean;
   signal: AbortSignal;
 }
 
+/** A submission, with what the scheduler knows of its progress. */
 export interface Job extends Submission {
-  generation: ContainedGeneration;
+  generation: IsolatedGeneration;
   usage: Usage;
   /** Set once it has a sequence. */
-  entry?: Entry;
+  entry?: CacheEntry;
   hasStarted: boolean;
-  /** Its sequence is known to agree with it this far, so a long answer is not compared afresh at each step. */
+  /** How many tokens are known to match its sequence's, so that a long answer is not compared afresh at each step. */
   agreedLength: number;
   lastProgressMs: number;
   resolve: (usage: Usage) => void;
@@ -39,7 +40,7 @@ export function rankOf(job: Job, nowMs: number): number {
   return nowMs - job.lastProgressMs >= STARVATION_MS ? 0 : PRIORITIES.indexOf(job.priority);
 }
 
-/** `jobs` come in order of arrival, and keep it within a rank. */
+/** Sorts by rank. Within a rank `jobs` keep their order, which is that of arrival. */
 export function inOrder(jobs: readonly Job[], nowMs: number): Job[] {
   return PRIORITIES.flatMap((_, rank) => jobs.filter((job) => rankOf(job, nowMs) === rank));
 }

@@ -1,44 +1,49 @@
+// Prefill is the computing of a prompt. A step cannot be interrupted, so a long prompt is cut into pieces, each as long
+// as can be without making a key wait.
+import { movingAverage } from "./moving-average";
+
 /** Someone who pressed a key this recently will probably press another. */
 const TYPING_MS = 5000;
-/** Prefill may add this share to a step that answers a key. */
-const RIDE_ALONG_SHARE = 0.5;
-/** How long a step of prefill may be when a user waits for that very prompt, and when nobody is typing. */
+/** Prefill may lengthen a decoding step by this share. */
+const SHARED_STEP_PREFILL_SHARE = 0.5;
+/** How long a step of prefill may be when a user waits for that very prompt. */
 const AWAITED_STEP_MS = 1000;
+/** And when nobody is typing. */
 const BACKGROUND_STEP_MS = 250;
 /** The CPU's fast attention kernel needs this many. It is also the first step's size, before anything is measured. */
 const EFFICIENT_TOKENS = 64;
 const SMOOTHING = 0.3;
 
-export interface Situation {
-  /** Whether someone waits for the first prefill in line. */
+export interface PrefillSituation {
+  /** Whether a user is waiting for this prompt. */
   isAwaited: boolean;
-  /** Whether the next key will probably wait for it, so that a step under way is no loss to that key. */
+  /** Whether the next key will probably need this prompt. That key then loses nothing by waiting for the step. */
   isExpected: boolean;
-  /** Whether it runs in a pause in typing, which may end at any moment. */
+  /** Whether it is a prefetch, which runs in a pause in typing that may end at any moment. */
   fillsPause: boolean;
-  /** Whether the step also serves a quick job that is at least as urgent. */
-  ridesAlong: boolean;
+  /** Whether the step also serves a decoding job that is at least as urgent. */
+  sharesStep: boolean;
   nowMs: number;
 }
 
-/** Sizes each step's prefill from measured time, since a step cannot be interrupted. */
+/** Decides how many tokens of prefill each step gets, from how long earlier steps took. */
 export class Pacer {
-  private quickStepMs?: number;
+  private decodeStepMs?: number;
   private msPerPrefillToken?: number;
   private lastKeyMs = -Infinity;
-  /** Time that prefill has earned and not yet spent, because not even one token fitted. */
+  /** Prefill's unused share of earlier decoding steps. It adds up until it pays for a whole token. */
   private creditMs = 0;
 
   noteKey(nowMs: number): void {
     this.lastKeyMs = nowMs;
   }
 
-  prefillTokens({ isAwaited, isExpected, fillsPause, ridesAlong, nowMs }: Situation): number {
-    const { quickStepMs = 0, msPerPrefillToken } = this;
-    if (msPerPrefillToken === undefined) return ridesAlong ? 1 : EFFICIENT_TOKENS;
+  prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, nowMs }: PrefillSituation): number {
+    const { decodeStepMs = 0, msPerPrefillToken } = this;
+    if (msPerPrefillToken === undefined) return sharesStep ? 1 : EFFICIENT_TOKENS;
 
-    if (ridesAlong) {
-      this.creditMs += RIDE_ALONG_SHARE * quickStepMs;
+    if (sharesStep) {
+      this.creditMs += SHARED_STEP_PREFILL_SHARE * decodeStepMs;
       const tokens = Math.floor(this.creditMs / msPerPrefillToken);
       this.creditMs -= tokens * msPerPrefillToken;
       return tokens;
@@ -47,21 +52,21 @@ export class Pacer {
       const stepMs = isAwaited ? AWAITED_STEP_MS : BACKGROUND_STEP_MS;
       return Math.max(EFFICIENT_TOKENS, Math.floor(stepMs / msPerPrefillToken));
     }
-    const allowedMs = fillsPause || nowMs - this.lastKeyMs < TYPING_MS ? quickStepMs : BACKGROUND_STEP_MS;
+    const allowedMs = fillsPause || nowMs - this.lastKeyMs < TYPING_MS ? decodeStepMs : BACKGROUND_STEP_MS;
     return Math.max(1, Math.floor(allowedMs / msPerPrefillToken));
   }
 
   noteStep(prefillTokens: number, ms: number): void {
     if (prefillTokens === 0) {
-      this.quickStepMs = smooth(this.quickStepMs, ms);
+      this.decodeStepMs = smooth(this.decodeStepMs, ms);
       return;
     }
-    // What any step costs is not prefill's doing. The floor keeps one noisy reading from making it look free.
-    const addedMs = Math.max(ms - (this.quickStepMs ?? 0), ms / 10, Number.EPSILON);
+    // Prefill is charged only for what it adds to a decoding step. The floor keeps noise from making it look free.
+    const addedMs = Math.max(ms - (this.decodeStepMs ?? 0), ms / 10, Number.EPSILON);
     this.msPerPrefillToken = smooth(this.msPerPrefillToken, addedMs / prefillTokens);
   }
 }
 
 function smooth(average: number | undefined, sample: number): number {
-  return average === undefined ? sample : average + SMOOTHING * (sample - average);
+  return average === undefined ? sample : movingAverage(average, sample, SMOOTHING);
 }

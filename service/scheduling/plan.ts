@@ -1,11 +1,12 @@
-// Choosing the next batch: plain data in and out.
+// Chooses the next batch. It does no I/O and leaves the cache alone, but a generation may note what it has proposed.
 import type { Feed, Token } from "../engine/engine";
 import type { Generation } from "./generation";
 
-/** A job with no more than this left to compute is answering a key or generating. The rest are prefilling. */
-const QUICK_TOKENS = 16;
+/** A job with no more than this left to compute is decoding: it answers a key, or generates. The rest are prefilling. */
+const DECODE_TOKENS_MAX = 16;
 
-export interface Runner {
+/** A job that is on the device, and so can take part in a step. */
+export interface Runnable {
   generation: Generation;
   sequence: number;
   /** How many of its tokens are computed. */
@@ -24,43 +25,46 @@ export interface StepBudget {
   guessesPerJob: number;
 }
 
-export interface Grant<R> {
-  runner: R;
+export interface PlannedFeed<R> {
+  runnable: R;
   feed: Feed;
   isPrefill: boolean;
 }
 
-export function isQuick({ generation, position }: Runner): boolean {
-  return generation.tokens.length - position <= QUICK_TOKENS;
+export function isDecoding({ generation, position }: Runnable): boolean {
+  return generation.tokens.length - position <= DECODE_TOKENS_MAX;
 }
 
-/** Quick jobs first, then prefill in what is left, each in the order given. */
-export function planStep<R extends Runner>(runners: readonly R[], budget: StepBudget): Grant<R>[] {
-  const grants: Grant<R>[] = [];
+/** Decoding jobs go first, and prefill gets what is left. Both keep the order given. */
+export function planStep<R extends Runnable>(runnables: readonly R[], budget: StepBudget): PlannedFeed<R>[] {
+  const planned: PlannedFeed<R>[] = [];
   let { totalTokens, prefillTokens, picks } = budget;
 
-  for (const runner of [...runners.filter(isQuick), ...runners.filter((other) => !isQuick(other))]) {
-    const { generation, sequence, position, stopAt } = runner;
-    const isPrefill = !isQuick(runner);
+  const decoding = runnables.filter(isDecoding);
+  const prefilling = runnables.filter((runnable) => !isDecoding(runnable));
+  for (const runnable of [...decoding, ...prefilling]) {
+    const { generation, sequence, position, stopAt } = runnable;
+    const isPrefill = !isDecoding(runnable);
     const room = Math.min(totalTokens, isPrefill ? prefillTokens : Infinity, stopAt - position);
     // A prompt's last token is computed only in a step that can pick after it.
     const end = Math.min(position + room, generation.tokens.length - (picks > 0 ? 0 : 1));
     if (end <= position) continue;
 
     const feed: Feed = { sequence, position, tokens: generation.tokens.slice(position, end), required: [] };
+    // Once every known token is in the step, the engine can pick after them, and after any guesses.
     if (end === generation.tokens.length) {
       const guessesMax = Math.min(budget.guessesPerJob, room - feed.tokens.length, picks - 1);
       const { guesses, required, sampling, keepsLogits } = generation.propose(guessesMax);
-      const draft = runner.draft?.slice(0, guessesMax) ?? [];
+      const draft = runnable.draft?.slice(0, guessesMax) ?? [];
       feed.tokens.push(...guesses, ...draft);
       feed.required = required.concat(draft.map(() => ""));
       if (sampling) feed.sampling = sampling;
       if (keepsLogits) feed.keepsLogits = true;
     }
-    grants.push({ runner, feed, isPrefill });
+    planned.push({ runnable, feed, isPrefill });
     totalTokens -= feed.tokens.length;
     if (isPrefill) prefillTokens -= feed.tokens.length;
     picks -= feed.required.length;
   }
-  return grants;
+  return planned;
 }

@@ -6,11 +6,11 @@ import { PilotlightError } from "../base/errors";
 import type { Counters } from "../protocol/messages";
 import type { Clock } from "../base/clock";
 import { admitWaiting } from "./admission";
-import { ContainedGeneration } from "./contained-generation";
+import { IsolatedGeneration } from "./isolated-generation";
 import type { Usage } from "./generation";
 import { inOrder, type Job, rankOf, type Submission } from "./job";
 import { Pacer } from "./pacer";
-import { type Grant, isQuick, planStep, type Runner, type StepBudget } from "./plan";
+import { type PlannedFeed, isDecoding, planStep, type Runnable, type StepBudget } from "./plan";
 import type { Speculator } from "./speculation/speculator";
 
 export interface SchedulerOptions {
@@ -20,13 +20,13 @@ export interface SchedulerOptions {
   counters: Counters;
   budget: Omit<StepBudget, "prefillTokens">;
   speculator?: Speculator;
-  /** Of the present engine process, if it is on a GPU. */
+  /** Which kernels the present engine process has compiled. Undefined on the CPU. */
   kernels?: () => Kernels | undefined;
-  /** Waiting and running together. */
+  /** The limit on waiting and running jobs together. */
   jobsMax: number;
 }
 
-interface RunningJob extends Runner {
+interface RunningJob extends Runnable {
   job: Job;
   state: Sequence;
 }
@@ -73,7 +73,7 @@ export class Scheduler {
     return new Promise((resolve, reject) => {
       this.jobs.push({
         // Spelled out: objects made by spreading each get a shape of their own, which slows every step.
-        generation: new ContainedGeneration(generation),
+        generation: new IsolatedGeneration(generation),
         owner,
         priority,
         isAwaited,
@@ -91,7 +91,7 @@ export class Scheduler {
     });
   }
 
-  /** Gives `task` the engine and the cache once no job wants them. It should end as soon as `isWanted` says that one does. */
+  /** Runs `task` once there is no job, with the engine and the cache to itself. It should end when `isWanted` turns true. */
   async whenIdle<T>(task: (isWanted: () => boolean) => Promise<T>): Promise<T> {
     if (this.fault) throw this.fault.error;
     return new Promise((resolve, reject) => {
@@ -136,60 +136,60 @@ export class Scheduler {
 
   private async step(queue: readonly Job[], nowMs: number): Promise<void> {
     const { engine, clock, budget, speculator } = this.options;
-    const runners: RunningJob[] = [];
+    const runnables: RunningJob[] = [];
     for (const job of queue) {
       if (job.entry?.use !== "running") continue;
       const { generation } = job;
       const state = job.entry.sequence;
       const position = state.resumePosition(generation.tokens, job.agreedLength);
       if (generation.generated > 0) job.agreedLength = position;
-      if (position < state.tokens.length) await state.rewind(position); // past a wrong guess
-      runners.push({
-        job,
-        state,
-        generation,
-        sequence: state.id,
-        position,
-        stopAt: state.checkpointDue(generation.branchPoints),
-        draft: undefined,
-      });
+      // The last step may have computed guesses that turned out wrong.
+      if (position < state.tokens.length) await state.rewind(position);
+      const stopAt = state.checkpointDue(generation.branchPoints);
+      runnables.push({ job, state, generation, sequence: state.id, position, stopAt, draft: undefined });
     }
 
-    // Guesses would slow every other job in the step.
-    const alone = runners.length === 1 ? runners[0] : undefined;
-    const speculation = alone && isQuick(alone) ? await speculator?.begin(alone) : undefined;
+    // Only a job that runs alone speculates. Its guesses would slow every other job in the step.
+    const alone = runnables.length === 1 ? runnables[0] : undefined;
+    const speculation = alone && isDecoding(alone) ? await speculator?.begin(alone) : undefined;
     if (alone) alone.draft = speculation?.draft;
 
-    const grants = planStep(runners, { ...budget, prefillTokens: this.prefillBudget(runners, nowMs) });
-    const feeds = grants.map(({ feed }) => feed);
+    const planned = planStep(runnables, { ...budget, prefillTokens: this.prefillBudget(runnables, nowMs) });
+    const feeds = planned.map(({ feed }) => feed);
     const startMs = clock.nowMs();
     const picks = await engine.step(feeds);
     const endMs = clock.nowMs();
+    // A step that compiled kernels says nothing about how long later ones take.
     const mayHaveCompiled = this.options.kernels?.()?.noteStep(tokensIn(feeds)) ?? false;
     if (!mayHaveCompiled) {
-      const prefilled = grants.reduce((sum, { feed, isPrefill }) => sum + (isPrefill ? feed.tokens.length : 0), 0);
+      const prefilled = planned.reduce((sum, { feed, isPrefill }) => sum + (isPrefill ? feed.tokens.length : 0), 0);
       if (!speculation?.draft.length) this.pacer.noteStep(prefilled, endMs - startMs);
       speculation?.conclude(picks[0] ?? [], endMs - startMs);
     }
 
-    for (const [index, grant] of grants.entries()) this.commit(grant, picks[index] ?? [], endMs);
-    for (const { runner } of grants) {
-      if (runner.state.tokens.length === runner.stopAt)
-        await runner.state.takeCheckpoint(runner.generation.branchPoints);
+    for (const [index, plannedFeed] of planned.entries()) this.commit(plannedFeed, picks[index] ?? [], endMs);
+    for (const { runnable } of planned) {
+      if (runnable.state.tokens.length === runnable.stopAt) {
+        await runnable.state.takeCheckpoint(runnable.generation.branchPoints);
+      }
     }
   }
 
-  private prefillBudget(runners: readonly RunningJob[], nowMs: number): number {
-    const first = runners.find((runner) => !isQuick(runner))?.job;
+  private prefillBudget(runnables: readonly RunningJob[], nowMs: number): number {
+    const first = runnables.find((runnable) => !isDecoding(runnable))?.job;
     if (!first) return 0;
-    const ridesAlong = runners.some((runner) => isQuick(runner) && rankOf(runner.job, nowMs) <= rankOf(first, nowMs));
+    const ridesAlong = runnables.some(
+      (runnable) => isDecoding(runnable) && rankOf(runnable.job, nowMs) <= rankOf(first, nowMs),
+    );
     const isAwaited = first.isAwaited ?? first.priority === "completion";
-    const [isExpected, fillsPause] = [first.isExpected ?? false, first.priority === "prefetch"];
-    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, ridesAlong, nowMs });
+    const isExpected = first.isExpected ?? false;
+    const fillsPause = first.priority === "prefetch";
+    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep: ridesAlong, nowMs });
   }
 
+  /** Records one job's part of a finished step, and hands its picks to the generation. */
   private commit(
-    { runner: { job, state, generation }, feed }: Grant<RunningJob>,
+    { runnable: { job, state, generation }, feed }: PlannedFeed<RunningJob>,
     picks: Choice[],
     nowMs: number,
   ): void {

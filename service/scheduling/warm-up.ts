@@ -12,7 +12,7 @@ export interface WarmUpParts {
 
 /**
  * Computes throwaway steps so that the GPU compiles its kernels before a key needs them. It takes only a slot and blocks
- * that are free, and gives them back. Resolves to whether it got any further.
+ * that are free, and gives them back. Resolves to false if there was no room for the next step, or none is left.
  */
 export async function warmUp(
   { engine, hasDraft, allocator, kernels }: WarmUpParts,
@@ -25,7 +25,9 @@ export async function warmUp(
   using slot = allocator.takeSlot();
   const blocks = Array.from({ length: allocator.freeBlocks }, () => allocator.takeBlock());
   let position = 0;
-  for (let step = steps[0]; step && position + step.tokens <= room && !mustStop(); step = steps[0]) {
+  for (;;) {
+    const [step] = steps;
+    if (!step || position + step.tokens > room || mustStop()) break;
     const tokens = Array<number>(step.tokens).fill(0);
     const feed = { sequence: slot.value, position, tokens, required: Array<string>(step.picks).fill("") };
     await engine.step([feed]);

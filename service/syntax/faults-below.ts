@@ -6,7 +6,7 @@ import type { Notation } from "./notations/pairs";
 const READ_CHARACTERS_MAX = 100_000;
 const READINGS_KEPT = 16;
 
-export interface Below {
+export interface FaultsBelow {
   /** What is opened below has the offset Infinity. */
   faults: Fault[];
   /** What was open at the start, and still is where reading stops short of the document's end. */
@@ -20,8 +20,8 @@ let last = {
   readings: [] as { start: Nesting; faults: Fault[]; waiting: number }[],
 };
 
-/** How the lines after `line`, counted from 0, read when `start` is open. */
-export function faultsBelow(document: Text, line: number, notation: Notation, start: Nesting): Below {
+/** The faults in the lines after `line`, counted from 0, if `start` is what is open where they begin. */
+export function faultsBelow(document: Text, line: number, notation: Notation, start: Nesting): FaultsBelow {
   const from = Math.min(document.length, document.line(line + 1).to + 1);
   const isWhole = from + READ_CHARACTERS_MAX >= document.length;
   const text = document.sliceString(from, isWhole ? undefined : document.lineAt(from + READ_CHARACTERS_MAX).from);

@@ -19,7 +19,7 @@ export function isRequired(opened: Opened | undefined): boolean {
   return opened?.pair.isOptional !== true;
 }
 
-/** Those of `now` that are left when each of `earlier` has excused one like it. */
+/** The faults that `now` has in addition to `earlier`. They are compared by kind and closer, and not by position. */
 export function newFaults(earlier: readonly Fault[], now: readonly Fault[]): Fault[] {
   const excuses = new Map<string, number>();
   const count = ({ type, closer }: Fault, change: number): number => {

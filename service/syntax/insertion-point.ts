@@ -1,13 +1,13 @@
 import type { Text } from "@codemirror/state";
 import { countMisaligned } from "./alignment";
 import { type Fault, faultsAmong, newFaults } from "./faults";
-import { type Below, faultsBelow } from "./faults-below";
+import { type FaultsBelow, faultsBelow } from "./faults-below";
 import type { Language } from "./languages";
 import { isSameNesting, Lexer, literalOf, type Mark, type Nesting } from "./lexer";
 import { nestingAbove } from "./nesting-above";
 import { type ParsedText, parsedTextAround } from "./parsed-text";
 import type { Span, Syntax } from "./parsers";
-import { type Closer, Reading } from "./reading";
+import { type Closer, LexedText } from "./lexed-text";
 
 const ONE_WORD = /^\s*[\p{L}\p{N}_]+\s*$/u;
 
@@ -22,7 +22,7 @@ export type Verdict = "sound" | "unpaired" | "unparsed";
 
 export interface Cursor {
   document: Text;
-  /** Counted from 0. They differ if a selection is read as gone. */
+  /** Counted from 0. They differ if a selection spans lines, which are then read as if it had been deleted. */
   line: number;
   lastLine: number;
   before: string;
@@ -37,7 +37,7 @@ export class InsertionPoint {
 
   private above?: { nesting: Nesting };
   private parsedText?: ParsedText;
-  private lastReading?: { text: string; reading: Reading };
+  private lastLexed?: { text: string; lexed: LexedText };
   private closers?: { after: Closer[]; areAll: boolean };
   private readonly errorsByLine = new Map<string, { count: number; areNear: boolean }>();
   private readonly misalignedByLine = new Map<string, number>();
@@ -50,9 +50,9 @@ export class InsertionPoint {
     this.after = cursor.after;
   }
 
-  read(text: string): Reading {
-    if (this.lastReading?.text !== text) this.lastReading = { text, reading: this.readingOf(text) };
-    return this.lastReading.reading;
+  read(text: string): LexedText {
+    if (this.lastLexed?.text !== text) this.lastLexed = { text, lexed: this.lex(text) };
+    return this.lastLexed.lexed;
   }
 
   /** The closers on the rest of the line, and whether it holds nothing else, as when the editor has put them there. */
@@ -60,7 +60,7 @@ export class InsertionPoint {
     if (this.closers) return this.closers;
     const { after } = this.cursor;
     const { filler } = this;
-    const found = this.readingOf(filler + after).outerClosers.map(({ from, text }) => ({
+    const found = this.lex(filler + after).outerClosers.map(({ from, text }) => ({
       from: from - filler.length,
       text,
     }));
@@ -85,18 +85,22 @@ export class InsertionPoint {
   private keepsPairs({ text, replaces }: Insertion): boolean {
     const { after } = this.cursor;
     const rest = after.slice(replaces);
-    const [was, now] = [this.wholeLine(this.filler + after), this.wholeLine(text + rest)];
+    const was = this.wholeLine(this.filler + after);
+    const now = this.wholeLine(text + rest);
     const isOwn = ({ from, to }: Span): boolean => to > 0 && from < text.length;
     if (now.faults.some((fault) => isOwn(fault.opened ?? fault))) return false;
 
-    const owed = now.reading.owedAt(text.length).map(({ closer }) => closer);
-    let [wasFaults, nowFaults] = [was.faults, now.faults];
+    const owed = now.lexed.owedAt(text.length).map(({ closer }) => closer);
+    let wasFaults = was.faults;
+    let nowFaults = now.faults;
     if (owed.length > 0 || !isSameNesting(was.nesting, now.nesting)) {
-      const [wasBelow, nowBelow] = [this.below(was.nesting), this.below(now.nesting)];
+      const wasBelow = this.below(was.nesting);
+      const nowBelow = this.below(now.nesting);
       // What is open where reading stops is taken to be closed further down, unless this line opened it.
       if (nowBelow.waiting.length > wasBelow.waiting.length) return false;
       if (nowBelow.waiting.length < wasBelow.waiting.filter(({ from }) => from === -Infinity).length) return false;
-      [wasFaults, nowFaults] = [wasFaults.concat(wasBelow.faults), nowFaults.concat(nowBelow.faults)];
+      wasFaults = wasFaults.concat(wasBelow.faults);
+      nowFaults = nowFaults.concat(nowBelow.faults);
     }
     if (newFaults(wasFaults, nowFaults).length > 0) return false;
     // It may open what a stray closer goes on to close, but may not take the closer of an earlier opener.
@@ -107,11 +111,11 @@ export class InsertionPoint {
     // that leaves no fault if a later comment's closer ends it.
     const literal = literalOf(now.nesting) && now.nesting?.enclosure;
     if (literal && isOwn(literal)) return false;
-    const wasIn = was.reading.literalAt(replaces > 0 ? this.filler.length + replaces : 0);
-    return rest.trim() === "" || wasIn === now.reading.literalAt(text.length);
+    const wasIn = was.lexed.literalAt(replaces > 0 ? this.filler.length + replaces : 0);
+    return rest.trim() === "" || wasIn === now.lexed.literalAt(text.length);
   }
 
-  /** Only what starts a line can change this. */
+  /** Whether Python's statements are still level with each other. Only text that starts a line can change that. */
   private keepsAlignment(insertion: Insertion): boolean {
     const startsLine = this.cursor.before.trim() === "" || insertion.text.includes("\n");
     if (this.language.grammar !== "python" || !startsLine) return true;
@@ -145,7 +149,7 @@ export class InsertionPoint {
     return (this.parsedText ??= parsedTextAround(document, line, lastLine));
   }
 
-  /** Errors cannot be counted fairly in code that is half written, so the tree speaks only where it had none. */
+  /** Errors cannot be counted fairly in code that is half written, so this objects only where there were none before. */
   private keepsTree(insertion: Insertion): boolean {
     // The start of a keyword parses as a name, but a line of one word is only begun.
     if (ONE_WORD.test(this.cursor.before + this.after) || this.hasOpenPair()) return true;
@@ -183,27 +187,27 @@ export class InsertionPoint {
     return found;
   }
 
-  /** Stands in an empty pair that the editor has closed, lest `$$` or `<>` be read as something else. */
+  /** A letter to put inside an empty pair that the editor has closed, so that `$$` or `<>` is not read as one token. */
   private get filler(): string {
     const { before, after } = this.cursor;
     return /^(?:(["'`$*/])\1|<>)$/.test(before.slice(-1) + after.charAt(0)) ? "T" : "";
   }
 
-  private readingOf(text: string): Reading {
+  private lex(text: string): LexedText {
     const { document, line, before } = this.cursor;
     const { notation } = this.language;
     const { nesting } = (this.above ??= { nesting: nestingAbove(document, line, notation) });
     const marks: Mark[] = [];
     new Lexer(notation, nesting, marks).read(before + text, -before.length);
-    return new Reading(text, nesting, marks);
+    return new LexedText(text, nesting, marks);
   }
 
-  private wholeLine(fromCursor: string): { reading: Reading; faults: Fault[]; nesting: Nesting } {
-    const reading = this.readingOf(`${fromCursor}\n`);
-    return { reading, faults: faultsAmong(reading.marks), nesting: reading.nestingAt(Infinity) };
+  private wholeLine(fromCursor: string): { lexed: LexedText; faults: Fault[]; nesting: Nesting } {
+    const lexed = this.lex(`${fromCursor}\n`);
+    return { lexed, faults: faultsAmong(lexed.marks), nesting: lexed.nestingAt(Infinity) };
   }
 
-  private below(start: Nesting): Below {
+  private below(start: Nesting): FaultsBelow {
     return faultsBelow(this.cursor.document, this.cursor.lastLine, this.language.notation, start);
   }
 }

@@ -6,7 +6,7 @@ const DEPTH_MAX = 200;
 /** A longer line is data or minified code, and is taken to close what it opens. */
 const LINE_CHARACTERS_MAX = 10_000;
 
-/** An opener that waits for its closer. It never changes, so readings that part can share it. */
+/** An opener that waits for its closer. It never changes, so several readings of a text can share it. */
 export interface Opened {
   pair: Pair;
   opener: string;
@@ -20,10 +20,10 @@ export interface Opened {
   /** The innermost of it and those around it that has a notation of its own. */
   enclosure: Nesting;
   /** The innermost of it and those around it that must be closed, or that has a notation of its own. */
-  firm: Nesting;
+  mandatory: Nesting;
 }
 
-/** All that is open at some place, by the innermost. */
+/** All that is open at some place, as a linked list from the innermost outward. */
 export type Nesting = Opened | undefined;
 
 /** A delimiter, or the place where one is found to be missing. */
@@ -34,7 +34,7 @@ export interface Mark {
   closer: string;
   /** Absent for a stray closer. */
   opened?: Opened;
-  /** From `to` on. */
+  /** What is open from `to` on. */
   nesting: Nesting;
 }
 
@@ -82,7 +82,8 @@ export class Lexer {
       if (!match) return;
 
       const [text] = match;
-      const [from, to] = [offset + match.index, offset + pattern.lastIndex];
+      const from = offset + match.index;
+      const to = offset + pattern.lastIndex;
       at = pattern.lastIndex;
       const group = match.indexOf(text, 1);
       const pair = notation.pairs[group - GROUP.firstPair];
@@ -101,8 +102,9 @@ export class Lexer {
 
   private endLine(line: string, nextLine: number): void {
     if (line.endsWith("\\") && this.nesting?.enclosure?.pair.kind !== "comment") return;
-    while (this.nesting?.pair.lasts === "line" || (this.nesting?.pair.lasts && line.trim() === ""))
+    while (this.nesting?.pair.lasts === "line" || (this.nesting?.pair.lasts && line.trim() === "")) {
       this.abandon(nextLine);
+    }
   }
 
   private open(pair: Pair, opener: string, from: number, to: number): void {
@@ -121,10 +123,10 @@ export class Lexer {
       depth,
       notation,
       enclosure: outer?.enclosure,
-      firm: outer?.firm,
+      mandatory: outer?.mandatory,
     };
     if (pair.inside) opened.enclosure = opened;
-    if (pair.inside ?? !pair.isOptional) opened.firm = opened;
+    if (pair.inside ?? !pair.isOptional) opened.mandatory = opened;
     this.nesting = opened;
     this.marks?.push({ type: "opens", from, to, closer, opened, nesting: opened });
   }
@@ -141,8 +143,9 @@ export class Lexer {
   private abandon(at: number): void {
     const opened = this.nesting;
     this.nesting = opened?.outer;
-    if (opened)
+    if (opened) {
       this.marks?.push({ type: "unclosed", from: at, to: at, closer: opened.closer, opened, nesting: this.nesting });
+    }
   }
 }
 
@@ -174,15 +177,15 @@ function waitingFor(closer: string, nesting: Nesting): Nesting {
   return found?.closer === closer ? found : undefined;
 }
 
-/** Those whose closers count even if they could mean something else. */
+/** The openers whose own closers are searched for, even where that text could otherwise mean something else. */
 function closableIn(nesting: Nesting): Nesting[] {
-  return [nesting, nesting?.firm, nesting?.enclosure];
+  return [nesting, nesting?.mandatory, nesting?.enclosure];
 }
 
-/** Finds the next delimiter that counts there. */
+/** The expression that finds the next delimiter, given what is open. */
 function patternAt(nesting: Nesting, notation: Notation): RegExp {
   const known = entryOf(entryOf(patterns, notation), nesting?.pair);
-  const key = `${nesting?.closer} ${nesting?.firm?.closer} ${nesting?.enclosure?.closer}`;
+  const key = `${nesting?.closer} ${nesting?.mandatory?.closer} ${nesting?.enclosure?.closer}`;
   let pattern = known.get(key);
   if (pattern) return pattern;
 

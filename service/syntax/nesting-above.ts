@@ -14,7 +14,9 @@ export function nestingAbove(text: Text, line: number, notation: Notation): Nest
   const firstLine = text.lineAt(Math.max(0, text.line(line + 1).from - READ_CHARACTERS_MAX)).number - 1;
 
   const read = (node: Text, from: number, to: number): void => {
-    const [atStart, isWhole, earlier] = [lexer.nesting, from <= 0 && to >= node.lines, known.get(node)];
+    const atStart = lexer.nesting;
+    const isWhole = from <= 0 && to >= node.lines;
+    const earlier = known.get(node);
     if (isWhole && earlier?.notation === notation && isSameNesting(earlier.atStart, atStart)) {
       lexer.nesting = earlier.atEnd;
       return;

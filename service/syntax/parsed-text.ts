@@ -4,7 +4,7 @@ import type { Text } from "@codemirror/state";
 import { indentationOf } from "./indentation";
 
 const WHOLE_CHARACTERS_MAX = 50_000;
-/** On each side of the cursor. Between the two, it stops where a statement starts. */
+/** How much is kept whole on each side of the cursor. Between `min` and `max`, the cut is made where a statement starts. */
 const NEAR_CHARACTERS = { min: 5000, max: WHOLE_CHARACTERS_MAX / 2 };
 const SEARCHED_LINES_MAX = 20_000;
 const CLOSES_BLOCK = /^\s*(?:[)\]}]|<\/|(?:end|fi|done|esac)\b)/;
@@ -20,7 +20,8 @@ export interface ParsedText {
 /** What is parsed around the lines from `line` to `lastLine`, counted from 0. */
 export function parsedTextAround(document: Text, line: number, lastLine: number): ParsedText {
   if (document.length <= WHOLE_CHARACTERS_MAX) {
-    const [start, end] = [document.line(line + 1).from, document.line(lastLine + 1).to];
+    const start = document.line(line + 1).from;
+    const end = document.line(lastLine + 1).to;
     return { above: document.sliceString(0, start), below: document.sliceString(end) };
   }
   const above = keptLines(document, line + 1, "up").reverse();
@@ -33,7 +34,10 @@ function keptLines(document: Text, own: number, direction: "up" | "down"): strin
   const isUp = direction === "up";
   const count = Math.min(SEARCHED_LINES_MAX, isUp ? own - 1 : document.lines - own);
   const kept: string[] = [];
-  let [characters, leastDepth, isNear, awaitsHeader] = [0, Infinity, true, false];
+  let characters = 0;
+  let leastDepth = Infinity;
+  let isNear = true;
+  let awaitsHeader = false;
   for (let step = 1; step <= count && (isNear || awaitsHeader || leastDepth > 0); step++) {
     const { text } = document.line(isUp ? own - step : own + step);
     const depth = text.trim() === "" ? Infinity : indentationOf(text).length;

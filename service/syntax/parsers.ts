@@ -80,7 +80,8 @@ export class TreeParser {
 
   private parse(text: string, limitMs: number, earlier?: Tree): Tree | undefined {
     // By the processor's time, so that a busy machine gives the same answer as an idle one.
-    const [start, deadlineMs] = [process.cpuUsage(), performance.now() + limitMs];
+    const start = process.cpuUsage();
+    const deadlineMs = performance.now() + limitMs;
     const progressCallback = (): boolean =>
       performance.now() > deadlineMs && process.cpuUsage(start).user > 1000 * limitMs;
     const tree = this.parser.parse(text, earlier, { progressCallback });
@@ -106,9 +107,12 @@ function editBetween(earlier: string, text: string): Parameters<Tree["edit"]>[0]
   const start = longest(shorter, (from, to) => earlier.slice(from, to) === text.slice(from, to));
   const tail = (whole: string, from: number, to: number): string => whole.slice(whole.length - to, whole.length - from);
   const kept = longest(shorter - start, (from, to) => tail(earlier, from, to) === tail(text, from, to));
-  const [oldEndIndex, newEndIndex] = [earlier.length - kept, text.length - kept];
+  const oldEndIndex = earlier.length - kept;
+  const newEndIndex = text.length - kept;
   return {
-    ...{ startIndex: start, oldEndIndex, newEndIndex },
+    startIndex: start,
+    oldEndIndex,
+    newEndIndex,
     startPosition: pointAt(text, start),
     oldEndPosition: pointAt(earlier, oldEndIndex),
     newEndPosition: pointAt(text, newEndIndex),
@@ -117,7 +121,8 @@ function editBetween(earlier: string, text: string): Parameters<Tree["edit"]>[0]
 
 /** How far two texts agree, by halving: comparing slices is far quicker than comparing characters. */
 function longest(limit: number, agree: (from: number, to: number) => boolean): number {
-  let [low, high] = [0, limit];
+  let low = 0;
+  let high = limit;
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if (agree(low, middle)) low = middle;
@@ -127,8 +132,11 @@ function longest(limit: number, agree: (from: number, to: number) => boolean): n
 }
 
 function pointAt(text: string, offset: number): Point {
-  let [row, lineStart] = [0, 0];
-  for (let end = text.indexOf("\n"); end >= 0 && end < offset; end = text.indexOf("\n", lineStart))
-    [row, lineStart] = [row + 1, end + 1];
+  let row = 0;
+  let lineStart = 0;
+  for (let end = text.indexOf("\n"); end >= 0 && end < offset; end = text.indexOf("\n", lineStart)) {
+    row = row + 1;
+    lineStart = end + 1;
+  }
   return { row, column: offset - lineStart };
 }

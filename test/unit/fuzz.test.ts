@@ -18,7 +18,7 @@ import { applyCode } from "../../service/edits/apply";
 import { readTasks } from "../../service/eval/infilling";
 import { writeGguf } from "../../service/models/gguf/gguf-writer";
 import { inspectModel } from "../../service/models/gguf/model-file";
-import { names, parseRepository } from "../../service/models/download/orders";
+import { refersTo, parseRepository } from "../../service/models/download/plan";
 import { shardsOf, stemOf } from "../../service/models/gguf/shards";
 import { IgnoreFiles } from "../../service/privacy/ignore-files";
 import { findSecretPattern } from "../../service/privacy/secret-files";
@@ -312,7 +312,7 @@ fuzz("hub names and shards", 200, (random) => {
   survive(input, ([text, file]) => {
     shardsOf(file);
     stemOf(file);
-    names("owner/model:Q4", { repository: "owner/model", file });
+    refersTo("owner/model:Q4", { repository: "owner/model", file });
     parseRepository(text);
   });
 });

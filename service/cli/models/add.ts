@@ -1,29 +1,30 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ggufsIn } from "../../models/store/elsewhere";
+import { ggufsIn } from "../../models/store/other-programs";
 import { entryOf } from "../../models/store/library";
 import type { ModelFile } from "../../models/gguf/model-file";
 import { messageOf, PilotlightError } from "../../base/errors";
 import { expandTilde } from "../../base/home";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 
 const FOLDER_DEPTH = 5;
 
 /** Remembers a file, or every model in a folder, where it is. */
 export async function add(given: string, flags: Flags): Promise<void> {
-  if (given === "")
+  if (given === "") {
     throw new PilotlightError("bad-argument", {
       problem: "The path is empty.",
       remedy: "Give a GGUF file, or a folder.",
     });
-  await using desk = new Desk();
+  }
+  await using context = new ModelsContext();
   const place = resolve(expandTilde(given));
   const isFolder = statSync(place, { throwIfNoEntry: false })?.isDirectory();
   const files: ModelFile[] = [];
   const skipped: string[] = [];
   for (const path of isFolder ? ggufsIn(place, FOLDER_DEPTH) : [place]) {
     try {
-      files.push(await desk.loadable(entryOf({ path, source: "added" })));
+      files.push(await context.loadableFile(entryOf({ path, source: "added" })));
     } catch (error) {
       if (!isFolder) throw error;
       skipped.push(error instanceof PilotlightError ? error.problem : messageOf(error));
@@ -37,12 +38,12 @@ export async function add(given: string, flags: Flags): Promise<void> {
     });
   }
 
-  await desk.library.add(files.map(({ path }) => path));
-  const settings = files.length === 1 ? desk.settingsToAdopt(first.path) : {};
+  await context.library.add(files.map(({ path }) => path));
+  const settings = files.length === 1 ? context.settingsToAdopt(first.path) : {};
   const message = [
     `Added ${files.map(({ name }) => name).join(", ")}, in place.`,
     ...("completion.model" in settings ? ["It is the completion model."] : []),
     ...skipped.map((problem) => `Skipped: ${problem}`),
   ].join("\n");
-  await desk.conclude({ message, path: files.length === 1 ? first.path : undefined, settings }, flags);
+  await context.finish({ message, path: files.length === 1 ? first.path : undefined, settings }, flags);
 }

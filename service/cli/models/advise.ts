@@ -4,17 +4,17 @@ import { budgetOf, chooseCardSets, machineMemoryBytes } from "../../engine/place
 import { adviseOn, type Hardware, roughFit } from "../../models/advice";
 import { downloadBytesOf } from "../../models/catalogue";
 import { Hub } from "../../models/download/hub";
-import { listRepository, parseRepository } from "../../models/download/orders";
+import { listRepository, parseRepository } from "../../models/download/plan";
 import { formatBytes } from "../../base/bytes";
 import { FIT_TITLES, type Offer } from "../../protocol/models";
 import type { Settings } from "../../protocol/settings";
 import { printJson, printTable } from "../output";
 import { workerProgram } from "../worker-program";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 
 export async function recommend({ json }: Flags): Promise<void> {
-  await using desk = new Desk();
-  const advice = adviseOn(await detect(desk.settings));
+  await using context = new ModelsContext();
+  const advice = adviseOn(await detect(context.settings));
   if (json) return printJson(advice);
   printTable([
     ["Found", advice.detected],
@@ -24,10 +24,10 @@ export async function recommend({ json }: Flags): Promise<void> {
 }
 
 export async function files(repository: string, { json }: Flags): Promise<void> {
-  await using desk = new Desk();
+  await using context = new ModelsContext();
   await using hub = new Hub();
   const models = await listRepository(hub, parseRepository(repository).repository, {});
-  const hardware = await detect(desk.settings);
+  const hardware = await detect(context.settings);
   const offers = models.map(({ name, file, quantisation, files }): Offer => {
     const bytes = downloadBytesOf({ files });
     return { name, file, quantisation, bytes, fit: roughFit(bytes, hardware) };

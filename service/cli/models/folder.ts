@@ -1,6 +1,6 @@
-import { Desk } from "./desk";
+import { ModelsContext } from "./context";
 
 export async function folder(): Promise<void> {
-  await using desk = new Desk();
-  console.log(desk.store.folder);
+  await using context = new ModelsContext();
+  console.log(context.store.folder);
 }

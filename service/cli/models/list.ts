@@ -1,22 +1,22 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { downloadBytesOf } from "../../models/catalogue";
-import type { Entry } from "../../models/store/library";
+import type { LibraryEntry } from "../../models/store/library";
 import { shardsOf } from "../../models/gguf/shards";
-import { totalSizeOf, type Unfinished } from "../../models/store/store";
+import { totalSizeOf, type PartialDownload } from "../../models/store/store";
 import { formatBytes } from "../../base/bytes";
 import { ROLES } from "../../protocol/messages";
 import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models";
 import { printJson, printTable } from "../output";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 
 /** Since the process started. A dry run takes about a tenth of a second a model, so a large collection takes a few listings. */
 const CHECK_UNTIL_MS = 600;
 
 export async function list({ json, all, check }: Flags & { all?: boolean; check?: boolean }): Promise<void> {
-  await using desk = new Desk();
-  const entries = desk.library.entries();
+  await using context = new ModelsContext();
+  const entries = context.library.entries();
   const checking = (async () => {
-    for (const { file } of entries.toReversed()) if (file) await desk.checker.check(file);
+    for (const { file } of entries.toReversed()) if (file) await context.checker.check(file);
   })();
   await (check
     ? checking
@@ -25,7 +25,7 @@ export async function list({ json, all, check }: Flags & { all?: boolean; check?
         delay(Math.max(0, CHECK_UNTIL_MS - performance.now()), undefined, { ref: false }),
       ]));
 
-  const listings = listingsOf(entries, desk);
+  const listings = listingsOf(entries, context);
   const shown = listings.filter(
     ({ problem, source }) => all === true || !problem || isOwned(source) || source === "added" || source === "folder",
   );
@@ -47,18 +47,21 @@ export async function list({ json, all, check }: Flags & { all?: boolean; check?
   if (hidden > 0) console.log(`\nOf other programs' files, ${hidden} cannot be used. --all says why.`);
 }
 
-function listingsOf(entries: Entry[], desk: Desk): ModelListing[] {
-  const rows: (Entry & { partial?: Unfinished })[] = entries.map((entry) => ({ ...entry }));
-  for (const partial of desk.library.unfinished()) {
+function listingsOf(entries: LibraryEntry[], context: ModelsContext): ModelListing[] {
+  const rows: (LibraryEntry & { partial?: PartialDownload })[] = entries.map((entry) => ({ ...entry }));
+  for (const partial of context.library.unfinished()) {
     const row = rows.find((each) => each.catalogued?.name === partial.name && !each.partial);
     if (row) row.partial = partial;
     else rows.push({ name: partial.name, source: "hub", summary: "", partial });
   }
 
   return rows.map(({ name, source, summary, licence, catalogued, path, file, problem, partial }) => {
-    const verdict = file ? desk.checker.verdictOn(file) : problem;
+    const verdict = file ? context.checker.verdictOn(file) : problem;
     return {
-      ...{ name, source, summary, licence: licence ?? null },
+      name,
+      source,
+      summary,
+      licence: licence ?? null,
       downloadBytes: catalogued ? downloadBytesOf(catalogued) : null,
       installed: path !== undefined,
       path: path ?? null,
@@ -66,8 +69,8 @@ function listingsOf(entries: Entry[], desk: Desk): ModelListing[] {
       partialBytes: partial?.bytes ?? 0,
       partialPath: partial?.folder ?? null,
       suits: catalogued?.suits ?? [...ROLES],
-      usedFor: path ? desk.rolesOf(path) : [],
-      namedBy: path ? desk.settingsNaming(path) : [],
+      usedFor: path ? context.rolesOf(path) : [],
+      namedBy: path ? context.settingsNaming(path) : [],
       checked: verdict !== undefined,
       problem: verdict ?? null,
     };

@@ -1,7 +1,7 @@
 import { LoadModel, UnloadModel } from "../../protocol/messages";
 import { printWarnings } from "../output";
 import { withRunningService, withService } from "../service-client";
-import type { Flags } from "./desk";
+import type { Flags } from "./context";
 
 export async function load({ role = "completion" }: Flags): Promise<void> {
   const status = await withService((connection) => connection.sendRequest(LoadModel, { role }));

@@ -2,26 +2,26 @@ import { join } from "node:path";
 import { findInCatalogue } from "../../models/catalogue";
 import { Hub } from "../../models/download/hub";
 import { entryOf } from "../../models/store/library";
-import { names, orderFromCatalogue, orderFromRepository } from "../../models/download/orders";
+import { refersTo, planFromCatalogue, planFromRepository } from "../../models/download/plan";
 import { pullModel } from "../../models/download/pull";
 import { stemOf } from "../../models/gguf/shards";
 import { ModelStore } from "../../models/store/store";
 import { PilotlightError } from "../../base/errors";
 import { createHome } from "../../base/home";
 import { interruption } from "../interruption";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 import { progressPrinter } from "./progress";
 
 type PullFlags = Flags & { force?: boolean };
 
 export async function pull(name: string, flags: PullFlags): Promise<void> {
-  await using desk = new Desk();
-  const present = flags.force ? undefined : await findDownloaded(name, desk.store);
-  const { path, wasThere } = present ? { path: present, wasThere: true } : await download(name, desk, flags);
-  await desk.library.recall([path]);
+  await using context = new ModelsContext();
+  const present = flags.force ? undefined : await findDownloaded(name, context.store);
+  const { path, wasThere } = present ? { path: present, wasThere: true } : await download(name, context, flags);
+  await context.library.unforget([path]);
 
   const { file, problem: unreadable } = entryOf({ path, source: "hub" });
-  const problem = file ? await desk.checker.check(file) : unreadable;
+  const problem = file ? await context.checker.check(file) : unreadable;
   if (problem) {
     throw new PilotlightError(problem.code, {
       problem: `${stemOf(path)} was downloaded, but cannot be used: ${problem.problem}`,
@@ -29,33 +29,37 @@ export async function pull(name: string, flags: PullFlags): Promise<void> {
     });
   }
 
-  const settings = wasThere || findInCatalogue(name) ? {} : desk.settingsToAdopt(path);
+  const settings = wasThere || findInCatalogue(name) ? {} : context.settingsToAdopt(path);
   const message = wasThere
     ? `${name} is already at ${path}. Add --force to download it again.`
     : `Installed ${stemOf(path)} at ${path}.${"completion.model" in settings ? " It is the completion model." : ""}`;
-  await desk.conclude({ message, path, settings }, flags);
+  await context.finish({ message, path, settings }, flags);
 }
 
 /** Without asking the hub. */
 async function findDownloaded(name: string, store: ModelStore): Promise<string | undefined> {
   const catalogued = findInCatalogue(name);
-  const meant = catalogued ? [catalogued] : store.underHub().filter((stored) => names(name, stored));
+  const meant = catalogued ? [catalogued] : store.underHub().filter((stored) => refersTo(name, stored));
   const [place, ...others] = new Set(meant.map((model) => ModelStore.placeOf(model)));
   return place && others.length === 0 ? store.findDownload(place) : undefined;
 }
 
-async function download(name: string, desk: Desk, { force, json = false }: PullFlags): ReturnType<typeof pullModel> {
-  createHome(desk.home);
+async function download(
+  name: string,
+  context: ModelsContext,
+  { force, json = false }: PullFlags,
+): ReturnType<typeof pullModel> {
+  createHome(context.home);
   const signal = interruption();
   await using hub = new Hub(process.env, signal);
   const onProgress = progressPrinter(name, json);
   const onWait = (seconds: number): void => onProgress({ phase: "wait", bytes: 0, totalBytes: 0 }, seconds);
   const catalogued = findInCatalogue(name);
-  const order = await (catalogued
-    ? orderFromCatalogue(hub, catalogued, { signal, onWait })
-    : orderFromRepository(hub, name, { signal, onWait }));
-  const { store, library } = desk;
+  const plan = await (catalogued
+    ? planFromCatalogue(hub, catalogued, { signal, onWait })
+    : planFromRepository(hub, name, { signal, onWait }));
+  const { store, library } = context;
   // Beforehand, so that what a kill leaves is listed.
-  await library.recall([join(store.folder, order.place), store.partialFolder(order.name)]);
-  return await pullModel(order, store, { hub, signal, force, onProgress });
+  await library.unforget([join(store.folder, plan.place), store.partialFolder(plan.name)]);
+  return await pullModel(plan, store, { hub, signal, force, onProgress });
 }

@@ -1,31 +1,32 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { DISK_FAULTS } from "../../models/download/download";
-import { ambiguous, type Entry, realPathOf } from "../../models/store/library";
-import { names } from "../../models/download/orders";
+import { ambiguous, type LibraryEntry, realPathOf } from "../../models/store/library";
+import { refersTo } from "../../models/download/plan";
 import { removePartial } from "../../models/download/pull";
 import { shardsOf } from "../../models/gguf/shards";
-import type { Unfinished } from "../../models/store/store";
+import type { PartialDownload } from "../../models/store/store";
 import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import { formatBytes } from "../../base/bytes";
 import { expandTilde } from "../../base/home";
 import { ROLES } from "../../protocol/messages";
 import type { Outcome } from "../../protocol/models";
 import { entryAt } from "../../base/private-folders";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 
 const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";
 
 /** Deletes what Pilotlight downloaded, and only forgets anything else. */
 export async function remove(name: string, flags: Flags): Promise<void> {
-  await using desk = new Desk();
-  const partials = desk.library.unfinished().filter((partial) => isMeant(partial, name));
+  await using context = new ModelsContext();
+  const partials = context.library.unfinished().filter((partial) => isMeant(partial, name));
   // An unfinished download goes before the finished one that it was to replace.
-  const models = desk.library.matching(name).filter(({ owner }) => !owner || partials.length === 0);
+  const models = context.library.matching(name).filter(({ owner }) => !owner || partials.length === 0);
   const choices = [...partials.map(({ folder }) => ({ path: folder, source: "hub" as const })), ...models];
   if (choices.length > 1) throw ambiguous(name, choices);
 
-  const [[partial], [model]] = [partials, models];
+  const [partial] = partials;
+  const [model] = models;
   const given = resolve(expandTilde(name));
   if (model?.owner && model.path !== given && entryAt(given)?.isSymbolicLink()) {
     throw new PilotlightError("bad-argument", {
@@ -33,10 +34,12 @@ export async function remove(name: string, flags: Flags): Promise<void> {
       remedy: "To delete the download, give its own path.",
     });
   }
-  const removing = partial ? removeUnfinished(partial, desk) : model?.path && removeModel(model, model.path, desk);
+  const removing = partial
+    ? removeUnfinished(partial, context)
+    : model?.path && removeModel(model, model.path, context);
   if (!removing) {
     // A name that means nothing at all has its own error.
-    desk.library.find(name);
+    context.library.find(name);
     throw new PilotlightError("model-missing", {
       problem: `${name} is not among your models.`,
       remedy: "`pilotlight models list` shows which are.",
@@ -49,23 +52,23 @@ export async function remove(name: string, flags: Flags): Promise<void> {
       remedy: "Check that you can write there, and try again.",
     });
   });
-  await desk.conclude(outcome, flags);
+  await context.finish(outcome, flags);
 }
 
-function isMeant({ name, folder }: Unfinished, given: string): boolean {
+function isMeant({ name, folder }: PartialDownload, given: string): boolean {
   const [repository = "", file = ""] = name.split(":");
   return (
     name.toLowerCase() === given.toLowerCase() ||
-    names(given, { repository, file }) ||
+    refersTo(given, { repository, file }) ||
     realPathOf(resolve(expandTilde(given))) === realPathOf(folder)
   );
 }
 
-async function removeUnfinished(partial: Unfinished, desk: Desk): Promise<Outcome> {
+async function removeUnfinished(partial: PartialDownload, context: ModelsContext): Promise<Outcome> {
   const { name, folder } = partial;
   const bytes = await removePartial(partial);
   const hasLeftovers = existsSync(folder);
-  if (hasLeftovers) await desk.library.forget(folder);
+  if (hasLeftovers) await context.library.forget(folder);
   const message =
     bytes > 0
       ? `Deleted the unfinished download of ${name} (${formatBytes(bytes)}). It was in ${folder}${hasLeftovers ? ", where other files were kept" : ""}.`
@@ -73,26 +76,26 @@ async function removeUnfinished(partial: Unfinished, desk: Desk): Promise<Outcom
   return { message, settings: {} };
 }
 
-async function removeModel({ name, owner }: Entry, path: string, desk: Desk): Promise<Outcome> {
+async function removeModel({ name, owner }: LibraryEntry, path: string, context: ModelsContext): Promise<Outcome> {
   const shards = shardsOf(path);
   const isOurs = (await owner?.areOurs(shards.filter((shard) => entryAt(shard)))) === true;
-  const keys = desk.settingsNaming(path);
+  const keys = context.settingsNaming(path);
   const roles = ROLES.filter((role) => keys.includes(`${role}.model`));
   const settings = Object.fromEntries(keys.map((key) => [key, ""]));
 
   // The settings go first, so that whatever stops this, none names a file that is gone.
-  const { file } = desk.configuration;
+  const { file } = context.configuration;
   file.write(settings, false);
   try {
     // The first shard goes first, so that what is left by a kill is no model.
     if (isOurs) await owner?.delete(shards);
-    await desk.library.forget(path);
+    await context.library.forget(path);
   } catch (error) {
-    if (existsSync(path)) file.write(Object.fromEntries(keys.map((key) => [key, desk.settings[key]])), false);
+    if (existsSync(path)) file.write(Object.fromEntries(keys.map((key) => [key, context.settings[key]])), false);
     throw error;
   }
 
-  const isDefault = ROLES.some((role) => desk.leadsTo(path, "", role));
+  const isDefault = ROLES.some((role) => context.resolvesTo(path, "", role));
   const message = [
     `${isOurs ? "Deleted" : "Forgot"} ${name}.`,
     roles.length > 0 && `It was the model for ${roles.join(" and ")}, so choose another.`,

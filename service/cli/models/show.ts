@@ -4,19 +4,28 @@ import { SOURCE_TITLES } from "../../protocol/models";
 import { explainFit } from "../fit";
 import { printJson, printTable } from "../output";
 import { currentStatus } from "../status";
-import { Desk, type Flags } from "./desk";
+import { ModelsContext, type Flags } from "./context";
 
 export async function show(given: string | undefined, { json, role = "completion" }: Flags): Promise<void> {
-  await using desk = new Desk();
-  const entry = desk.library.find(given ?? desk.configuration.targetOf(desk.settings, role).model.path);
-  const file = await desk.loadable(entry);
-  const { description, kind, parameters, layers, trainedTokens, fillsInTheMiddle } = await desk.checker.dryRun(file);
-  const target = desk.configuration.targetOf({ ...desk.settings, "completion.model": file.path });
+  await using context = new ModelsContext();
+  const entry = context.library.find(given ?? context.configuration.targetOf(context.settings, role).model.path);
+  const file = await context.loadableFile(entry);
+  const { description, kind, parameters, layers, trainedTokens, fillsInTheMiddle } = await context.checker.dryRun(file);
+  const target = context.configuration.targetOf({ ...context.settings, "completion.model": file.path });
   const details = {
-    ...{ name: entry.name, source: entry.source, licence: entry.licence ?? null },
-    ...{ path: file.path, shards: shardsOf(file.path).length, bytes: file.bytes },
-    ...{ description, kind, parameters, layers, trainedTokens, fillsInTheMiddle },
-    usedFor: desk.rolesOf(file.path),
+    name: entry.name,
+    source: entry.source,
+    licence: entry.licence ?? null,
+    path: file.path,
+    shards: shardsOf(file.path).length,
+    bytes: file.bytes,
+    description,
+    kind,
+    parameters,
+    layers,
+    trainedTokens,
+    fillsInTheMiddle,
+    usedFor: context.rolesOf(file.path),
     ...(await explainFit(target, await currentStatus())),
   };
   if (json) return printJson(details);

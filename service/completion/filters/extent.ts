@@ -6,39 +6,48 @@ import { endAt, type Filter, isBlank, type Line, linesOf, stepsOut, type CursorC
 const LIST_ITEM = /^\s*-(?:\s|$)/;
 
 /**
- * One line, or on a blank line or after an opener the whole block, with its closing line if the document lacks that.
- * Either goes on for as long as stopping would leave something open.
+ * A suggestion is usually one line. On a blank line, or after something that opens a block, it is the whole block, with
+ * the closing line if the document lacks one. Either runs on for as long as stopping would leave a bracket or quote open.
  */
-export const endWithLineOrBlock: Filter = (draft, around) => {
-  const [first, ...rest] = linesOf(draft, around);
-  if (!first || !rest[0]) return draft;
+export const endWithLineOrBlock: Filter = (output, around) => {
+  const [first, ...rest] = linesOf(output, around);
+  if (!first || !rest[0]) return output;
   // An editor can move only the cursor's own line, so accepting a later one would leave the first too deep.
-  if (stepsOut(draft.text, around)) return endAt(draft, rest[0].offset - 1);
+  if (stepsOut(output.text, around)) return endAt(output, rest[0].offset - 1);
 
   const { point } = around;
-  const reading = point.read(draft.text);
-  const verdictUpTo = (end: number): string => point.judge(mergeClosers(draft.text.slice(0, end), point));
+  const reading = point.read(output.text);
+  const verdictUpTo = (end: number): string => point.judge(mergeClosers(output.text.slice(0, end), point));
   let isInBlock = blockTestOf(first, rest, around);
   for (const line of rest) {
-    const owesCloser = reading.owedAt(line.offset).length > 0;
+    const hasOpenPair = reading.owedAt(line.offset).length > 0;
     if (!isInBlock) {
+      // Outside a block, it ends at the first line break where it can.
       const verdict = verdictUpTo(line.offset - 1);
-      const hasLeft = !isBlank(line.text) && depthOf(line) < depthOf(first);
-      if (owesCloser ? verdict === "sound" : verdict !== "unparsed" || hasLeft) return endAt(draft, line.offset - 1);
+      const isDedented = !isBlank(line.text) && depthOf(line) < depthOf(first);
+      const canEnd = hasOpenPair ? verdict === "sound" : verdict !== "unparsed" || isDedented;
+      if (canEnd) return endAt(output, line.offset - 1);
       continue;
     }
-    if (isBlank(line.text) || owesCloser) continue;
+    if (isBlank(line.text) || hasOpenPair) continue;
 
     const start = line.offset + depthOf(line);
+    const mayBecomeCloser = !line.isWhole && reading.nestingAt(start)?.closer.startsWith(line.text.trim());
+    if (mayBecomeCloser) return output;
+
     const closer = reading.outerClosers.find(({ from, text }) => from === start && !";,".includes(text));
-    if (!line.isWhole && reading.nestingAt(start)?.closer.startsWith(line.text.trim())) return draft;
-    if (closer && verdictUpTo(start + closer.text.length) !== "unpaired") isInBlock = undefined;
-    else if (closer || !(reading.literalAt(line.offset) ?? isInBlock(line))) return endAt(draft, line.offset);
+    if (closer) {
+      // This line closes the block. It is kept, as the last, unless the document has that closer already.
+      if (verdictUpTo(start + closer.text.length) === "unpaired") return endAt(output, line.offset);
+      isInBlock = undefined;
+    } else if (!reading.literalAt(line.offset) && !isInBlock(line)) {
+      return endAt(output, line.offset);
+    }
   }
-  return draft;
+  return output;
 };
 
-/** Undefined where the suggestion starts no block. */
+/** A test of whether a later line still belongs to the block that the suggestion starts. Undefined if it starts none. */
 function blockTestOf(first: Line, rest: Line[], around: CursorContext): ((line: Line) => boolean) | undefined {
   const { before, after, point } = around;
   const depth = depthOf(first);
@@ -54,6 +63,7 @@ function blockTestOf(first: Line, rest: Line[], around: CursorContext): ((line: 
   return (line) => depthOf(line) > depth || (depthOf(line) === depth && mayBeLevel(line));
 }
 
+/** Whether the text before the cursor ends in a colon, an arrow, a keyword or a bracket that a block follows. */
 function opensBlock({ before, point }: CursorContext): boolean {
   const line = before.trimEnd();
   if (/(?:[:\uFF1A]|=>)$/.test(line)) return true;

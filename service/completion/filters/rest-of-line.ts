@@ -55,8 +55,9 @@ export const endBeforeRestOfLine: Filter = (draft, { after, point }) => {
   if (isBlank(after) || point.closersAfter.areAll || startingWordOf(after) !== undefined) return draft;
   const reading = point.read(draft.text);
   const find = (wanted: string): number | undefined => {
-    for (let at = draft.text.indexOf(wanted); at >= 0; at = draft.text.indexOf(wanted, at + 1))
+    for (let at = draft.text.indexOf(wanted); at >= 0; at = draft.text.indexOf(wanted, at + 1)) {
       if (reading.isOutermostAt(at)) return at;
+    }
     return undefined;
   };
   const symbol = /^\s+\S+/.exec(after)?.[0].replace(/^\s+/, " ");

@@ -14,8 +14,9 @@ export function layoutFor(wanted: Layout | "auto", vocabulary: Vocabulary): Layo
 export function createLayout(layout: Layout, options: LayoutOptions): PromptLayout {
   if (layout === "plain") return new PlainLayout(options);
   const markers = infillMarkersOf(options.tokenizer.vocabulary);
-  if (markers)
+  if (markers) {
     return layout === "anchored" ? new AnchoredLayout(options, markers) : new ClassicLayout(options, markers);
+  }
   throw new PilotlightError("bad-setting", {
     problem: `"completion.layout" is "${layout}", but this model has no fill-in-the-middle markers.`,
     remedy: 'Set it to "auto", or choose a code model from `pilotlight models list`.',

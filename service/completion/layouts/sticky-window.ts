@@ -2,7 +2,7 @@ import type { Token } from "../../engine/engine";
 import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
 import type { Tokenizer } from "../../engine/tokenizer";
 
-/** How far the window may shrink or grow before its start moves. */
+/** By what share of its target the window may shrink or grow before its start moves. */
 const SLACK = 1 / 3;
 /** People go back and forth between a few places in a file: a function, its caller and the imports. */
 const KNOWN_STARTS_MAX = 3;
@@ -12,20 +12,21 @@ export interface Window {
   startLine: number;
   text: string;
   tokens: Token[];
-  /** Which of the remembered sites it is at. */
+  /** Which of the remembered starts it has. */
   windowId: number;
 }
 
+/** A line where the window has started before, and whose prompt may therefore still be cached. */
 interface KnownStart {
-  number: number;
+  windowId: number;
   startLine: number;
-  /** Finds the start again after edits elsewhere have shifted its line. */
+  /** The text from that line on, which finds it again after edits elsewhere have shifted it. */
   opening: string;
 }
 
 /**
- * The text above the cursor. Moving its start costs the whole prompt, so the start moves rarely and far, and goes back
- * to where it has been if it can.
+ * The text above the cursor that goes into the prompt. Moving its start means computing the whole prompt again, so the
+ * start moves rarely and far, and goes back to an earlier place if it can.
  */
 export class StickyWindow {
   /** The latest first. */
@@ -39,18 +40,21 @@ export class StickyWindow {
   /** The window's lines followed by `tail`. */
   async read(excerpt: Excerpt, tail: string): Promise<Window> {
     const window = (await this.fromKnownStart(excerpt, tail)) ?? (await this.fromNewStart(excerpt, tail));
-    const { windowId: number, startLine } = window;
+    const { windowId, startLine } = window;
     const opening = linesOf(excerpt, startLine).slice(0, OPENING_CHARACTERS);
-    this.knownStarts = [{ number, startLine, opening }, ...this.knownStarts.filter((site) => site.number !== number)];
+    this.knownStarts = [
+      { windowId, startLine, opening },
+      ...this.knownStarts.filter((known) => known.windowId !== windowId),
+    ];
     return window;
   }
 
   private async fromKnownStart(excerpt: Excerpt, tail: string): Promise<Window | undefined> {
     const firstLine = firstLineOf(excerpt);
-    for (const [age, site] of this.knownStarts.entries()) {
-      const startLine = age === 0 ? site.startLine : lineOf(site.opening, excerpt);
+    for (const [age, known] of this.knownStarts.entries()) {
+      const startLine = age === 0 ? known.startLine : lineOf(known.opening, excerpt);
       if (startLine === undefined || startLine < firstLine || startLine > excerpt.line) continue;
-      const window = await this.from(startLine, site.number, excerpt, tail);
+      const window = await this.from(startLine, known.windowId, excerpt, tail);
       const longEnough = window.tokens.length >= this.targetTokens * (1 - SLACK) || startLine === firstLine;
       if (longEnough && window.tokens.length <= this.targetTokens * (1 + SLACK)) return window;
     }
@@ -58,17 +62,17 @@ export class StickyWindow {
   }
 
   private async fromNewStart(excerpt: Excerpt, tail: string): Promise<Window> {
-    const site = this.knownStarts[KNOWN_STARTS_MAX - 1]?.number ?? this.knownStarts.length;
-    const all = await this.from(firstLineOf(excerpt), site, excerpt, tail);
+    const windowId = this.knownStarts[KNOWN_STARTS_MAX - 1]?.windowId ?? this.knownStarts.length;
+    const all = await this.from(firstLineOf(excerpt), windowId, excerpt, tail);
     if (all.tokens.length <= this.targetTokens) return all;
     const fitting = this.tokenizer.vocabulary.spell(all.tokens.slice(-this.targetTokens));
     const wholeLines = Math.max(0, fitting.split("\n").length - 2);
-    return this.from(excerpt.line - wholeLines, site, excerpt, tail);
+    return this.from(excerpt.line - wholeLines, windowId, excerpt, tail);
   }
 
-  private async from(startLine: number, site: number, excerpt: Excerpt, tail: string): Promise<Window> {
+  private async from(startLine: number, windowId: number, excerpt: Excerpt, tail: string): Promise<Window> {
     const text = linesOf(excerpt, startLine) + tail;
-    return { startLine, windowId: site, text, tokens: await this.tokenizer.encode(text) };
+    return { startLine, windowId, text, tokens: await this.tokenizer.encode(text) };
   }
 }
 

@@ -10,10 +10,10 @@ import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import { DISK_FAULTS, downloadFrom, type DownloadOptions } from "./download";
 import { sha256Of } from "../store/hashes";
 import { Network } from "../../base/http";
-import type { HashedFile } from "./orders";
+import type { HashedFile } from "./plan";
 import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
 import { fetchCommandOf, type Package, sourceOf } from "./registry";
-import { takeTurn } from "../store/turns";
+import { lockDownload } from "../store/download-lock";
 
 export interface Archive extends HashedFile {
   package: Package;
@@ -53,24 +53,24 @@ export async function unpackInto(
   const copies = options.files && (await matchCopies(options.files, archives));
   try {
     for (const each of [partial, folder]) await mkdir(each, { recursive: true, mode: 0o700 });
-    await using turn = await takeTurn(folder, options.signal);
+    await using lock = await lockDownload(folder, options.signal);
     for (const [index, archive] of archives.entries()) {
       if (isUnpacked(archive, folder) || (copies && !copies.has(archive))) continue;
       const onProgress: DownloadOptions["onProgress"] = (phase, bytes, seconds) =>
         options.onProgress?.(phase, bytesOf(archives.slice(0, index)) + bytes, seconds);
       const entries = Object.entries(archive.entries).map(([entry, name]) => ({
-        draft: join(partial, basename(entry)),
+        partFile: join(partial, basename(entry)),
         path: join(folder, name),
       }));
       const fetched = join(partial, `${archive.name}.part`);
       await files.expectFree(entries.map(({ path }) => path));
-      await using reservation = await files.reserve([fetched, ...entries.map(({ draft }) => draft)], turn);
+      await using reservation = await files.reserve([fetched, ...entries.map(({ partFile }) => partFile)], lock);
       const copy = copies?.get(archive);
-      if (!copy) await download(archive, fetched, { ...options, onProgress, signal: turn.signal });
+      if (!copy) await download(archive, fetched, { ...options, onProgress, signal: lock.signal });
 
       const unpack = archive.package.registry === "npm" ? untar : unzip;
       await unpack(copy ?? fetched, Object.keys(archive.entries), partial);
-      for (const { draft, path } of entries) await files.install(draft, path);
+      for (const { partFile, path } of entries) await files.install(partFile, path);
       await files.delete([fetched]);
     }
     // A run that was killed may have left some.

@@ -6,7 +6,7 @@ import { hasCode, PilotlightError } from "../../base/errors";
 import { sha256Of } from "../store/hashes";
 import type { Hub } from "./hub";
 import { HttpError } from "../../base/http";
-import type { HashedFile, Order } from "./orders";
+import type { HashedFile, DownloadPlan } from "./plan";
 import { withRetries } from "./retries";
 import { sizeOf } from "../store/store";
 
@@ -40,7 +40,7 @@ export interface DownloadOptions {
 }
 
 export function downloadFile(
-  { repository, revision }: Pick<Order, "repository" | "revision">,
+  { repository, revision }: Pick<DownloadPlan, "repository" | "revision">,
   file: HashedFile,
   path: string,
   { hub, ...options }: DownloadOptions & { hub: Hub },
@@ -53,7 +53,7 @@ export function downloadFile(
   return downloadFrom(source, file, path, options);
 }
 
-/** Carries on from whatever is at `path`, a draft that the caller has reserved. When this resolves, the bytes on the disk have the file's hash. */
+/** Carries on from whatever is at `path`, a part file that the caller has reserved. When this resolves, the bytes on the disk have the file's hash. */
 export async function downloadFrom(
   source: FileSource,
   file: HashedFile,

@@ -9,7 +9,7 @@ import { downloadBytesOf } from "../catalogue";
 import { convertSmolLm } from "../gguf/convert";
 import { DISK_FAULTS, downloadFile } from "./download";
 import type { Hub } from "./hub";
-import type { Order } from "./orders";
+import type { DownloadPlan } from "./plan";
 import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
 import { shardsOf } from "../gguf/shards";
 import {
@@ -18,9 +18,9 @@ import {
   type ModelStore,
   predatesReceipts,
   totalSizeOf,
-  type Unfinished,
+  type PartialDownload,
 } from "../store/store";
-import { LOCK_STALE_MS, takeTurn } from "../store/turns";
+import { LOCK_STALE_MS, lockDownload } from "../store/download-lock";
 
 /** Filling a disk to the last byte breaks other programs. */
 const SPARE_BYTES = 64 << 20;
@@ -35,10 +35,10 @@ export interface PullOptions {
   onProgress: (progress: Omit<PullProgress, "secondsLeft">, waitSeconds?: number) => void;
 }
 
-/** Until they are installed, their names do not end in .gguf. */
-interface Drafts {
+/** The files of a download in progress. Their names do not end in .gguf, so nothing takes one for a model. */
+interface PartFiles {
   folder: string;
-  /** One for each of the order's files. */
+  /** One for each of the plan's files. */
   fetched: string[];
   /** What becomes the model's shards, in order. */
   finished: string[];
@@ -47,32 +47,32 @@ interface Drafts {
 
 /** Installs a model by rename, so its path never names a partial file and a running engine keeps the old one. */
 export async function pullModel(
-  order: Order,
+  plan: DownloadPlan,
   store: ModelStore,
   options: PullOptions,
 ): Promise<{ path: string; wasThere: boolean }> {
   const files = store.filesIn();
-  const path = join(store.folder, order.place);
-  const partial = store.partialFolder(order.name);
-  const drafts = draftsOf(order, partial);
-  const totalBytes = downloadBytesOf(order);
-  const follow = (): void =>
-    options.onProgress({ phase: "join", bytes: Math.min(totalSizeOf(drafts.fetched), totalBytes), totalBytes });
+  const path = join(store.folder, plan.place);
+  const partial = store.partialFolder(plan.name);
+  const parts = partFilesOf(plan, partial);
+  const totalBytes = downloadBytesOf(plan);
+  const reportOthersProgress = (): void =>
+    options.onProgress({ phase: "join", bytes: Math.min(totalSizeOf(parts.fetched), totalBytes), totalBytes });
   try {
     store.prepareToWrite();
-    await using turn = await takeTurn(partial, options.signal, follow);
-    await adoptEarlierWork(order, drafts, store, turn.signal);
-    const installed = options.force ? undefined : await store.findDownload(order.place, turn.signal);
+    await using lock = await lockDownload(partial, options.signal, reportOthersProgress);
+    await adoptEarlierWork(plan, parts, store, lock.signal);
+    const installed = options.force ? undefined : await store.findDownload(plan.place, lock.signal);
     if (installed) return { path: installed, wasThere: true };
-    await files.expectFree(shardsOf(path), turn.signal);
+    await files.expectFree(shardsOf(path), lock.signal);
 
-    await deleteDrafts(files, partial, drafts.all);
-    await using reservation = await files.reserve(drafts.all, turn);
-    await checkSpace(order, drafts, store);
-    await produce(order, drafts, { ...options, signal: turn.signal });
-    turn.signal.throwIfAborted();
-    await install(order, drafts, path, files);
-    await deleteDrafts(files, partial);
+    await deletePartFiles(files, partial, parts.all);
+    await using reservation = await files.reserve(parts.all, lock);
+    await checkSpace(plan, parts, store);
+    await fetchAndConvert(plan, parts, { ...options, signal: lock.signal });
+    lock.signal.throwIfAborted();
+    await install(plan, parts, path, files);
+    await deletePartFiles(files, partial);
     return { path, wasThere: false };
   } catch (error) {
     if (options.signal?.aborted) throw options.signal.reason;
@@ -85,19 +85,19 @@ export async function pullModel(
 }
 
 /** Resolves to the size of what was deleted. */
-export async function removePartial({ folder, files }: Unfinished): Promise<number> {
-  await using turn = await takeTurn(folder, AbortSignal.timeout(LOCK_STALE_MS + 2000)).catch((error: unknown) => {
+export async function removePartial({ folder, files }: PartialDownload): Promise<number> {
+  await using lock = await lockDownload(folder, AbortSignal.timeout(LOCK_STALE_MS + 2000)).catch((error: unknown) => {
     if (!(error instanceof Error && error.name === "AbortError")) throw error;
     throw new PilotlightError("busy", {
       problem: "That model is being downloaded.",
       remedy: "Cancel the download first.",
     });
   });
-  return await deleteDrafts(files, folder);
+  return await deletePartFiles(files, folder);
 }
 
-/** Drafts are filed under their hashes, so those of a file that has since changed are dropped, not continued. */
-function draftsOf({ files, format }: Order, partial: string): Drafts {
+/** Part files are filed under their hashes, so those of a file that has since changed are dropped, not continued. */
+function partFilesOf({ files, format }: DownloadPlan, partial: string): PartFiles {
   const edition = createHash("sha256")
     .update(files.map(({ sha256 }) => sha256).join())
     .digest("hex")
@@ -108,22 +108,27 @@ function draftsOf({ files, format }: Order, partial: string): Drafts {
   return { folder, fetched, finished, all: [...new Set([...fetched, ...finished])] };
 }
 
-/** Work from before there were receipts is known by the order's hashes: a model has them, and drafts lie under them. */
-async function adoptEarlierWork(order: Order, drafts: Drafts, store: ModelStore, signal: AbortSignal): Promise<void> {
+/** The first release wrote no receipts. Its models are recognised by their hashes, and its part files by their folder. */
+async function adoptEarlierWork(
+  plan: DownloadPlan,
+  parts: PartFiles,
+  store: ModelStore,
+  signal: AbortSignal,
+): Promise<void> {
   if (predatesReceipts(store.folder)) {
-    for (const draft of drafts.all) await store.filesIn().adopt(draft, { kind: "growing" });
+    for (const partFile of parts.all) await store.filesIn().adopt(partFile, { kind: "growing" });
   }
-  if (order.format !== "gguf") return;
+  if (plan.format !== "gguf") return;
   for (const folder of store.folders.filter(predatesReceipts)) {
-    const shards = shardsOf(join(folder, order.place));
-    for (const [index, { bytes, sha256 }] of order.files.entries()) {
+    const shards = shardsOf(join(folder, plan.place));
+    for (const [index, { bytes, sha256 }] of plan.files.entries()) {
       await store.filesIn(folder).adopt(shards[index] ?? "", { kind: "whole", bytes, sha256 }, signal);
     }
   }
 }
 
 /** Resolves to their size. Whatever else is in the folder stays. */
-async function deleteDrafts(files: OwnFiles, partial: string, except: string[] = []): Promise<number> {
+async function deletePartFiles(files: OwnFiles, partial: string, except: string[] = []): Promise<number> {
   const editions = globSync(EDITION_GLOB, { cwd: partial, onlyDirectories: true, expandDirectories: false });
   const found = globSync("*/*", { cwd: partial, expandDirectories: false }).map((place) => join(partial, place));
   const bytes = await files.deleteOursAmong(found.filter((path) => !except.includes(path)));
@@ -131,38 +136,43 @@ async function deleteDrafts(files: OwnFiles, partial: string, except: string[] =
   return bytes;
 }
 
-async function checkSpace(order: Order, drafts: Drafts, store: ModelStore): Promise<void> {
-  const { bavail, bsize } = await statfs(drafts.folder);
-  const needed = downloadBytesOf(order) * (order.format === "gguf" ? 1 : 1 + CONVERTED_SHARE) - totalSizeOf(drafts.all);
+async function checkSpace(plan: DownloadPlan, parts: PartFiles, store: ModelStore): Promise<void> {
+  const { bavail, bsize } = await statfs(parts.folder);
+  const needed = downloadBytesOf(plan) * (plan.format === "gguf" ? 1 : 1 + CONVERTED_SHARE) - totalSizeOf(parts.all);
   if (needed + SPARE_BYTES <= bavail * bsize) return;
   throw new PilotlightError("store-unusable", {
-    problem: `${order.name} needs ${formatBytes(needed + SPARE_BYTES)} of disk space in ${store.folder}, and ${formatBytes(bavail * bsize)} is free.`,
+    problem: `${plan.name} needs ${formatBytes(needed + SPARE_BYTES)} of disk space in ${store.folder}, and ${formatBytes(bavail * bsize)} is free.`,
     remedy: 'Make room there, or set "models.directory" to another folder.',
   });
 }
 
-async function produce(order: Order, drafts: Drafts, { hub, signal, onProgress }: PullOptions): Promise<void> {
-  const totalBytes = downloadBytesOf(order);
+async function fetchAndConvert(
+  plan: DownloadPlan,
+  parts: PartFiles,
+  { hub, signal, onProgress }: PullOptions,
+): Promise<void> {
+  const totalBytes = downloadBytesOf(plan);
   let doneBytes = 0;
-  for (const [index, file] of order.files.entries()) {
-    await downloadFile(order, file, drafts.fetched[index] ?? "", {
-      ...{ hub, signal },
+  for (const [index, file] of plan.files.entries()) {
+    await downloadFile(plan, file, parts.fetched[index] ?? "", {
+      hub,
+      signal,
       onProgress: (phase, bytes, seconds) => onProgress({ phase, bytes: doneBytes + bytes, totalBytes }, seconds),
     });
     doneBytes += file.bytes;
   }
-  if (order.format === "gguf") return;
+  if (plan.format === "gguf") return;
 
   onProgress({ phase: "convert", bytes: totalBytes, totalBytes });
-  await convertSmolLm(drafts.folder, drafts.finished[0] ?? "");
+  await convertSmolLm(parts.folder, parts.finished[0] ?? "");
 }
 
-/** The first shard leaves first and arrives last, so old and new shards are never taken for one model. */
-async function install(order: Order, { finished }: Drafts, path: string, files: OwnFiles): Promise<void> {
+/** The first shard is deleted first and installed last, so old and new shards are never taken for one model. */
+async function install(plan: DownloadPlan, { finished }: PartFiles, path: string, files: OwnFiles): Promise<void> {
   const shards = shardsOf(path);
   await files.expectFree(shards);
   if (shards.length > 1) await files.delete([path]);
   for (const [index, shard] of [...shards.entries()].reverse()) {
-    await files.install(finished[index] ?? "", shard, order.format === "gguf" ? order.files[index]?.sha256 : undefined);
+    await files.install(finished[index] ?? "", shard, plan.format === "gguf" ? plan.files[index]?.sha256 : undefined);
   }
 }

@@ -11,14 +11,19 @@ import { inspectModel, type ModelFile } from "../gguf/model-file";
 
 const VERDICTS_MAX = 1000;
 const SMALLEST: ContextOptions = {
-  ...{ tokens: 256, sequences: 1, stepTokens: 32, picksPerStep: 1, threads: 1 },
-  ...{ flashAttention: true, kvType: "f16" },
+  tokens: 256,
+  sequences: 1,
+  stepTokens: 32,
+  picksPerStep: 1,
+  threads: 1,
+  flashAttention: true,
+  kvType: "f16",
 };
 
 export class ModelChecker implements AsyncDisposable {
   private readonly verdicts: Map<string, Problem | null>;
   private engine?: Promise<OpenBackend>;
-  private hasNews = false;
+  private hasUnsavedVerdicts = false;
   private isDisposed = false;
 
   constructor(
@@ -44,7 +49,7 @@ export class ModelChecker implements AsyncDisposable {
       },
     );
     this.verdicts.set(keyOf(file), verdict);
-    this.hasNews = true;
+    this.hasUnsavedVerdicts = true;
     return verdict;
   }
 
@@ -55,8 +60,9 @@ export class ModelChecker implements AsyncDisposable {
     try {
       return await process.calls.estimate(file.path, { devices: [], layers: 0 }, SMALLEST);
     } catch (error) {
-      if (!hasCode(error, "engine-died", "context-unsupported") || this.wasStopped())
+      if (!hasCode(error, "engine-died", "context-unsupported") || this.wasStopped()) {
         throw explainEngineError(error, file);
+      }
       // llama.cpp aborts on some files, and there may be more to check.
       this.engine = undefined;
       await process.stop();
@@ -72,7 +78,7 @@ export class ModelChecker implements AsyncDisposable {
     await (await this.engine?.catch(() => undefined))?.process.stop();
     const cache = { release: VERSION, verdicts: [...this.verdicts].slice(-VERDICTS_MAX) };
     // A folder that cannot be written only costs the next command time.
-    if (this.hasNews) await writeFileAtomic(this.cachePath, JSON.stringify(cache)).catch(() => undefined);
+    if (this.hasUnsavedVerdicts) await writeFileAtomic(this.cachePath, JSON.stringify(cache)).catch(() => undefined);
   }
 
   private wasStopped(): boolean {
@@ -80,7 +86,7 @@ export class ModelChecker implements AsyncDisposable {
   }
 }
 
-/** A verdict's words name the path. */
+/** The path is part of the key because a verdict's message quotes it. */
 function keyOf({ identity, path }: ModelFile): string {
   return `${identity} ${path}`;
 }

@@ -9,17 +9,17 @@ import { createHome, expandTilde, type Home } from "../../base/home";
 import { type Source, SOURCE_TITLES } from "../../protocol/models";
 import { entryAt } from "../../base/private-folders";
 import { CATALOGUE, type CatalogueModel, findInCatalogue } from "../catalogue";
-import { findElsewhere, ggufsIn, type Sighting } from "./elsewhere";
+import { findOtherProgramsModels, ggufsIn, type FoundModel } from "./other-programs";
 import { inspectModel, type ModelFile, printable } from "../gguf/model-file";
-import { names } from "../download/orders";
+import { refersTo } from "../download/plan";
 import type { OwnFiles } from "./own-files";
 import { shardsOf, stemOf } from "../gguf/shards";
-import { ModelStore, readVersioned, type Stored, type Unfinished } from "./store";
+import { ModelStore, readVersioned, type StoredFile, type PartialDownload } from "./store";
 
 const choicesSchema = z.object({ version: z.literal(1), added: z.array(z.string()), forgotten: z.array(z.string()) });
 type Choices = z.infer<typeof choicesSchema>;
 
-export interface Entry {
+export interface LibraryEntry {
   name: string;
   source: Source;
   summary: string;
@@ -38,20 +38,25 @@ export class Library {
   constructor(
     private readonly home: Home,
     readonly store: ModelStore,
-    private readonly elsewhere: () => Sighting[] = findElsewhere,
+    private readonly otherProgramsModels: () => FoundModel[] = findOtherProgramsModels,
   ) {}
 
   /** Reads the start of each header and no more. A file that is known in two ways counts as the first. */
-  entries(): Entry[] {
+  entries(): LibraryEntry[] {
     const { added, forgotten } = this.readChoices();
     const seen = new Set<string>();
-    const isNew = ({ path }: { path: string }): boolean => seen.size < seen.add(realPathOf(path)).size;
-    const isDownload = ({ path, files }: Stored): boolean =>
+    const isNew = ({ path }: { path: string }): boolean => {
+      const real = realPathOf(path);
+      if (seen.has(real)) return false;
+      seen.add(real);
+      return true;
+    };
+    const isDownload = ({ path, files }: StoredFile): boolean =>
       !forgotten.includes(realPathOf(path)) &&
       shardsOf(path).every((shard) => files.seemsOurs(shard) || !entryAt(shard));
 
-    const inPlaceOf = (model: CatalogueModel): Stored[] => this.store.at(ModelStore.placeOf(model));
-    const catalogue = CATALOGUE.flatMap((model): Entry[] => {
+    const inPlaceOf = (model: CatalogueModel): StoredFile[] => this.store.at(ModelStore.placeOf(model));
+    const catalogue = CATALOGUE.flatMap((model): LibraryEntry[] => {
       const { name, summary, licence } = model;
       const described = { name, summary, licence, source: "catalogue", catalogued: model } as const;
       const copies = inPlaceOf(model).filter(isDownload).filter(isNew);
@@ -73,26 +78,26 @@ export class Library {
     // One that lies where a download would keeps that name, even if it is a link to another program's.
     const inPlace = [...CATALOGUE.flatMap(inPlaceOf), ...underHub];
     const loose = this.store.folders.flatMap((folder) => ggufsIn(folder, 3)).map((path) => ({ path }));
-    const inFolder = (found: { path: string }): Sighting => ({ ...found, source: "folder" });
-    const others = [...inPlace.map(inFolder), ...this.elsewhere(), ...loose.map(inFolder)].filter(isNew);
+    const inFolder = (found: { path: string }): FoundModel => ({ ...found, source: "folder" });
+    const others = [...inPlace.map(inFolder), ...this.otherProgramsModels(), ...loose.map(inFolder)].filter(isNew);
     return [...catalogue, ...downloads, ...[...own, ...others].map(entryOf)];
   }
 
-  unfinished(): Unfinished[] {
+  unfinished(): PartialDownload[] {
     const { forgotten } = this.readChoices();
     return this.store.partials().filter(({ folder }) => !forgotten.includes(realPathOf(folder)));
   }
 
   /** Every entry with a file that `nameOrPath` could mean. A name may be in any case. */
-  matching(nameOrPath: string, entries: Entry[] = this.entries()): Entry[] {
-    const named = entries.filter(({ name, path }) => path && fold(name) === fold(nameOrPath));
+  matching(nameOrPath: string, entries: LibraryEntry[] = this.entries()): LibraryEntry[] {
+    const named = entries.filter(({ name, path }) => path && foldCase(name) === foldCase(nameOrPath));
     if (named.length > 0 || findInCatalogue(nameOrPath)) return named;
     const meant = this.pathsMeantBy(nameOrPath).map((path) => realPathOf(shardsOf(path)[0]));
     return entries.filter(({ path }) => path && meant.includes(realPathOf(path)));
   }
 
   /** The one model that is meant, even if it is not listed or not downloaded yet. */
-  find(nameOrPath: string): Entry {
+  find(nameOrPath: string): LibraryEntry {
     const entries = this.entries();
     const matching = this.matching(nameOrPath, entries);
     // As in the settings, a catalogue name means the catalogue's model once that is here.
@@ -128,7 +133,7 @@ export class Library {
   }
 
   /** Lists these again, since they are about to be downloaded. */
-  async recall(paths: string[]): Promise<void> {
+  async unforget(paths: string[]): Promise<void> {
     const real = paths.map(realPathOf);
     if (!this.readChoices().forgotten.some((path) => real.includes(path))) return;
     await this.changeChoices(({ added, forgotten }) => ({
@@ -140,10 +145,10 @@ export class Library {
   /** As one of Ollama's tags, as `models pull` takes it, or else as a path. */
   private pathsMeantBy(text: string): string[] {
     // One of Ollama's files often has several tags, and is listed under the first.
-    const tagged = this.elsewhere().find(
-      ({ name = "" }) => [text, `${text}:latest`].map(fold).includes(fold(name)) && name !== "",
+    const tagged = this.otherProgramsModels().find(
+      ({ name = "" }) => [text, `${text}:latest`].map(foldCase).includes(foldCase(name)) && name !== "",
     );
-    const found = tagged ? [tagged] : this.store.underHub().filter((stored) => names(text, stored));
+    const found = tagged ? [tagged] : this.store.underHub().filter((stored) => refersTo(text, stored));
     return found.length > 0 ? found.map(({ path }) => path) : [resolve(expandTilde(text))];
   }
 
@@ -167,7 +172,7 @@ export class Library {
   }
 }
 
-export function entryOf({ path, source, name, repository }: Sighting & { repository?: string }): Entry {
+export function entryOf({ path, source, name, repository }: FoundModel & { repository?: string }): LibraryEntry {
   try {
     const { file, header } = inspectModel(path, { briefly: true });
     const text = (key: string): string | undefined =>
@@ -186,7 +191,7 @@ export function entryOf({ path, source, name, repository }: Sighting & { reposit
   }
 }
 
-export function ambiguous(name: string, choices: Pick<Entry, "path" | "source">[]): PilotlightError {
+export function ambiguous(name: string, choices: Pick<LibraryEntry, "path" | "source">[]): PilotlightError {
   const described = choices.map(({ path, source }) => `${String(path)} (${SOURCE_TITLES[source]})`);
   return new PilotlightError("bad-argument", {
     problem: `${choices.length} models are called "${name}".`,
@@ -200,6 +205,6 @@ export function realPathOf(path: string): string {
   return path === dirname(path) ? path : join(realPathOf(dirname(path)), basename(path));
 }
 
-function fold(name: string): string {
+function foldCase(name: string): string {
   return name.normalize().toLowerCase();
 }

@@ -7,13 +7,13 @@ import { entryAt } from "../../base/private-folders";
 import { sha256Of } from "./hashes";
 import { inTheWay } from "./in-the-way";
 import { whenUnlocked } from "./locked-files";
-import { type Content, Receipts } from "./receipts";
-import type { Turn } from "./turns";
+import { type RecordedContent, Receipts } from "./receipts";
+import type { DownloadLock } from "./download-lock";
 
 const PAUSED_HASH_BYTES = 1 << 20;
 
 /** What a release that kept no receipts put at some place, as far as that is known. */
-export interface Pin {
+export interface PinnedFile {
   bytes?: number;
   sha256?: string;
 }
@@ -25,21 +25,22 @@ export class OwnFiles {
 
   constructor(
     readonly folder: string,
-    private readonly pinAt: (place: string) => Pin | undefined = () => undefined,
+    private readonly pinAt: (place: string) => PinnedFile | undefined = () => undefined,
   ) {
     this.receipts = new Receipts(folder);
   }
 
-  /** A guess by size, quick enough for a listing. It is true of every file of which `areOurs` is. */
+  /** Goes by size alone, so it is quick enough for a listing. It may be wrongly true, but never wrongly false. */
   seemsOurs(path: string): boolean {
     const entry = entryAt(path);
-    const fits = (claim: Content | Pin): boolean => !("bytes" in claim) || claim.bytes === entry?.size;
+    const fits = (expected: RecordedContent | PinnedFile): boolean =>
+      !("bytes" in expected) || expected.bytes === entry?.size;
     return entry?.isFile() === true && (this.receipts.read(path) ?? this.pinsFor(path)).some(fits);
   }
 
   async areOurs(paths: string[], signal?: AbortSignal): Promise<boolean> {
     if (!paths.every((path) => this.seemsOurs(path))) return false;
-    for (const path of paths) if (!(await this.match(path, this.claimsTo(path), signal))) return false;
+    for (const path of paths) if (!(await this.match(path, this.expectedAt(path), signal))) return false;
     return true;
   }
 
@@ -49,25 +50,25 @@ export class OwnFiles {
   }
 
   /** Gives a receipt to a file from before there were any, if it holds `content`. */
-  async adopt(path: string, content: Content, signal?: AbortSignal): Promise<void> {
+  async adopt(path: string, content: RecordedContent, signal?: AbortSignal): Promise<void> {
     if (!this.receipts.read(path) && (await this.match(path, [content], signal))) this.receipts.write(path, [content]);
   }
 
-  /** Makes these drafts ours to write to. When the scope ends, those that are left are recorded as they then are. */
-  async reserve(drafts: string[], turn: Turn): Promise<AsyncDisposable> {
+  /** Makes these part files ours to write to. When the scope ends, those that are left are recorded as they then are. */
+  async reserve(partFiles: string[], lock: DownloadLock): Promise<AsyncDisposable> {
     // Writing to a file with a second name would change that one too.
-    await this.delete(drafts.filter((draft) => (entryAt(draft)?.nlink ?? 0) > 1));
-    await this.change(drafts, async () => {
-      for (const draft of drafts) {
-        await mkdir(dirname(draft), { recursive: true });
-        this.receipts.write(draft, [{ kind: "growing" }]);
+    await this.delete(partFiles.filter((partFile) => (entryAt(partFile)?.nlink ?? 0) > 1));
+    await this.change(partFiles, async () => {
+      for (const partFile of partFiles) {
+        await mkdir(dirname(partFile), { recursive: true });
+        this.receipts.write(partFile, [{ kind: "growing" }]);
       }
     });
     return {
       [Symbol.asyncDispose]: async () => {
-        if (turn.isLost()) return;
-        // On a full disk a draft keeps the receipt that it has, and the download's own error is the one to tell.
-        for (const draft of drafts) await this.pause(draft).catch(() => undefined);
+        if (lock.isLost()) return;
+        // On a full disk a part file keeps the receipt that it has, and the download's own error is the one to tell.
+        for (const partFile of partFiles) await this.pause(partFile).catch(() => undefined);
       },
     };
   }
@@ -75,8 +76,8 @@ export class OwnFiles {
   /** Renames a file of ours into place. The receipt goes first and covers old and new, since a kill may leave either. */
   async install(from: string, to: string, sha256?: string): Promise<void> {
     const { size } = await stat(from);
-    const arriving: Content = { kind: "whole", bytes: size, sha256: sha256 ?? (await sha256Of(from)) };
-    const leaving = await this.match(to, this.claimsTo(to));
+    const arriving: RecordedContent = { kind: "whole", bytes: size, sha256: sha256 ?? (await sha256Of(from)) };
+    const leaving = await this.match(to, this.expectedAt(to));
     await mkdir(dirname(to), { recursive: true });
     await this.change([from, to], () => {
       this.receipts.write(to, leaving ? [leaving, arriving] : [arriving]);
@@ -85,7 +86,7 @@ export class OwnFiles {
     this.receipts.drop(from);
   }
 
-  /** In order, and none unless all that are there are ours. */
+  /** Deletes them in order. If any that exists is not ours, it throws and deletes none. */
   async delete(paths: string[]): Promise<void> {
     await this.expectFree(paths);
     for (const path of paths) {
@@ -105,7 +106,7 @@ export class OwnFiles {
     return bytes;
   }
 
-  /** The guarantee, checked last and before each try: `act` touches only what is vacant or ours. */
+  /** Runs `act` only if each path is vacant or ours. That is checked just before it, and again before each retry. */
   private change(paths: string[], act: () => Promise<void>): Promise<void> {
     return whenUnlocked(paths.at(-1) ?? this.folder, async () => {
       await this.expectFree(paths);
@@ -113,27 +114,31 @@ export class OwnFiles {
     });
   }
 
-  private async pause(draft: string): Promise<void> {
-    if (entryAt(draft)?.size === 0) await this.deleteOursAmong([draft]);
-    const entry = entryAt(draft);
-    if (!entry?.isFile()) return this.receipts.drop(draft);
-    const sha256 = await sha256Of(draft, undefined, PAUSED_HASH_BYTES);
-    this.receipts.write(draft, [{ kind: "paused", bytes: entry.size, sha256 }]);
+  private async pause(partFile: string): Promise<void> {
+    if (entryAt(partFile)?.size === 0) await this.deleteOursAmong([partFile]);
+    const entry = entryAt(partFile);
+    if (!entry?.isFile()) return this.receipts.drop(partFile);
+    const sha256 = await sha256Of(partFile, undefined, PAUSED_HASH_BYTES);
+    this.receipts.write(partFile, [{ kind: "paused", bytes: entry.size, sha256 }]);
   }
 
-  private claimsTo(path: string): Content[] {
-    const pinned = ({ sha256 }: Pin): Content[] =>
+  private expectedAt(path: string): RecordedContent[] {
+    const pinned = ({ sha256 }: PinnedFile): RecordedContent[] =>
       sha256 ? [{ kind: "whole", bytes: entryAt(path)?.size ?? 0, sha256 }] : [];
     return this.receipts.read(path) ?? this.pinsFor(path).flatMap(pinned);
   }
 
-  private pinsFor(path: string): Pin[] {
+  private pinsFor(path: string): PinnedFile[] {
     const pin = this.pinAt(relative(this.folder, path));
     return pin ? [pin] : [];
   }
 
   /** Which of `contents` the file holds. We make no links, so one is the user's whatever it leads to. */
-  private async match(path: string, contents: Content[], signal?: AbortSignal): Promise<Content | undefined> {
+  private async match(
+    path: string,
+    contents: RecordedContent[],
+    signal?: AbortSignal,
+  ): Promise<RecordedContent | undefined> {
     const entry = entryAt(path);
     if (!entry?.isFile()) return undefined;
     for (const content of contents) {
@@ -156,7 +161,7 @@ export class OwnFiles {
   }
 }
 
-/** In order. The system refuses one that holds anything, so nothing can be lost. */
+/** Removes them in order. The system refuses a folder that holds anything, so nothing can be lost. */
 export async function removeEmptyFolders(folders: string[]): Promise<void> {
   // Windows would take a link to a folder for an empty one.
   for (const folder of folders) if (entryAt(folder)?.isDirectory()) await rmdir(folder).catch(() => undefined);

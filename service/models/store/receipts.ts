@@ -9,12 +9,12 @@ import * as z from "zod";
 const measured = { bytes: z.int(), sha256: z.string() };
 const contentSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("whole"), ...measured }),
-  /** A draft that waits to be resumed. Only its start is hashed, so that cancelling is quick. */
+  /** A part file that waits to be resumed. Only its start is hashed, so that cancelling is quick. */
   z.object({ kind: z.literal("paused"), ...measured }),
-  /** A draft that is being written, or was when its process was killed. */
+  /** A part file that is being written, or was when its process was killed. */
   z.object({ kind: z.literal("growing") }),
 ]);
-export type Content = z.infer<typeof contentSchema>;
+export type RecordedContent = z.infer<typeof contentSchema>;
 
 const receiptSchema = z.object({ version: z.literal(1), place: z.string(), contents: z.array(contentSchema) });
 
@@ -26,7 +26,7 @@ export class Receipts {
   }
 
   /** What we may have left at `path`. A receipt that cannot be read proves nothing, and counts as none. */
-  read(path: string): Content[] | undefined {
+  read(path: string): RecordedContent[] | undefined {
     try {
       const { place, contents } = receiptSchema.parse(JSON.parse(readFileSync(this.fileFor(path), "utf8")));
       // Windows and macOS give a folder the case that it was first made with, which may not be the one asked for.
@@ -36,7 +36,7 @@ export class Receipts {
     }
   }
 
-  write(path: string, contents: Content[]): void {
+  write(path: string, contents: RecordedContent[]): void {
     mkdirSync(this.folder, { recursive: true });
     const receipt: z.infer<typeof receiptSchema> = { version: 1, place: this.placeOf(path), contents };
     writeFileAtomic.sync(this.fileFor(path), `${JSON.stringify(receipt)}\n`);

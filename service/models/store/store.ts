@@ -10,23 +10,23 @@ import type { Role } from "../../protocol/messages";
 import { entryAt } from "../../base/private-folders";
 import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, STARTER } from "../catalogue";
 import { inspectModel, type ModelFile } from "../gguf/model-file";
-import { OwnFiles, type Pin } from "./own-files";
+import { OwnFiles, type PinnedFile } from "./own-files";
 import { isFirstShard, shardsOf } from "../gguf/shards";
 
 const STORE_VERSION = 1;
 /** `receipts` says that every download in the store has one. The first release did not write them. */
 const markerSchema = z.object({ version: z.literal(STORE_VERSION), receipts: z.boolean().optional() });
-/** Names the folder, within an unfinished download's, that holds the drafts of one edition of its files. */
+/** Names the folder, within an unfinished download's, that holds its part files. It is a hash of their expected hashes. */
 export const EDITION_DIGITS = 16;
 export const EDITION_GLOB = "[0-9a-f]".repeat(EDITION_DIGITS);
 
 /** A file that lies where a download would. Only `files` can say whether it is one. */
-export interface Stored {
+export interface StoredFile {
   path: string;
   files: OwnFiles;
 }
 
-export interface Unfinished {
+export interface PartialDownload {
   /** What `models pull` was asked for. */
   name: string;
   folder: string;
@@ -55,7 +55,7 @@ export class ModelStore {
   }
 
   filesIn(folder: string = this.folder): OwnFiles {
-    const pinAt = (place: string): Pin | undefined => {
+    const pinAt = (place: string): PinnedFile | undefined => {
       const model = CATALOGUE.find((each) => ModelStore.placeOf(each) === place);
       return model && predatesReceipts(folder) ? pinOf(model) : undefined;
     };
@@ -65,7 +65,7 @@ export class ModelStore {
   }
 
   /** What is at that place, in each of the folders. */
-  at(place: string): Stored[] {
+  at(place: string): StoredFile[] {
     return this.folders
       .map((folder) => ({ path: join(folder, place), files: this.filesIn(folder) }))
       .filter(({ path }) => existsSync(path));
@@ -77,7 +77,7 @@ export class ModelStore {
     return undefined;
   }
 
-  underHub(): (Stored & { repository: string; file: string })[] {
+  underHub(): (StoredFile & { repository: string; file: string })[] {
     return this.folders.flatMap((folder) =>
       globSync("*/*/**/*.gguf", { cwd: join(folder, "hub"), caseSensitiveMatch: false, expandDirectories: false })
         .filter(isFirstShard)
@@ -97,23 +97,23 @@ export class ModelStore {
     return join(folder, "partial", escaped);
   }
 
-  partials(): Unfinished[] {
+  partials(): PartialDownload[] {
     return this.folders.flatMap((store) => {
       const files = this.filesIn(store);
       const found = globSync(`*/${EDITION_GLOB}/*`, {
         cwd: join(store, "partial"),
         expandDirectories: false,
       }).map((place) => join(store, "partial", place));
-      const folderOf = (draft: string): string => dirname(dirname(draft));
+      const folderOf = (partFile: string): string => dirname(dirname(partFile));
       return [...new Set(found.map(folderOf))].flatMap((folder) => {
         const name = basename(folder).replaceAll(/%([\da-f]{2})/g, (_, code: string) =>
           String.fromCharCode(parseInt(code, 16)),
         );
         const mayLackReceipts = (name.includes(":") || findInCatalogue(name)) && predatesReceipts(store);
-        const isDraft = (path: string): boolean =>
+        const isPartFile = (path: string): boolean =>
           files.seemsOurs(path) || Boolean(mayLackReceipts && !files.receipts.read(path));
-        const drafts = found.filter((path) => folderOf(path) === folder && isDraft(path));
-        const bytes = totalSizeOf(drafts);
+        const partFiles = found.filter((path) => folderOf(path) === folder && isPartFile(path));
+        const bytes = totalSizeOf(partFiles);
         return bytes > 0 ? { name, folder, files, bytes } : [];
       });
     });
@@ -123,8 +123,9 @@ export class ModelStore {
   prepareToWrite(): void {
     const marker = markerIn(this.folder);
     mkdirSync(this.folder, { recursive: true });
-    if (!entryAt(marker))
+    if (!entryAt(marker)) {
       writeFileAtomic.sync(marker, `${JSON.stringify({ version: STORE_VERSION, receipts: true })}\n`);
+    }
     readVersioned(marker, markerSchema);
     mkdirSync(join(this.folder, "partial"), { recursive: true });
   }

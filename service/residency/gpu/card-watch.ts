@@ -8,9 +8,9 @@ import type { IdleSettings } from "../idle-policy";
 import { type OurUse, WorkloadDetector } from "./workload-detector";
 
 const POLL_MS = 1000;
-/** Off the card, a look is trusted for this long, so that typing on the CPU does not amount to polling. */
+/** While we are off the card, a reading is trusted for this long, so that typing on the CPU does not amount to polling. */
 const LOOK_TRUSTED_MS = 5000;
-/** A driver is slow to answer when it has to be started first, and then no job is on its card. */
+/** How long waking waits for a reading. A driver is slow when it has to be started first, and then its card is idle. */
 const WAKE_WAITS_MS = 200;
 /** A driver may list an engine for a moment after it ends. */
 const RECENT_PIDS = 4;
@@ -63,7 +63,7 @@ export class CardWatch {
     if (!settings["idle.stepAside"]) this.report([]);
   }
 
-  /** Pass none when off the card, and during a move, when our own share is not known. */
+  /** Sets what we have on the card, and polls while there is anything. Pass none during a move, when our share is unknown. */
   follow(footprints: Footprint[]): void {
     this.poll?.[Symbol.dispose]();
     // A copy, so that a look begun before this call can tell that it is out of date.
@@ -80,7 +80,7 @@ export class CardWatch {
     poll(0);
   }
 
-  /** Call before waking. While polling, there is nothing to add. A slow answer is not waited for, and counts when it comes. */
+  /** Call before waking, to read the card unless a reading is recent. A slow answer is not waited for, but counts when it comes. */
   async lookOnce(): Promise<void> {
     const { clock } = this.options;
     if (this.isCurrent) return;

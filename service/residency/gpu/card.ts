@@ -43,7 +43,7 @@ export class Card {
     return { [Symbol.dispose]: () => this.leases.delete(lease) && this.onChange() };
   }
 
-  /** Lets each such lease end if it is over, so that what follows a job at once finds the card free. */
+  /** Ends the leases whose jobs are over, so that a request that comes right after a job finds the card free. */
   async recheckLeases(): Promise<void> {
     await Promise.all([...this.leases.values()].flatMap((recheck) => recheck?.() ?? []));
   }

@@ -12,14 +12,14 @@ const FULL_SHARE = 0.95;
 export interface Observation extends Pick<LevelReading, "atMs" | "engines"> {
   reading: CardReading;
   /** The listed programs with no size, apart from ours and the desktop's. */
-  unknowns: CardProcess[];
+  unsized: CardProcess[];
   thresholdBytes: number;
   /** Whether a program that the user shares the card with is listed with no size, and so may be what grows. */
   isShared: boolean;
 }
 
-/** From the reading that showed a workload until the one that shows it gone. */
-interface Episode {
+/** A workload that has been detected. It lasts until a reading shows that it has gone. */
+interface Detection {
   /** The programs that came with the growth, if the driver listed any. */
   suspects: CardProcess[];
   peakGrowthBytes: number;
@@ -28,44 +28,44 @@ interface Episode {
 /** Finds a workload on one card by the memory that it takes, for where the driver gives no size for it. */
 export class GrowthDetector {
   private level?: MemoryLevel;
-  private episode?: Episode;
+  private detection?: Detection;
   private firstSeenMs = new Map<number, number>();
 
   /** The workload's names, if there is one. */
   observe(observation: Observation): string[] {
-    const { reading, atMs, engines, unknowns } = observation;
+    const { reading, atMs, engines, unsized } = observation;
     if (reading.usedBytes === undefined) return [];
     const explainedBytes = [...reading.processes, ...engines].reduce((sum, { bytes = 0 }) => sum + bytes, 0);
     const desktopBytesMax = Math.max(DESKTOP.bytesMin, DESKTOP.share * (reading.totalBytes ?? 0));
     const measured = { atMs, engines, desktopBytesMax, bytes: Math.max(0, reading.usedBytes - explainedBytes) };
 
     const seenMs = this.level ? atMs : -Infinity;
-    this.firstSeenMs = new Map(unknowns.map(({ pid }) => [pid, this.firstSeenMs.get(pid) ?? seenMs]));
-    this.level?.update(measured, { isHeld: this.episode !== undefined });
+    this.firstSeenMs = new Map(unsized.map(({ pid }) => [pid, this.firstSeenMs.get(pid) ?? seenMs]));
+    this.level?.update(measured, { isHeld: this.detection !== undefined });
     const level = (this.level ??= new MemoryLevel(measured, firstUsualBytes(measured, observation)));
 
-    if (this.episode && hasEnded(this.episode, level, observation, desktopBytesMax)) {
-      this.episode = undefined;
+    if (this.detection && hasEnded(this.detection, level, observation, desktopBytesMax)) {
+      this.detection = undefined;
       level.accept(desktopBytesMax);
     }
-    this.episode ??= this.findEpisode(level, observation, desktopBytesMax);
-    if (!this.episode) return [];
-    this.episode.peakGrowthBytes = Math.max(this.episode.peakGrowthBytes, level.growthBytes);
-    return this.episode.suspects.length > 0 ? this.episode.suspects.map(({ name }) => name) : ["another program"];
+    this.detection ??= this.detect(level, observation, desktopBytesMax);
+    if (!this.detection) return [];
+    this.detection.peakGrowthBytes = Math.max(this.detection.peakGrowthBytes, level.growthBytes);
+    return this.detection.suspects.length > 0 ? this.detection.suspects.map(({ name }) => name) : ["another program"];
   }
 
   /** Stops reporting what the last reading showed. Returns the programs that it had suspected. */
   tolerate(): CardProcess[] {
-    const suspects = this.episode?.suspects ?? [];
-    this.episode = undefined;
+    const suspects = this.detection?.suspects ?? [];
+    this.detection = undefined;
     this.level?.accept();
     return suspects;
   }
 
-  private findEpisode(level: MemoryLevel, observation: Observation, desktopBytesMax: number): Episode | undefined {
-    const { reading, unknowns, atMs, thresholdBytes } = observation;
-    const games = unknowns.filter(({ isGame }) => isGame);
-    const newcomers = unknowns.filter(({ pid }) => atMs - (this.firstSeenMs.get(pid) ?? atMs) <= NEWCOMER_MS);
+  private detect(level: MemoryLevel, observation: Observation, desktopBytesMax: number): Detection | undefined {
+    const { reading, unsized, atMs, thresholdBytes } = observation;
+    const games = unsized.filter(({ isGame }) => isGame);
+    const newcomers = unsized.filter(({ pid }) => atMs - (this.firstSeenMs.get(pid) ?? atMs) <= NEWCOMER_MS);
     const suspects = games.length > 0 ? games : newcomers;
 
     const isFull = (reading.usedBytes ?? 0) >= FULL_SHARE * (reading.totalBytes ?? Infinity);
@@ -82,24 +82,21 @@ export class GrowthDetector {
   }
 }
 
-/** With nothing to compare it with, the first reading is usual, unless the list gives a reason to doubt that. */
-function firstUsualBytes(
-  { bytes, desktopBytesMax, engines }: LevelReading,
-  { reading, unknowns }: Observation,
-): number {
-  if (unknowns.some(({ isGame }) => isGame)) return Math.min(bytes, desktopBytesMax);
+/** The first reading is taken as the usual level, unless the list of processes suggests that a workload is there already. */
+function firstUsualBytes({ bytes, desktopBytesMax, engines }: LevelReading, { reading, unsized }: Observation): number {
+  if (unsized.some(({ isGame }) => isGame)) return Math.min(bytes, desktopBytesMax);
   const hasSizes = engines.length === 0 && reading.processes.some((process) => process.bytes !== undefined);
   return hasSizes ? Math.min(bytes, DESKTOP.unlistedShare * desktopBytesMax) : bytes;
 }
 
 /** The desktop may have grown meanwhile, so the level need not come all the way back. */
 function hasEnded(
-  { suspects, peakGrowthBytes }: Episode,
+  { suspects, peakGrowthBytes }: Detection,
   { bytes, growthBytes }: MemoryLevel,
-  { unknowns, thresholdBytes }: Observation,
+  { unsized, thresholdBytes }: Observation,
   desktopBytesMax: number,
 ): boolean {
-  const haveLeft = suspects.length > 0 && !unknowns.some(({ pid }) => suspects.some((each) => each.pid === pid));
+  const haveLeft = suspects.length > 0 && !unsized.some(({ pid }) => suspects.some((each) => each.pid === pid));
   const hasFallen = growthBytes < peakGrowthBytes / 2 && (bytes <= desktopBytesMax || growthBytes < thresholdBytes);
   return haveLeft || hasFallen || growthBytes < thresholdBytes / 2;
 }

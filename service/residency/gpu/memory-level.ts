@@ -50,7 +50,7 @@ export class MemoryLevel {
     this.last = reading;
     const driverBytesMax = reading.engines.length * DRIVER_BYTES;
     if (!isDeepStrictEqual(reading.engines, last.engines)) {
-      // What changes with one of our own moves is our own doing, as far as it can be.
+      // Our own engines have changed, so the driver's overhead for them is estimated afresh below.
       const bytes = reading.engines.length > 0 ? Math.max(0, bytesOf(last) - bytesOf(reading)) : 0;
       this.freed = { bytes, atMs: reading.atMs };
       this.overheadBytes = Infinity;

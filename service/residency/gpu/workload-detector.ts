@@ -34,8 +34,8 @@ export class WorkloadDetector {
     this.tolerated = this.tolerated.filter((pid) => this.lastListed.includes(pid));
 
     const excused = [...this.listedPids.values(), ...this.tolerated];
-    const strangers = others.filter(({ pid }) => !excused.includes(pid));
-    const workloads = strangers.filter(
+    const candidates = others.filter(({ pid }) => !excused.includes(pid));
+    const workloads = candidates.filter(
       ({ name, bytes = 0, isCompute }) => bytes >= thresholdBytes || (isCompute && !isOurRuntime(name)),
     );
     this.lastFound = workloads.map(({ pid }) => pid);
@@ -48,7 +48,7 @@ export class WorkloadDetector {
       thresholdBytes,
       isShared: others.some(({ pid, bytes }) => bytes === undefined && this.tolerated.includes(pid)),
       engines: ours.engines.filter(({ pid }) => !hasSize(pid)),
-      unknowns: strangers.filter(({ bytes }) => bytes === undefined),
+      unsized: candidates.filter(({ bytes }) => bytes === undefined),
     });
     return workloads.length > 0 ? workloads.map(({ name }) => name) : grown;
   }
@@ -58,7 +58,7 @@ export class WorkloadDetector {
     this.tolerated.push(...this.lastFound, ...this.growth.tolerate().map(({ pid }) => pid));
   }
 
-  /** In a container the driver may give the host's process ids. A new engine is then the newcomer that is most like it. */
+  /** In a container the driver may give the host's process ids. Our engine is then taken to be the new process nearest it in size. */
   private findOurselves(reading: CardReading, others: CardProcess[], { recentPids, engines }: OurUse): void {
     for (const pid of this.listedPids.keys()) if (!recentPids.includes(pid ?? NaN)) this.listedPids.delete(pid);
     for (const engine of engines) {
@@ -68,10 +68,10 @@ export class WorkloadDetector {
       const taken = [...this.lastListed, ...this.listedPids.values()];
       const distanceOf = ({ bytes, isCompute }: CardProcess): number =>
         bytes !== undefined ? Math.abs(bytes - engine.bytes) : isCompute ? 0 : Infinity;
-      const [likest] = others
+      const [mostAlike] = others
         .filter((process) => !taken.includes(process.pid) && distanceOf(process) <= SIZE_TOLERANCE_BYTES)
         .sort((a, b) => distanceOf(a) - distanceOf(b));
-      this.listedPids.set(engine.pid, (listed ?? likest)?.pid);
+      this.listedPids.set(engine.pid, (listed ?? mostAlike)?.pid);
     }
   }
 }

@@ -17,7 +17,7 @@ export interface ProcessEntry {
   mark?: string;
 }
 
-/** Process ids and the process clock mean the same only to those who agree on both of these. */
+/** Process ids and start times can be compared only within one boot and one PID namespace. */
 export interface ProcessScope {
   boot: string;
   namespace: string;
@@ -100,14 +100,14 @@ export function parseWindowsList(list: string): ProcessEntry[] {
   }));
 }
 
-/** A process may have been given no environment, or have written its title over it. Its limits stay. */
+/** From the environment, or else from a resource limit: a process may have no environment, or have overwritten it. */
 function readMark(pid: number): string | undefined {
   try {
     const variables = readFileSync(`/proc/${pid}/environ`, "latin1").split("\0");
     const value = variables.find((each) => each.startsWith(`${LEASE_VARIABLE}=`))?.slice(LEASE_VARIABLE.length + 1);
     return value ?? /^Max file locks +(\d+)/m.exec(readProc(pid, "limits"))?.[1];
   } catch {
-    return undefined; // it could not say that it is no part of the job
+    return undefined; // its environment might opt out of the lease, so the limit alone is not trusted
   }
 }
 

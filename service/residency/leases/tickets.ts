@@ -1,4 +1,5 @@
-// Leases that outlast the service. Each is an empty file whose name says all, so that a full disk still takes one.
+// A ticket is a lease on disk, which outlasts the service. It is an empty file with everything in its name, so that one
+// can be written even to a full disk.
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../base/home";

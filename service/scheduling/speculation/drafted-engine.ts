@@ -10,21 +10,22 @@ import {
 } from "../../engine/engine";
 
 /** The draft model catches up in batches, which cost it less than a token at a time. */
-const OWED_TOKENS_MAX = 32;
+const BEHIND_TOKENS_MAX = 32;
 /** Guessing ends once the draft model gives its guesses so far less than this chance. */
-const ODDS_MIN = 0.4;
+const PROBABILITY_MIN = 0.4;
 
-/** Where a sequence differs in the two models. They agree up to `position`. */
+/** How the draft model's copy of a sequence differs from the main model's. They agree up to `position`. */
 interface Gap {
   position: number;
-  /** What only the model has from there on, and what only the draft model has. */
-  owed: Token[];
+  /** The tokens from there on that the draft model has yet to compute. */
+  behind: Token[];
+  /** The tokens from there on that only the draft model has computed. */
   ahead: Token[];
 }
 
 /**
- * An engine with a draft model. It closes the gap between the two before state is shared or saved, so the cache handles
- * both as one, and never learns of the second.
+ * An engine with a draft model, which may lag behind the main model or run ahead of it. The two are brought level before
+ * state is shared or saved, so the cache can treat them as one.
  */
 export class DraftedEngine implements Engine {
   private readonly gaps = new Map<number, Gap>();
@@ -36,18 +37,20 @@ export class DraftedEngine implements Engine {
 
   /** What the draft model expects after a feed that the model has yet to compute. */
   async guess({ sequence, position, tokens }: Omit<Feed, "required">, count: number): Promise<Choice[]> {
-    const gap = this.gaps.get(sequence) ?? { position, owed: [], ahead: [] };
+    const gap = this.gaps.get(sequence) ?? { position, behind: [], ahead: [] };
     this.gaps.set(sequence, gap);
     gap.ahead = [];
     const guesses: Choice[] = [];
-    for (let unseen = [...gap.owed, ...tokens], odds = 1; guesses.length < count && odds >= ODDS_MIN;) {
+    let unseen = [...gap.behind, ...tokens];
+    let probability = 1;
+    while (guesses.length < count && probability >= PROBABILITY_MIN) {
       const feed = { sequence, position: gap.position + gap.ahead.length, tokens: unseen, required: [""] };
       const guess = (await this.engine.draftStep(feed))[0]?.[0];
       gap.ahead.push(...unseen);
       if (!guess || guess.token === NO_TOKEN) break;
       guesses.push(guess);
       unseen = [guess.token];
-      odds *= guess.probability;
+      probability *= guess.probability;
     }
     return guesses;
   }
@@ -55,12 +58,12 @@ export class DraftedEngine implements Engine {
   async step(feeds: Feed[]): Promise<Choice[][]> {
     const picks = await this.engine.step(feeds);
     for (const { sequence, position, tokens } of feeds) {
-      const gap = this.gaps.get(sequence) ?? { position, owed: [], ahead: [] };
-      const all = [...gap.owed, ...tokens];
+      const gap = this.gaps.get(sequence) ?? { position, behind: [], ahead: [] };
+      const all = [...gap.behind, ...tokens];
       const agreed = sharedPrefixLength(all, gap.ahead);
-      const owed = all.slice(agreed);
-      this.gaps.set(sequence, { position: gap.position + agreed, owed, ahead: gap.ahead.slice(agreed) });
-      if (owed.length > OWED_TOKENS_MAX) await this.closeGap(sequence);
+      const behind = all.slice(agreed);
+      this.gaps.set(sequence, { position: gap.position + agreed, behind, ahead: gap.ahead.slice(agreed) });
+      if (behind.length > BEHIND_TOKENS_MAX) await this.closeGap(sequence);
     }
     return picks;
   }
@@ -68,7 +71,7 @@ export class DraftedEngine implements Engine {
   truncate(sequence: number, length: number): Promise<void> {
     const gap = this.gaps.get(sequence);
     if (gap && length > gap.position) {
-      for (const tokens of [gap.owed, gap.ahead]) tokens.splice(length - gap.position);
+      for (const tokens of [gap.behind, gap.ahead]) tokens.splice(length - gap.position);
     } else this.gaps.delete(sequence);
     return this.engine.truncate(sequence, length);
   }
@@ -99,10 +102,10 @@ export class DraftedEngine implements Engine {
     const gap = this.gaps.get(sequence);
     if (!gap) return;
     this.gaps.delete(sequence);
-    const { position, owed } = gap;
-    if (owed.length === 0) await this.engine.truncate(sequence, position);
-    for (let done = 0; done < owed.length; done += this.stepTokens()) {
-      const tokens = owed.slice(done, done + this.stepTokens());
+    const { position, behind } = gap;
+    if (behind.length === 0) await this.engine.truncate(sequence, position);
+    for (let done = 0; done < behind.length; done += this.stepTokens()) {
+      const tokens = behind.slice(done, done + this.stepTokens());
       await this.engine.draftStep({ sequence, position: position + done, tokens, required: [] });
     }
   }

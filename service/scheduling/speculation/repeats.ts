@@ -1,15 +1,16 @@
+// Prompt lookup: if the latest tokens have occurred before, what followed them then is a good guess now.
 import type { Token } from "../../engine/engine";
 
 /** Longer matches predict no better. */
 const MATCH_LENGTH_MAX = 32;
-/** A rival that matches this far, or as far as the best, casts doubt on it. */
+/** Another match that predicts a different token counts if it is this long, or as long as the best. */
 const RIVAL_LENGTH = 3;
 
 export interface Repeat {
   token: Token;
-  /** How many of the tokens before it were the same where it was found. */
+  /** How many of the latest tokens matched at the place that this one was copied from. */
   matchLength: number;
-  /** Elsewhere something else followed, as at the one name in which two similar functions differ. */
+  /** Whether another match predicts a different token, as at the one name in which two similar functions differ. */
   isContested: boolean;
 }
 
@@ -19,7 +20,10 @@ interface Match {
   length: number;
 }
 
-/** What followed the longest end of `tokens` that occurred before, in `echoes` or in itself. Of equals, the latest wins. */
+/**
+ * Up to `count` tokens that followed the longest suffix of `tokens` that has occurred before, in `earlierOutputs` or in
+ * `tokens` itself. Of matches that are equally long, the latest wins.
+ */
 export function findRepeats(
   tokens: readonly Token[],
   earlierOutputs: readonly (readonly Token[])[],
@@ -43,7 +47,7 @@ export function findRepeats(
   return repeats;
 }
 
-/** The latest first. Two of full length are a winner and its rival, so the search ends there. */
+/** The latest first. The search ends at two of full length, which are enough to know the best and whether it is contested. */
 function matchesIn(text: readonly Token[], tokens: readonly Token[]): Match[] {
   const matches: Match[] = [];
   for (let next = text.length - 1, full = 0; next > 0 && full < 2; next--) {

@@ -1,7 +1,10 @@
-/** The first step of a size also pays for its buffers, and twice the tokens seldom cost twice as much. */
+/**
+ * Discounts a size that has been timed once or never. The first step of a size also pays for its buffers, and twice the
+ * tokens seldom cost twice as much.
+ */
 const BENEFIT_OF_DOUBT = 0.8;
 const READINGS_MAX = 7;
-/** After this many plain steps each size forgets a reading, so that one that lost on a busy machine is tried again. */
+/** After this many one-token steps each size forgets a reading, so that one timed on a busy machine is tried again. */
 const FORGETTING_STEPS = 512;
 
 /** What a step of each size costs, in steps of one token. A table, since kernels make some sizes much better than others. */
@@ -11,7 +14,7 @@ export class StepCosts {
   private readonly readings = new Map<number, number[]>();
   private plainSteps = 0;
 
-  /** Undefined until one has been timed. */
+  /** The time of a step of one token. Undefined until one has been timed. */
   get plainMs(): number | undefined {
     return lowMedian(this.plainReadings);
   }
@@ -48,7 +51,7 @@ function keep(readings: number[], reading: number): number[] {
   return readings;
 }
 
-/** A stall only ever adds time, so of two in the middle the lower is the truer. */
+/** Of an even number it takes the lower middle one, since a stall only ever adds time. */
 function lowMedian(readings: readonly number[]): number | undefined {
   return readings.toSorted((a, b) => a - b)[(readings.length - 1) >> 1];
 }

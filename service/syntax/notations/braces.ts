@@ -41,7 +41,9 @@ const PATTERN: Notation = {
 export const REGULAR_EXPRESSION: Pair = {
   kind: "pattern",
   opener: /\/(?<=(?:^(?=\s*\/\S)|[(,=:[&|?{;~]|(?<![\w)\]])!|=>|\b(?:return|case|when|if))\s*\/)/u,
-  ...{ closer: "/", lasts: "line", inside: () => PATTERN },
+  closer: "/",
+  lasts: "line",
+  inside: () => PATTERN,
 };
 
 function script(more: (self: () => Notation) => Pair[]): Notation {
@@ -78,7 +80,8 @@ export const TSX = script((self) => [jsx(self), TYPE_ARGUMENTS]);
 export const C = code([
   ...C_COMMENTS,
   quoted(/\b(?:u8|[uUL])?R"[^\s()\\]{0,16}\(/u, {
-    ...{ spansLines: true, escape: null },
+    spansLines: true,
+    escape: null,
     closer: (opener) => `)${opener.slice(opener.indexOf('"') + 1, -1)}"`,
   }),
   quoted(/\b(?:u8|[uUL])'/u),
@@ -125,7 +128,8 @@ export const SWIFT: Notation = code([
   quoted(/#+"/u, { escape: null, closer: (opener) => `"${opener.slice(0, -1)}` }),
   ...['"""', '"'].map((quote) =>
     quoted(quote, {
-      ...{ spansLines: quote.length > 1, escape: /\\[^(]/u },
+      spansLines: quote.length > 1,
+      escape: /\\[^(]/u,
       interpolations: [bracket("\\(", ")", { inside: () => SWIFT })],
     }),
   ),

@@ -99,9 +99,12 @@ export const PROSE: Notation = { pairs: PROSE_PAIRS, skipped: EMOTICON };
 export const MARKDOWN: Notation = {
   pairs: [
     {
-      ...{ kind: "markup", opener: /(?=[`~])(?<=^\s*)(?:`{3,}(?!.*`)|~{3,})/u, closer: (fence) => fence },
+      kind: "markup",
+      opener: /(?=[`~])(?<=^\s*)(?:`{3,}(?!.*`)|~{3,})/u,
+      closer: (fence) => fence,
       closerPattern: (fence) => String.raw`(?=${fence})(?<=^\s*)${fence}+(?=\s*$)`,
-      ...{ inside: () => GENERIC, closesOwnLine: true },
+      inside: () => GENERIC,
+      closesOwnLine: true,
     },
     { kind: "markup", opener: /`+/u, closer: (ticks) => ticks, inside: () => TEXT, lasts: "paragraph" },
     COMMENT,

@@ -4,15 +4,15 @@
 export interface Pair {
   kind: "bracket" | "markup" | "string" | "comment" | "pattern";
   opener: RegExp;
-  /** As it would be written. */
+  /** The closer's text, or how to make it from the opener's. */
   closer: string | ((opener: string) => string);
-  /** Where the closer's text alone does not find it. */
+  /** A regular expression for the closer, where searching for its text will not do. */
   closerPattern?: (closer: string) => string;
   /** What it holds, if that is not more of what is around it. */
   inside?: () => Notation;
-  /** It ends there even without its closer. */
+  /** Even without its closer, it ends with its line or its paragraph. */
   lasts?: "line" | "paragraph";
-  /** It does so before this, too. */
+  /** Even without its closer, it ends just before this. */
   breaksAt?: RegExp;
   /** Leaving it open breaks nothing. It is known only because editors close it. */
   isOptional?: boolean;
@@ -78,15 +78,21 @@ export function quoted(opener: string | RegExp, options: StringOptions = {}): Pa
   const { spansLines, escape = ESCAPE, interpolations = [], ...more } = options;
   const inside: Notation = { pairs: [...interpolations, ...LOOSE_BRACKETS], skipped: escape ?? undefined };
   return {
-    ...{ kind: "string", opener: patternOf(opener), closer: (text) => text.replace(/^[^"'`]+/, "") },
-    ...{ inside: () => inside, lasts: spansLines ? undefined : "line", ...more },
+    kind: "string",
+    opener: patternOf(opener),
+    closer: (text) => text.replace(/^[^"'`]+/, ""),
+    inside: () => inside,
+    lasts: spansLines ? undefined : "line",
+    ...more,
   };
 }
 
 /** Its text is taken to start at once, and not on the next line. */
 export function hereDocument(opener: RegExp): Pair {
   return quoted(opener, {
-    ...{ spansLines: true, escape: null, closesOwnLine: true },
+    spansLines: true,
+    escape: null,
+    closesOwnLine: true,
     closer: (text) => /\w+/.exec(text)?.[0] ?? "",
     closerPattern: (name) => String.raw`\b(?<=^\s*)${name}\b`,
   });

@@ -13,12 +13,19 @@ export interface TagOptions {
 export function startTag({ opener, attributes, contentOf }: TagOptions): Pair {
   const elements = new Map<Notation, Pair>();
   const elementHolding = (content: Notation): Pair => ({
-    ...{ kind: "markup", opener, inside: () => content },
+    kind: "markup",
+    opener,
+    inside: () => content,
     closer: (start) => `</${start.slice(1)}>`,
     closerPattern: (closer) => String.raw`${literally(closer.slice(0, -1))}\s*>`,
   });
   return {
-    ...{ kind: "markup", opener, closer: ">", closerPattern: () => "/?>", inside: attributes, breaksAt: /<(?![?%])/u },
+    kind: "markup",
+    opener,
+    closer: ">",
+    closerPattern: () => "/?>",
+    inside: attributes,
+    breaksAt: /<(?![?%])/u,
     next: (start, closer) => {
       const content = closer === ">" ? contentOf(start.slice(1).toLowerCase()) : undefined;
       if (content && !elements.has(content)) elements.set(content, elementHolding(content));

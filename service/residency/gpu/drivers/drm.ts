@@ -46,7 +46,8 @@ export class DrmReader {
     for (const [pid, { descriptors }] of await this.findDescriptors()) {
       for (const descriptor of descriptors) {
         const info = await text(join(this.root, "proc", pid, "fdinfo", descriptor));
-        const [busId, vram] = [fieldOf(info, "drm-pdev"), fieldOf(info, VRAM_KEY)];
+        const busId = fieldOf(info, "drm-pdev");
+        const vram = fieldOf(info, VRAM_KEY);
         // Duplicated and inherited descriptors report one client again.
         const client = `${String(busId)} ${String(fieldOf(info, "drm-client-id"))}`;
         if (!busId || !vram || clientsSeen.has(client)) continue;

@@ -21,8 +21,8 @@ export interface Splice {
   text: string;
 }
 
-/** A text with LF line endings, by line. */
-export class Source {
+/** A file or a code block, split into lines that are classified as code, comment, string or blank. It has LF endings. */
+export class SourceText {
   readonly lines: readonly Line[];
   private readonly starts: number[] = [];
 
@@ -32,7 +32,9 @@ export class Source {
   ) {
     const marks: Mark[] = [];
     const lexer = new Lexer(language.notation, undefined, marks);
-    let [start, lastCode, isInDocstring] = [0, "", false];
+    let start = 0;
+    let lastCode = "";
+    let isInDocstring = false;
     this.lines = text.split("\n").map((line) => {
       const literal = literalOf(lexer.nesting);
       marks.length = 0;
@@ -40,8 +42,9 @@ export class Source {
       this.starts.push(start);
       start += line.length + 1;
       // A docstring's indentation follows its code's.
-      if (literal === "string")
+      if (literal === "string") {
         return { text: line, kind: isInDocstring ? (line.trim() ? "comment" : "blank") : "string" };
+      }
       if (line.trim() === "") return { text: line, kind: "blank" };
       isInDocstring = language.grammar === "python" && /:\s*(?:#.*)?$/.test(lastCode) && /^\s*r?(?:"""|''')/.test(line);
       if (isInDocstring || isOnlyComment(line, marks, literal === "comment")) return { text: line, kind: "comment" };
@@ -66,18 +69,21 @@ export class Source {
     return this.lines.slice(from, to);
   }
 
-  /** `range` is not empty. */
+  /** The splice that puts `lines` in the place of `range`, which must not be empty. */
   replacing(range: LineRange, lines: readonly string[]): Splice {
-    const [from, to] = [this.startOf(range.from), this.endOf(range.to - 1)];
+    const from = this.startOf(range.from);
+    const to = this.endOf(range.to - 1);
     return { from, to: lines.length === 0 ? Math.min(to + 1, this.text.length) : to, text: lines.join("\n") };
   }
 
-  /** Undefined if two of them overlap. */
+  /** The text with these splices made. Undefined if two of them overlap. */
   with(splices: readonly Splice[]): string | undefined {
-    let [result, end] = ["", 0];
+    let result = "";
+    let end = 0;
     for (const { from, to, text } of splices.toSorted((a, b) => a.from - b.from || a.to - b.to)) {
       if (from < end) return undefined;
-      [result, end] = [result + this.text.slice(end, from) + text, to];
+      result = result + this.text.slice(end, from) + text;
+      end = to;
     }
     return result + this.text.slice(end);
   }
@@ -93,12 +99,12 @@ export function textsOf(lines: readonly Line[]): string[] {
   return lines.map(({ text }) => text);
 }
 
-/** What makes two lines the same line. A comma at the end belongs to the list, and comes and goes with its neighbours. */
+/** What lines are compared by. A comma at the end is left out, since it depends on whether another entry follows. */
 export function keyOf({ text }: Pick<Line, "text">): string {
   return text.trim().replace(/,$/, "");
 }
 
-export function isFilled({ text }: Pick<Line, "text">): boolean {
+export function isNonBlank({ text }: Pick<Line, "text">): boolean {
   return text.trim() !== "";
 }
 
@@ -116,7 +122,7 @@ export function headOf({ text }: Pick<Line, "text">): string {
   );
 }
 
-/** Fewer words than these could be anywhere, as `try {` and `}` are. */
+/** Whether these lines have enough words to identify a place. `try {` and `}` could be anywhere. */
 export function areDistinctive(lines: readonly Pick<Line, "text">[]): boolean {
   return new Set(lines.flatMap(({ text }) => wordsOf(text))).size >= 3;
 }
@@ -124,18 +130,19 @@ export function areDistinctive(lines: readonly Pick<Line, "text">[]): boolean {
 /** Where `run` starts in `keys`, each time. */
 export function placesOf(run: readonly string[], keys: readonly string[], from: number = 0): number[] {
   const places: number[] = [];
-  for (let at = keys.indexOf(run[0] ?? "", from); at >= 0; at = keys.indexOf(run[0] ?? "", at + 1))
+  for (let at = keys.indexOf(run[0] ?? "", from); at >= 0; at = keys.indexOf(run[0] ?? "", at + 1)) {
     if (run.every((key, index) => keys[at + index] === key)) places.push(at);
+  }
   return places;
 }
 
 /** The lines of a range that are not blank, each with its number. */
-export function filledLines(
+export function nonBlankLines(
   lines: readonly Line[],
   { from, to }: LineRange = { from: 0, to: lines.length },
 ): (Line & { number: number })[] {
   return lines
     .slice(from, to)
     .map((line, index) => ({ ...line, number: from + index }))
-    .filter(isFilled);
+    .filter(isNonBlank);
 }

@@ -7,7 +7,7 @@ export interface Closer {
 }
 
 /** The delimiters of a text that is inserted into a document. Offsets count from its start. */
-export class Reading {
+export class LexedText {
   constructor(
     private readonly text: string,
     private readonly atLineStart: Nesting,

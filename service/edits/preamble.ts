@@ -1,11 +1,11 @@
 // The comments and decorators above a definition. A block that leaves them out does not mean them to go.
 import type { Reindent } from "./indentation";
 import type { BlockLine } from "./placeholders";
-import { keyOf, type Line, textsOf, wordsOf } from "./source";
+import { keyOf, type Line, textsOf, wordsOf } from "./source-text";
 
 const ABOUT_THE_FILE = /^\s*(?:#!|\/\/go:|\/\/\/\s*<)|copyright|licen[cs]e|spdx|coding[:=]/i;
 
-export interface Lead {
+export interface Preamble {
   comments: BlockLine[];
   decorators: Line[][];
   indentation: string;
@@ -14,7 +14,7 @@ export interface Lead {
 }
 
 /** With `isExact`, the block's decorators are all that there should be. */
-export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: boolean): string[] {
+export function mergePreambles(old: Preamble, fresh: Preamble, reindent: Reindent, isExact: boolean): string[] {
   const moved = (lines: readonly Line[]): string[] => reindent(lines, fresh.indentation, old.indentation);
   const decorators = isExact ? fresh.decorators : mergeDecorators(old.decorators, fresh);
 
@@ -36,10 +36,11 @@ export function mergeLeads(old: Lead, fresh: Lead, reindent: Reindent, isExact: 
 }
 
 /**
- * One name may come several times, as `@click.option` does, and its first string tells which is meant. Only a block that
- * has them all may change that string, and not while it names a parameter.
+ * One decorator may come several times, as `@click.option` does, and then its first string argument tells them apart. The
+ * block's decorators replace the old only if it has as many of each, and still supplies every parameter that they did.
+ * Otherwise each updates the old one with the same string, or is added.
  */
-function mergeDecorators(old: readonly Line[][], { decorators: fresh, parameters }: Lead): Line[][] {
+function mergeDecorators(old: readonly Line[][], { decorators: fresh, parameters }: Preamble): Line[][] {
   const nameOf = ([first]: Line[]): string => first?.text.trim().replace(/\(.*/, "") ?? "";
   const stringOf = (lines: Line[]): string => /^[^(]*\(\s*(["'])(.*?)\1/.exec(textsOf(lines).join(""))?.[2] ?? "";
   const labelOf = (lines: Line[]): string => `${nameOf(lines)} ${stringOf(lines)}`;
@@ -63,11 +64,13 @@ function mergeDecorators(old: readonly Line[][], { decorators: fresh, parameters
   return [...updated, ...unused];
 }
 
-/** As against a remark such as "Updated function". */
+/** Whether the block's comment is a new version of the old one, and not a remark such as "Updated function". */
 function isNewVersion(fresh: readonly Line[], old: readonly Line[]): boolean {
-  const [oldText, freshText] = [textsOf(old).join("\n"), textsOf(fresh).join("\n")];
+  const oldText = textsOf(old).join("\n");
+  const freshText = textsOf(fresh).join("\n");
   if (old.some(({ text }) => ABOUT_THE_FILE.test(text) && !freshText.includes(text.trim()))) return false;
   if ([oldText, freshText].every((text) => /^\s*(?:\/\*\*|\/\/\/)/.test(text))) return true;
-  const [words, freshWords] = [wordsOf(oldText), new Set(wordsOf(freshText))];
+  const words = wordsOf(oldText);
+  const freshWords = new Set(wordsOf(freshText));
   return words.filter((word) => freshWords.has(word)).length >= words.length / 2;
 }

@@ -16,7 +16,7 @@ const QUANTISATION = /(?<=^|[-._])(?:UD-)?(?:[IT]?Q\d(?:_[A-Z\d]+)*|B?F16|F32|MX
 
 export type HashedFile = Required<HubFile>;
 
-export interface Order {
+export interface DownloadPlan {
   /** What `models pull` takes to ask for it again. */
   name: string;
   repository: string;
@@ -45,7 +45,7 @@ export function parseRepository(text: string): { repository: string; selector?: 
 }
 
 /** Whether `text`, as `models pull` takes it, names this file. */
-export function names(text: string, { repository, file }: { repository: string; file: string }): boolean {
+export function refersTo(text: string, { repository, file }: { repository: string; file: string }): boolean {
   const [, wanted, selector] = REPOSITORY.exec(text.trim()) ?? [];
   return wanted?.toLowerCase() === repository.toLowerCase() && selector !== undefined && selects(selector, file);
 }
@@ -75,14 +75,14 @@ export async function listRepository(hub: Hub, repository: string, options: Retr
   });
 }
 
-export async function orderFromRepository(hub: Hub, text: string, options: RetryOptions): Promise<Order> {
+export async function planFromRepository(hub: Hub, text: string, options: RetryOptions): Promise<DownloadPlan> {
   const { repository, selector } = parseRepository(text);
   const models = await listRepository(hub, repository, options);
   const matching = selector === undefined ? models : models.filter(({ file }) => selects(selector, file));
   const [model] = matching;
   if (model && matching.length === 1) {
     const place = ModelStore.placeOf({ repository, file: model.file });
-    const files = model.files.map((file) => hashed(file, repository));
+    const files = model.files.map((file) => requireHash(file, repository));
     return { name: model.name, repository, revision: "main", files, format: "gguf", place };
   }
 
@@ -94,11 +94,11 @@ export async function orderFromRepository(hub: Hub, text: string, options: Retry
 }
 
 /** A model whose files we have pinned needs no listing. Otherwise the hub's hash must agree with any that we have. */
-export async function orderFromCatalogue(hub: Hub, model: CatalogueModel, options: RetryOptions): Promise<Order> {
+export async function planFromCatalogue(hub: Hub, model: CatalogueModel, options: RetryOptions): Promise<DownloadPlan> {
   const { repository, revision } = model;
   const listed = model.isPinned ? model.files : await filesOf(hub, repository, revision, options);
   const files = model.files.map(({ name, sha256 }) => {
-    const file = hashed(listed.find((each) => each.name === name) ?? { name, bytes: 0 }, repository);
+    const file = requireHash(listed.find((each) => each.name === name) ?? { name, bytes: 0 }, repository);
     if (file.sha256 === (sha256 ?? file.sha256)) return file;
     throw new PilotlightError("download-failed", {
       problem: `${name} on the hub no longer has the SHA-256 hash that Pilotlight knows.`,
@@ -114,7 +114,7 @@ function filesOf(hub: Hub, repository: string, revision: string, options: RetryO
   });
 }
 
-function hashed({ name, bytes, sha256 = "" }: HubFile, repository: string): HashedFile {
+function requireHash({ name, bytes, sha256 = "" }: HubFile, repository: string): HashedFile {
   if (/^[\da-f]{64}$/.test(sha256) && Number.isSafeInteger(bytes) && bytes > 0) return { name, bytes, sha256 };
   throw new PilotlightError("download-failed", {
     problem: `${name} is missing from ${repository}, or the hub gives no size and SHA-256 hash to check it by.`,

@@ -1,5 +1,5 @@
-// A service on Windows, or in a sandbox, cannot see this side's processes. A keeper follows the lease here, and holds
-// one of the kind that ends with its connection there.
+// A service on Windows, or in a sandbox, cannot see this side's processes, and so cannot tell when a job ends. A proxy
+// process watches the job here. Meanwhile it holds an ordinary lease there, which ends when the proxy disconnects.
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
@@ -16,14 +16,14 @@ const POLL_MS = 250;
 const ROUTES = { service: withService, windows: withWindowsService };
 type Route = keyof typeof ROUTES;
 
-/** Resolves once the keeper has been granted its lease. */
-export async function startKeeper(home: Home, ticket: Ticket, route: Route): Promise<void> {
+/** Resolves once the proxy has been granted its lease. */
+export async function startLeaseProxy(home: Home, ticket: Ticket, route: Route): Promise<void> {
   const args = [__filename, "keep-lease", route, formatTicket(ticket)];
-  const keeper = spawnDetached(home, args, ["ignore", "pipe", "ignore"]);
-  const granted = keeper.stdout && once(keeper.stdout, "data").then(() => true);
-  const isGranted = await Promise.race([granted, once(keeper, "close").then(() => false)]);
-  keeper.stdout?.destroy();
-  keeper.unref();
+  const proxy = spawnDetached(home, args, ["ignore", "pipe", "ignore"]);
+  const granted = proxy.stdout && once(proxy.stdout, "data").then(() => true);
+  const isGranted = await Promise.race([granted, once(proxy, "close").then(() => false)]);
+  proxy.stdout?.destroy();
+  proxy.unref();
   if (isGranted) return;
   throw new PilotlightError("service-unavailable", {
     problem: "The Pilotlight service did not lend the GPU.",
@@ -31,8 +31,8 @@ export async function startKeeper(home: Home, ticket: Ticket, route: Route): Pro
   });
 }
 
-/** The keeper's own program. */
-export async function keepLease(route: Route, text: string): Promise<void> {
+/** What the proxy process runs, as the hidden command `keep-lease`. */
+export async function runLeaseProxy(route: Route, text: string): Promise<void> {
   const ticket = parseTicket(text);
   if (!ticket) throw new PilotlightError("bad-argument", { problem: `${text} is no ticket.`, remedy: "Use `lend`." });
   void untilOver(findHome(), ticket).then(() => process.exit(0));
@@ -40,7 +40,7 @@ export async function keepLease(route: Route, text: string): Promise<void> {
   let wasGranted = false as boolean;
   const hold = async (connection: MessageConnection): Promise<void> => {
     const closed = new Promise((resolve) => connection.onClose(resolve));
-    await connection.sendRequest(Lend, { id: "keeper", name: holderOf(ticket).name });
+    await connection.sendRequest(Lend, { id: "proxy", name: holderOf(ticket).name });
     if (!wasGranted) console.log("granted");
     wasGranted = true;
     await closed;

@@ -1,12 +1,12 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Sandbox } from "../lib/sandbox";
 import type { Kept } from "./checks";
-import type { FromWindow, Suggested, ToWindow, WindowOrder } from "./plan";
+import type { FromWindow, Suggested, ToWindow, WindowOptions } from "./plan";
 
 /** What a killed or stopped process may cost a request. */
 const EXCUSABLE = ["engine-died", "backend-unavailable", "service-unavailable"];
 
-interface Seat {
+interface OpenWindow {
   child: ChildProcess;
   actedAtMs: number;
   /** Since `forgetProgress`. */
@@ -14,14 +14,14 @@ interface Seat {
 }
 
 /** The windows, each reopened when it is killed, and all that they report. */
-export class Crowd {
+export class Windows {
   readonly failures: string[] = [];
   /** Each different one once. */
   readonly suggested = new Map<string, Suggested>();
   readonly kept: Kept[] = [];
   readonly counts = { suggestions: 0, answers: 0, refusals: 0 };
 
-  private readonly seats = new Set<Seat>();
+  private readonly windows = new Set<OpenWindow>();
   private opened = 0;
   private hasAnswered = false;
   private sparesEngines = false;
@@ -30,28 +30,28 @@ export class Crowd {
   constructor(
     private readonly sandbox: Sandbox,
     private readonly program: string,
-    private readonly order: Omit<WindowOrder, "usesBridge">,
+    private readonly options: Omit<WindowOptions, "usesBridge">,
   ) {}
 
   get longestSilenceMs(): number {
-    return Math.max(0, ...[...this.seats].map(({ actedAtMs }) => performance.now() - actedAtMs));
+    return Math.max(0, ...[...this.windows].map(({ actedAtMs }) => performance.now() - actedAtMs));
   }
 
   /** Whether every window has had a suggestion, and one a whole answer, since `forgetProgress`. */
   get isServed(): boolean {
-    return this.hasAnswered && [...this.seats].every(({ hasSuggested }) => hasSuggested);
+    return this.hasAnswered && [...this.windows].every(({ hasSuggested }) => hasSuggested);
   }
 
   open(usesBridge: boolean): void {
-    const order: WindowOrder = { ...this.order, seed: this.order.seed * 10_000 + this.opened++, usesBridge };
+    const options: WindowOptions = { ...this.options, seed: this.options.seed * 10_000 + this.opened++, usesBridge };
     const { env } = this.sandbox;
-    const child = fork(this.program, [JSON.stringify(order)], { env, execArgv: [] });
-    const seat = { child, actedAtMs: performance.now(), hasSuggested: false };
-    this.seats.add(seat);
+    const child = fork(this.program, [JSON.stringify(options)], { env, execArgv: [] });
+    const window = { child, actedAtMs: performance.now(), hasSuggested: false };
+    this.windows.add(window);
     if (this.sparesEngines) tell(child, "spare-engines");
-    child.on("message", (event: FromWindow) => this.note(event, seat));
+    child.on("message", (event: FromWindow) => this.note(event, window));
     child.on("exit", (code, signal) => {
-      this.seats.delete(seat);
+      this.windows.delete(window);
       if (signal !== "SIGKILL") this.failures.push(`A window ended by itself (${String(signal ?? code)}).`);
       else if (!this.isClosed) this.open(usesBridge);
     });
@@ -59,26 +59,26 @@ export class Crowd {
 
   spareEngines(): void {
     this.sparesEngines = true;
-    for (const { child } of this.seats) tell(child, "spare-engines");
+    for (const { child } of this.windows) tell(child, "spare-engines");
   }
 
   forgetProgress(): void {
     this.hasAnswered = false;
-    for (const seat of this.seats) seat.hasSuggested = false;
+    for (const window of this.windows) window.hasSuggested = false;
   }
 
   /** With no goodbye. */
   close(): void {
     this.isClosed = true;
-    for (const { child } of this.seats) child.kill("SIGKILL");
+    for (const { child } of this.windows) child.kill("SIGKILL");
   }
 
-  private note(event: FromWindow, seat: Seat): void {
+  private note(event: FromWindow, window: OpenWindow): void {
     switch (event.type) {
       case "acted":
-        return void (seat.actedAtMs = performance.now());
+        return void (window.actedAtMs = performance.now());
       case "suggested":
-        seat.hasSuggested = true;
+        window.hasSuggested = true;
         this.counts.suggestions++;
         return void this.suggested.set(JSON.stringify(event), event);
       case "kept":

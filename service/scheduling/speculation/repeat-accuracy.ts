@@ -1,11 +1,11 @@
 import type { Repeat } from "./repeats";
-import { movingAverage } from "./moving-average";
+import { movingAverage } from "../moving-average";
 
-/** The prior counts as the first of these many guesses, and the average spans the second. */
+/** In guesses: how much the prior counts for, and how many the moving average spans at most. */
 const WEIGHT = { prior: 3, max: 32 };
 
-/** How often each kind of repeat has been right. */
-export class RepeatOdds {
+/** Learns how often a repeat is right, by the length of its match and whether it was contested. */
+export class RepeatAccuracy {
   private readonly learned = new Map<number, { odds: number; weight: number }>();
 
   of(repeat: Repeat): number {

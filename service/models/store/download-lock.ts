@@ -9,15 +9,15 @@ const LOCK_POLL_MS = 250;
 /** A killed holder's lock is taken over after this long. */
 export const LOCK_STALE_MS = 10_000;
 
-export interface Turn extends AsyncDisposable {
-  /** Also aborts when the turn is lost. */
+export interface DownloadLock extends AsyncDisposable {
+  /** Also aborts when the lock is lost. */
   signal: AbortSignal;
   /** Whether another process has taken over, as after a long suspend. */
   isLost(): boolean;
 }
 
-/** One writer to a download. */
-export async function takeTurn(folder: string, signal?: AbortSignal, onWait?: () => void): Promise<Turn> {
+/** Waits until no other process is writing this download. `onWait` is called at each poll meanwhile. */
+export async function lockDownload(folder: string, signal?: AbortSignal, onWait?: () => void): Promise<DownloadLock> {
   checkLockPlace(`${folder}.lock`);
   const lost = new AbortController();
   const onCompromised = (): void =>

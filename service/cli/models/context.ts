@@ -1,5 +1,5 @@
 import { ModelChecker } from "../../models/store/checker";
-import { type Entry, Library, realPathOf } from "../../models/store/library";
+import { type LibraryEntry, Library, realPathOf } from "../../models/store/library";
 import type { ModelFile } from "../../models/gguf/model-file";
 import { shardsOf } from "../../models/gguf/shards";
 import { ModelStore } from "../../models/store/store";
@@ -19,7 +19,7 @@ export interface Flags {
 }
 
 /** What every `models` command works with. None of it needs the service. */
-export class Desk implements AsyncDisposable {
+export class ModelsContext implements AsyncDisposable {
   readonly home = findHome();
   readonly configuration = new Configuration(this.home);
   readonly settings: Settings = this.configuration.file.read().settings;
@@ -28,7 +28,7 @@ export class Desk implements AsyncDisposable {
   readonly checker = new ModelChecker(this.home.verdicts, workerProgram);
 
   /** The model's file, if llama.cpp can load it. */
-  async loadable(entry: Entry): Promise<ModelFile> {
+  async loadableFile(entry: LibraryEntry): Promise<ModelFile> {
     const file = this.store.resolve(entry.path ?? entry.name, "completion");
     const problem = await this.checker.check(file);
     if (problem) throw new PilotlightError(problem.code, problem);
@@ -37,27 +37,27 @@ export class Desk implements AsyncDisposable {
 
   /** The roles that this file is the model for, by a setting or by default, even if it cannot be loaded. */
   rolesOf(path: string): Role[] {
-    return ROLES.filter((role) => this.leadsTo(path, this.settings[`${role}.model`], role));
+    return ROLES.filter((role) => this.resolvesTo(path, this.settings[`${role}.model`], role));
   }
 
   /** The settings that name this file. */
   settingsNaming(path: string): ModelSetting[] {
-    return MODEL_SETTINGS.filter((key) => this.settings[key] !== "" && this.leadsTo(path, this.settings[key]));
+    return MODEL_SETTINGS.filter((key) => this.settings[key] !== "" && this.resolvesTo(path, this.settings[key]));
   }
 
   /** `role` matters only to an empty setting. */
-  leadsTo(path: string, setting: string, role: Role = "completion"): boolean {
+  resolvesTo(path: string, setting: string, role: Role = "completion"): boolean {
     const located = this.store.locate(setting, role).path;
     return located !== undefined && realPathOf(shardsOf(located)[0]) === realPathOf(path);
   }
 
-  /** Makes a new model the completion model if there is none, since that is why it was got. */
+  /** The settings that make a newly added model the completion model, if there is none yet. */
   settingsToAdopt(path: string): Outcome["settings"] {
     return this.configuration.inspect().problem?.code === "no-model" ? { "completion.model": path } : {};
   }
 
   /** Writes the settings, and returns once a running service has seen them and the store. */
-  async conclude(outcome: Outcome, { json }: Flags): Promise<void> {
+  async finish(outcome: Outcome, { json }: Flags): Promise<void> {
     createHome(this.home);
     this.configuration.file.write(outcome.settings, false);
     await warnUnlessHeard(askService(this.home, (connection) => connection.sendRequest(WriteSettings, { values: {} })));

@@ -8,7 +8,7 @@ import * as z from "zod";
 import type { Source } from "../../protocol/models";
 import { isFirstShard } from "../gguf/shards";
 
-export interface Sighting {
+export interface FoundModel {
   path: string;
   source: Source;
   /** If the file's own will not do. */
@@ -19,14 +19,14 @@ const OLLAMA_MODEL_LAYER = "application/vnd.ollama.image.model";
 const ollamaManifest = z.object({ layers: z.array(z.object({ mediaType: z.string(), digest: z.string() })) });
 const lmStudioSettings = z.object({ downloadsFolder: z.string() });
 
-export function findElsewhere(env: NodeJS.ProcessEnv = process.env, home: string = homedir()): Sighting[] {
+export function findOtherProgramsModels(env: NodeJS.ProcessEnv = process.env, home: string = homedir()): FoundModel[] {
   const cache = env.XDG_CACHE_HOME || join(home, ".cache");
   const systemCache =
     (process.platform === "darwin" && join(home, "Library", "Caches")) ||
     (process.platform === "win32" && env.LOCALAPPDATA) ||
     cache;
   const hub = env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(env.HF_HOME || join(cache, "huggingface"), "hub");
-  const from = (source: Source, paths: string[]): Sighting[] => paths.map((path) => ({ path, source }));
+  const from = (source: Source, paths: string[]): FoundModel[] => paths.map((path) => ({ path, source }));
   const ollamaStores = env.OLLAMA_MODELS
     ? [env.OLLAMA_MODELS]
     : [home, "/usr/share/ollama"].map((folder) => join(folder, ".ollama", "models"));
@@ -47,7 +47,7 @@ export function ggufsIn(folder: string, depth: number, under: string = ""): stri
 }
 
 /** A manifest at HOST/OWNER/MODEL/TAG names the blob that holds the weights. */
-function ollamaModels(store: string): Sighting[] {
+function ollamaModels(store: string): FoundModel[] {
   return globSync("*/*/*/*", { cwd: join(store, "manifests"), expandDirectories: false })
     .sort()
     .flatMap((manifest) => {

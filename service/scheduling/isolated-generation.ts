@@ -2,10 +2,10 @@ import type { Choice, Token } from "../engine/engine";
 import type { Generation, Proposal, DraftHints } from "./generation";
 
 /**
- * A generation runs its feature's code, such as filters, in the middle of a step that other jobs share. An exception
- * there ends this one alone.
+ * Catches a generation's exceptions. It runs its feature's code, such as filters, in the middle of a step that other
+ * jobs share, and a fault there must end only its own job.
  */
-export class ContainedGeneration implements Generation {
+export class IsolatedGeneration implements Generation {
   failure?: { error: unknown };
   readonly settledLength: number;
   readonly lengthMax: number;

@@ -5,7 +5,7 @@ import { greet } from "../client/connect";
 import { messageOf } from "../base/errors";
 import { checkHome, createHome, findHome, type Home } from "../base/home";
 import { TakeTicket } from "../protocol/messages";
-import { startKeeper } from "./keeper";
+import { startLeaseProxy } from "./lease-proxy";
 import { withService } from "./service-client";
 import { windowsShell } from "./wsl";
 
@@ -13,7 +13,7 @@ import { windowsShell } from "./wsl";
 const TICKETS_BEFORE_CLEARING = 32;
 
 /** Resolves once nothing of ours is on the card. With no service there is no engine, so none is started. */
-export async function borrow(ticket: Ticket): Promise<void> {
+export async function takeLease(ticket: Ticket): Promise<void> {
   const home = findHome();
   checkHome(home);
   record(home, ticket);
@@ -21,11 +21,11 @@ export async function borrow(ticket: Ticket): Promise<void> {
     const isFollowed = await withService((service) =>
       service.sendRequest(TakeTicket, { ticket: formatTicket(ticket) }),
     );
-    if (!isFollowed) await startKeeper(home, ticket, "service");
+    if (!isFollowed) await startLeaseProxy(home, ticket, "service");
   } else if (readTickets(home).length > TICKETS_BEFORE_CLEARING) await holdingTickets(home);
 
   if (windowsShell()) {
-    await startKeeper(home, ticket, "windows").catch(() =>
+    await startLeaseProxy(home, ticket, "windows").catch(() =>
       console.error(
         'pilotlight: warning: no Pilotlight on Windows answered. If your editor runs there, run "Pilotlight: Install Shell Command" in it.',
       ),
