@@ -23,9 +23,11 @@ export interface CacheOptions {
   slots: number;
   /**
    * Move idle sequences to the host as soon as another runs, even if there is room. This is for back ends whose
-   * attention spans every cell up to the highest in use, so that idle sequences slow the busy ones.
+   * attention spans every cell up to the highest in use, so that idle sequences slow the busy ones. It is read at each
+   * admission, and may be a getter, since the engine can move between back ends.
    */
   spillsEarly: boolean;
+  /** The budget for saved state. It is read at each save, and may be a getter, since models share the host's memory. */
   hostBytes: number;
   spareBuffers: number;
   checkpoints: CheckpointPolicy;

@@ -34,7 +34,7 @@ export async function install(flags: InstallFlags): Promise<void> {
 
 async function tryCuda(library: string): Promise<string> {
   try {
-    const options = { library, provesItselfOn: chosenDevice() };
+    const options = { library, selfTestOn: chosenDevice() };
     return (await probeBackend("cuda", await workerProgram(), options)).description;
   } catch (error) {
     throw new PilotlightError("backend-unavailable", {

@@ -127,7 +127,7 @@ async function probe(backend: ComputeBackend, device: string): Promise<Probe> {
   try {
     const program = { ...(await workerProgram()), log: console.error };
     const { devices, description } = await probeBackend(backend, program, {
-      provesItselfOn: backend === "cuda" ? device : undefined,
+      selfTestOn: backend === "cuda" ? device : undefined,
     });
     return { backend, finding: devices.map(describeDevice).join("; ") || description };
   } catch (error) {

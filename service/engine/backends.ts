@@ -27,10 +27,10 @@ export const VISIBLE_CARDS: Partial<Record<ComputeBackend, string>> = {
 export interface OpenOptions {
   /** A value for the variable in `VISIBLE_CARDS`. */
   visibleCards?: string;
-  /** In place of the back end's usual one. */
+  /** A library to load in place of the back end's usual one. */
   library?: string;
-  /** If given, it must also compute on the card of this name or address, or else on its best. */
-  provesItselfOn?: string;
+  /** If given, the back end must pass a test computation: on the card of this name or address, or else on its best. */
+  selfTestOn?: string;
 }
 
 export interface OpenBackend {
@@ -45,7 +45,7 @@ export function bestFirst(devices: Device[]): Device[] {
   return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes);
 }
 
-/** What `engine.device` takes. An index would name another card once a driver or a back end changed. */
+/** How the setting `engine.device` names this card. An index would name another card once a driver or a back end changed. */
 export function identityOf({ busId, description }: Device): string {
   return busId || description;
 }
@@ -77,11 +77,11 @@ function libraryNameOf(backend: ComputeBackend): string {
   return process.platform === "win32" ? `ggml-${backend}.dll` : `libggml-${backend}.so`;
 }
 
-/** Starts an engine process on one back end. A process to each attempt means that a failed driver leaves no trace. */
+/** Starts an engine process on one back end. Each attempt has its own process, so a driver that fails leaves no trace. */
 export async function openBackend(
   backend: ComputeBackend,
   program: WorkerProgram,
-  { visibleCards, library, provesItselfOn }: OpenOptions = {},
+  { visibleCards, library, selfTestOn }: OpenOptions = {},
 ): Promise<OpenBackend> {
   const nativeFolder = join(program.distFolder, "native");
   // From the engine's working folder: on Windows, ggml misreads a path with letters outside the ANSI code page.
@@ -104,9 +104,9 @@ export async function openBackend(
     await process.calls.loadGpuBackend(gpuLibrary);
     const devices = bestFirst(await process.calls.listGpus());
     if (!devices[0]) throw new Error("it found no GPU");
-    if (provesItselfOn === undefined) return { process, devices, description: devices[0].description };
+    if (selfTestOn === undefined) return { process, devices, description: devices[0].description };
 
-    const { name, description } = findNamed(devices, provesItselfOn) ?? devices[0];
+    const { name, description } = findNamed(devices, selfTestOn) ?? devices[0];
     ifItEnds = `it cannot compute on the ${description}`;
     await process.calls.checkGpu(name);
     return { process, devices, description };

@@ -5,7 +5,7 @@ import { bestFirst, identityOf, type OpenBackend, openBackend } from "./backends
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError } from "./explain";
 import { type Estimator, offloadOf, withDraft } from "./fit";
-import { openOnly } from "./own-cards";
+import { openOnly } from "./visible-cards";
 import { type EngineTarget, type GpuBudget, place, type Placement, wantedContext } from "./placement";
 
 export interface PlacementRequest {
@@ -23,12 +23,12 @@ function estimatorFor({ model, draft }: EngineTarget, { process: { calls } }: Op
 }
 
 export function placeOn(opened: OpenBackend, { target, earlier, budget }: PlacementRequest): Promise<Placement> {
-  const site = {
+  const hardware = {
     listDevices: async () => bestFirst(await opened.process.calls.listGpus()),
     estimator: estimatorFor(target, opened),
     budget,
   };
-  return place(target, site, earlier);
+  return place(target, hardware, earlier);
 }
 
 /** An engine process, and where the model goes in it. On the CPU there is no choice to make. */
@@ -46,8 +46,8 @@ export async function openPlacedProcess(
   const { earlier } = request;
   const plan = async (visibleCards?: string): Promise<Required<PlacedProcess>> => {
     // CUDA lists cards that it has no kernels for.
-    const provesItselfOn = backend === "cuda" && !earlier ? request.target.device : undefined;
-    const opened = await openBackend(backend, program, { visibleCards, provesItselfOn });
+    const selfTestOn = backend === "cuda" && !earlier ? request.target.device : undefined;
+    const opened = await openBackend(backend, program, { visibleCards, selfTestOn });
     try {
       return { opened, planned: { ...(await placeOn(opened, request)), selector: visibleCards } };
     } catch (error) {
@@ -56,12 +56,13 @@ export async function openPlacedProcess(
     }
   };
 
-  // Waking leaves the other cards alone, unless its own will no longer do.
+  // On waking, first try the cards that it had, so that the others are not touched.
   if (earlier?.selector !== undefined) {
     const again = await plan(earlier.selector).catch(() => undefined);
     if (again && isNoWorse(again.planned, earlier)) return again;
     await again?.opened.process.stop();
   }
+  // Plan with every card visible. If the model needs only some, start again in a process that sees just those.
   const survey = await plan();
   if (survey.planned.devices.length === survey.opened.devices.length) return survey;
   await survey.opened.process.stop();
@@ -77,8 +78,11 @@ function isNoWorse(now: Placement, earlier: Placement): boolean {
 
 /** Where the model would go on the CPU. */
 export async function placeOnCpu(opened: OpenBackend, target: EngineTarget): Promise<Placement> {
-  const estimate = estimatorFor(target, opened).bind(undefined, offloadOf({ devices: [], layers: 0 }));
-  const context = wantedContext(target, [], (await estimate(wantedContext(target, [], "dense"))).kind);
-  const { gpuLayers: layers } = target;
-  return { devices: [], layers, context, estimate: await estimate(context), roomBytes: availableMemory() };
+  const estimator = estimatorFor(target, opened);
+  const offload = offloadOf({ devices: [], layers: 0 });
+  // The context depends on the model's kind of state, which a first estimate tells.
+  const { kind } = await estimator(offload, wantedContext(target, [], "dense"));
+  const context = wantedContext(target, [], kind);
+  const estimate = await estimator(offload, context);
+  return { devices: [], layers: target.gpuLayers, context, estimate, roomBytes: availableMemory() };
 }

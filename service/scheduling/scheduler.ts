@@ -18,6 +18,7 @@ export interface SchedulerOptions {
   cache: SequenceCache;
   clock: Pick<Clock, "nowMs">;
   counters: Counters;
+  /** It is read at each step, and may have getters, since a step's size differs between the GPU and the CPU. */
   budget: Omit<StepBudget, "prefillTokens">;
   speculator?: Speculator;
   /** Which kernels the present engine process has compiled. Undefined on the CPU. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { checkGraphsDropped, checkOwnCards, checkRestingThreads } from "../../scripts/gpu-kit/engine-checks";
-import { Session } from "../../scripts/gpu-kit/rig";
+import { checkGraphsDropped, checkOwnCards, checkRestingThreads } from "../../bench/gpu-kit/engine-checks";
+import { Session } from "../../bench/gpu-kit/session";
 import { cpuMilliseconds } from "../../scripts/lib/machine";
 import { withShortVocabulary, modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";

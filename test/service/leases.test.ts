@@ -4,7 +4,7 @@ import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync 
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Session } from "../../scripts/gpu-kit/rig";
+import { Session } from "../../bench/gpu-kit/session";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { DESKTOP, nvidiaReport, TRAINING } from "../support/driver-readings";
 import { onCpu } from "../support/models";

@@ -2,8 +2,8 @@
 import { copyFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkCycles, checkRaces, checkTiers, checkYield } from "../../scripts/gpu-kit/checks";
-import { Session } from "../../scripts/gpu-kit/rig";
+import { checkCycles, checkRaces, checkTiers, checkYield } from "../../bench/gpu-kit/checks";
+import { Session } from "../../bench/gpu-kit/session";
 import { ARCHITECTURES, TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { withShortVocabulary, modelFolder, modelPath, onCpu, SHORT_VOCABULARY } from "../support/models";

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bestFirst } from "../../service/engine/backends";
 import { parseBusyCoreMs } from "../../service/engine/cpu-time";
-import { selectorFor } from "../../service/engine/own-cards";
+import { selectorFor } from "../../service/engine/visible-cards";
 import { ThreadCount } from "../../service/engine/thread-count";
 import { defaultThreads } from "../../service/engine/threads";
 

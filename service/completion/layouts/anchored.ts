@@ -16,7 +16,9 @@ import { StickyWindow } from "./sticky-window";
 /** A 1,000-character middle is already long beside those that models are trained on. */
 const TYPED_CHARACTERS_MAX = 1000;
 
+/** The frozen part of a prompt, and the text that it was made from. */
 interface Anchor {
+  /** What is typed from the start of this line on goes after MID. */
   line: number;
   startLine: number;
   windowId: number;
@@ -24,13 +26,14 @@ interface Anchor {
   suffix: string;
   /** Everything up to and including MID. */
   tokens: Token[];
-  /** After other files, the end of the prefix, which the next anchor down shares, and just before MID. */
+  /** Three places: after the other files; at the end of the prefix, which an anchor further down shares; before MID. */
   branchPoints: number[];
 }
 
 /**
- * PRE prefix SUF suffix MID typed. The prompt is frozen at the start of a line, and what was typed since
- * follows MID as if the model had written it, so a key changes only the prompt's end.
+ * `PRE prefix SUF suffix MID typed`, where the capitals are the model's fill-in-the-middle markers.
+ * The prompt is frozen at the start of a line, and what was typed since follows MID as if the model had written it,
+ * so a key changes only the prompt's end.
  */
 export class AnchoredLayout implements PromptLayout {
   private readonly window: StickyWindow;
@@ -46,7 +49,7 @@ export class AnchoredLayout implements PromptLayout {
 
   async build(excerpt: Excerpt): Promise<Prompt> {
     const { tokenizer } = this.options;
-    const anchor = this.anchor && holds(this.anchor, excerpt) ? this.anchor : await this.anchorAt(excerpt);
+    const anchor = this.anchor && isStillValid(this.anchor, excerpt) ? this.anchor : await this.anchorAt(excerpt);
     this.anchor = anchor;
     const typed = typedSince(anchor, excerpt);
     const { kept, word } = await splitOffWord(typed, await tokenizer.encode(typed), tokenizer);
@@ -56,9 +59,9 @@ export class AnchoredLayout implements PromptLayout {
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
     const { tokenizer, size } = this.options;
     const suffix = suffixOf(excerpt);
-    const { header, lead } = (this.opening ??= await openingOf(this.options));
+    const { header, quotedFiles } = (this.opening ??= await openingOf(this.options));
     const [prefix, suffixTokens] = await Promise.all([this.window.read(excerpt, ""), tokenizer.encode(suffix)]);
-    const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...lead];
+    const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...quotedFiles];
     const above = [...opening, ...prefix.tokens];
     const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
     // In a longer prefix, the last line feed is often one token with the white space after it.
@@ -68,7 +71,7 @@ export class AnchoredLayout implements PromptLayout {
   }
 }
 
-function holds(anchor: Anchor, excerpt: Excerpt): boolean {
+function isStillValid(anchor: Anchor, excerpt: Excerpt): boolean {
   const { line } = excerpt;
   return (
     anchor.line <= line &&
@@ -83,7 +86,7 @@ function typedSince(anchor: Anchor, excerpt: Excerpt): string {
   return linesOf(excerpt, anchor.line) + excerpt.before;
 }
 
-/** Closers are left out so that auto-closing does not disturb the suffix. The filters merge them back. */
+/** Closing brackets and quotes are left out, so that the editor's auto-closing does not change the frozen suffix. */
 function suffixOf({ after, below }: Excerpt): string {
   return onlyClosers(after) ? below : after + below;
 }

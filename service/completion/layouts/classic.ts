@@ -27,14 +27,14 @@ export class ClassicLayout implements PromptLayout {
 
   async build(excerpt: Excerpt): Promise<Prompt> {
     const { tokenizer, size } = this.options;
-    const { header, lead } = (this.opening ??= await openingOf({ ...this.options, name: PLACEHOLDER_NAME }));
+    const { header, quotedFiles } = (this.opening ??= await openingOf({ ...this.options, name: PLACEHOLDER_NAME }));
     const [prefix, typed, suffix] = await Promise.all([
       tokenizer.encode(linesOf(excerpt, excerpt.line - LINES_ABOVE)),
       tokenizer.encode(excerpt.before),
       tokenizer.encode(excerpt.after + firstLines(excerpt.below, 1 + LINES_BELOW)),
     ]);
     const { kept, word } = await splitOffWord(excerpt.before, typed, tokenizer);
-    const opening = [...header, ...startOfText(tokenizer.vocabulary), this.markers.prefix, ...lead];
+    const opening = [...header, ...startOfText(tokenizer.vocabulary), this.markers.prefix, ...quotedFiles];
     const above = [...opening, ...prefix.slice(-size.prefixTokens)];
     const tokens = [
       ...above,

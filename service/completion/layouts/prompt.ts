@@ -7,11 +7,11 @@ import type { Tokenizer } from "../../engine/tokenizer";
 import type { Vocabulary } from "../../engine/vocabulary";
 
 export interface Prompt extends TokenPrompt {
-  /** Prompts at different sites of a document share little, so each site keeps its state in a sequence of its own. */
+  /** Which of the document's windows it reads. Their prompts share little, so each is cached in a sequence of its own. */
   windowId?: number;
 }
 
-/** Builds one document's prompts. It may remember its last, to keep the next alike. */
+/** Builds one document's prompts. It may remember the last one, so that the next reuses as much of it as it can. */
 export interface PromptLayout {
   build(excerpt: Excerpt): Promise<Prompt>;
 }
@@ -37,7 +37,7 @@ export interface InfillMarkers {
 }
 
 const FULL_WINDOW: WindowSize = { prefixTokens: 768, suffixTokens: 254 };
-/** A window at its most stretched, with a line typed and a suggestion. */
+/** The longest that a prompt gets without other files: the window at its longest, a typed line and a suggestion. */
 const LONGEST_WINDOW_TOKENS = 1400;
 const FULL_WINDOW_CONTEXT_TOKENS = 2048;
 
@@ -49,7 +49,7 @@ export function windowFor(contextTokens: number): WindowSize {
   };
 }
 
-/** What other files may take, so that a sequence and the one that will replace it both fit the device. */
+/** How many tokens may come from other files, so that a sequence and the one that will replace it both fit the device. */
 export function snippetTokensFor(contextTokens: number): number {
   return Math.max(0, Math.floor(contextTokens / 2) - LONGEST_WINDOW_TOKENS);
 }
@@ -62,32 +62,31 @@ export function startOfText({ roles }: Vocabulary): Token[] {
   return roles.start === undefined ? [] : [roles.start];
 }
 
-/**
- * What comes before the file's own text: `header` in the model's repository format, as far as it has markers for one,
- * and otherwise `lead`, which quotes other files under comments as if they were part of this one.
- */
+/** What comes before the file's own text. */
 export interface Opening {
+  /** The repository's name and other files, in the model's own format, as far as it has markers for them. */
   header: Token[];
-  lead: Token[];
+  /** For a model with no file marker: other files under comments, as if they were part of this one. */
+  quotedFiles: Token[];
 }
 
 export async function openingOf(options: LayoutOptions): Promise<Opening> {
   const { tokenizer, name, snippets } = options;
   const { repository, file } = tokenizer.vocabulary.roles;
   const header = repository === undefined ? [] : [repository, ...(await tokenizer.encode(`${name.repository}\n`))];
-  if (file === undefined) return { header, lead: await leadOf(options) };
+  if (file === undefined) return { header, quotedFiles: await quotedFilesOf(options) };
   const files = [...snippets, { path: name.path, text: "" }].map(({ path, text }) =>
     tokenizer.encode(`${path}\n${text}`),
   );
-  return { header: [...header, ...(await Promise.all(files)).flatMap((tokens) => [file, ...tokens])], lead: [] };
+  return { header: [...header, ...(await Promise.all(files)).flatMap((tokens) => [file, ...tokens])], quotedFiles: [] };
 }
 
-export function leadOf({ tokenizer, name, snippets, lineComment = "//" }: LayoutOptions): Promise<Token[]> {
+export function quotedFilesOf({ tokenizer, name, snippets, lineComment = "//" }: LayoutOptions): Promise<Token[]> {
   const quoted = snippets.map(({ path, text }) => `${lineComment} ${path}\n${text}\n`).join("");
   return tokenizer.encode(quoted && `${quoted}${lineComment} ${name.path}\n`);
 }
 
-/** The landmark where a prompt parts from the next when the window moves. Without snippets it would save nothing. */
+/** The branch point after the other files, which is all that stays when the window moves. Without any it saves nothing. */
 export function afterSnippets({ snippets }: LayoutOptions, opening: readonly Token[]): number[] {
   return snippets.length > 0 ? [opening.length] : [];
 }

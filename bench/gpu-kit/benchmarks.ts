@@ -1,12 +1,12 @@
-import type { SpeedContext } from "../../bench/models";
-import { output } from "../../bench/report";
-import { SPEED_BENCHMARKS } from "../../bench/speed";
+import type { SpeedContext } from "../models";
+import { output } from "../report";
+import { SPEED_BENCHMARKS } from "../speed";
 import { defaultThreads } from "../../service/engine/threads";
 import type { ComputeBackend } from "../../service/protocol/messages";
 
 type Benchmark = (context: SpeedContext) => Promise<void>;
 
-export interface BenchOrder {
+export interface BenchOptions {
   backend: ComputeBackend;
   halfBillion: string;
   /** The kit has no room for a trained model. */
@@ -27,7 +27,7 @@ export function chooseBenchmarks(names: string): Benchmark[] {
 /** Those of `npm run bench`, against the baseline if PILOTLIGHT_BASELINE names a build of it. */
 export async function runBenchmarks(
   benchmarks: Benchmark[],
-  { backend, halfBillion, starter, quick }: BenchOrder,
+  { backend, halfBillion, starter, quick }: BenchOptions,
   say: (text: string) => void,
 ): Promise<void> {
   output.write = say;

@@ -2,10 +2,10 @@ import { isSoftware } from "../../service/engine/backends";
 import type { Device } from "../../service/engine/engine";
 import { messageOf } from "../../service/base/errors";
 import type { ComputeBackend } from "../../service/protocol/messages";
-import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../lib/architectures";
+import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../../scripts/lib/architectures";
 import {
   checkCycles,
-  checkNoStranger,
+  checkNeverStepsAsideForItself,
   checkOrphan,
   checkRaces,
   checkSecondProcess,
@@ -14,7 +14,7 @@ import {
   checkYield,
 } from "./checks";
 import { checkGraphsDropped, checkOwnCards, checkRestingThreads, checkWarmUp } from "./engine-checks";
-import { NotRun, type Rig } from "./rig";
+import { NotRun, type CheckSetup } from "./session";
 import { timeTiers } from "./timings";
 
 /** A software device would need an hour for the 0.5B shape's prompt. */
@@ -33,7 +33,7 @@ export interface Suite {
 /** Every check on one back end, and then the time to wake. */
 export async function runChecks(suite: Suite, say: (line: string) => void): Promise<void> {
   const { backend, devices, write, large, largestTensorBytes } = suite;
-  const rig = (model: string, settings = {}): Rig => ({
+  const setupFor = (model: string, settings = {}): CheckSetup => ({
     settings: { "completion.model": model, "engine.backend": backend, "idle.stepAside": false, ...settings },
   });
   const check = async (title: string, body: () => Promise<string>): Promise<void> => {
@@ -58,25 +58,27 @@ export async function runChecks(suite: Suite, say: (line: string) => void): Prom
   await check("Only its own card", () => checkOwnCards(dense, backend));
 
   for (const kind of Object.keys(ARCHITECTURES) as Architecture[]) {
-    await check(`Every tier, ${kind}`, async () => checkTiers(rig(await write(kind, kind, TINY))));
+    await check(`Every tier, ${kind}`, async () => checkTiers(setupFor(await write(kind, kind, TINY))));
   }
-  await check("Every tier, from a host copy", () => checkTiers(rig(dense, { "idle.keepWeightsInRam": "always" })));
-  await check("Every tier, partly on the CPU", () => checkTiers(rig(dense, { "engine.gpuLayers": 2 })));
+  await check("Every tier, from a host copy", () => checkTiers(setupFor(dense, { "idle.keepWeightsInRam": "always" })));
+  await check("Every tier, partly on the CPU", () => checkTiers(setupFor(dense, { "engine.gpuLayers": 2 })));
   await check("Every tier, split over GPUs", () => {
     if (devices.length < 2) throw new NotRun("there is one GPU");
-    return checkTiers(rig(dense, { "engine.splitAcrossGpus": true }));
+    return checkTiers(setupFor(dense, { "engine.splitAcrossGpus": true }));
   });
-  await check("Lending", () => checkYield(rig(dense)));
-  await check("A stopped engine whose service is killed", () => checkOrphan(rig(dense)));
-  await check("Races", () => checkRaces(rig(dense)));
-  await check("100 cycles to evicted", () => checkCycles(rig(dense), "evicted"));
-  await check("100 cycles to released", () => checkCycles(rig(dense), "released"));
-  await check("Staging, 0.5B shape", () => checkStaging(rig(large), largestTensorBytes));
-  await check("No stranger in ourselves", () => checkNoStranger(rig(large, { "idle.stepAside": true })));
-  await check("A second process", () => checkSecondProcess(rig(dense, { "idle.stepAside": true }), large));
+  await check("Lending", () => checkYield(setupFor(dense)));
+  await check("A stopped engine whose service is killed", () => checkOrphan(setupFor(dense)));
+  await check("Races", () => checkRaces(setupFor(dense)));
+  await check("100 cycles to evicted", () => checkCycles(setupFor(dense), "evicted"));
+  await check("100 cycles to released", () => checkCycles(setupFor(dense), "released"));
+  await check("Staging, 0.5B shape", () => checkStaging(setupFor(large), largestTensorBytes));
+  await check("No stranger in ourselves", () =>
+    checkNeverStepsAsideForItself(setupFor(large, { "idle.stepAside": true })),
+  );
+  await check("A second process", () => checkSecondProcess(setupFor(dense, { "idle.stepAside": true }), large));
 
   say(
     `\n### From a key to its first token (${isSlow ? "a small model, since this device is software" : "0.5B shape"})\n`,
   );
-  say(await timeTiers(rig(timed), isSlow ? 20 : 100, 5));
+  say(await timeTiers(setupFor(timed), isSlow ? 20 : 100, 5));
 }

@@ -3,11 +3,11 @@ import { DrmReader } from "../../service/residency/gpu/drivers/drm";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
 import type { CardReading } from "../../service/residency/gpu/drivers/reading";
 import type { CompletionReport } from "../../service/protocol/completion";
-import { type LspClient, type OpenDocument, suggestionOf } from "../lib/lsp-client";
-import { Sandbox } from "../lib/sandbox";
+import { type LspClient, type OpenDocument, suggestionOf } from "../../scripts/lib/lsp-client";
+import { Sandbox } from "../../scripts/lib/sandbox";
 
 /** What a check runs on. The test suite and the GPU kit run the same checks. */
-export interface Rig {
+export interface CheckSetup {
   settings: Record<string, unknown>;
   env?: NodeJS.ProcessEnv;
 }
@@ -28,7 +28,7 @@ export class Session implements AsyncDisposable {
     readonly document: OpenDocument,
   ) {}
 
-  static async open({ settings, env }: Rig, text: string = sourceOf(8)): Promise<Session> {
+  static async open({ settings, env }: CheckSetup, text: string = sourceOf(8)): Promise<Session> {
     const sandbox = new Sandbox({ "completion.maxTokens": 4, "idle.evictSeconds": 0, ...settings }, env);
     const client = await sandbox.connect();
     return new Session(sandbox, client, await client.open("a.py", text));

@@ -11,11 +11,11 @@ import { messageOf } from "../../service/base/errors";
 import { findHome } from "../../service/base/home";
 import type { ComputeBackend } from "../../service/protocol/messages";
 import { VERSION } from "../../service/base/version";
-import { type Architecture, HALF_BILLION, type Shape } from "../lib/architectures";
-import { BUILT_WORKER } from "../lib/bare-engine";
-import { readVocabulary, withCoderMarkers, writeRandomModel } from "../lib/random-model";
-import { distFolder, root } from "../paths";
-import { run } from "../run";
+import { type Architecture, HALF_BILLION, type Shape } from "../../scripts/lib/architectures";
+import { BUILT_WORKER } from "../../scripts/lib/bare-engine";
+import { readVocabulary, withCoderMarkers, writeRandomModel } from "../../scripts/lib/random-model";
+import { distFolder, root } from "../../scripts/paths";
+import { run } from "../../scripts/run";
 import { chooseBenchmarks, runBenchmarks } from "./benchmarks";
 import { runChecks } from "./suite";
 
@@ -88,7 +88,7 @@ async function findBackends(say: (line: string) => void): Promise<ComputeBackend
 /** Undefined if it cannot compute. */
 async function tryBackend(backend: ComputeBackend, say: (line: string) => void): Promise<Device[] | undefined> {
   try {
-    const devices = await listDevices(backend, BUILT_WORKER, { provesItselfOn: "" });
+    const devices = await listDevices(backend, BUILT_WORKER, { selfTestOn: "" });
     say(`\n## ${devices.map(({ description }) => description).join(" and ") || "The CPU"} (${backend})\n`);
     return devices;
   } catch (error) {

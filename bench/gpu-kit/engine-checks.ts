@@ -1,14 +1,14 @@
 // Checks on a bare engine. Each throws if it fails, and resolves to what it measured.
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
-import { median } from "../../bench/report";
+import { median } from "../report";
 import { listDevices } from "../../service/engine/backends";
 import type { EngineControl } from "../../service/engine/engine";
 import type { ComputeBackend } from "../../service/protocol/messages";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
-import { BUILT_WORKER, startBareEngine, loadedModelOn } from "../lib/bare-engine";
-import { cpuMilliseconds } from "../lib/machine";
-import { NotRun } from "./rig";
+import { BUILT_WORKER, startBareEngine, loadedModelOn } from "../../scripts/lib/bare-engine";
+import { cpuMilliseconds } from "../../scripts/lib/machine";
+import { NotRun } from "./session";
 
 const RESTING_CPU_MS_MAX = 5;
 const COMPILING_MS_MIN = 100;

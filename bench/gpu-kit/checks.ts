@@ -7,10 +7,10 @@ import { CancellationTokenSource } from "vscode-languageserver-protocol";
 import { isAlive } from "../../service/residency/leases/process-table";
 import { formatBytes, totalOf } from "../../service/base/bytes";
 import { SLEEP_TIERS, type SleepTier, type Status } from "../../service/protocol/messages";
-import { startBareEngine } from "../lib/bare-engine";
-import { gpuLibraries, lastingDescriptors, residentBytes, takePeakResidentBytes } from "../lib/machine";
-import { distFolder } from "../paths";
-import { driverBytes, NotRun, type Rig, Session, until } from "./rig";
+import { startBareEngine } from "../../scripts/lib/bare-engine";
+import { gpuLibraries, lastingDescriptors, residentBytes, takePeakResidentBytes } from "../../scripts/lib/machine";
+import { distFolder } from "../../scripts/paths";
+import { driverBytes, NotRun, type CheckSetup, Session, until } from "./session";
 
 const MIB = 2 ** 20;
 /** Two readings of the driver. */
@@ -20,16 +20,16 @@ const KEY_TOKENS_MAX = 4;
 const KEYS = ["7", "3", "9"];
 
 /** Complete, sleep, wake, type one key: the same as with no sleep, for almost nothing. */
-export async function checkTiers(rig: Rig): Promise<string> {
+export async function checkTiers(setup: CheckSetup): Promise<string> {
   const unslept = [];
   {
-    await using session = await Session.open(rig);
+    await using session = await Session.open(setup);
     await session.press("");
     for (const key of KEYS) unslept.push((await session.press(key)).suggestion);
   }
   assert(new Set(unslept).size > 1, "the model says the same whatever it reads, so it would hide a fault");
 
-  await using session = await Session.open(rig);
+  await using session = await Session.open(setup);
   await session.press("");
   const computed = [];
   for (const [index, tier] of SLEEP_TIERS.entries()) {
@@ -57,9 +57,9 @@ function assertAsleep(awake: Status, asleep: Status, tier: SleepTier): void {
 }
 
 /** While `yield` runs its command, the card is free and completion goes on from the same state. */
-export async function checkYield(rig: Rig): Promise<string> {
+export async function checkYield(setup: CheckSetup): Promise<string> {
   const before = await driverBytes();
-  await using session = await Session.open(rig);
+  await using session = await Session.open(setup);
   await session.press("");
   const awake = await session.client.status();
   assert(
@@ -89,8 +89,8 @@ export async function checkYield(rig: Rig): Promise<string> {
   return `${driver}; ${computed.join(" and ")} tokens computed on the CPU and back`;
 }
 
-export async function checkCycles(rig: Rig, tier: SleepTier, cycles: number = 100): Promise<string> {
-  await using session = await Session.open({ ...rig, settings: { ...rig.settings, "completion.maxTokens": 1 } });
+export async function checkCycles(setup: CheckSetup, tier: SleepTier, cycles: number = 100): Promise<string> {
+  await using session = await Session.open({ ...setup, settings: { ...setup.settings, "completion.maxTokens": 1 } });
   const { client, document } = session;
   await client.wake(); // compiles the shaders, which take their memory once
   const readings: Record<string, number>[] = [];
@@ -119,8 +119,11 @@ export async function checkCycles(rig: Rig, tier: SleepTier, cycles: number = 10
 }
 
 /** Loading and waking stage weights in bounded memory. */
-export async function checkStaging(rig: Rig, largestTensorBytes: number): Promise<string> {
-  await using session = await Session.open({ ...rig, settings: { ...rig.settings, "idle.keepWeightsInRam": "never" } });
+export async function checkStaging(setup: CheckSetup, largestTensorBytes: number): Promise<string> {
+  await using session = await Session.open({
+    ...setup,
+    settings: { ...setup.settings, "idle.keepWeightsInRam": "never" },
+  });
   const excess = async (): Promise<number> => {
     const { enginePid } = await session.client.wake();
     return takePeakResidentBytes(enginePid) - residentBytes(enginePid);
@@ -135,8 +138,8 @@ export async function checkStaging(rig: Rig, largestTensorBytes: number): Promis
 }
 
 /** Sleep, keys, cancellations and status polls, all getting in each other's way. */
-export async function checkRaces(rig: Rig): Promise<string> {
-  await using session = await Session.open({ ...rig, settings: { ...rig.settings, "completion.maxTokens": 16 } });
+export async function checkRaces(setup: CheckSetup): Promise<string> {
+  await using session = await Session.open({ ...setup, settings: { ...setup.settings, "completion.maxTokens": 16 } });
   const { sandbox, client, document } = session;
   const enginePids = new Set<number | null>();
   const polling = new AbortController();
@@ -182,9 +185,9 @@ export async function checkRaces(rig: Rig): Promise<string> {
 }
 
 /** With the driver watched, no move of ours may look like another program's. */
-export async function checkNoStranger(rig: Rig): Promise<string> {
+export async function checkNeverStepsAsideForItself(setup: CheckSetup): Promise<string> {
   if ((await driverBytes()) === undefined) throw new NotRun("no driver here reports a card's memory");
-  await using session = await Session.open(rig);
+  await using session = await Session.open(setup);
   const { client } = session;
   for (const tier of SLEEP_TIERS) {
     for (const move of [() => client.wake(), () => session.sandbox.cli("doctor"), () => client.sleep(tier)]) {
@@ -198,8 +201,8 @@ export async function checkNoStranger(rig: Rig): Promise<string> {
 }
 
 /** An engine that is stopped while its service is killed must still leave the card. */
-export async function checkOrphan(rig: Rig): Promise<string> {
-  await using session = await Session.open(rig);
+export async function checkOrphan(setup: CheckSetup): Promise<string> {
+  await using session = await Session.open(setup);
   const { servicePid, enginePid } = await session.client.wake();
   assert(servicePid && enginePid);
   process.kill(enginePid, "SIGSTOP");
@@ -212,9 +215,9 @@ export async function checkOrphan(rig: Rig): Promise<string> {
 }
 
 /** `otherModel` must hold more than `idle.stepAsideMiB` on the card with a long context. */
-export async function checkSecondProcess(rig: Rig, otherModel: string): Promise<string> {
+export async function checkSecondProcess(setup: CheckSetup, otherModel: string): Promise<string> {
   if ((await driverBytes()) === undefined) throw new NotRun("no driver here reports a card's memory");
-  await using session = await Session.open(rig);
+  await using session = await Session.open(setup);
   await session.press("");
   const { backend } = await session.client.status();
   await using other = await startBareEngine(otherModel, { backend: backend ?? "auto", contextTokens: 65_536 });

@@ -1,12 +1,12 @@
-import { median, ratio, tableOf } from "../../bench/report";
+import { median, ratio, tableOf } from "../report";
 import { formatBytes, totalOf } from "../../service/base/bytes";
 import { SLEEP_TIERS } from "../../service/protocol/messages";
-import { driverBytes, type Rig, Session, sourceOf } from "./rig";
+import { driverBytes, type CheckSetup, Session, sourceOf } from "./session";
 
 /** From a key to its first token at each tier, against starting afresh, with the memory held meanwhile. */
-export async function timeTiers(rig: Rig, lines: number, rounds: number): Promise<string> {
+export async function timeTiers(setup: CheckSetup, lines: number, rounds: number): Promise<string> {
   const idleBytes = await driverBytes();
-  const timed = { ...rig, settings: { ...rig.settings, "completion.maxTokens": 1 } };
+  const timed = { ...setup, settings: { ...setup.settings, "completion.maxTokens": 1 } };
   {
     // The driver compiles its shaders once, which no row should pay for.
     await using session = await Session.open(timed, sourceOf(lines));
