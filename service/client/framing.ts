@@ -1,4 +1,5 @@
-// LSP's framing, with limits. The library's reader buffers whatever a header asks for, and reads on after a bad one.
+// LSP's framing, with limits. vscode-jsonrpc's reader cannot skip a message, so with it an editor that opened one huge
+// file would lose its connection. It also takes quadratic time over a header that never ends.
 import {
   DidCloseTextDocumentNotification,
   ErrorCodes,

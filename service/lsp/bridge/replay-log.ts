@@ -5,20 +5,20 @@ import {
   type RequestMessage,
   type ResponseMessage,
 } from "vscode-languageserver-protocol";
-import { EndLease, FocusChanged, Initialize, Lend, LendIfMatching } from "../protocol/messages";
-import { SetServerKeys } from "../protocol/team";
-import { ClientSettings } from "../settings/client-settings";
-import { OpenDocuments } from "../workspace/documents";
-import { foldersOf, WorkspaceFolders } from "../workspace/workspace-folders";
-import { serveDocuments } from "../lsp/documents";
-import { NotificationRouter } from "../lsp/notification-router";
-import { parseParams } from "../lsp/validation";
+import { EndLease, FocusChanged, Initialize, Lend, LendIfMatching } from "../../protocol/messages";
+import { SetServerKeys } from "../../protocol/team";
+import { ClientSettings } from "../../settings/client-settings";
+import { OpenDocuments } from "../../workspace/documents";
+import { foldersOf, WorkspaceFolders } from "../../workspace/workspace-folders";
+import { serveDocuments } from "../documents";
+import { NotificationRouter } from "../notification-router";
+import { parseParams } from "../validation";
 
 /** Starts the id of a request that the client did not make, and whose answer it must not get. */
 const REPLAYED = "pilotlight-replayed-";
 
 /** All that an LSP client has told the service and will not say again, kept for the service that follows an update. */
-export class LspState {
+export class ReplayLog {
   private readonly notifications = new NotificationRouter();
   private readonly documents = new OpenDocuments();
   private readonly folders = new WorkspaceFolders();
