@@ -11,7 +11,7 @@ export async function buildVersion(version) {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   chmodSync(folder, 0o755);
   const setup = (bundler) =>
-    bundler.onLoad({ filter: /protocol.version\.ts$/ }, () => ({ contents: `export const VERSION = "${version}";` }));
+    bundler.onLoad({ filter: /base.version\.ts$/ }, () => ({ contents: `export const VERSION = "${version}";` }));
   await build({
     absWorkingDir: root,
     entryPoints: { cli: "service/cli/main.ts", service: "service/app/main.ts", worker: "service/engine/worker.ts" },
