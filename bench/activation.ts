@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { glob } from "tinyglobby";
 import { Sandbox } from "../scripts/lib/sandbox";
-import { Workbench } from "../scripts/lib/workbench";
+import { runFromPalette, Workbench } from "../scripts/lib/workbench";
 import { root, vsixPath } from "../scripts/paths";
 import type { BenchContext } from "./models";
 import { median, printTable } from "./report";
@@ -48,9 +48,7 @@ export async function timeActivation({ models, quick }: BenchContext): Promise<v
     await page.locator('[id="pilotlight.pilotlight.status"]').waitFor();
     await delay(SETTLE_MS);
     await page.setViewportSize({ width: 1100, height: 1600 });
-    await page.keyboard.press("F1");
-    await page.locator(".quick-input-box input").fill(">Show Running Extensions");
-    await page.locator(".quick-input-list .monaco-list-row", { hasText: "Running Extensions" }).first().click();
+    await runFromPalette(page, "Show Running Extensions");
     for (const [name, samples] of Object.entries(reported)) {
       const row = page.locator(".runtime-extensions-editor .monaco-list-row", { hasText: name });
       samples.push(Number(/(\d+)ms/.exec(await row.locator(".activation-time").innerText())?.[1]));

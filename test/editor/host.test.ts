@@ -20,7 +20,7 @@ async function desktopEditor() {
 
 async function runInCodeServer(env) {
   await using workbench = await Workbench.start({ env });
-  const page = await workbench.browser.newPage();
+  const [page] = workbench.browser.pages();
   let finish;
   const finished = new Promise((resolve) => (finish = resolve));
   await page.exposeFunction("codeAutomationExit", finish);

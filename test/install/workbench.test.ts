@@ -38,13 +38,14 @@ function provideFiles(vscode) {
 test("a virtual workspace gets ghost text, and a paste from its secret file is masked", async (context) => {
   needStarter(context);
   needWorkbench(context);
-  const otherExtension = {
-    ...{ publisher: "test", name: "files", activationEvents: ["onFileSystem:vscode-vfs"] },
+  const provider = {
+    name: "files",
+    activationEvents: ["onFileSystem:vscode-vfs"],
     code: `exports.activate = () => (${provideFiles})(require("vscode"));`,
   };
   const server = await MockTeamServer.start("llama-server");
   await using sandbox = new Sandbox({ ...onCpu("starter"), "server.chatUrl": server.url }, cleanUser().env);
-  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, otherExtension });
+  await using workbench = await Workbench.start({ env: sandbox.env, vsix: vsixPath, otherExtensions: [provider] });
   const window = await workbench.openWindow("a.py", "vscode-vfs://host/repository");
   await expect.poll(window.text).toMatch(/^import os/);
   await window.typeAtEnd("if __name__ == '__ma");

@@ -1,5 +1,11 @@
 import { readFileSync } from "node:fs";
+import { globSync } from "tinyglobby";
 import { expect } from "vitest";
+
+export const savedChats = (sandbox) =>
+  globSync("*/*.json", { cwd: sandbox.home.chats, absolute: true }).map((path) =>
+    JSON.parse(readFileSync(path, "utf8")),
+  );
 
 /** The chat page inside a workbench window. */
 export class ChatPanel {
@@ -15,6 +21,15 @@ export class ChatPanel {
     await window.runCommand("Pilotlight: Open Chat");
     const panel = new ChatPanel(window);
     await panel.untilFocused();
+    return panel;
+  }
+
+  /** Without the last test's conversation. The cursor must not be in the page already. */
+  static async openEmpty(window) {
+    await window.execute("pilotlight.newChat");
+    const panel = new ChatPanel(window);
+    await panel.untilFocused();
+    await expect.poll(() => panel.answers.count()).toBe(0);
     return panel;
   }
 

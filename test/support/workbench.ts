@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { expect, vi } from "vitest";
-import { CHROMIUM, CODE_SERVER, Workbench as BareWorkbench } from "../../scripts/lib/workbench";
+import { expect } from "vitest";
+import { CHROMIUM, CODE_SERVER, runFromPalette, Workbench as BareWorkbench } from "../../scripts/lib/workbench";
 import { buildFolder } from "../../scripts/paths";
 import { need } from "./needs";
 
@@ -15,8 +15,8 @@ export class Workbench extends BareWorkbench {
     return new Workbench(basename(expect.getState().testPath, ".test.ts")).launch(options);
   }
 
-  async openWindow(file, virtualFolder) {
-    const window = new EditorWindow(await this.openPage(file, virtualFolder));
+  async openWindow(file, folder) {
+    const window = new EditorWindow(await this.openPage(file, folder));
     await window.statusItem.waitFor();
     return window;
   }
@@ -60,27 +60,9 @@ export class EditorWindow {
     }, isFocused);
   }
 
+  /** As a user would, so that it also shows that the palette offers the command. */
   runCommand(title) {
-    return this.pickInPalette(`>${title}`, title);
-  }
-
-  /**
-   * The palette closes when it loses the focus, and an earlier command may yet move that, so this opens it again as a
-   * user would. Seeing the row and clicking it are one step in the page, so that nothing is run twice.
-   */
-  async pickInPalette(typed, label) {
-    const patience = { timeout: 5000 };
-    const clickIfShown = ([row]) => {
-      if (!row?.checkVisibility()) throw new Error("The palette has closed.");
-      row.click();
-    };
-    const attempt = async () => {
-      await this.page.keyboard.press("F1");
-      await this.page.locator(".quick-input-box input").fill(typed, patience);
-      await this.rows(label).first().waitFor(patience);
-      await this.rows(label).evaluateAll(clickIfShown);
-    };
-    await vi.waitFor(attempt, { timeout: 60_000 });
+    return runFromPalette(this.page, title);
   }
 
   /** Filters first, since a row that is scrolled out of sight is not in the page. */
@@ -112,34 +94,26 @@ export class EditorWindow {
     return this.page.locator(".notification-toast", { hasText: text });
   }
 
+  tab(text) {
+    return this.page.locator(".tab.active", { hasText: text });
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
   async answer(text, button) {
     await this.notice(text).getByRole("button", { name: button, exact: true }).dispatchEvent("click");
   }
 
-  async openFile(name) {
-    await this.page.getByRole("treeitem", { name }).click();
-    await this.page.locator(".tab.active", { hasText: name }).waitFor();
-  }
-
-  async goToFile(name) {
-    await this.pickInPalette(name, name);
-    await this.page.locator(".tab.active", { hasText: name }).waitFor();
-  }
-
-  /** Auto-save must be off: with it a tab never shows as dirty, and an undo during one of its saves is never saved. */
-  async saveAll(dirtyTabs) {
-    const count = () => this.page.locator(".tab.dirty").count();
-    await expect.poll(count).toBe(dirtyTabs);
-    await this.runCommand("File: Save All");
-    await expect.poll(count).toBe(0);
-  }
-
+  /** Returns the width that it had. */
   async setSideBarWidth(pixels) {
     const { x, y, width } = await this.page.locator(".part.sidebar").boundingBox();
     await this.page.mouse.move(x + width, y + 200);
     await this.page.mouse.down();
     await this.page.mouse.move(x + pixels, y + 200, { steps: 3 });
     await this.page.mouse.up();
+    return width;
   }
 
   async screenshot(name) {
