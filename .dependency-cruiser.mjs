@@ -32,6 +32,18 @@ const rules = [
   ...layerRules,
   { name: "no-cycles", from: {}, to: { circular: true } },
   {
+    name: "features-use-only-the-backend-interface",
+    comment: "A feature is written once, for every back end. Add what it needs to service/backends/backend.ts.",
+    from: { path: "^service/(completion|chat|workspace|edits)/" },
+    to: { path: "^service/(backends/(local|remote|fallback)|residency/|scheduling/scheduler)" },
+  },
+  {
+    name: "handlers-have-no-policy",
+    comment: "A handler calls its feature. Put the logic there.",
+    from: { path: "^service/lsp/" },
+    to: { path: "^service/(backends|scheduling|cache|engine)/", pathNot: "^service/backends/backend\\.ts$" },
+  },
+  {
     name: "extension-is-only-a-client",
     comment: "Ask the service through a message in service/protocol.",
     from: { path: "^extension/" },
@@ -66,6 +78,12 @@ const rules = [
     comment: "Tests, scripts and benchmarks are not shipped.",
     from: { path: "^(extension|service|webview)/" },
     to: { path: "^(test|scripts|bench)/" },
+  },
+  {
+    name: "scripts-import-no-benchmark",
+    comment: "Put what the two share in scripts/lib.",
+    from: { path: "^scripts/" },
+    to: { path: "^(bench|test)/" },
   },
 ];
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
 import { median } from "../report";
-import { listDevices } from "../../service/engine/backends";
+import { listDevices } from "../../service/engine/compute-backends";
 import type { EngineControl } from "../../service/engine/engine";
 import type { ComputeBackend } from "../../service/protocol/messages";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, release, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { listDevices } from "../../service/engine/backends";
+import { listDevices } from "../../service/engine/compute-backends";
 import type { Device } from "../../service/engine/engine";
 import { findCudaState } from "../../service/models/download/cuda";
 import { messageOf } from "../../service/base/errors";

@@ -1,4 +1,4 @@
-import { isSoftware } from "../../service/engine/backends";
+import { isSoftware } from "../../service/engine/compute-backends";
 import type { Device } from "../../service/engine/engine";
 import { messageOf } from "../../service/base/errors";
 import type { ComputeBackend } from "../../service/protocol/messages";

@@ -3,7 +3,7 @@ import { watch } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { Parsers } from "../syntax/parsers";
-import { listDevices } from "../engine/backends";
+import { listDevices } from "../engine/compute-backends";
 import type { WorkerProgram } from "../engine/engine-process";
 import { launchEngine } from "../engine/launch";
 import { findWorkerNode } from "../engine/runtime";
@@ -67,7 +67,7 @@ function collectWhenAsleep(service: Service): void {
 }
 
 async function main(): Promise<void> {
-  // Both go to the log. On a full disk its lines are lost, and nothing else.
+  // Both go to the log, and a full disk must cost only the log's lines.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   const home = findHome();
   createHome(home);
@@ -108,7 +108,7 @@ async function main(): Promise<void> {
   const inherit = (leases: Holder[]): void => service.leases.inherit(leases);
   if (!(await claimSocket(server, home, { program: __filename, inherit, onListening: () => tickets.restore() })))
     process.exit(0);
-  // Out of descriptors, it refuses one client. Unheard, that would end the service for all.
+  // With no file descriptors left, one client is refused. An unhandled error would end the service for all.
   server.on("error", (error) => log(`A client could not be accepted: ${error.message}`));
   linger.refresh();
 
@@ -117,10 +117,10 @@ async function main(): Promise<void> {
   collectWhenAsleep(service);
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void stop());
 
-  // The second look is for a settings file that has stayed empty.
-  const looks = [SETTLE_MS, 2 * SETTLE_MS + BLANK_GRACE_MS].map((ms) => setTimeout(() => service.reconfigure(), ms));
+  // The second reread is for a settings file that has stayed empty.
+  const rereads = [SETTLE_MS, 2 * SETTLE_MS + BLANK_GRACE_MS].map((ms) => setTimeout(() => service.reconfigure(), ms));
   const onChange = (_event: string, name: string | null): void => {
-    if (/\.(json|gguf)$/.test(name ?? "")) for (const look of looks) look.refresh();
+    if (/\.(json|gguf)$/.test(name ?? "")) for (const reread of rereads) reread.refresh();
   };
   for (const folder of [home.folder, home.models]) {
     try {

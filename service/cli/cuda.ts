@@ -1,4 +1,4 @@
-import { cudaLibraryIn, probeBackend } from "../engine/backends";
+import { cudaLibraryIn, probeBackend } from "../engine/compute-backends";
 import { findCudaState, installCuda, removeCuda } from "../models/download/cuda";
 import { PilotlightError, problemOf } from "../base/errors";
 import { formatBytes } from "../base/bytes";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BACKENDS_BY_PREFERENCE, probeBackend } from "../engine/backends";
+import { BACKENDS_BY_PREFERENCE, probeBackend } from "../engine/compute-backends";
 import type { Device } from "../engine/engine";
 import { findWorkerNode } from "../engine/runtime";
 import { defaultThreads } from "../engine/threads";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { listDevices } from "../engine/backends";
+import { listDevices } from "../engine/compute-backends";
 import { findWorkerNode, OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
 import { inTheWay } from "../models/store/in-the-way";
 import { installNode, nodeArchiveFor, removeNode } from "../models/download/node-runtime";

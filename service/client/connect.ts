@@ -46,7 +46,7 @@ export async function dial(home: Home): Promise<Socket | null> {
     return socket;
   } catch (error) {
     if (hasCode(error, "ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET")) return null;
-    throw hasCode(error, "EAGAIN") ? silent(home) : error;
+    throw hasCode(error, "EAGAIN") ? notAnswering(home) : error;
   }
 }
 
@@ -62,7 +62,7 @@ export async function askService<T>(
   if (!socket) return undefined;
   const connection = rpcOver(socket);
   connection.listen();
-  socket.setTimeout(ANSWER_TIMEOUT_MS, () => socket.destroy(silent(home)));
+  socket.setTimeout(ANSWER_TIMEOUT_MS, () => socket.destroy(notAnswering(home)));
   try {
     return await ask(connection);
   } catch {
@@ -157,7 +157,7 @@ function lastProgram(home: Home): string {
   });
 }
 
-function silent(home: Home): PilotlightError {
+function notAnswering(home: Home): PilotlightError {
   const pid = readRecord(home)?.pid;
   return new PilotlightError("service-unavailable", {
     problem: `The Pilotlight service${pid ? ` (process ${pid})` : ""} is running but does not answer.`,

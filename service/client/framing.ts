@@ -146,7 +146,9 @@ function measure(json: Buffer): { values: number; longestString: { length: numbe
     if (byte === COMMA || byte === BRACKET || byte === BRACE) values++;
     if (byte !== QUOTE) continue;
 
-    let [length, feeds, returns] = [0, 0, 0];
+    let length = 0;
+    let feeds = 0;
+    let returns = 0;
     for (at++; at < json.length && json[at] !== QUOTE; at++) {
       const inner = json[at] ?? 0;
       if (inner >> 6 !== 0b10) length++; // any other byte continues a character

@@ -45,7 +45,7 @@ export function reasonAgainstDocument(
   return pattern === undefined ? undefined : { code: "disabled", reason: `"completion.disabledFiles" has ${pattern}.` };
 }
 
-/** So does this, for the lines at the cursor and at a selection's end. */
+/** What holds even for a manual trigger, on the lines at the cursor and at a selection's end. */
 export function reasonAgainstLines(document: Document, positions: Position[]): Declined | undefined {
   const isTooLong = positions.some((at) => document.text.lineAt(document.offsetAt(at)).length > LINE_CHARACTERS_MAX);
   const reason = isTooLong && `This line has more than ${written(LINE_CHARACTERS_MAX)} characters.`;

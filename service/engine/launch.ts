@@ -2,7 +2,7 @@
 import { availableMemory } from "node:process";
 import { hasCode } from "../base/errors";
 import type { ComputeBackend } from "../protocol/messages";
-import { BACKENDS_BY_PREFERENCE, isSoftware, openBackend } from "./backends";
+import { BACKENDS_BY_PREFERENCE, isSoftware, openBackend } from "./compute-backends";
 import type { ContextOptions, Device, EngineControl, ModelInfo } from "./engine";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError, isModelFault } from "./explain";

@@ -1,7 +1,7 @@
 // Asks real engine processes where a model should go, and leaves one open there.
 import { availableMemory } from "node:process";
 import type { ComputeBackend } from "../protocol/messages";
-import { bestFirst, identityOf, type OpenBackend, openBackend } from "./backends";
+import { bestFirst, identityOf, type OpenBackend, openBackend } from "./compute-backends";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError } from "./explain";
 import { type Estimator, offloadOf, withDraft } from "./fit";

@@ -3,7 +3,7 @@ import { totalmem } from "node:os";
 import { PilotlightError } from "../base/errors";
 import { formatBytes } from "../base/bytes";
 import type { ComputeBackend } from "../protocol/messages";
-import { findNamed, identityOf, isSoftware } from "./backends";
+import { findNamed, identityOf, isSoftware } from "./compute-backends";
 import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";
 import { budgetedBytes, type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
 import { defaultThreads } from "./threads";

@@ -1,7 +1,7 @@
 // Merely listing a CUDA card makes a lasting context on it, and Vulkan keeps its host buffers with the first card that
 // it sees. So cards are compared in one process, and the engine is another that is shown only its own.
 import type { ComputeBackend } from "../protocol/messages";
-import { identityOf, listDevices, type OpenBackend, openBackend, VISIBLE_CARDS } from "./backends";
+import { identityOf, listDevices, type OpenBackend, openBackend, VISIBLE_CARDS } from "./compute-backends";
 import type { Device } from "./engine";
 import type { WorkerProgram } from "./engine-process";
 

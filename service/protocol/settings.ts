@@ -286,7 +286,7 @@ export function parseSettings(values: Record<string, unknown>, source: string): 
   });
 }
 
-/** Every key asks, and both sides are replaced rather than changed. */
+/** Every keystroke needs the merge. Neither input is ever changed in place, so their identities are enough to remember it by. */
 const lastMerges = new WeakMap<object, { shared: Settings; merged: Settings }>();
 
 /** A client's own settings over the shared ones. */

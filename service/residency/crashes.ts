@@ -17,14 +17,14 @@ interface History {
   restsUntilMs: number;
 }
 
-/** Which back ends keep crashing under one target. Each such rests, for twice as long after every further crash. */
+/** Which compute back ends keep crashing under one target. Such a one rests (is not used), twice as long after each further crash. */
 export class Crashes {
   private readonly histories = new Map<ComputeBackend, History>();
   private target?: EngineTarget;
 
   constructor(private readonly clock: Pick<Clock, "nowMs">) {}
 
-  /** It stays the same through later tries, so that it is said once. */
+  /** Its text does not change with later crashes, so that the user is warned only once. */
   get warning(): string | undefined {
     const failing = [...this.histories.keys()].filter((backend) => this.countOf(backend) >= CRASHES_BEFORE_REST);
     const [first] = failing;
@@ -38,7 +38,7 @@ export class Crashes {
     this.record(backend, this.countOf(backend) + 1);
   }
 
-  /** For a detour that turns out not to exist. */
+  /** For a substitute back end that turns out not to be installed. */
   ruleOut(target: EngineTarget, backend: ComputeBackend): void {
     this.follow(target);
     this.record(backend, Math.max(CRASHES_BEFORE_REST, this.countOf(backend) + 1));
@@ -56,7 +56,7 @@ export class Crashes {
     return target.backend === "auto" ? "vulkan" : "cpu";
   }
 
-  /** Throws while the last resort rests. */
+  /** Throws while the CPU rests, since nothing can stand in for that. */
   checkMayStart(target: EngineTarget): void {
     this.follow(target);
     if (!this.isResting("cpu")) return;

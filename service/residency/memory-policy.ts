@@ -1,5 +1,5 @@
 // Two choices that depend on how much host memory there is to spare.
-import { usesHostMemory } from "../engine/backends";
+import { usesHostMemory } from "../engine/compute-backends";
 import type { Device } from "../engine/engine";
 import type { MemoryUse } from "../protocol/messages";
 import type { IdleSettings } from "./idle-policy";

@@ -21,7 +21,7 @@ export class ClientSettings {
     return Object.keys(this.sent).some((key) => !isSettingKey(key));
   }
 
-  /** Editors announce any change of theirs to every server, so what says nothing of ours changes nothing. */
+  /** Editors announce any change of theirs to every server, so a message with none of our keys changes nothing. */
   replace(settings: unknown): void {
     const sent = sectionOf(settings);
     if (Object.keys(sent).length === 0) return;
@@ -37,7 +37,7 @@ export class ClientSettings {
     this.withoutServers = withoutServers;
   }
 
-  /** These values came from settings.json, so they override nothing: a change there must not wait for the editor to follow. */
+  /** The editor copied these from settings.json. They are no overrides, or a change to the file would wait for the editor. */
   takeAsCopies(agreed: SettingValues): void {
     if (!isDeepStrictEqual(agreed, this.copies)) this.resolved.clear();
     this.copies = agreed;
@@ -50,7 +50,7 @@ export class ClientSettings {
     return values;
   }
 
-  /** What would tell another service all of it. */
+  /** The messages that would give another service these settings. */
   asNotifications(): NotificationMessage[] {
     const { method } = DidChangeConfigurationNotification;
     return Object.keys(this.sent).length > 0 ? [{ jsonrpc: "2.0", method, params: { settings: this.sent } }] : [];

@@ -21,17 +21,20 @@ const LINKED_KEYS = settingKeys.filter((key) => key !== "privacy.secretFiles");
 export function reconcile(sides: Sides): Reconciliation & { forFile: SettingValues } {
   const outcome: ReturnType<typeof reconcile> = { agreed: {}, forEditor: {}, forFile: {}, disagreements: [] };
   for (const key of LINKED_KEYS) {
-    // A file that has gone was not edited key by key, and the editor's choices stand.
-    const [inEditor, inFile, before] = [sides.editor[key], sides.file?.[key], sides.file && sides.agreed[key]];
+    // If the file has been deleted, nothing counts as agreed, so the editor keeps its values.
+    const before = sides.file && sides.agreed[key];
+    const inEditor = sides.editor[key];
+    const inFile = sides.file?.[key];
     const agreeOn = (value: unknown): void => {
       if (value !== undefined) outcome.agreed[key] = value;
     };
     const problem = problemWith(key, inEditor);
     const disagree = (kind: Disagreement["kind"]): void =>
       void outcome.disagreements.push({ key, kind, problem, inFile });
-    const [editorChanged, fileChanged] = [!isSame(key, inEditor, before), !isSame(key, inFile, before)];
+    const editorChanged = !isSame(key, inEditor, before);
+    const fileChanged = !isSame(key, inFile, before);
 
-    // The editor's own value overrides the file's in its windows. It is the file's only if it was taken from there.
+    // A value that a window may have for itself, and that did not come from the file, stays in the editor alone.
     const isOverride = !isShared(key) && editorChanged && before === undefined;
     if (!problem && isSame(key, inEditor, inFile)) agreeOn(inEditor);
     else if (!problem && isOverride) {

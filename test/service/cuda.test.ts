@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { ZipFile } from "yazl";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
-import { cudaLibraryIn } from "../../service/engine/backends";
+import { cudaLibraryIn } from "../../service/engine/compute-backends";
 import { installCuda } from "../../service/models/download/cuda";
 import { HAS_CUDA_DOWNLOAD } from "../../service/models/download/cuda-support";
 import { nvidiaSmi, pathWith } from "../support/fake-programs";

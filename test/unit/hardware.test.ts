@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { bestFirst } from "../../service/engine/backends";
+import { bestFirst } from "../../service/engine/compute-backends";
 import { parseBusyCoreMs } from "../../service/engine/cpu-time";
 import { selectorFor } from "../../service/engine/visible-cards";
 import { ThreadCount } from "../../service/engine/thread-count";

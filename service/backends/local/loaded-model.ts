@@ -1,7 +1,7 @@
 import { type CacheOptions, SequenceCache } from "../../cache/sequence-cache";
 import { Tokenizer } from "../../engine/tokenizer";
 import { Vocabulary } from "../../engine/vocabulary";
-import { isSoftware } from "../../engine/backends";
+import { isSoftware } from "../../engine/compute-backends";
 import type { Kernels } from "../../engine/kernels";
 import type { RestartableEngine } from "../../engine/restartable-engine";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";

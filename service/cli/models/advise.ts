@@ -1,4 +1,4 @@
-import { listDevices } from "../../engine/backends";
+import { listDevices } from "../../engine/compute-backends";
 import { onFirstThatWorks } from "../../engine/launch";
 import { budgetOf, chooseCardSets, machineMemoryBytes } from "../../engine/placement";
 import { adviseOn, type Hardware, roughFit } from "../../models/advice";

@@ -1,5 +1,5 @@
 // Whether the pinned CUDA back end can run on this machine's card, from what its driver says.
-import { findNamed } from "../../engine/backends";
+import { findNamed } from "../../engine/compute-backends";
 import { runNvidiaSmi, shortBusId } from "../../engine/nvidia-smi";
 
 export const HAS_CUDA_DOWNLOAD = process.platform === "linux" && process.arch === "x64";

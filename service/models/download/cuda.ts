@@ -2,7 +2,7 @@
 // only when asked for.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { cudaLibraryIn } from "../../engine/backends";
+import { cudaLibraryIn } from "../../engine/compute-backends";
 import { LLAMA_PACKAGE_VERSION } from "../../engine/llama-release";
 import type { CudaState } from "../../protocol/cuda";
 import type { Home } from "../../base/home";

@@ -1,7 +1,7 @@
 // Asks llama.cpp whether it can load a model, in a dry run on the CPU, and remembers the answer until the file changes.
 import { readFileSync } from "node:fs";
 import writeFileAtomic from "write-file-atomic";
-import { type OpenBackend, openBackend } from "../../engine/backends";
+import { type OpenBackend, openBackend } from "../../engine/compute-backends";
 import type { ContextOptions, Estimate } from "../../engine/engine";
 import type { WorkerProgram } from "../../engine/engine-process";
 import { explainEngineError, isModelFault } from "../../engine/explain";

@@ -1,4 +1,4 @@
-import { isSoftware, usesHostMemory } from "../../../engine/backends";
+import { isSoftware, usesHostMemory } from "../../../engine/compute-backends";
 import type { Device } from "../../../engine/engine";
 import type { ComputeBackend } from "../../../protocol/messages";
 import type { ReadRequest } from "../card-watch";
