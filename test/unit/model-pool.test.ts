@@ -106,9 +106,10 @@ test("of three models under one budget, the one that has been idle longest is ev
 
 test("a model that is at work is not evicted: an idle one goes, or the newcomer takes less", async () => {
   const { acquire, complete, tiers, peak, machine } = createPool(THREE);
-  using _oldest = await acquire("completion");
+  // These two holds are never let go.
+  await acquire("completion");
   await complete("chat");
-  using _newest = await acquire("third");
+  await acquire("third");
   expect(tiers()).toEqual({ a: "resident", b: "evicted", c: "resident" });
 
   await complete("chat");
@@ -123,8 +124,9 @@ test("models that load and wake at the same time stay within the budget together
     const { acquire, pool, peak } = createPool(THREE);
     const use = async (role) => {
       for (let turns = random.int(0, 3); turns > 0; turns--) await settle();
-      using _hold = await acquire(role);
+      const hold = await acquire(role);
       await settle();
+      hold[Symbol.dispose]();
     };
     for (let round = 0; round < 6; round++) {
       await Promise.all(Object.keys(THREE).map(use));

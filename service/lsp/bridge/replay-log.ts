@@ -6,6 +6,7 @@ import {
   type ResponseMessage,
 } from "vscode-languageserver-protocol";
 import { EndLease, FocusChanged, Initialize, Lend, LendIfMatching } from "../../protocol/messages";
+import type { Params } from "../../protocol/schemas";
 import { SetServerKeys } from "../../protocol/team";
 import { ClientSettings } from "../../settings/client-settings";
 import { OpenDocuments } from "../../workspace/documents";
@@ -70,7 +71,7 @@ export class ReplayLog {
     });
     const initialize = this.initialize && {
       ...this.initialize,
-      params: { ...this.initialize.params, workspaceFolders: this.folders.all },
+      params: { ...(this.initialize.params as Params<"initialize">), workspaceFolders: this.folders.all },
     };
     const granted = leases.filter((request) => !unanswered.includes(request));
     const messages = [
