@@ -16,8 +16,8 @@ export function readOrEmpty(path: string, encoding: BufferEncoding = "utf8"): st
 }
 
 /**
- * Runs a program for its output. It runs in the home folder and never in a project's, because Windows looks for programs
- * there first, and npm and version managers obey files that they find there.
+ * Runs a program for its output. It runs in the home folder and never in a project's, because Windows looks for
+ * programs there first, and npm and version managers obey files that they find there.
  */
 export async function outputOf(program: string, args: string[], options: ExecFileOptions): Promise<string> {
   const own = { cwd: homedir(), encoding: "utf8", windowsHide: true } as const;

@@ -116,7 +116,9 @@ export class BlockSequence extends Sequence {
     return Math.floor(Math.min(length, request.settledLength) / this.parts.allocator.blockTokens);
   }
 
-  /** Copy on write, for the segments from `first` on. Cells that llama.cpp still shares then count twice, which is safe. */
+  /**
+   * Copy on write, for the segments from `first` on. Cells that llama.cpp still shares then count twice, which is safe.
+   */
   private unshareFrom(first: number): void {
     for (const [index, segment] of this.segments.entries()) {
       if (index < first || segment.isSoleHolder) continue;

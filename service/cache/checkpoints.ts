@@ -30,7 +30,10 @@ export class Checkpoints implements Disposable {
     return this.list.findLast((checkpoint) => checkpoint.position <= position);
   }
 
-  /** The first position from `length` on that is a branch point, or a multiple of `stepTokens` after the last checkpoint. */
+  /**
+   * The first position from `length` on that is a branch point, or a multiple of `stepTokens` after the last
+   * checkpoint.
+   */
   nextDue(length: number, branchPoints: readonly number[]): number {
     if (this.policy.countMax === 0) return Infinity;
     const last = this.list.at(-1)?.position ?? 0;

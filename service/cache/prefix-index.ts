@@ -37,7 +37,9 @@ export class PrefixIndex {
     return [...this.byOwner.values()];
   }
 
-  /** The idle sequence that can resume `tokens` furthest in. A scan will do: most prompts differ within a few tokens. */
+  /**
+   * The idle sequence that can resume `tokens` furthest in. A scan will do: most prompts differ within a few tokens.
+   */
   bestFor(tokens: readonly Token[]): { entry: CacheEntry; position: number } | undefined {
     let best: { entry: CacheEntry; position: number } | undefined;
     for (const entry of this.byOwner.values()) {

@@ -115,14 +115,19 @@ export class SequenceCache {
     return true;
   }
 
-  /** Ends a request's use of a sequence. The state stays cached, for the owner's next request or any with its prefix. */
+  /**
+   * Ends a request's use of a sequence. The state stays cached, for the owner's next request or any with its prefix.
+   */
   release(entry: CacheEntry): void {
     entry.sequence.releaseSpareBlocks();
     entry.use = "idle";
     this.index.touch(entry);
   }
 
-  /** Forgets the sequences whose owner is `owner`, or starts with it and a space. One on the device stays until its room is needed. */
+  /**
+   * Forgets the sequences whose owner is `owner`, or starts with it and a space. One on the device stays until its room
+   * is needed.
+   */
   abandon(owner: string): void {
     for (const entry of this.index.leastRecentFirst()) {
       if (entry.use !== "idle" || !`${entry.owner} `.startsWith(`${owner} `)) continue;
@@ -142,7 +147,10 @@ export class SequenceCache {
     await this.host.trim(this.options.spareBuffers);
   }
 
-  /** What to give up when the host is full, least valuable first: other sequences by age, then the saver's own checkpoints. */
+  /**
+   * What to give up when the host is full, least valuable first: other sequences by age, then the saver's own
+   * checkpoints.
+   */
   private *evictions(saver: Sequence): Generator<void> {
     for (const entry of this.index.leastRecentFirst()) {
       if (entry.sequence === saver) continue;

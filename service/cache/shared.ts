@@ -4,7 +4,9 @@ interface Cell<T> {
   release: (value: T) => void;
 }
 
-/** A reference-counted handle. The value is released when its last handle is disposed; a second dispose does nothing. */
+/**
+ * A reference-counted handle. The value is released when its last handle is disposed; a second dispose does nothing.
+ */
 export class Shared<T> implements Disposable {
   private constructor(private cell?: Cell<T>) {}
 

@@ -94,7 +94,8 @@ async function converse(flags: Flags): Promise<void> {
 async function* questionsFrom(lines: Interface): AsyncGenerator<string> {
   const reader = lines[Symbol.asyncIterator]();
   let held: string[] = [];
-  for (let next = reader.next(); ;) {
+  let next = reader.next();
+  for (;;) {
     const read = await (held.length > 0 && lines.line === "" ? Promise.race([next, delay(PASTE_GAP_MS)]) : next);
     if (read && !read.done) {
       held.push(read.value);

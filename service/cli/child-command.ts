@@ -15,7 +15,9 @@ const FORWARDED: NodeJS.Signals[] =
   process.platform === "win32"
     ? ["SIGINT", "SIGBREAK"]
     : ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM"];
-/** A terminal sends these to its whole foreground group. Many programs take a second Ctrl+C as "quit without saving". */
+/**
+ * A terminal sends these to its whole foreground group. Many programs take a second Ctrl+C as "quit without saving".
+ */
 const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGBREAK"];
 /** As shells have them. */
 const EXIT = { notRunnable: 126, notFound: 127, signalBase: 128 };

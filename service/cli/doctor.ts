@@ -113,8 +113,11 @@ async function describeWatch(settings?: Settings): Promise<string> {
   const read = createCardReader(() => Promise.resolve([]));
   const cards = await read({ engines: [], isRunning: false, wasBusy: false }).catch(() => undefined);
   if (!cards) return "unknown, as the driver did not answer";
-  const describe = ({ busId, usedBytes, processes }: CardReading): string =>
-    `${busId}: ${usedBytes === undefined ? "an unknown amount" : formatBytes(usedBytes)} used (${[...new Set(processes.map(({ name }) => name))].join(", ") || "none named"})`;
+  const describe = ({ busId, usedBytes, processes }: CardReading): string => {
+    const used = usedBytes === undefined ? "an unknown amount" : formatBytes(usedBytes);
+    const names = [...new Set(processes.map(({ name }) => name))];
+    return `${busId}: ${used} used (${names.join(", ") || "none named"})`;
+  };
   return cards.map(describe).join("; ") || "no driver names them; a card's own memory budget is watched, if it has one";
 }
 

@@ -46,9 +46,10 @@ export async function runLeaseProxy(route: Route, text: string): Promise<void> {
     await closed;
   };
   // A service that is stopped or updated forgets such a lease, so the next one is asked.
-  for (; ; await delay(POLL_MS)) {
+  for (;;) {
     await ROUTES[route](hold).catch(() => undefined);
     if (!wasGranted) process.exit(1);
+    await delay(POLL_MS);
   }
 }
 

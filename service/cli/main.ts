@@ -125,7 +125,8 @@ runtime
   .description("delete it")
   .action(lazily(() => import("./runtime"), "remove"));
 
-// Left to find the arguments itself, commander takes the editor's runtime for a packaged Electron app, which has no script.
+// Left to find the arguments itself, commander takes the editor's runtime for a packaged Electron app, which has no
+// script.
 program.parseAsync(process.argv).catch((error: unknown) => {
   const problem = problemOf(error);
   if (program.args.includes("--json")) console.log(JSON.stringify({ error: problem }));

@@ -1,4 +1,4 @@
-// Taking a lease that needs no process of ours to hold it.
+// Lends the GPU by writing a ticket, so that no process of ours has to keep running to hold the lease.
 import { holdingTickets } from "../residency/leases/lease";
 import { formatTicket, readTickets, type Ticket, writeTicket } from "../residency/leases/tickets";
 import { greet } from "../client/connect";

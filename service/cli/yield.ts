@@ -6,7 +6,9 @@ import { PilotlightError } from "../base/errors";
 import { takeLease } from "./take-lease";
 import { checkArguments, runAsChild } from "./child-command";
 
-/** `forShell` is the process id of the `pilotlight` script, which then becomes the command. See protocol/shell-script.ts. */
+/**
+ * `forShell` is the process id of the `pilotlight` script, which then becomes the command. See client/shell-script.ts.
+ */
 export async function yieldTo(first: string, rest: string[], { forShell }: { forShell?: string }): Promise<void> {
   const words = [first, ...rest];
   if (words.every((word) => word.includes("="))) {
@@ -30,7 +32,10 @@ export async function yieldTo(first: string, rest: string[], { forShell }: { for
   process.stdout.write([...lines, ...exports, exec].join("\n"), "latin1");
 }
 
-/** Shell lines, and arguments for `env`, that undo what a shell does to its environment. Dash drops exported functions, for one. */
+/**
+ * Shell lines, and arguments for `env`, that undo what a shell does to its environment. Dash drops exported functions,
+ * for one.
+ */
 function undoingShell(pid: number): { exports: string[]; args: string[] } {
   const [given, passedOn] = [pid, process.pid].map((each) => readProc(each, "environ").split("\0").filter(Boolean));
   if (!given?.length || !passedOn) return { exports: [], args: [] };

@@ -28,7 +28,10 @@ export function holdsWholeFile(block: readonly BlockLine[], file: SourceText): b
   return !hasPlaceholder(block) && file.lines.filter(isNonBlank).map(bare).every(take);
 }
 
-/** Inserts the block's new lines. Undefined unless each is between two lines that are adjacent in just one place of `region`. */
+/**
+ * Inserts the block's new lines. Undefined unless each is between two lines that are adjacent in just one place of
+ * `region`.
+ */
 export function addBetweenNeighbours(
   block: readonly BlockLine[],
   file: SourceText,

@@ -1,5 +1,5 @@
-// Applies a code block from a chat answer to a file. In this folder "the block" is that code, `old` is what the file has,
-// and `fresh` is what the block has. `was` and `now` are the same thing before and after the edit.
+// Applies a code block from a chat answer to a file. In this folder "the block" is that code, `old` is what the file
+// has, and `fresh` is what the block has. `was` and `now` are the same thing before and after the edit.
 import type { ApplyParams, ApplyResult } from "../protocol/apply";
 import type { Syntax } from "../syntax/parsers";
 import { addBetweenNeighbours, holdsWholeFile } from "./additions";

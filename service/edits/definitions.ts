@@ -188,9 +188,8 @@ export class DefinitionMerge {
     const isEnded = !this.parts.file.language.isOffside && /(?:[};]\)?,?|\bend)\s*$/.test(lines.at(-1)?.text ?? "");
     const last = hunksBetween(this.oldLines(old), lines).at(-1);
     if (isEnded || !last || last.after) return false;
-    const [removed = [], added = []] = [last.removed, last.added].map((side) =>
-      side.filter(({ kind }) => kind === "code"),
-    );
+    const removed = last.removed.filter(({ kind }) => kind === "code");
+    const added = last.added.filter(({ kind }) => kind === "code");
     const losesResult =
       LEAVES_FUNCTION.test(removed.at(-1)?.text ?? "") && !lines.some(({ text }) => LEAVES_FUNCTION.test(text));
     return removed.length > added.length && (added.length === 0 || losesResult);

@@ -26,8 +26,7 @@ export function splitOffImports(
     if (items && block[end - 1]?.kind === "code") count = end;
   }
   const rest = block.slice(count);
-  const [imports, others] = [block.slice(0, count), rest.some(isNonBlank) ? rest : []].map((lines) =>
-    textsOf(lines).join("\n"),
-  );
-  return imports ? { imports, rest: others ?? "" } : undefined;
+  const imports = textsOf(block.slice(0, count)).join("\n");
+  if (imports === "") return undefined;
+  return { imports, rest: rest.some(isNonBlank) ? textsOf(rest).join("\n") : "" };
 }

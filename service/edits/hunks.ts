@@ -46,7 +46,9 @@ export function hunksBetween<Fresh extends Line>(
 
 /** The share of their words and symbols that two lines have in common, in order. */
 export function likenessOf(one: Line, other: Line): number {
-  const [a = [], b = []] = [one, other].map(({ text }) => text.slice(0, 500).match(/[\p{L}\p{N}_]+|\S/gu) ?? []);
+  const tokensOf = ({ text }: Line): string[] => text.slice(0, 500).match(/[\p{L}\p{N}_]+|\S/gu) ?? [];
+  const a = tokensOf(one);
+  const b = tokensOf(other);
   const common = diffArrays(a, b).reduce((sum, { added, removed, count }) => sum + (added || removed ? 0 : count), 0);
   return (2 * common) / (a.length + b.length || 1);
 }

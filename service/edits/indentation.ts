@@ -31,11 +31,11 @@ export type Reindent = (lines: readonly Line[], from: string, to: string) => str
 
 export const shift: Reindent = (lines, from, to) => moved(lines, from, to, (deeper) => deeper);
 
-/** It also turns the block's levels into the file's. */
+/** Like `shift`, but it also converts the block's unit of indentation, such as two spaces, into the file's. */
 export function reindentFor(block: readonly Line[], file: SourceText): Reindent {
   const steps = stepsOf(block);
   const [foreign] = steps.toSorted();
-  const [own = /^\t/m.exec(file.text)?.[0]] = stepsOf(file.lines);
+  const own = stepsOf(file.lines)[0] ?? /^\t/m.exec(file.text)?.[0];
   // A block that repeats indented lines just as the file has them is in the file's style already.
   const indented = new Set(textsOf(file.lines).filter((text) => /^\s.*\w/.test(text)));
   const repeated = new Set(block.filter(({ text }) => indented.has(text)).map(indentOf));

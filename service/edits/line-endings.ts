@@ -1,7 +1,9 @@
 import { diffArrays } from "diff";
 import { DIFFERENT_LINES_MAX } from "./hunks";
 
-/** `edited` has only LF. Each line that `original` has gets its own ending back, and a new line gets CRLF if any has it. */
+/**
+ * `edited` has only LF. Each line that `original` has gets its own ending back, and a new line gets CRLF if any has it.
+ */
 export function withLineEndingsOf(original: string, edited: string): string {
   if (!original.includes("\r\n")) return edited;
   const withCrlf = (text: string): string => text.replaceAll("\n", "\r\n");

@@ -21,6 +21,7 @@ export interface Scope {
 
 /** A statement or a member. Its span starts after its comments and decorators, and ends before any comma. */
 export interface Item extends Scope, Span, Pick<Shape, "kind" | "name" | "mayRepeat"> {
+  /** Equal for two versions of one definition. It is the name and variant, or for a statement with no name its text. */
   key: string;
   /** When it is compiled, as in `#[cfg(unix)]`. Empty if it does not say. */
   condition: string;

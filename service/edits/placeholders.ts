@@ -17,7 +17,10 @@ const SURE =
   /\b(?:omitted|for brevity|same as (?:before|above)|(?:stays?|remains?) (?:the same|unchanged)|rest of (?:the|your) (?:\w+ )?(?:code|file|function|method|class|component|logic|implementation))\b/i;
 /** A string, since the bundler escapes those, and one wide character in a program doubles its memory. */
 const SURE_IN_OTHER_LANGUAGES = new RegExp("(?:其余|其他|现有|原有).{0,8}(?:代码|不变)|省略|остальной код", "i");
-/** These words make a placeholder only among `FILLER`: "existing fields" does, and "leave the original list unchanged" does not. */
+/**
+ * These words make a placeholder only among `FILLER`: "existing fields" does, and "leave the original list unchanged"
+ * does not.
+ */
 const HINT = /^(?:rest|remaining|existing|original|others?|previous|more|same|etc|snip|changes|unchanged|before)$/;
 const FILLER = new RegExp(
   `^(?:${[
@@ -110,7 +113,10 @@ function isCommentedOut(comment: Line, removed: readonly Line[]): boolean {
   return removed.some(({ text }) => wordsOf(text).length > 0 && comment.text.includes(text.trim()));
 }
 
-/** In a hunk that loses code: a short comment such as `# other initialization`, or any comment with a blank line below it. */
+/**
+ * In a hunk that loses code: a short comment such as `# other initialization`, or any comment with a blank line below
+ * it.
+ */
 function labelInPlaceOfCode({ removed, added }: Hunk<BlockLine>, block: readonly BlockLine[]): BlockLine | undefined {
   const heads = new Set(added.map(headOf));
   if (removed.filter(isCode).every((line) => heads.has(headOf(line)))) return undefined;

@@ -91,7 +91,9 @@ class Placer {
     return narrowed(namesakesIn(outline.all, fresh).filter(mayBe), this.target);
   }
 
-  /** Refuses where `fresh` may as well be a second definition as a new version of `old`. A model could tell no better. */
+  /**
+   * Refuses where `fresh` may as well be a second definition as a new version of `old`. A model could tell no better.
+   */
   refuseIfAnother(old: Item, fresh: Item): void {
     const { file, selection } = this.target;
     const was = file.slice(old.body ?? old.lines);

@@ -36,9 +36,9 @@ export function mergePreambles(old: Preamble, fresh: Preamble, reindent: Reinden
 }
 
 /**
- * One decorator may come several times, as `@click.option` does, and then its first string argument tells them apart. The
- * block's decorators replace the old only if it has as many of each, and still supplies every parameter that they did.
- * Otherwise each updates the old one with the same string, or is added.
+ * One decorator may come several times, as `@click.option` does, and then its first string argument tells them apart.
+ * The block's decorators replace the old only if it has as many of each, and still supplies every parameter that they
+ * did. Otherwise each updates the old one with the same string, or is added.
  */
 function mergeDecorators(old: readonly Line[][], { decorators: fresh, parameters }: Preamble): Line[][] {
   const nameOf = ([first]: Line[]): string => first?.text.trim().replace(/\(.*/, "") ?? "";

@@ -42,8 +42,8 @@ export function replacementsIn(code: string, file: SourceText, isDiff: boolean):
 }
 
 /**
- * Splits at the `=======` between old and new text. A heading's underline and a merge conflict look the same, so the old
- * text is taken to go on for as long as the file has it.
+ * Splits at the `=======` between old and new text. A heading's underline and a merge conflict look the same, so the
+ * old text is taken to go on for as long as the file has it.
  */
 function divided(both: string, file: SourceText): Replacement | undefined {
   const dividers = Array.from(both.matchAll(DIVIDER));

@@ -49,7 +49,8 @@ export function regionFor(
     anchorsIn(whole, headOf),
   ];
   const anchors = searches.find(({ length }) => length > 0)?.sort((a, b) => a - b) ?? [];
-  const [first = selection?.from, last = selection && selection.to - 1] = [anchors[0], anchors.at(-1)];
+  const first = anchors[0] ?? selection?.from;
+  const last = anchors.at(-1) ?? (selection && selection.to - 1);
   if (first === undefined || last === undefined || (whole.to <= SHORT_FILE_LINES && !selection)) {
     if (whole.to <= REGION_LINES_MAX) return whole;
     throw new Refusal("nothing in it shows where it goes");
@@ -92,15 +93,12 @@ export function checkedRewrite(answer: string, { block, old, file, isFix }: Merg
   let wasAt = 0;
   let nowAt = 0;
   let shown: BlockLine[] = [];
-  const copy = (from: number, to: number): void =>
-    void result.push(
-      ...textsOf(
-        lines.slice(
-          from > 0 ? (now[from - 1]?.number ?? 0) + 1 : (now[0]?.number ?? 0),
-          (now[to - 1]?.number ?? -1) + 1,
-        ),
-      ),
-    );
+  /** Takes the answer's non-blank lines from `from` up to `to`, with the blank lines before and among them. */
+  const copy = (from: number, to: number): void => {
+    const start = from > 0 ? (now[from - 1]?.number ?? 0) + 1 : (now[0]?.number ?? 0);
+    const end = (now[to - 1]?.number ?? -1) + 1;
+    result.push(...textsOf(lines.slice(start, end)));
+  };
   for (const [index, end] of [...starts, now.length].entries()) {
     const gap = nowKeys.slice(nowAt, end);
     const isLast = index === starts.length;
@@ -112,23 +110,20 @@ export function checkedRewrite(answer: string, { block, old, file, isFix }: Merg
       checkLosses(was.slice(wasAt, at), shown, was, isFix);
       const copied = was.slice(at, at + gap.length);
       const written = now.slice(nowAt, end);
-      const moves = new Set(
-        copied.map((line, offset) =>
-          line.kind === "string" ? undefined : indentOf(written[offset] ?? line).length - indentOf(line).length,
-        ),
-      );
-      moves.delete(undefined);
-      const isStill = copied.every((line, offset) => line.text.trimEnd() === written[offset]?.text.trimEnd());
-      if (moves.size > 1 || ((index === 0 || isLast) && moves.size === 1 && !moves.has(0))) {
-        throw new Refusal("the model changed the indentation of other lines when asked to merge it");
-      }
-      if (isStill && copied[0]) {
+      checkIndentation(copied, written, { isAtEdge: index === 0 || isLast });
+      const isUnchanged = copied.every((line, offset) => line.text.trimEnd() === written[offset]?.text.trimEnd());
+      if (isUnchanged && copied[0]) {
+        // The file's own lines are used, so that their blank lines and trailing space stay as they were.
         copy(nowAt, nowAt + 1);
         result.splice(-1, 1, ...textsOf(old.slice(copied[0].number, (copied.at(-1)?.number ?? 0) + 1)));
-      } else if (gap.length > 0) copy(nowAt, end);
+      } else if (gap.length > 0) {
+        copy(nowAt, end);
+      }
       wasAt = at + gap.length;
       shown = [];
-    } else shown.push({ text: "...", kind: "comment", isPlaceholder: true });
+    } else {
+      shown.push({ text: "...", kind: "comment", isPlaceholder: true });
+    }
     const segment = segments[index] ?? [];
     shown.push(...segment);
     if (segment.length > 0) copy(end, end + segment.length);
@@ -136,6 +131,20 @@ export function checkedRewrite(answer: string, { block, old, file, isFix }: Merg
   }
   const blanks = (side: readonly Line[]): string[] => textsOf(side.slice(0, Math.max(0, side.findIndex(isNonBlank))));
   return [...blanks(old), ...result, ...blanks(old.toReversed())];
+}
+
+/**
+ * Old lines between two segments may all move by one amount, as when the block wraps them. Those at an edge may not
+ * move.
+ */
+function checkIndentation(old: readonly Line[], written: readonly Line[], { isAtEdge }: { isAtEdge: boolean }): void {
+  const moves = new Set<number>();
+  for (const [index, line] of old.entries()) {
+    if (line.kind !== "string") moves.add(indentOf(written[index] ?? line).length - indentOf(line).length);
+  }
+  if (moves.size > 1 || (isAtEdge && moves.size === 1 && !moves.has(0))) {
+    throw new Refusal("the model changed the indentation of other lines when asked to merge it");
+  }
 }
 
 /** Where the answer has each segment. One may come in two parts, such as a list's heading and a new last entry. */
@@ -146,17 +155,15 @@ function locate(
 ): { segments: Line[][]; starts: number[] } {
   const segments = [...given];
   const starts: number[] = [];
-  for (let [index, next] = [0, 0]; index < segments.length; index++) {
+  let next = 0;
+  for (let index = 0; index < segments.length; index++) {
     const whole = segments[index] ?? [];
     const isOld = (at: number): boolean => oldKeys.has(keyOf(whole[at] ?? { text: "" }));
     const placesOfStart = (length: number): number[] => placesOf(whole.slice(0, length).map(keyOf), keys, next);
+    // A segment may be split only next to a line that the file has.
+    const mayEndAt = (length: number): boolean => length === whole.length || isOld(length - 1) || isOld(length);
     let { length } = whole;
-    while (
-      length > 0 &&
-      !((length === whole.length || isOld(length - 1) || isOld(length)) && placesOfStart(length).length > 0)
-    ) {
-      length--;
-    }
+    while (length > 0 && !(mayEndAt(length) && placesOfStart(length).length > 0)) length--;
     if (length === 0) throw new Refusal("the model left some of it out when asked to merge it");
     if (length < whole.length) segments.splice(index, 1, whole.slice(0, length), whole.slice(length));
     // A last segment such as `}` is not to be taken for an earlier one.

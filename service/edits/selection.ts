@@ -29,7 +29,7 @@ export function findSelection(file: SourceText, text: string, line: number): Lin
   return { from, to: from + wanted.split("\n").length };
 }
 
-/** Lines next to the selection that the answer repeats are not doubled. */
+/** Puts the block in the selection's place. If it also repeats lines next to the selection, it replaces those too. */
 export function replaceSelection(
   block: readonly BlockLine[],
   file: SourceText,
@@ -72,7 +72,10 @@ export function replaceSelection(
   return file.replacing(range, block.some(isNonBlank) ? lines : []);
 }
 
-/** Whether the block covers only a part of the selection. Models often answer a fix with just the lines that they changed. */
+/**
+ * Whether the block covers only a part of the selection. Models often answer a fix with just the lines that they
+ * changed.
+ */
 export function isPartOf(block: readonly Line[], selected: readonly Line[]): boolean {
   const codeOf = (lines: readonly Line[]): Line[] =>
     lines.filter(({ kind, text }) => kind === "code" && !/^\s*(?:@|#\[)/.test(text));

@@ -21,7 +21,9 @@ export interface Splice {
   text: string;
 }
 
-/** A file or a code block, split into lines that are classified as code, comment, string or blank. It has LF endings. */
+/**
+ * A file or a code block, split into lines that are classified as code, comment, string or blank. It has LF endings.
+ */
 export class SourceText {
   readonly lines: readonly Line[];
   private readonly starts: number[] = [];

@@ -2,8 +2,8 @@ import { PilotlightError } from "../base/errors";
 import { MASK } from "../protocol/privacy";
 
 /**
- * The model saw masks, and a change must not write one over a credential. Each masked line gets its secret back from the
- * line of `before` that it was made from. It fails if that cannot be told.
+ * The model saw masks, and a change must not write one over a credential. Each masked line gets its secret back from
+ * the line of `before` that it was made from. It fails if that cannot be told.
  */
 export function withSecretsBack(after: string, before: string): string {
   if (!after.includes(MASK)) return after;

@@ -22,7 +22,9 @@ export interface CallWatchdogOptions {
   beatMs?: number;
 }
 
-/** Notices an engine process that is frozen, or that is past the deadline of a call. No timer runs while nothing waits. */
+/**
+ * Notices an engine process that is frozen, or that is past the deadline of a call. No timer runs while nothing waits.
+ */
 export class CallWatchdog {
   /** The oldest first. */
   private readonly waiting = new Set<WaitingCall>();

@@ -45,7 +45,10 @@ export function bestFirst(devices: Device[]): Device[] {
   return devices.toSorted((a, b) => Number(a.integrated) - Number(b.integrated) || b.freeBytes - a.freeBytes);
 }
 
-/** How the setting `engine.device` names this card. An index would name another card once a driver or a back end changed. */
+/**
+ * How the setting `engine.device` names this card. An index would name another card once a driver or a back end
+ * changed.
+ */
 export function identityOf({ busId, description }: Device): string {
   return busId || description;
 }
@@ -77,7 +80,9 @@ function libraryNameOf(backend: ComputeBackend): string {
   return process.platform === "win32" ? `ggml-${backend}.dll` : `libggml-${backend}.so`;
 }
 
-/** Starts an engine process on one back end. Each attempt has its own process, so a driver that fails leaves no trace. */
+/**
+ * Starts an engine process on one back end. Each attempt has its own process, so a driver that fails leaves no trace.
+ */
 export async function openBackend(
   backend: ComputeBackend,
   program: WorkerProgram,
@@ -134,13 +139,14 @@ function variantOf(cpuLibrary: string): string {
 }
 
 function unavailable(backend: ComputeBackend, reason: string): PilotlightError {
-  return new PilotlightError("backend-unavailable", {
-    problem: `${TITLES[backend]} is not available: ${reason}.`,
-    remedy:
-      backend === "cpu"
-        ? "See service.log in Pilotlight's folder. Install the package made for this platform, and check that no antivirus program blocks its files."
-        : /libcu(dart|blas)/.test(reason)
-          ? "`pilotlight cuda install` downloads NVIDIA's libraries."
-          : 'Set "engine.backend" to "auto"; `pilotlight doctor` shows what works here.',
-  });
+  const problem = `${TITLES[backend]} is not available: ${reason}.`;
+  return new PilotlightError("backend-unavailable", { problem, remedy: remedyFor(backend, reason) });
+}
+
+function remedyFor(backend: ComputeBackend, reason: string): string {
+  if (backend === "cpu") {
+    return "See service.log in Pilotlight's folder. Install the package made for this platform, and check that no antivirus program blocks its files.";
+  }
+  if (/libcu(dart|blas)/.test(reason)) return "`pilotlight cuda install` downloads NVIDIA's libraries.";
+  return 'Set "engine.backend" to "auto"; `pilotlight doctor` shows what works here.';
 }

@@ -160,7 +160,9 @@ export interface EngineControl extends Engine {
   lastLogits(): Promise<number[]>;
   /** How many of this context's steps replayed an earlier graph, for checking that none does after the weights move. */
   graphsReused(): Promise<number>;
-  /** Time spent decoding, tokenizing and truncating since the process started. The rest of a request is our overhead. */
+  /**
+   * Time spent decoding, tokenizing and truncating since the process started. The rest of a request is our overhead.
+   */
   millisecondsInLlama(): Promise<number>;
 }
 

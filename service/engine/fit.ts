@@ -5,7 +5,9 @@ import type { ContextOptions, Device, Estimate, Need, Offload } from "./engine";
 
 /** The rest is for what a driver allocates on first use, such as compiled kernels. */
 export const FREE_MEMORY_SHARE = 0.95;
-/** The usual completion prompt still fits. Below this suggestions would get worse, so layers move to the CPU instead. */
+/**
+ * The usual completion prompt still fits. Below this suggestions would get worse, so layers move to the CPU instead.
+ */
 const CONTEXT_TOKENS_MIN = 2048;
 /** llama.cpp rounds a pool up to a multiple of this. */
 export const TOKEN_GRANULE = 256;

@@ -7,7 +7,10 @@ const TIMEOUT_MS = 10_000;
 /** WSL puts this on the PATH of its own shells only, and not under SSH or sudo. */
 const WSL_FOLDER = "/usr/lib/wsl/lib";
 
-/** What it prints, which is nothing with no driver. One failed card makes it fail, though it may still report the others. */
+/**
+ * What it prints, which is nothing with no driver. One failed card makes it fail, though it may still report the
+ * others.
+ */
 export async function runNvidiaSmi(args: string[]): Promise<string> {
   const PATH = [process.env.PATH, WSL_FOLDER].filter(Boolean).join(delimiter);
   const env = process.platform === "linux" ? { ...process.env, PATH } : process.env;

@@ -4,8 +4,8 @@ import { SMALL_STEP_TOKENS_MAX } from "./kernels";
 type Step = (feed: Feed) => Promise<Choice[][]>;
 
 /**
- * Mesa's software device takes minutes to compile the kernels for steps of 2 to 8 tokens or picks, and gains little from
- * them. This engine computes the same with single tokens and larger steps.
+ * Mesa's software device takes minutes to compile the kernels for steps of 2 to 8 tokens or picks, and gains little
+ * from them. This engine computes the same with single tokens and larger steps.
  */
 export function withoutSmallSteps(engine: EngineControl): EngineControl {
   const overrides: Partial<EngineControl> = {

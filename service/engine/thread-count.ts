@@ -22,8 +22,8 @@ function readTimes(): Times {
 
 /**
  * How many threads each step gets. A step goes at the pace of its slowest thread, so one that must share a core with
- * another program does more harm than good. Only load that runs beside our own steps takes threads away: what ran during
- * a pause may well be over. Nothing is read while the engine is idle.
+ * another program does more harm than good. Only load that runs beside our own steps takes threads away: what ran
+ * during a pause may well be over. Nothing is read while the engine is idle.
  */
 export class ThreadCount {
   private busyCores = 0;
@@ -79,6 +79,7 @@ export class ThreadCount {
   }
 }
 
+/** Rounds up a core that is busy for `BUSY_SHARE` of the time or more, and otherwise down. */
 function coresBusyIn({ elapsedMs, othersMs }: Times): number {
   return Math.floor(othersMs / elapsedMs + 1 - BUSY_SHARE);
 }

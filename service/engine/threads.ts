@@ -4,7 +4,10 @@ import { readOrEmpty } from "../base/system";
 
 type ReadFile = (path: string) => string;
 
-/** The most threads that a step is worth on a quiet machine. More than the CPU quota allows would only wait for each other. */
+/**
+ * The most threads that a step is worth on a quiet machine. More than the CPU quota allows would only wait for each
+ * other.
+ */
 export function defaultThreads(logicalCores: number = availableParallelism(), read: ReadFile = readOrEmpty): number {
   // One is left for the editor, unless that would halve the speed.
   const spare = logicalCores > 2 ? logicalCores - 1 : logicalCores;

@@ -20,7 +20,10 @@ export class Tokenizer {
     readonly vocabulary: Vocabulary,
   ) {}
 
-  /** The tokens spell exactly `text`. With `isWholeText`, a space that the tokenizer adds at the start is kept, as in training. */
+  /**
+   * The tokens spell exactly `text`. With `isWholeText`, a space that the tokenizer adds at the start is kept, as in
+   * training.
+   */
   async encode(text: string, { isWholeText = false } = {}): Promise<Token[]> {
     if (text === "") return [];
     const tokens = await this.tokenize(splitLongRuns(text), isWholeText);
@@ -34,14 +37,18 @@ export class Tokenizer {
     return (this.joins ??= (await this.encode(PUNCTUATED_WORDS)).some(isJoined));
   }
 
-  /** Turns a marker back into plain text. llama.cpp matches one there if the file does not flag it as a control token. */
+  /**
+   * Turns a marker back into plain text. llama.cpp matches one there if the file does not flag it as a control token.
+   */
   private async defuse(token: Token): Promise<Token[]> {
     if (!this.vocabulary.isMarker(token)) return [token];
     const [first = "", ...rest] = textOf(this.vocabulary.piece(token));
     return (await this.tokenize([first, rest.join("")], false)).filter((half) => !this.vocabulary.isMarker(half));
   }
 
-  /** If the tokenizer adds a space, a sentinel is put before each part, and the tokens up to it are dropped afterwards. */
+  /**
+   * If the tokenizer adds a space, a sentinel is put before each part, and the tokens up to it are dropped afterwards.
+   */
   private async tokenize(parts: string[], isWholeText: boolean): Promise<Token[]> {
     const { addsSpace, vocabulary } = this;
     const isGuarded = (index: number): boolean => addsSpace && !(isWholeText && index === 0);

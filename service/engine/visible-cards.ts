@@ -10,7 +10,9 @@ export function positionOf({ name }: Device): number {
   return Number(/\d+$/.exec(name)?.[0]);
 }
 
-/** The value of the back end's variable that shows just these devices, in their order. They come from a full listing. */
+/**
+ * The value of the back end's variable that shows just these devices, in their order. They come from a full listing.
+ */
 export async function selectorFor(
   backend: ComputeBackend,
   devices: Device[],

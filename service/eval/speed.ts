@@ -84,12 +84,14 @@ async function press(tab: Tab, text: string): Promise<CompletionReport> {
 }
 
 async function untilStill(connection: MessageConnection): Promise<void> {
-  let before = NaN;
-  let now = (await connection.sendRequest(GetEngineTime)).milliseconds;
-  for (let stillReadings = 0; stillReadings < 2; stillReadings = now === before ? stillReadings + 1 : 0) {
+  const engineMs = async (): Promise<number> => (await connection.sendRequest(GetEngineTime)).milliseconds;
+  let before = await engineMs();
+  let stillReadings = 0;
+  while (stillReadings < 2) {
     await delay(STILL_MS);
+    const now = await engineMs();
+    stillReadings = now === before ? stillReadings + 1 : 0;
     before = now;
-    now = (await connection.sendRequest(GetEngineTime)).milliseconds;
   }
 }
 

@@ -6,7 +6,10 @@ export interface Estimate {
   margin: number;
 }
 
-/** A statistic with its confidence interval, by the jackknife. Each sample must be independent of the others, so it is a whole passage or a whole problem. */
+/**
+ * A statistic with its confidence interval, by the jackknife. Each sample must be independent of the others, so it is a
+ * whole passage or a whole problem.
+ */
 export function estimate<Sample>(
   samples: readonly Sample[],
   statistic: (samples: readonly Sample[]) => number,

@@ -34,11 +34,8 @@ export function adviseOn(hardware: Hardware): Advice {
   // An integrated GPU reads memory no faster than the CPU does, so it gets the CPU's model.
   const cardGiB = card && !card.integrated ? Math.min(card.totalBytes, budgetBytes) / REPORTED_SHARE / GIB : 0;
   const fits = Object.fromEntries(CATALOGUE.map((model) => [model.name, roughFit(downloadBytesOf(model), hardware)]));
-  const best = (role: Role): string =>
-    (
-      CATALOGUE.findLast((each) => each.suits.includes(role) && each.cardGiB <= cardGiB && fits[each.name] !== "no") ??
-      STARTER
-    ).name;
+  const affordable = CATALOGUE.filter((model) => model.cardGiB <= cardGiB && fits[model.name] !== "no");
+  const best = (role: Role): string => (affordable.findLast(({ suits }) => suits.includes(role)) ?? STARTER).name;
 
   const memory = `${formatBytes(card && !card.integrated ? card.totalBytes : memoryBytes)} of ${card?.integrated ? "shared " : ""}memory`;
   const detected = card ? `${card.description} with ${memory}` : `no usable GPU, and ${memory} for the CPU`;

@@ -49,7 +49,11 @@ export function textReader(remote?: Disk): ReadText {
 /** Outermost first. */
 export function foldersAbove(uri: URI): URI[] {
   const folders: URI[] = [];
-  for (let at = uri; at.path !== posix.dirname(at.path); folders.unshift((at = Utils.dirname(at))));
+  let folder = uri;
+  while (folder.path !== posix.dirname(folder.path)) {
+    folder = Utils.dirname(folder);
+    folders.unshift(folder);
+  }
   return folders;
 }
 

@@ -56,7 +56,9 @@ export class IgnoreFiles {
     return (await this.judge(real, workspace && withLinksFollowed(workspace))) ?? asOpened;
   }
 
-  /** Judges each folder on the way down and then the file, as git does. Our rules overrule git's, and never the reverse. */
+  /**
+   * Judges each folder on the way down and then the file, as git does. Our rules overrule git's, and never the reverse.
+   */
   private async judge(document: URI, workspace: URI | undefined): Promise<IgnoreMatch | undefined> {
     const above = foldersAbove(document).filter((folder) => isOnDisk(folder) || contains(workspace, folder));
     const folders = await Promise.all(above.map((folder) => this.folderAt(folder, workspace)));
@@ -115,7 +117,9 @@ export class IgnoreFiles {
   }
 }
 
-/** The repository that holds the workspace, or else the file. Outside one, a .gitignore still says what its owner means. */
+/**
+ * The repository that holds the workspace, or else the file. Outside one, a .gitignore still says what its owner means.
+ */
 function whereGitStarts(folders: Folder[], workspace: URI | undefined): number {
   const top = folders.findIndex(({ uri }) => contains(workspace, uri));
   const repository = folders.slice(0, top + 1 || undefined).findLastIndex(({ isRepository }) => isRepository);

@@ -18,7 +18,10 @@ const FOLLOWING = String.raw`(?<=["'] ?),|\)?${GAP}(?:\|\||\?\?|or )|\(| `;
 const OPENING_QUOTE = String.raw`(?:${GAP}\(?\r?\n[+-]?)?[ \t]{0,80}[a-z@]?\\?["'\x60]`;
 const IN_QUOTES = String.raw`[^"'\x60\r\n]`;
 const BARE = String.raw`[^\s"'\x60<;]`;
-/** The value is only looked at, since one that is no credential may hold another name. Its start is enough to judge it by. */
+/**
+ * The value is only looked at, since one that is no credential may hold another name. Its start is enough to judge it
+ * by.
+ */
 const VALUE = String.raw`(?=${OPENING_QUOTE}(?<quoted>${IN_QUOTES}{4,200})|${GAP}(?<bare>${BARE}{4,200})(?:(?<lineEnd>${GAP}(?:[#;]|$))|))`;
 const NAMED = new RegExp(`${NAME}${NAME_END}(?:(?<assigning>${ASSIGNING})|(?<following>${FOLLOWING}))${VALUE}`, "dgim");
 const WHOLE = { quoted: new RegExp(`${IN_QUOTES}+`, "y"), bare: new RegExp(`${BARE}+`, "y") };

@@ -1,5 +1,5 @@
-// The one privacy policy. Everything that is bound for a model, a server, a stored chat or the log passes it:
-// a file is excluded or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
+// The one privacy policy. Everything that is bound for a model, a server, a stored chat or the log passes it: a file is
+// excluded or not as a whole, and credentials are masked in whatever text is left. docs/privacy.md has the rules.
 import { URI } from "vscode-uri";
 import type { Settings } from "../protocol/settings";
 import { type Disk, localDisk, type RemoteFiles } from "./files";

@@ -8,7 +8,9 @@ const RENEWED_AFTER_MS = 200;
 /** By then the key that used it has gone to the model. */
 const RENEWAL_DELAY_MS = 5;
 
-/** Caches what every key needs from the disk, and refreshes it in the background while it is in use, so no key waits. */
+/**
+ * Caches what every key needs from the disk, and refreshes it in the background while it is in use, so no key waits.
+ */
 export class RefreshingCache<T> {
   private readonly answers = new LRUCache<string, { atMs: number; answer: T; isRenewing?: boolean }>({ max: 1024 });
 

@@ -1,4 +1,5 @@
-// Runs secretlint's rules, which know each provider's tokens. Its own runner is asynchronous and keeps a profile of every run.
+// Runs secretlint's rules, which know each provider's tokens. Its own runner is asynchronous and keeps a profile of
+// every run.
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintRuleCreator, SecretLintSourceCode } from "@secretlint/types";
 import type { Span } from "./span";

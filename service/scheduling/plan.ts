@@ -2,7 +2,9 @@
 import type { Feed, Token } from "../engine/engine";
 import type { Generation } from "./generation";
 
-/** A job with no more than this left to compute is decoding: it answers a key, or generates. The rest are prefilling. */
+/**
+ * A job with no more than this left to compute is decoding: it answers a key, or generates. The rest are prefilling.
+ */
 const DECODE_TOKENS_MAX = 16;
 
 /** A job that is on the device, and so can take part in a step. */

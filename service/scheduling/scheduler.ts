@@ -92,7 +92,10 @@ export class Scheduler {
     });
   }
 
-  /** Runs `task` once there is no job, with the engine and the cache to itself. It should end when `isWanted` turns true. */
+  /**
+   * Runs `task` once there is no job, with the engine and the cache to itself. It should end when `isWanted` turns
+   * true.
+   */
   async whenIdle<T>(task: (isWanted: () => boolean) => Promise<T>): Promise<T> {
     if (this.fault) throw this.fault.error;
     return new Promise((resolve, reject) => {
@@ -179,13 +182,13 @@ export class Scheduler {
   private prefillBudget(runnables: readonly RunningJob[], nowMs: number): number {
     const first = runnables.find((runnable) => !isDecoding(runnable))?.job;
     if (!first) return 0;
-    const ridesAlong = runnables.some(
+    const sharesStep = runnables.some(
       (runnable) => isDecoding(runnable) && rankOf(runnable.job, nowMs) <= rankOf(first, nowMs),
     );
     const isAwaited = first.isAwaited ?? first.priority === "completion";
     const isExpected = first.isExpected ?? false;
     const fillsPause = first.priority === "prefetch";
-    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep: ridesAlong, nowMs });
+    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, nowMs });
   }
 
   /** Records one job's part of a finished step, and hands its picks to the generation. */

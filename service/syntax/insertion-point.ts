@@ -149,7 +149,9 @@ export class InsertionPoint {
     return (this.parsedText ??= parsedTextAround(document, line, lastLine));
   }
 
-  /** Errors cannot be counted fairly in code that is half written, so this objects only where there were none before. */
+  /**
+   * Errors cannot be counted fairly in code that is half written, so this objects only where there were none before.
+   */
   private keepsTree(insertion: Insertion): boolean {
     // The start of a keyword parses as a name, but a line of one word is only begun.
     if (ONE_WORD.test(this.cursor.before + this.after) || this.hasOpenPair()) return true;
@@ -159,7 +161,9 @@ export class InsertionPoint {
     return was.areNear || (!now.areNear && now.count <= was.count);
   }
 
-  /** Whether the line, as it is, opens something that nothing closes. That is quicker to tell than a parse with errors. */
+  /**
+   * Whether the line, as it is, opens something that nothing closes. That is quicker to tell than a parse with errors.
+   */
   private hasOpenPair(): boolean {
     const { faults, nesting } = this.wholeLine(this.filler + this.after);
     if (faults.length > 0) return true;

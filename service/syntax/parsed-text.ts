@@ -4,7 +4,9 @@ import type { Text } from "@codemirror/state";
 import { indentationOf } from "./indentation";
 
 const WHOLE_CHARACTERS_MAX = 50_000;
-/** How much is kept whole on each side of the cursor. Between `min` and `max`, the cut is made where a statement starts. */
+/**
+ * How much is kept whole on each side of the cursor. Between `min` and `max`, the cut is made where a statement starts.
+ */
 const NEAR_CHARACTERS = { min: 5000, max: WHOLE_CHARACTERS_MAX / 2 };
 const SEARCHED_LINES_MAX = 20_000;
 const CLOSES_BLOCK = /^\s*(?:[)\]}]|<\/|(?:end|fi|done|esac)\b)/;

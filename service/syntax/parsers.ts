@@ -92,7 +92,8 @@ export class TreeParser {
 
 export function errorsUnder(root: Node): Span[] {
   const errors: Span[] = [];
-  for (const pending = root.hasError ? [root] : []; pending.length > 0;) {
+  const pending = root.hasError ? [root] : [];
+  while (pending.length > 0) {
     const node = pending.pop() ?? root;
     // A missing token may be one that the tree hides.
     const faulty = node.isError ? [] : node.children.filter((child): child is Node => child?.hasError === true);

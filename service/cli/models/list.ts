@@ -9,7 +9,10 @@ import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models
 import { printJson, printTable } from "../output";
 import { ModelsContext, type Flags } from "./context";
 
-/** Since the process started. A dry run takes about a tenth of a second a model, so a large collection takes a few listings. */
+/**
+ * Since the process started. A dry run takes about a tenth of a second a model, so a large collection takes a few
+ * listings.
+ */
 const CHECK_UNTIL_MS = 600;
 
 export async function list({ json, all, check }: Flags & { all?: boolean; check?: boolean }): Promise<void> {

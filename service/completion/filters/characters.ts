@@ -17,7 +17,9 @@ export const removeCursorMarker: Filter = (output, around) =>
     ? { ...output, text: output.text.replaceAll(CURSOR_MARKER, "") }
     : output;
 
-/** A model may spell a special token such as `<|endoftext|>` as text. It counts as one, unless the file has that text. */
+/**
+ * A model may spell a special token such as `<|endoftext|>` as text. It counts as one, unless the file has that text.
+ */
 export const endAtSpelledMarker: Filter = (output, around) => {
   const { text } = output;
   const offsets = [...around.markerTexts, ...(text.match(MARKER_SHAPE) ?? [])]

@@ -7,7 +7,8 @@ const LIST_ITEM = /^\s*-(?:\s|$)/;
 
 /**
  * A suggestion is usually one line. On a blank line, or after something that opens a block, it is the whole block, with
- * the closing line if the document lacks one. Either runs on for as long as stopping would leave a bracket or quote open.
+ * the closing line if the document lacks one. Either runs on for as long as stopping would leave a bracket or quote
+ * open.
  */
 export const endWithLineOrBlock: Filter = (output, around) => {
   const [first, ...rest] = linesOf(output, around);
@@ -47,7 +48,9 @@ export const endWithLineOrBlock: Filter = (output, around) => {
   return output;
 };
 
-/** A test of whether a later line still belongs to the block that the suggestion starts. Undefined if it starts none. */
+/**
+ * A test of whether a later line still belongs to the block that the suggestion starts. Undefined if it starts none.
+ */
 function blockTestOf(first: Line, rest: Line[], around: CursorContext): ((line: Line) => boolean) | undefined {
   const { before, after, point } = around;
   const depth = depthOf(first);

@@ -6,7 +6,10 @@ const SPACES_PER_LEVEL = [2, 3, 4, 8];
 /** A file may have a few lines of the other kind, in strings and comments. */
 const CLEAR_MAJORITY = 4;
 
-/** Turns the output's spaces into tabs, or its tabs into spaces, to match the file. Lines inside a string are left alone. */
+/**
+ * Turns the output's spaces into tabs, or its tabs into spaces, to match the file. Lines inside a string are left
+ * alone.
+ */
 export const useFileIndentation: Filter = (output, around) => {
   const isIndented = around.before === "" ? /^[ \t]/m.test(output.text) : /\n[ \t]/.test(output.text);
   const usesTabs = isIndented ? fileUsesTabs(around) : undefined;
@@ -32,7 +35,9 @@ export const useFileIndentation: Filter = (output, around) => {
   return { ...output, text: converted.join("\n") };
 };
 
-/** Guesses how many spaces the model uses for a level, from the level at which `line` is expected, or one next to it. */
+/**
+ * Guesses how many spaces the model uses for a level, from the level at which `line` is expected, or one next to it.
+ */
 function spacesPerLevel(
   line: string,
   isBelowCursor: boolean,

@@ -51,7 +51,9 @@ export const leadIntoWord: Filter = (output, { before, after }) => {
   return output.state === "open" || isRunningText ? output : endAt(output, 0);
 };
 
-/** Ends where the output repeats the rest of the line, or failing that its first symbol. Its own brackets are skipped. */
+/**
+ * Ends where the output repeats the rest of the line, or failing that its first symbol. Its own brackets are skipped.
+ */
 export const endBeforeRestOfLine: Filter = (output, { after, point }) => {
   if (isBlank(after) || point.closersAfter.areAll || startingWordOf(after) !== undefined) return output;
   const reading = point.read(output.text);

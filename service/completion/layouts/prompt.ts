@@ -7,7 +7,9 @@ import type { Tokenizer } from "../../engine/tokenizer";
 import type { Vocabulary } from "../../engine/vocabulary";
 
 export interface Prompt extends TokenPrompt {
-  /** Which of the document's windows it reads. Their prompts share little, so each is cached in a sequence of its own. */
+  /**
+   * Which of the document's windows it reads. Their prompts share little, so each is cached in a sequence of its own.
+   */
   windowId?: number;
 }
 
@@ -49,7 +51,9 @@ export function windowFor(contextTokens: number): WindowSize {
   };
 }
 
-/** How many tokens may come from other files, so that a sequence and the one that will replace it both fit the device. */
+/**
+ * How many tokens may come from other files, so that a sequence and the one that will replace it both fit the device.
+ */
 export function snippetTokensFor(contextTokens: number): number {
   return Math.max(0, Math.floor(contextTokens / 2) - LONGEST_WINDOW_TOKENS);
 }
@@ -86,7 +90,9 @@ export function quotedFilesOf({ tokenizer, name, snippets, lineComment = "//" }:
   return tokenizer.encode(quoted && `${quoted}${lineComment} ${name.path}\n`);
 }
 
-/** The branch point after the other files, which is all that stays when the window moves. Without any it saves nothing. */
+/**
+ * The branch point after the other files, which is all that stays when the window moves. Without any it saves nothing.
+ */
 export function afterSnippets({ snippets }: LayoutOptions, opening: readonly Token[]): number[] {
   return snippets.length > 0 ? [opening.length] : [];
 }

@@ -42,7 +42,9 @@ export function bytesOf(archives: Archive[]): number {
   return archives.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
-/** Each file appears in `folder` by rename, and only out of an archive with its hash. Progress counts all the archives. */
+/**
+ * Each file appears in `folder` by rename, and only out of an archive with its hash. Progress counts all the archives.
+ */
 export async function unpackInto(
   folder: string,
   files: OwnFiles,

@@ -21,7 +21,9 @@ import { OwnFiles } from "../store/own-files";
 /** The back end has this name until it has computed on the card, so that no engine picks up one that cannot. */
 const UNTRIED = "libggml-cuda.untried.so";
 
-/** The back end looks for NVIDIA's libraries in its own folder. They are those of CUDA 13.1, which it was built with. */
+/**
+ * The back end looks for NVIDIA's libraries in its own folder. They are those of CUDA 13.1, which it was built with.
+ */
 const ARCHIVES: Archive[] = [
   {
     package: { registry: "npm", name: "@node-llama-cpp/linux-x64-cuda", version: LLAMA_PACKAGE_VERSION },

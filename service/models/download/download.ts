@@ -53,7 +53,10 @@ export function downloadFile(
   return downloadFrom(source, file, path, options);
 }
 
-/** Carries on from whatever is at `path`, a part file that the caller has reserved. When this resolves, the bytes on the disk have the file's hash. */
+/**
+ * Carries on from whatever is at `path`, a part file that the caller has reserved. When this resolves, the bytes on the
+ * disk have the file's hash.
+ */
 export async function downloadFrom(
   source: FileSource,
   file: HashedFile,

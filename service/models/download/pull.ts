@@ -108,7 +108,9 @@ function partFilesOf({ files, format }: DownloadPlan, partial: string): PartFile
   return { folder, fetched, finished, all: [...new Set([...fetched, ...finished])] };
 }
 
-/** The first release wrote no receipts. Its models are recognised by their hashes, and its part files by their folder. */
+/**
+ * The first release wrote no receipts. Its models are recognised by their hashes, and its part files by their folder.
+ */
 async function adoptEarlierWork(
   plan: DownloadPlan,
   parts: PartFiles,

@@ -16,7 +16,9 @@ export type Header = Map<string, string | number>;
 
 export class DamagedHeader extends Error {}
 
-/** Undefined if the file is no GGUF. Writers put a model's own keys before the tokenizer's, so `briefly` stops there. */
+/**
+ * Undefined if the file is no GGUF. Writers put a model's own keys before the tokenizer's, so `briefly` stops there.
+ */
 export function readHeader(path: string, { briefly }: { briefly: boolean }): Header | undefined {
   using file = new Cursor(path);
   if (!file.startsWith(GGUF_MAGIC)) return undefined;
@@ -36,7 +38,8 @@ function readValue(file: Cursor, type: number): string | number | undefined {
   if (type === STRING) return file.string();
   if (type !== ARRAY && bytesOf(type) <= 4) return file.unsigned(bytesOf(type));
 
-  const [itemType, count] = type === ARRAY ? [file.unsigned(4), file.length()] : [type, 1];
+  const itemType = type === ARRAY ? file.unsigned(4) : type;
+  const count = type === ARRAY ? file.length() : 1;
   if (itemType === STRING) for (let left = count; left > 0; left--) file.skip(file.length());
   else file.skip(count * bytesOf(itemType));
   return undefined;

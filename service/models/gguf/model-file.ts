@@ -44,7 +44,10 @@ export function inspectModel(anyShard: string, { briefly = false } = {}): { file
   }
 }
 
-/** What has happened to a model's files since they had this identity. A file that was `replaced` is intact where it is open. */
+/**
+ * What has happened to a model's files since they had this identity. A file that was `replaced` is intact where it is
+ * open.
+ */
 export function changeTo({
   path,
   identity,
@@ -88,7 +91,7 @@ function nameOf(path: string, header: Header): string {
   return printable(/^(sha256-)?[\da-f]{64}$/.test(stem) ? String(header.get("general.name") ?? stem) : stem);
 }
 
-/** For a stranger's text that goes to a terminal. */
+/** Makes text from a model's file or the hub safe to print in a terminal. */
 export function printable(text: string): string {
   return text.replaceAll(/\p{Cc}/gu, " ").slice(0, 200);
 }

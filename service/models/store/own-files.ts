@@ -54,7 +54,9 @@ export class OwnFiles {
     if (!this.receipts.read(path) && (await this.match(path, [content], signal))) this.receipts.write(path, [content]);
   }
 
-  /** Makes these part files ours to write to. When the scope ends, those that are left are recorded as they then are. */
+  /**
+   * Makes these part files ours to write to. When the scope ends, those that are left are recorded as they then are.
+   */
   async reserve(partFiles: string[], lock: DownloadLock): Promise<AsyncDisposable> {
     // Writing to a file with a second name would change that one too.
     await this.delete(partFiles.filter((partFile) => (entryAt(partFile)?.nlink ?? 0) > 1));
@@ -73,7 +75,9 @@ export class OwnFiles {
     };
   }
 
-  /** Renames a file of ours into place. The receipt goes first and covers old and new, since a kill may leave either. */
+  /**
+   * Renames a file of ours into place. The receipt goes first and covers old and new, since a kill may leave either.
+   */
   async install(from: string, to: string, sha256?: string): Promise<void> {
     const { size } = await stat(from);
     const arriving: RecordedContent = { kind: "whole", bytes: size, sha256: sha256 ?? (await sha256Of(from)) };

@@ -16,7 +16,9 @@ import { isFirstShard, shardsOf } from "../gguf/shards";
 const STORE_VERSION = 1;
 /** `receipts` says that every download in the store has one. The first release did not write them. */
 const markerSchema = z.object({ version: z.literal(STORE_VERSION), receipts: z.boolean().optional() });
-/** Names the folder, within an unfinished download's, that holds its part files. It is a hash of their expected hashes. */
+/**
+ * Names the folder, within an unfinished download's, that holds its part files. It is a hash of their expected hashes.
+ */
 export const EDITION_DIGITS = 16;
 export const EDITION_GLOB = "[0-9a-f]".repeat(EDITION_DIGITS);
 

@@ -8,7 +8,9 @@ import type { IdleSettings } from "../idle-policy";
 import { type OurUse, WorkloadDetector } from "./workload-detector";
 
 const POLL_MS = 1000;
-/** While we are off the card, a reading is trusted for this long, so that typing on the CPU does not amount to polling. */
+/**
+ * While we are off the card, a reading is trusted for this long, so that typing on the CPU does not amount to polling.
+ */
 const LOOK_TRUSTED_MS = 5000;
 /** How long waking waits for a reading. A driver is slow when it has to be started first, and then its card is idle. */
 const WAKE_WAITS_MS = 200;
@@ -36,7 +38,9 @@ export interface CardWatchOptions {
   onChange: () => void;
 }
 
-/** Finds other programs on the card. It polls only while we are there too, since polling keeps a laptop's card powered. */
+/**
+ * Finds other programs on the card. It polls only while we are there too, since polling keeps a laptop's card powered.
+ */
 export class CardWatch {
   programs: Holder[] = [];
 
@@ -63,7 +67,10 @@ export class CardWatch {
     if (!settings["idle.stepAside"]) this.report([]);
   }
 
-  /** Sets what we have on the card, and polls while there is anything. Pass none during a move, when our share is unknown. */
+  /**
+   * Sets what we have on the card, and polls while there is anything. Pass none during a move, when our share is
+   * unknown.
+   */
   follow(footprints: Footprint[]): void {
     this.poll?.[Symbol.dispose]();
     // A copy, so that a look begun before this call can tell that it is out of date.
@@ -80,7 +87,10 @@ export class CardWatch {
     poll(0);
   }
 
-  /** Call before waking, to read the card unless a reading is recent. A slow answer is not waited for, but counts when it comes. */
+  /**
+   * Call before waking, to read the card unless a reading is recent. A slow answer is not waited for, but counts when
+   * it comes.
+   */
   async lookOnce(): Promise<void> {
     const { clock } = this.options;
     if (this.isCurrent) return;

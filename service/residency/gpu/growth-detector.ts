@@ -82,7 +82,10 @@ export class GrowthDetector {
   }
 }
 
-/** The first reading is taken as the usual level, unless the list of processes suggests that a workload is there already. */
+/**
+ * The first reading is taken as the usual level, unless the list of processes suggests that a workload is there
+ * already.
+ */
 function firstUsualBytes({ bytes, desktopBytesMax, engines }: LevelReading, { reading, unsized }: Observation): number {
   if (unsized.some(({ isGame }) => isGame)) return Math.min(bytes, desktopBytesMax);
   const hasSizes = engines.length === 0 && reading.processes.some((process) => process.bytes !== undefined);

@@ -58,7 +58,10 @@ export class WorkloadDetector {
     this.tolerated.push(...this.lastFound, ...this.growth.tolerate().map(({ pid }) => pid));
   }
 
-  /** In a container the driver may give the host's process ids. Our engine is then taken to be the new process nearest it in size. */
+  /**
+   * In a container the driver may give the host's process ids. Our engine is then taken to be the new process nearest
+   * it in size.
+   */
   private findOurselves(reading: CardReading, others: CardProcess[], { recentPids, engines }: OurUse): void {
     for (const pid of this.listedPids.keys()) if (!recentPids.includes(pid ?? NaN)) this.listedPids.delete(pid);
     for (const engine of engines) {

@@ -38,7 +38,10 @@ export function withoutWrappers(words: string[]): string[][] {
   return wrapperLength(words) > 0 ? words.slice(0, 16).map((_, start) => words.slice(start)) : [words];
 }
 
-/** What a lease is shown as: the script that a command runs, or else its program. An argument may be a secret, so no other is used. */
+/**
+ * What a lease is shown as: the script that a command runs, or else its program. An argument may be a secret, so no
+ * other is used.
+ */
 export function nameOfCommand(given: string[]): string {
   const command = withProgramSplit(given.filter((word) => !isAssignment(word)));
   const [first = "", option = "", line] = command;

@@ -6,8 +6,8 @@ import { markOf, type ProcessTicket } from "./tickets";
 const ROUNDING_MS = 1000;
 
 /**
- * The processes that hold a ticket's lease now. A job may leave its work to an orphan in another session, so no one sign
- * is enough: a member has inherited the job's mark, is in the job's process group, or descends from a member.
+ * The processes that hold a ticket's lease now. A job may leave its work to an orphan in another session, so no one
+ * sign is enough: a member has inherited the job's mark, is in the job's process group, or descends from a member.
  */
 export function membersOf(
   ticket: ProcessTicket,

@@ -4,8 +4,8 @@ import { commandsOf, withoutWrappers } from "./command-line";
 type WordMatcher = (word: string) => boolean;
 
 /**
- * The words of the first command in `commandLine` that a pattern matches. A pattern's first word must match the program,
- * and its others must match arguments, in order. So `pip install blender` does not match `blender`.
+ * The words of the first command in `commandLine` that a pattern matches. A pattern's first word must match the
+ * program, and its others must match arguments, in order. So `pip install blender` does not match `blender`.
  */
 export function findMatchingCommand(commandLine: string, patterns: readonly string[]): string[] | undefined {
   const compiled = patterns.map((pattern) =>

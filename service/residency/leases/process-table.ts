@@ -55,7 +55,10 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** Without those that have ended and only wait to be reaped. It takes a second on Windows, so callers share one that is under way. */
+/**
+ * Without those that have ended and only wait to be reaped. It takes a second on Windows, so callers share one that is
+ * under way.
+ */
 export function listProcesses(): Promise<ProcessEntry[]> {
   return (listing ??= readProcesses().finally(() => (listing = undefined)));
 }

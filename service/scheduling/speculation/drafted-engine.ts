@@ -24,8 +24,8 @@ interface Gap {
 }
 
 /**
- * An engine with a draft model, which may lag behind the main model or run ahead of it. The two are brought level before
- * state is shared or saved, so the cache can treat them as one.
+ * An engine with a draft model, which may lag behind the main model or run ahead of it. The two are brought level
+ * before state is shared or saved, so the cache can treat them as one.
  */
 export class DraftedEngine implements Engine {
   private readonly gaps = new Map<number, Gap>();

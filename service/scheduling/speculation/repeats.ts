@@ -47,7 +47,10 @@ export function findRepeats(
   return repeats;
 }
 
-/** The latest first. The search ends at two of full length, which are enough to know the best and whether it is contested. */
+/**
+ * The latest first. The search ends at two of full length, which are enough to know the best and whether it is
+ * contested.
+ */
 function matchesIn(text: readonly Token[], tokens: readonly Token[]): Match[] {
   const matches: Match[] = [];
   for (let next = text.length - 1, full = 0; next > 0 && full < 2; next--) {

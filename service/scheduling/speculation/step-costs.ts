@@ -7,7 +7,10 @@ const READINGS_MAX = 7;
 /** After this many one-token steps each size forgets a reading, so that one timed on a busy machine is tried again. */
 const FORGETTING_STEPS = 512;
 
-/** What a step of each size costs, in steps of one token. A table, since kernels make some sizes much better than others. */
+/**
+ * What a step of each size costs, in steps of one token. A table, since kernels make some sizes much better than
+ * others.
+ */
 export class StepCosts {
   private readonly plainReadings: number[] = [];
   /** By size, rounded up to a power of two. */

@@ -58,7 +58,8 @@ export class DrmReader {
         let process = processes.find((other) => other.pid === Number(pid));
         if (!process) {
           const name = (await text(join(this.root, "proc", pid, "comm"))).trim() || `process ${pid}`;
-          processes.push((process = { pid: Number(pid), name, isCompute: false }));
+          process = { pid: Number(pid), name, isCompute: false };
+          processes.push(process);
         }
         process.bytes = (process.bytes ?? 0) + (parseBytes(vram) ?? 0);
         // ROCm lists a program that has only looked for a card, and a job opens every card.

@@ -6,7 +6,9 @@ import { DrmReader } from "./drm";
 import { readNvidia } from "./nvidia";
 import type { CardReading } from "./reading";
 
-/** Reads our cards from the best source that knows them. `probe` lists a back end's devices from a short-lived process. */
+/**
+ * Reads our cards from the best source that knows them. `probe` lists a back end's devices from a short-lived process.
+ */
 export function createCardReader(
   probe: (backend: ComputeBackend) => Promise<Device[]>,
   drm: DrmReader = new DrmReader(),
