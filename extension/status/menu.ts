@@ -1,5 +1,4 @@
 // What a click on the status bar offers. Like the bar, it is a pure function of what the window knows.
-import { describeHolders } from "../../service/client/wording";
 import { type Role, ROLES, serverUrlsOf, type Status } from "../../service/protocol/messages";
 import { describeRole, serverInUse, sleepTitleOf } from "./model-state";
 import { type Situation, viewOf } from "./status-view";
@@ -47,21 +46,21 @@ function remedies(situation: Situation): MenuItem[] {
   if (differences.some(({ kind }) => kind === "conflict")) {
     items.push({ label: "$(warning) Settle the Settings That Disagree", command: "pilotlight.settleSettings" });
   }
-  const paused = describePaused(situation);
-  if (paused) items.push({ label: "$(debug-continue) Resume", description: paused, command: "pilotlight.resume" });
+  const effects = describeResume(situation);
+  if (effects) items.push({ label: "$(debug-continue) Resume", description: effects, command: "pilotlight.resume" });
   if (lacksModel(status)) {
     items.push({ label: "$(rocket) Set Up", description: "get a model for this machine", command: "pilotlight.setUp" });
   }
   return items;
 }
 
-/** All that "Resume" would end, or nothing. */
-function describePaused({ status, isSnoozed }: Situation): string {
-  const paused: string[] = [];
-  if (status?.leases.length) paused.push(`the GPU is lent ${describeHolders(status.leases)}`);
-  else if (status?.cardProblem) paused.push("try the GPU again");
-  if (isSnoozed) paused.push("suggestions are snoozed");
-  return paused.join(" · ");
+/** What "Resume" would do. Empty if it would do nothing. */
+function describeResume({ status, isSnoozed }: Situation): string {
+  const effects: string[] = [];
+  if (status?.leases.length) effects.push("take the GPU back");
+  else if (status?.cardProblem) effects.push("try the GPU again");
+  if (isSnoozed) effects.push("end the snooze");
+  return effects.join(" · ");
 }
 
 function modelItems({ status, lastStatus = status }: Situation): MenuItem[] {
@@ -101,9 +100,10 @@ function canLend({ roles, leases, cardProblem }: Status): boolean {
   if (leases.some(({ kind }) => kind === "user")) return false;
   const local = ROLES.map((role) => roles[role]).filter(({ model }) => model);
   // A model that runs on the CPU while nothing keeps it off a GPU has no GPU to lend.
-  const hasNoGpu = local.some(({ backend }) => backend === "cpu") && leases.length === 0 && !cardProblem;
-  const usesGpu = local.some(({ backend }) => backend !== null && backend !== "cpu");
-  return local.length > 0 && (usesGpu || !hasNoGpu);
+  const backends = local.flatMap(({ backend }) => backend ?? []);
+  const isOnCpu = backends.length > 0 && backends.every((backend) => backend === "cpu");
+  const hasNoGpu = isOnCpu && leases.length === 0 && !cardProblem;
+  return local.length > 0 && !hasNoGpu;
 }
 
 function suggestionItems({ status, isSnoozed }: Situation, languageId: string | undefined): MenuItem[] {

@@ -12,7 +12,7 @@ export function followRestriction(link: ServiceLink, statusItem: StatusItem): Di
   let latestCheck = 0;
   const check = async (): Promise<void> => {
     const thisCheck = ++latestCheck;
-    const findings = await findRestriction(link, window.activeTextEditor?.document);
+    const findings = await findRestriction(link, usersDocument());
     if (thisCheck === latestCheck) statusItem.update(findings);
   };
   const recheck = (): void => void check();
@@ -31,6 +31,12 @@ export function followRestriction(link: ServiceLink, statusItem: StatusItem): Di
     }),
     statusItem.onDidOutdateRestriction(recheck),
   );
+}
+
+/** Our own previews and proposals are read-only too, but the bar should not report that as an obstacle. */
+function usersDocument(): TextDocument | undefined {
+  const document = window.activeTextEditor?.document;
+  return document?.uri.scheme.startsWith("pilotlight-") ? undefined : document;
 }
 
 /** The editor's own reason comes before the service's. Asking the service also shows whether the settings are valid. */
