@@ -3,6 +3,7 @@ import { isTemporary, type Problem } from "../../service/base/errors";
 import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
 import type { Declined } from "../../service/protocol/completion";
 import { type Role, ROLES, type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { OTHER_ROLES, ROLE_TITLES } from "../../service/protocol/roles";
 import { inEditorTerms } from "../editor/editor-terms";
 import type { Difference } from "../settings/settings-sync";
 import { capitalised, describeMemory, localStateOf, modelNameOf } from "./model-state";
@@ -61,7 +62,7 @@ export function viewOf(situation: Situation): StatusView {
   const obstacles = [...settingsFaults(situation), ...faults(situation), ...switches(situation), ...outage(status)];
   const activity = activityOf(situation);
   const lease = leaseOf(status);
-  const chatFault = chatServerFault(status);
+  const chatFault = otherServerFaults(status);
 
   const [headline = activity, ...others] = [...lease, ...obstacles.slice(0, 1)];
   const inBar = [headline, ...others, ...chatFault];
@@ -138,11 +139,14 @@ function outage(status?: Status): Fact[] {
   return [{ icon: "debug-disconnect", label, details, severity: "warning", canTryAgain: true }];
 }
 
-function chatServerFault(status?: Status): Fact[] {
-  const server = status?.roles.chat.server;
-  const problem = server?.problem ?? server?.failure;
-  if (!server || !problem) return [];
-  return [{ ...factOf(problem), label: `chat server ${String(describeServerFault(server))}`, severity: "warning" }];
+function otherServerFaults(status?: Status): Fact[] {
+  return OTHER_ROLES.flatMap((role): Fact[] => {
+    const server = status?.roles[role].server;
+    const problem = server?.problem ?? server?.failure;
+    if (!server || !problem) return [];
+    const label = `${ROLE_TITLES[role].toLowerCase()} server ${String(describeServerFault(server))}`;
+    return [{ ...factOf(problem), label, severity: "warning" }];
+  });
 }
 
 /** Where suggestions come from. A slow request only spins the icon, so that the words hold still while the user types. */

@@ -7,7 +7,7 @@ export function completerOn(model: CompletionModel): Completer {
   return new Completer({
     acquire: () => Promise.resolve(hold),
     acquireIfAwake: () => hold,
-    hasFallbackFor: () => false,
+    fallbackFor: () => undefined,
     forget: () => Promise.resolve(),
   });
 }

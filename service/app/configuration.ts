@@ -14,7 +14,8 @@ const CONTEXT_TOKENS_MIN = 512;
 
 /** What differs from role to role in how a model is loaded. */
 interface RoleLoading {
-  draftSetting: ModelSetting;
+  /** Absent if the role takes no draft model. */
+  draftSetting?: ModelSetting;
   contextTokens: (settings: Settings, trainedTokens: number) => number;
   checkpointStepTokens: (settings: Settings) => number;
 }
@@ -100,8 +101,9 @@ export class Configuration {
 
 function draftOf(store: ModelStore, settings: Settings, role: Role): ModelTarget["draft"] {
   const key = ROLE_LOADING[role].draftSetting;
+  if (!key || settings[key] === "") return undefined;
   try {
-    return settings[key] === "" ? undefined : store.resolve(settings[key], role);
+    return store.resolve(settings[key], role);
   } catch (error) {
     // The store's own remedies would replace the model, which is not at fault.
     throw new PilotlightError("bad-setting", {

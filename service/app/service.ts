@@ -93,7 +93,7 @@ export class Service implements Services {
   reconfigure(): void {
     const { settings } = this.configuration.inspect();
     if (settings) {
-      void this.roles.follow(settings);
+      this.roles.follow(settings);
       for (const role of ROLES) this.remotes[role].follow(settings);
     }
     this.events.emit("statusChanged");

@@ -28,8 +28,8 @@ export interface Backend {
   acquire(caller: Caller, signal?: AbortSignal): Promise<Hold<CompletionModel> | undefined>;
   /** For background work. It neither wakes a model nor keeps one awake, and sends nothing to a server. */
   acquireIfAwake(caller: Caller): Hold<CompletionModel> | undefined;
-  /** After an acquired model has failed with `error`: whether acquiring again would give another in its place. */
-  hasFallbackFor(error: unknown, caller: Caller): boolean;
+  /** After an acquired model has failed with `error`: the back end to start again on, if there is one. */
+  fallbackFor(error: unknown, caller: Caller): Backend | undefined;
 
   /** A job that is cancelled still gets its answer, with what was written by then. */
   chat(job: ChatJob, caller: Caller): Promise<ChatAnswer>;

@@ -23,8 +23,9 @@ export class FallbackBackend implements Backend {
   }
 
   /** Only an outage falls back. The user must hear of a refused key or a wrong setting. */
-  hasFallbackFor(error: unknown, caller: Caller): boolean {
-    return hasCode(error, "server-unavailable") && this.standby.readiness(caller) !== "unset";
+  fallbackFor(error: unknown, caller: Caller): Backend | undefined {
+    const fallsBack = hasCode(error, "server-unavailable") && this.standby.readiness(caller) !== "unset";
+    return fallsBack ? this.standby : undefined;
   }
 
   chat(job: ChatJob, caller: Caller): Promise<ChatAnswer> {
@@ -60,7 +61,7 @@ export class FallbackBackend implements Backend {
     try {
       return await request(this.primary);
     } catch (error) {
-      if (this.hasFallbackFor(error, caller)) return request(this.standby);
+      if (this.fallbackFor(error, caller)) return request(this.standby);
       throw error;
     }
   }

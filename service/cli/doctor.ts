@@ -11,13 +11,14 @@ import { formatBytes } from "../base/bytes";
 import { describeHolders } from "../client/wording";
 import { findHome, type Home } from "../base/home";
 import { type ComputeBackend, ROLES } from "../protocol/messages";
+import { byRole, OTHER_ROLES, ROLE_TITLES } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import { VERSION } from "../base/version";
 import { createCardReader } from "../residency/gpu/drivers";
 import type { CardReading } from "../residency/gpu/drivers/reading";
 import { Configuration } from "../app/configuration";
 import { explainFit } from "./fit";
-import { chatProblemOf, printTable, printWarnings, serverRowsOf } from "./output";
+import { otherRolesProblems, printTable, printWarnings, serverRowsOf } from "./output";
 import { checkServer } from "./server-check";
 import { currentStatus } from "./status";
 import { workerProgram } from "./worker-program";
@@ -36,7 +37,7 @@ export async function doctor(): Promise<void> {
   const status = await currentStatus();
   const configuration = new Configuration(home);
   const { settings, target } = configuration.inspect();
-  const chatTarget = configuration.inspect("chat").target;
+  const targets = byRole((role) => configuration.inspect(role).target);
   const wanted = settings?.["engine.backend"] ?? "auto";
   const device = settings?.["engine.device"] ?? "";
 
@@ -53,6 +54,12 @@ export async function doctor(): Promise<void> {
   for (const role of ROLES) {
     if (settings?.[`server.${role}Url`]) servers.push({ role, ...(await checkServer(role, settings)) });
   }
+  const otherFits = [];
+  for (const role of OTHER_ROLES) {
+    const own = targets[role];
+    if (own && own.model.path !== target?.model.path)
+      otherFits.push([`${ROLE_TITLES[role]}'s fit`, (await explainFit(own, status)).fit]);
+  }
 
   printTable([
     ["Pilotlight", `${VERSION} on Node ${process.versions.node}, ${process.platform}-${process.arch}`],
@@ -61,8 +68,8 @@ export async function doctor(): Promise<void> {
     ["Service", status.servicePid === null ? "not running" : `${status.state} (${status.tier}); log in ${home.log}`],
     ...(status.leases.length > 0 ? [["GPU lent", describeHolders(status.leases)]] : []),
     ["Model", status.model?.path ?? "none"],
-    ["Chat model", status.roles.chat.model?.path ?? "none"],
-    ...[target, chatTarget].flatMap((each) => (each?.draft ? [["Draft model", each.draft.path]] : [])),
+    ...OTHER_ROLES.map((role) => [`${ROLE_TITLES[role]} model`, status.roles[role].model?.path ?? "none"]),
+    ...Object.values(targets).flatMap((each) => (each?.draft ? [["Draft model", each.draft.path]] : [])),
     ...serverRowsOf(status),
     ...servers.map(({ role, finding }) => [`Server for ${role}`, finding]),
     ...probes.map(({ backend, finding }) => [`Back end ${backend}`, finding]),
@@ -71,9 +78,7 @@ export async function doctor(): Promise<void> {
     ["Chosen", chosen ? `${chosen.backend}: ${reason}` : "none"],
     ...(status.device ? [["Running on", status.device]] : []),
     ...(target ? [["Fit", (await explainFit(target, status)).fit]] : []),
-    ...(chatTarget && chatTarget.model.path !== target?.model.path
-      ? [["Chat's fit", (await explainFit(chatTarget, status)).fit]]
-      : []),
+    ...otherFits,
     ["Other programs", await describeWatch(settings)],
     [
       "Threads",
@@ -87,7 +92,7 @@ export async function doctor(): Promise<void> {
     (chosen ?? probes.at(-1))?.problem ??
     servers.find((server) => server.problem)?.problem ??
     diskProblemOf(home);
-  if (chatProblemOf(status.roles)) process.exitCode = 1;
+  if (otherRolesProblems(status.roles).length > 0) process.exitCode = 1;
   if (!problem) return;
   console.error(`pilotlight: ${problem.problem} ${problem.remedy}`);
   process.exitCode = 1;

@@ -1,16 +1,17 @@
 import type { Problem } from "../base/errors";
 import { describeOutage, describeServerFault } from "../client/wording";
-import { type Role, ROLES, type Status } from "../protocol/messages";
+import type { Status } from "../protocol/messages";
+import { OTHER_ROLES, type Role, ROLES } from "../protocol/roles";
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
-/** Having no chat model is a choice, and a fault that both roles share is told once. */
-export function chatProblemOf({ chat, completion }: Status["roles"]): Problem | null {
-  return chat.problem?.code === "no-model" || chat.problem?.problem === completion.problem?.problem
-    ? null
-    : chat.problem;
+/** Beside completion's. Having no model for another role is a choice, and a fault that completion shares is told once. */
+export function otherRolesProblems(roles: Status["roles"], about: readonly Role[] = ROLES): Problem[] {
+  return OTHER_ROLES.filter((role) => about.includes(role))
+    .flatMap((role) => roles[role].problem ?? [])
+    .filter(({ code, problem }) => code !== "no-model" && problem !== roles.completion.problem?.problem);
 }
 
 /** `about` are the roles that the command has to do with. */
@@ -19,7 +20,7 @@ export function printWarnings(status: Status, about: readonly Role[] = ROLES): v
   const survived = [
     state === "error" || state === "no-model" ? null : problem,
     cardProblem,
-    about.includes("chat") ? chatProblemOf(roles) : null,
+    ...otherRolesProblems(roles, about),
     ...about.map((role) => roles[role].server?.failure),
   ];
   const all = [...survived.flatMap((each) => (each ? `${each.problem} ${each.remedy}` : [])), ...warnings];

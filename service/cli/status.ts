@@ -5,6 +5,7 @@ import { formatBytes, totalOf } from "../base/bytes";
 import { describeHolders } from "../client/wording";
 import { findHome } from "../base/home";
 import { GetStatus, type Status } from "../protocol/messages";
+import { OTHER_ROLES, ROLE_TITLES } from "../protocol/roles";
 import { Configuration } from "../app/configuration";
 import { restingStatus } from "../app/status";
 import { printJson, printTable, printWarnings, serverRowsOf } from "./output";
@@ -27,7 +28,6 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
   if (json) return printJson(current);
 
   const { servicePid, enginePid, model, problem, leases, counters } = current;
-  const { chat } = current.roles;
   const { settings } = new Configuration(findHome()).inspect();
   const off = settings && reasonAgainstAll(settings);
   printTable([
@@ -39,7 +39,10 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
     ...serverRowsOf(current),
     ...(leases.length > 0 ? [["GPU lent", describeHolders(leases)]] : []),
     ["Model", model ? `${model.name} (${model.path})` : "none"],
-    ["Chat model", chat.model ? `${chat.model.name}, ${chat.tier} (${chat.model.path})` : "none"],
+    ...OTHER_ROLES.map((role) => {
+      const { model, tier } = current.roles[role];
+      return [`${ROLE_TITLES[role]} model`, model ? `${model.name}, ${tier} (${model.path})` : "none"];
+    }),
     ["Service", servicePid === null ? "not running" : `process ${servicePid}`],
     ["Engine", enginePid === null ? "not running" : `process ${enginePid} on ${String(current.device)}`],
     ["GPU memory", describeMemory(current.deviceBytes)],

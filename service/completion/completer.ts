@@ -27,15 +27,16 @@ export class Completer {
     max: DOCUMENTS_REMEMBERED,
   });
 
-  constructor(private readonly backend: Pick<Backend, "acquire" | "acquireIfAwake" | "hasFallbackFor" | "forget">) {}
+  constructor(private readonly backend: Pick<Backend, "acquire" | "acquireIfAwake" | "fallbackFor" | "forget">) {}
 
   /** Resolves to undefined if `signal` cancels it first. */
   async complete(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
     try {
-      return await this.attempt(request, signal).catch((error: unknown) => {
-        // Another model needs a prompt in its own tokens, so everything is done again.
-        if (this.backend.hasFallbackFor(error, request)) return this.attempt(request, signal);
-        throw error;
+      return await this.attempt(this.backend, request, signal).catch((error: unknown) => {
+        const fallback = this.backend.fallbackFor(error, request);
+        if (!fallback) throw error;
+        // Its model needs a prompt in its own tokens, so everything is done again.
+        return this.attempt(fallback, request, signal);
       });
     } catch (error) {
       if (hasCode(error, "lent")) return { code: "lent", reason: messageOf(error) };
@@ -93,8 +94,12 @@ export class Completer {
     return this.backend.forget(owners);
   }
 
-  private async attempt(request: CompletionRequest, signal: AbortSignal): Promise<Completion | Declined | undefined> {
-    using hold = await this.backend.acquire(request, signal);
+  private async attempt(
+    backend: Pick<Backend, "acquire">,
+    request: CompletionRequest,
+    signal: AbortSignal,
+  ): Promise<Completion | Declined | undefined> {
+    using hold = await backend.acquire(request, signal);
     if (!hold || signal.aborted) return undefined;
     const memory = await this.memoryOf(request, hold.model);
 

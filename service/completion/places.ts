@@ -3,7 +3,6 @@ import { URI } from "vscode-uri";
 import type { Retention } from "../backends/retention";
 import { PilotlightError } from "../base/errors";
 import type { Policy } from "../privacy/policy";
-import type { Settings } from "../protocol/settings";
 import { languageOf } from "../syntax/languages";
 import type { Parsers } from "../syntax/parsers";
 import type { Client } from "../workspace/client";
@@ -47,7 +46,7 @@ export class Places implements Disposable {
   }
 
   /** Takes the document as it is now, before anything is awaited. */
-  async at({ uri, position, selectionEnd }: Cursor, settings: Settings): Promise<Place> {
+  async at({ uri, position, selectionEnd }: Cursor): Promise<Place> {
     const { parsers, clientNumbers, closedFiles } = this.options;
     const { documents, folders } = this.client;
     const document = documents.get(uri);
@@ -57,6 +56,7 @@ export class Places implements Disposable {
         remedy: "Send textDocument/didOpen first.",
       });
     }
+    const { settings } = this.client.caller(uri);
     const cells = documents.cellsAround(uri);
     const { name, workspace } = folders.locate(URI.parse(document.uri));
     const client = (this.clientNumber ??= clientNumbers.take()).value;

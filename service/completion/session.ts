@@ -84,8 +84,7 @@ export class CompletionSession implements Disposable {
   }): Promise<void> {
     const { prefetcher } = this.feature;
     const document = uri === undefined ? undefined : this.client.documents.get(uri);
-    const caller = this.client.caller(uri);
-    if (uri === undefined || !document) return prefetcher.wake(undefined, caller);
+    if (uri === undefined || !document) return prefetcher.wake(undefined, this.client.caller());
 
     const cursor = { uri, position: position ?? { line: 0, character: 0 }, selectionEnd };
     const isKnown =
@@ -93,12 +92,12 @@ export class CompletionSession implements Disposable {
       isDeepStrictEqual([this.last.cursor.position, this.last.cursor.selectionEnd], [position, selectionEnd]);
     // An editor waits a little after a key before it asks. The suggestion can be under way by then.
     const prefetchMs = this.editedUri !== uri ? CURSOR_REST_MS : this.isListOpen ? undefined : 0;
-    const beginsPause = position !== undefined && !(isKnown && prefetcher.isAwake(caller));
+    const beginsPause = position !== undefined && !(isKnown && prefetcher.isAwake(this.client.caller(uri)));
     if (beginsPause) {
       this.moveTo(cursor);
       this.places.project.note("viewed", uri, position.line);
     }
-    await prefetcher.wake(await this.places.at(cursor, caller.settings), caller);
+    await prefetcher.wake(await this.places.at(cursor), this.client.caller(uri));
     const isStillThere = this.last?.cursor === cursor && this.client.documents.get(uri) === document;
     if (isStillThere) this.beginPause(cursor, prefetchMs);
   }
@@ -133,10 +132,10 @@ export class CompletionSession implements Disposable {
     const selected = context?.selectedCompletionInfo ?? undefined;
     const isManual = context?.triggerKind === InlineCompletionTriggerKind.Invoked;
     this.isListOpen = selected !== undefined;
-    const caller = this.client.caller(cursor.uri);
-    const place = await this.places.at(cursor, caller.settings);
+    const place = await this.places.at(cursor);
 
     const startMs = clock.nowMs();
+    const caller = this.client.caller(cursor.uri);
     const request = prepareRequest({ ...place, isManual, selected, formatting }, caller);
     const outcome = "reason" in request ? request : await completer.complete(request, signal);
 
@@ -184,16 +183,15 @@ export class CompletionSession implements Disposable {
   }
 
   private async prefetch(cursor: Cursor, signal: AbortSignal): Promise<void> {
-    const caller = this.client.caller(cursor.uri);
-    await this.feature.prefetcher.prefetch(await this.places.at(cursor, caller.settings), caller, signal);
+    await this.feature.prefetcher.prefetch(await this.places.at(cursor), this.client.caller(cursor.uri), signal);
   }
 
   private async refreshContext(
     cursor: Cursor,
     options: { signal: AbortSignal; isAwaited: boolean },
   ): Promise<string[]> {
+    const place = { ...(await this.places.at(cursor)), isManual: true };
     const caller = this.client.caller(cursor.uri);
-    const place = { ...(await this.places.at(cursor, caller.settings)), isManual: true };
     return this.feature.prefetcher.refreshContext(place, caller, options, async (request) => {
       const definitions = await this.client.findDefinitions(cursor.uri, cursor.position);
       return this.places.project.filesFor(place.cells ? undefined : place.document, request, definitions);

@@ -10,7 +10,6 @@ import {
 import { DocumentTooLarge } from "../protocol/messages";
 import type { Client } from "../workspace/client";
 import type { NotificationRouter } from "./notification-router";
-import { parseParams } from "./validation";
 
 export function serveDocuments(
   router: NotificationRouter,
@@ -31,7 +30,8 @@ export function serveDocuments(
 
   // After a change that could not be applied, our copy is stale. No suggestion is better than one for stale text.
   router.onInvalid = (given) => {
-    const { params } = parseParams(DidCloseTextDocumentNotification.method, given);
-    if (params) documents.close(params.textDocument.uri);
+    const { textDocument, notebookDocument } = (given ?? {}) as Record<string, { uri?: unknown } | null | undefined>;
+    const uri = (textDocument ?? notebookDocument)?.uri;
+    if (typeof uri === "string") documents.close(uri);
   };
 }

@@ -1,7 +1,7 @@
 // What suits this machine, judged by size alone: before a download there is no header to read.
 import type { Device } from "../engine/engine";
 import { formatBytes } from "../base/bytes";
-import type { Role } from "../protocol/messages";
+import { byRole, type Role } from "../protocol/roles";
 import type { Advice, RoughFit } from "../protocol/models";
 import { CATALOGUE, downloadBytesOf, STARTER } from "./catalogue";
 
@@ -39,5 +39,5 @@ export function adviseOn(hardware: Hardware): Advice {
 
   const memory = `${formatBytes(card && !card.integrated ? card.totalBytes : memoryBytes)} of ${card?.integrated ? "shared " : ""}memory`;
   const detected = card ? `${card.description} with ${memory}` : `no usable GPU, and ${memory} for the CPU`;
-  return { detected, recommended: { completion: best("completion"), chat: best("chat") }, fits };
+  return { detected, recommended: byRole(best), fits };
 }

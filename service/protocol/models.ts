@@ -1,6 +1,6 @@
 // What `pilotlight models … --json` prints. docs/commands.md describes it for other programs.
 import type { Problem } from "../base/errors";
-import type { Role } from "./messages";
+import { type Role, ROLES } from "./roles";
 
 /** Only the first two are Pilotlight's own, and one of those is deleted only if its hash confirms that. */
 export const SOURCE_TITLES = {
@@ -20,7 +20,11 @@ export function isOwned(source: Source): boolean {
 }
 
 /** Every setting that can name a model on this machine. */
-export const MODEL_SETTINGS = ["completion.model", "chat.model", "engine.draftModel", "engine.chatDraftModel"] as const;
+export const MODEL_SETTINGS = [
+  ...ROLES.map((role) => `${role}.model` as const),
+  "engine.draftModel",
+  "engine.chatDraftModel",
+] as const;
 export type ModelSetting = (typeof MODEL_SETTINGS)[number];
 
 export interface ModelListing {

@@ -86,20 +86,16 @@ export class ModelPool<Model extends PooledModel = PooledModel, Target extends E
     this.rescheduleSleep();
   }
 
-  /**
-   * Unloads every model but these, and resolves once the files that none of them names have left the pool.
-   * Of two targets with one file, the first counts.
-   */
-  async retainOnly(targets: Target[]): Promise<void> {
-    const unloading = [...this.byPath].map(async ([path, residency]) => {
+  /** Starts to unload every model but these. Of two targets with one file, the first counts. */
+  retainOnly(targets: Target[]): void {
+    for (const [path, residency] of this.byPath) {
       const wanted = targets.find(({ model }) => model.path === path);
-      // Not awaited: it may be in the middle of a long load, which no other model should wait for.
-      if (wanted) return void residency.retainOnly(wanted);
-      await residency.retainOnly(undefined);
-      // A request from before the change may have loaded it again. It then goes next time.
-      if (residency.isUnused && this.byPath.get(path) === residency) this.byPath.delete(path);
-    });
-    await Promise.all(unloading);
+      void residency.retainOnly(wanted).then(async () => {
+        await residency.whenSettled();
+        // A request from before the change may have loaded it again. It then goes next time.
+        if (!wanted && residency.isUnused && this.byPath.get(path) === residency) this.byPath.delete(path);
+      });
+    }
   }
 
   async sleep(tier: SleepTier): Promise<void> {

@@ -185,6 +185,11 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
     return this.lock.runExclusive(() => this.discardUnless(target));
   }
 
+  /** Resolves once the moves that have been asked for so far are made. */
+  whenSettled(): Promise<void> {
+    return this.lock.runExclusive(() => undefined);
+  }
+
   /** Sets the timer for the next tier down. Call it when the settings or the user's activity have changed. */
   scheduleSleep(): void {
     const { clock, settings, activity } = this.options;

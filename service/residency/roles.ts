@@ -35,6 +35,8 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
   private readonly failedChoices = new Map<Role, { key: string; problem: Problem }>();
   /** Each role's last target. It stays through a mistaken setting, so that a typing error unloads nothing. */
   private readonly lastTargets = new Map<Role, Target>();
+  /** Ends when the models that a role has given up are unloaded. No other role waits for that. */
+  private readonly unloading = new Map<Role, Promise<void>>();
 
   constructor(private readonly options: RolesOptions<Model, Target>) {}
 
@@ -43,7 +45,8 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     const own = this.ownAssignmentOf(role, settings);
     if (!own.target) return own;
     for (const earlier of roles.slice(0, roles.indexOf(role))) {
-      const { target } = this.ownAssignmentOf(earlier, settings);
+      const lastTarget = isUnset(earlier, settings) ? undefined : this.lastTargets.get(earlier);
+      const { target = lastTarget } = this.ownAssignmentOf(earlier, settings);
       if (target?.model.identity === own.target.model.identity) return { target, problem: own.problem };
     }
     return own;
@@ -66,7 +69,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     pool.configure(settings);
     const { target, problem } = this.assignmentOf(role, settings);
     if (!target) throw this.fallBack(role, settings, undefined, problem && new PilotlightError(problem.code, problem));
-    if (!this.isServing(role, target)) await this.follow(settings);
+    if (!this.isServing(role, target)) await this.makeRoomFor(role, settings);
     try {
       const hold = await pool.residencyOf(target).acquire(target, signal);
       if (hold) this.provenPaths.set(role, target.model.path);
@@ -87,7 +90,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     const { pool } = this.options;
     const { target } = this.assignmentOf(role, settings);
     if (!target) return;
-    if (!this.isServing(role, target)) await this.follow(settings);
+    if (!this.isServing(role, target)) await this.makeRoomFor(role, settings);
     await pool.anticipate(target);
     if (pool.find(target)?.state.tier === "resident") this.provenPaths.set(role, target.model.path);
   }
@@ -104,10 +107,11 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     await this.residencyOf(role, this.assignmentOf(role, settings))?.retainOnly(undefined);
   }
 
-  /** Unloads the models that no role needs any more, and resolves once their memory is free. */
-  async follow(settings: Settings): Promise<void> {
+  /** Starts to unload the models that no role needs any more. */
+  follow(settings: Settings): void {
     const { roles, pool } = this.options;
     pool.configure(settings);
+    const before = new Map(this.lastTargets);
     const current: Target[] = [];
     for (const role of roles) {
       // A model that is chosen again later gets a new chance.
@@ -116,12 +120,27 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
       if (target) {
         current.push(target);
         this.lastTargets.set(role, target);
-      } else if (settings[`${role}.model`] === "") this.lastTargets.delete(role);
+      } else if (isUnset(role, settings)) this.lastTargets.delete(role);
     }
-    await pool.retainOnly([...current, ...this.lastTargets.values()]);
+
+    const retained = [...current, ...this.lastTargets.values()];
+    pool.retainOnly(retained);
+    for (const [role, old] of before) {
+      if (retained.some(({ model }) => model.path === old.model.path)) continue;
+      this.unloading.set(
+        role,
+        Promise.all([this.unloading.get(role), pool.find(old)?.whenSettled()]).then(() => undefined),
+      );
+    }
   }
 
-  /** If not, a load may follow, and a model that it replaces must first make room. */
+  /** A model that this role's new one replaces must have gone first. */
+  private async makeRoomFor(role: Role, settings: Settings): Promise<void> {
+    this.follow(settings);
+    await this.unloading.get(role);
+  }
+
+  /** If not, a load may follow. */
   private isServing(role: Role, target: Target): boolean {
     const isUnchanged = this.lastTargets.get(role)?.model.path === target.model.path;
     return isUnchanged && this.options.pool.find(target)?.state.tier === "resident";
@@ -153,8 +172,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
   /** Goes back to the role's old model, if it has one. Returns the error to report. */
   private fallBack(role: Role, settings: Settings, failed: Target | undefined, error: unknown): unknown {
     const old = this.provenTarget(role, settings);
-    const isUnset = !failed && settings[`${role}.model`] === "";
-    if (!old || isUnset || old.model.path === failed?.model.path) return error;
+    if (!old || (!failed && isUnset(role, settings)) || old.model.path === failed?.model.path) return error;
     const { code, problem, remedy } = problemOf(error);
     const failure = new PilotlightError(code, {
       problem,
@@ -164,4 +182,8 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     this.options.onChange();
     return failure;
   }
+}
+
+function isUnset(role: Role, settings: Settings): boolean {
+  return settings[`${role}.model`] === "";
 }

@@ -82,7 +82,11 @@ export class OpenDocuments {
     this.events.emit("changed", uri, last && "range" in last ? last.range.start.line : undefined);
   }
 
+  /** Of a notebook, it closes every cell. */
   close(uri: string): void {
+    if (this.notebooks.delete(uri)) {
+      for (const [cell, document] of [...this.documents]) if (document.uri === uri) this.close(cell);
+    }
     this.documents.delete(uri);
     this.events.emit("changed", uri);
   }

@@ -233,6 +233,19 @@ describe("a server", () => {
     expect([accept("items.p▮", items), server]).toEqual(["items.pop()", undefined]);
   });
 
+  test("that is removed while a request waits for it gets nothing more", async () => {
+    const { primary, standby, complete } = featuresOn(await withFallback("completion", 4096));
+    await complete("items.app▮");
+    standby.writes(["op()", "\n"]);
+    primary.server.intercept = (_, reply) => {
+      primary.backend.follow(parseSettings({}, "a test"));
+      reply({}, 503);
+    };
+    primary.server.requests = [];
+    const { items } = await complete("items.p▮");
+    expect([accept("items.p▮", items), primary.server.to("/v1/models")]).toEqual(["items.pop()", []]);
+  });
+
   test("that refuses the key does not fall back", async () => {
     const { primary, standby, complete } = featuresOn(await withFallback("completion", 4096));
     primary.server.key = "another";

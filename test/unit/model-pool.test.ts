@@ -12,7 +12,7 @@ import { ModelPool } from "../../service/residency/model-pool";
 import { Roles } from "../../service/residency/roles";
 import { requestAt } from "../support/cursor";
 import { CACHE_SETTINGS, never } from "../support/fake-engine";
-import { FakeMachine, GIB } from "../support/fake-machine";
+import { deferred, FakeMachine, GIB } from "../support/fake-machine";
 
 const ROLES = ["completion", "chat", "third", "fourth"];
 const BUDGET_BYTES = 2.5 * GIB;
@@ -62,13 +62,13 @@ function createPool(files) {
   });
   const targetOf = (settings, role) => {
     const path = settings[`${role}.model`];
-    if (path === "") throw new Error("There is no model.");
+    if (path === "" || path === "mistyped") throw new Error("There is no model.");
     return {
       model: { name: path, path, bytes: GIB, identity: path },
       backend: "vulkan",
       device: "",
       threads: 1,
-      contextTokens: 4096,
+      contextTokens: role === "completion" ? 4096 : 8192,
       kvType: "f16",
       gpuLayers: -1,
       gpuBytes: BUDGET_BYTES,
@@ -88,7 +88,7 @@ function createPool(files) {
   }
   const tiers = () =>
     Object.fromEntries(pool.all.map(({ state }) => [state.instance?.engine.running.target.model.path, state.tier]));
-  return { machine, pool, settings, peak, hostShares, acquire, complete, tiers };
+  return { machine, pool, roles, settings, peak, hostShares, acquire, complete, tiers };
 }
 
 const THREE = { completion: "a", chat: "b", third: "c" };
@@ -149,6 +149,34 @@ test("roles that name one file share its model, which goes when the last of them
   machine.enginesMax = 2;
   settings["third.model"] = "c";
   await complete("third");
+  expect(tiers()).toEqual({ a: "resident", c: "resident" });
+});
+
+test("a mistyped setting does not reload a model that two roles share", async () => {
+  const { complete, roles, settings, machine } = createPool({ completion: "a", chat: "a" });
+  await complete("completion");
+  settings["completion.model"] = "mistyped";
+  roles.follow(settings);
+  await complete("chat");
+  expect(machine.processes).toHaveLength(1);
+});
+
+test("a key does not wait for a load that another role has given up", async () => {
+  const { acquire, complete, roles, settings, machine, tiers } = createPool({ completion: "a", chat: "b" });
+  const [loading, proceed] = [deferred(), deferred()];
+  machine.before = () => {
+    machine.before = () => {};
+    loading.resolve();
+    return proceed.promise;
+  };
+  const givenUp = acquire("chat").then((hold) => hold[Symbol.dispose]());
+  await loading.promise;
+  settings["chat.model"] = "c";
+  roles.follow(settings);
+  await complete("completion");
+
+  proceed.resolve();
+  await Promise.all([givenUp, complete("chat")]);
   expect(tiers()).toEqual({ a: "resident", c: "resident" });
 });
 

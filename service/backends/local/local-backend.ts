@@ -42,8 +42,8 @@ export class LocalBackend implements Backend {
     return this.options.roles.acquireIfAwake(this.options.role, settings);
   }
 
-  hasFallbackFor(): boolean {
-    return false;
+  fallbackFor(): undefined {
+    return undefined;
   }
 
   /**

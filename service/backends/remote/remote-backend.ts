@@ -9,7 +9,7 @@ import type { Hold } from "../../residency/residency";
 import type { Backend, Caller, ChatJob, Readiness } from "../backend";
 import { prepareChat, writeAnswer } from "./chat-writer";
 import type { ServedModel } from "./served-model";
-import { TeamServer } from "./team-server";
+import { type ServerChoice, TeamServer } from "./team-server";
 
 export interface RemoteBackendOptions {
   role: Role;
@@ -24,10 +24,11 @@ export class RemoteBackend implements Backend {
   constructor(private readonly options: RemoteBackendOptions) {}
 
   readiness({ settings, keys }: Caller): Readiness {
-    const server = this.serverFor(settings);
-    if (!server) return "unset";
-    if (server.isDown) return "down";
-    return server.knownModel(keys) ? "awake" : "asleep";
+    const choice = this.choiceIn(settings);
+    if (!choice) return "unset";
+    const server = this.existingServer(choice);
+    if (server?.isDown) return "down";
+    return server?.knownModel(keys) ? "awake" : "asleep";
   }
 
   async acquire(caller: Caller, signal?: AbortSignal): Promise<Hold<ServedModel> | undefined> {
@@ -36,12 +37,12 @@ export class RemoteBackend implements Backend {
   }
 
   acquireIfAwake({ settings, keys }: Caller): Hold<ServedModel> | undefined {
-    const model = this.serverFor(settings)?.knownModel(keys);
+    const model = this.existingServer(this.choiceIn(settings))?.knownModel(keys);
     return model && holdOn(model);
   }
 
-  hasFallbackFor(): boolean {
-    return false;
+  fallbackFor(): undefined {
+    return undefined;
   }
 
   async chat(job: ChatJob, caller: Caller): Promise<ChatAnswer> {
@@ -93,18 +94,32 @@ export class RemoteBackend implements Backend {
     });
   }
 
+  /** One client may do without a server that others go on using, so an empty address lets go of nothing. */
   private serverFor(settings: Settings): TeamServer | undefined {
-    const { role, clock, onChange } = this.options;
-    const url = settings[`server.${role}Url`];
-    // One client may do without a server that others go on using, so this does not let go of it.
-    if (url === "") return undefined;
-    const model = settings[`server.${role}Model`];
-    const choice = { role, url, model, timeoutSeconds: settings[`server.${role}TimeoutSeconds`] };
-    if (!isDeepStrictEqual(this.server?.choice, choice)) {
+    const choice = this.choiceIn(settings);
+    if (!choice) return undefined;
+    if (!this.existingServer(choice)) {
       this.server?.[Symbol.dispose]();
-      this.server = new TeamServer(choice, clock, onChange);
+      this.server = new TeamServer(choice, this.options.clock, this.options.onChange);
     }
     return this.server;
+  }
+
+  /** Background work may carry settings from some time ago, and must not bring an old server back. */
+  private existingServer(choice: ServerChoice | undefined): TeamServer | undefined {
+    return isDeepStrictEqual(this.server?.choice, choice) ? this.server : undefined;
+  }
+
+  private choiceIn(settings: Settings): ServerChoice | undefined {
+    const { role } = this.options;
+    const url = settings[`server.${role}Url`];
+    if (url === "") return undefined;
+    return {
+      role,
+      url,
+      model: settings[`server.${role}Model`],
+      timeoutSeconds: settings[`server.${role}TimeoutSeconds`],
+    };
   }
 }
 

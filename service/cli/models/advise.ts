@@ -7,6 +7,7 @@ import { Hub } from "../../models/download/hub";
 import { listRepository, parseRepository } from "../../models/download/plan";
 import { formatBytes } from "../../base/bytes";
 import { FIT_TITLES, type Offer } from "../../protocol/models";
+import { ROLE_TITLES, ROLES } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import { printJson, printTable } from "../output";
 import { workerProgram } from "../worker-program";
@@ -16,11 +17,7 @@ export async function recommend({ json }: Flags): Promise<void> {
   await using context = new ModelsContext();
   const advice = adviseOn(await detect(context.settings));
   if (json) return printJson(advice);
-  printTable([
-    ["Found", advice.detected],
-    ["Completion", advice.recommended.completion],
-    ["Chat", advice.recommended.chat],
-  ]);
+  printTable([["Found", advice.detected], ...ROLES.map((role) => [ROLE_TITLES[role], advice.recommended[role]])]);
 }
 
 export async function files(repository: string, { json }: Flags): Promise<void> {

@@ -6,7 +6,7 @@ import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { PilotlightError } from "../../base/errors";
 import { expandTilde, type Home } from "../../base/home";
-import type { Role } from "../../protocol/messages";
+import { type Role, ROLE_TITLES } from "../../protocol/roles";
 import { entryAt } from "../../base/private-folders";
 import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, STARTER } from "../catalogue";
 import { inspectModel, type ModelFile } from "../gguf/model-file";
@@ -150,7 +150,7 @@ export class ModelStore {
     throw new PilotlightError("no-model", {
       problem: model
         ? `The model ${model.name} has not been downloaded.`
-        : `There is no ${role === "chat" ? "chat " : ""}model yet.`,
+        : `There is no ${role === "completion" ? "" : `${ROLE_TITLES[role].toLowerCase()} `}model yet.`,
       remedy: `Run \`pilotlight models pull ${(model ?? STARTER).name}\`, or "Pilotlight: Download a Model" in VS Code.`,
     });
   }
