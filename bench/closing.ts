@@ -49,7 +49,7 @@ async function timeRefusal(text: string): Promise<number[]> {
 
 async function measureClosedFiles({ models, quick }: BenchContext): Promise<void> {
   await using sandbox = new Sandbox({ "completion.model": await models.starter(), "engine.backend": "cpu" });
-  const client = await sandbox.connect({ "completion.maxTokens": 2, "completion.prefetch": false });
+  const client = await sandbox.connectThroughBridge({ "completion.maxTokens": 2, "completion.prefetch": false });
   const rows: (string | number)[][] = [];
   const note = async (when: string): Promise<void> => {
     const { servicePid, hostBytes } = await client.status();

@@ -24,7 +24,9 @@ export async function measureDocuments({ models, quick }: BenchContext): Promise
     mkdirSync(join(folder, `part-${file % 500}`), { recursive: true });
     writeFileSync(join(folder, `part-${file % 500}`, `${file}.py`), "x = 1\n");
   }
-  const client = await sandbox.connect({ "completion.layout": "plain", "completion.maxTokens": 8 }, [folder]);
+  const client = await sandbox.connectThroughBridge({ "completion.layout": "plain", "completion.maxTokens": 8 }, [
+    folder,
+  ]);
   const open = (name: string, text: string): Promise<OpenDocument> => client.open(join(folder, name), text);
 
   const sizes = [1000, 100_000];

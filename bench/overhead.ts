@@ -41,7 +41,7 @@ export async function measureOverhead(context: SpeedContext): Promise<void> {
 /** Over the socket, as VS Code connects. Keys that need no engine are left out, as they would flatter it. */
 async function timeKeys(model: string, context: SpeedContext): Promise<number[][]> {
   await using sandbox = new Sandbox(settingsFor(model, context));
-  await sandbox.connect();
+  await sandbox.connectThroughBridge();
   const socket = await dial(sandbox.home);
   if (!socket) throw new Error("The service did not start.");
   const connection = rpcOver(socket);

@@ -17,7 +17,7 @@ export async function measureResting(context: SpeedContext): Promise<void> {
     ...settingsFor(await context.models.starter(), context),
     "idle.evictSeconds": 0,
   });
-  const client = await sandbox.connect({ "completion.maxTokens": 4 });
+  const client = await sandbox.connectThroughBridge({ "completion.maxTokens": 4 });
   const trace = sliceOf(readTrace("svelte"), 9032, 40);
   const document = await client.open("App.ts", trace.startText);
   for (const key of trace.keys) {

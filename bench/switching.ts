@@ -44,7 +44,7 @@ async function openFile(client: LspClient, source: string, number: number): Prom
 async function measureBudget({ models, quick }: BenchContext, source: string): Promise<void> {
   const model = await models.random("dense", WIDE_KV);
   await using sandbox = new Sandbox({ "completion.model": model, "engine.backend": "cpu", "cache.hostMiB": 256 });
-  const client = await sandbox.connect({ "completion.maxTokens": 1 });
+  const client = await sandbox.connectThroughBridge({ "completion.maxTokens": 1 });
   const rows = [];
   let peak = 0;
   for (let file = 1; file <= (quick ? 100 : 200); file++) {
@@ -79,8 +79,8 @@ async function timeKeys(
   };
   await using emptyService = new Sandbox(settings, env);
   await using fullService = new Sandbox(settings, env);
-  const client = await fullService.connect();
-  const alone = await openFile(await emptyService.connect(), source, 0);
+  const client = await fullService.connectThroughBridge();
+  const alone = await openFile(await emptyService.connectThroughBridge(), source, 0);
 
   /** The same keys go to both services in turn. Each is a digit that neither is likely to have foreseen. */
   const compare = async (crowded: OpenDocument): Promise<[number, number]> => {

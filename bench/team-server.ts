@@ -30,7 +30,7 @@ async function checkBehaviour({ models, threads }: BenchContext): Promise<void> 
   const { url } = server;
   const settings = { "server.completionUrl": url, "server.chatUrl": url, "server.completionTimeoutSeconds": 3 };
   await using sandbox = new Sandbox(settings, { [KEY_VARIABLE]: `${url}=${KEY}` });
-  const client = await sandbox.connect({ "chat.temperature": 0 });
+  const client = await sandbox.connectThroughBridge({ "chat.temperature": 0 });
   const document = await client.open("main.py", "import os\nif __name__ == '__ma");
   const rows: string[][] = [];
 
@@ -42,7 +42,9 @@ async function checkBehaviour({ models, threads }: BenchContext): Promise<void> 
   await accented.type('ße\\"');
   assert.match(suggestionOf(await accented.complete()), /^\]"/);
 
-  const wary = await (await sandbox.connect({ "completion.minConfidence": 0.99 })).open("guess.py", "x = 1\ny =");
+  const wary = await (
+    await sandbox.connectThroughBridge({ "completion.minConfidence": 0.99 })
+  ).open("guess.py", "x = 1\ny =");
   assert.equal((await wary.complete()).report?.withheld, "unsure");
 
   const answer = await chat(client, "What is the capital of France?");
@@ -54,7 +56,7 @@ async function checkBehaviour({ models, threads }: BenchContext): Promise<void> 
   assert.equal((await chat(client, LONG_QUESTION, () => stop.cancel(), stop)).ending, "stopped");
   rows.push(["Stopping a chat", `the server was idle ${Math.round(await msUntilIdle(url))} ms later`]);
 
-  const stranger = await sandbox.connect();
+  const stranger = await sandbox.connectThroughBridge();
   await stranger.connection.sendNotification(SetServerKeys, { keys: { [url]: "wrong" } });
   rows.push(["A wrong key", await failureOf(chat(stranger, "Hello"), /refused the API key/)]);
 

@@ -33,7 +33,7 @@ export async function pilotlightTypist(
   { asEditor, project = [] }: Manner & { project?: { name: string; text: string }[] },
 ): Promise<Typist> {
   const settings = { "completion.maxTokens": SUGGESTION_TOKENS, "completion.prefetch": asEditor };
-  const client = await sandbox.connect(settings, project.length > 0 ? ["/project"] : []);
+  const client = await sandbox.connectThroughBridge(settings, project.length > 0 ? ["/project"] : []);
   for (const { name, text } of project) await client.open(name, text);
   const document = await client.open(trace.fileName, trace.startText);
   let lastKeyMs = 0;

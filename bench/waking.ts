@@ -31,7 +31,7 @@ export async function timeWaking({ models, threads, quick }: BenchContext): Prom
     "completion.prefetch": false,
     "idle.evictSeconds": 0,
   });
-  const client = await sandbox.connect();
+  const client = await sandbox.connectThroughBridge();
   const document = await client.open("App.svelte", sliceOf(readTrace("svelte"), 18_000, 0).startText);
   document.cursor = document.model.offsetAt({ line: 300, character: 0 });
   const { report } = await document.complete();

@@ -1,6 +1,7 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { basename, join, resolve } from "node:path";
+import type { Socket } from "node:net";
+import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
   createMessageConnection,
@@ -10,39 +11,50 @@ import {
 import { OpenDocument } from "../../service/eval/open-document";
 import type { CompletionAnswer } from "../../service/protocol/completion";
 import { GetStatus, Sleep, type SleepTier, type Status, Wake } from "../../service/protocol/messages";
-import { distFolder } from "../paths";
 
 export type { OpenDocument };
 
-/** An editor as the service sees one, connected through `pilotlight lsp`. */
+/** An editor as the service sees one. */
 export class LspClient {
-  readonly connection: MessageConnection;
-  private readonly closed: Promise<unknown>;
-
-  private constructor(readonly bridge: ChildProcessWithoutNullStreams) {
-    this.closed = once(bridge, "close");
-    bridge.stderr.pipe(process.stderr);
-    this.connection = createMessageConnection(bridge.stdout, bridge.stdin);
-    this.connection.onClose(() => this.connection.dispose());
-    this.connection.listen();
+  private constructor(
+    readonly connection: MessageConnection,
+    /** Hangs up, and resolves once the socket or the bridge is gone. */
+    readonly close: () => Promise<unknown>,
+    readonly bridge?: ChildProcessWithoutNullStreams,
+  ) {
+    connection.onClose(() => connection.dispose());
+    connection.listen();
   }
 
-  static async start(
-    env: NodeJS.ProcessEnv,
-    settings: Record<string, unknown>,
-    folders: string[] = [],
-  ): Promise<LspClient> {
-    const client = new LspClient(spawn(process.execPath, [join(distFolder, "cli.js"), "lsp"], { env }));
+  /** On the service's socket, as the extension is. */
+  static onSocket(socket: Socket): LspClient {
+    const closed = new Promise((resolve) => socket.on("close", resolve));
+    return new LspClient(createMessageConnection(socket, socket), () => {
+      socket.destroy();
+      return closed;
+    });
+  }
+
+  /** On a running `pilotlight lsp`, as other editors are. */
+  static onBridge(bridge: ChildProcessWithoutNullStreams): LspClient {
+    const closed = once(bridge, "close");
+    bridge.stderr.pipe(process.stderr);
+    const close = (): Promise<unknown> => {
+      bridge.stdin.end();
+      return closed;
+    };
+    return new LspClient(createMessageConnection(bridge.stdout, bridge.stdin), close, bridge);
+  }
+
+  async initialize(settings: Record<string, unknown>, folders: string[] = []): Promise<void> {
     const workspaceFolders = folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) }));
-    const params = {
+    await this.connection.sendRequest(InitializeRequest.type, {
       processId: process.pid,
       rootUri: null,
       workspaceFolders,
       capabilities: {},
       initializationOptions: { settings },
-    };
-    await client.connection.sendRequest(InitializeRequest.type, params);
-    return client;
+    });
   }
 
   open(name: string, text: string): Promise<OpenDocument> {
@@ -59,11 +71,6 @@ export class LspClient {
 
   wake(): Promise<Status> {
     return this.connection.sendRequest(Wake);
-  }
-
-  async close(): Promise<void> {
-    this.bridge.stdin.end();
-    await this.closed;
   }
 }
 

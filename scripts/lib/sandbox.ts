@@ -1,9 +1,10 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Mutex } from "async-mutex";
 import { stopService } from "../../service/cli/stop";
-import { askService } from "../../service/client/connect";
+import { askService, connectToService } from "../../service/client/connect";
 import { findHome, type Home } from "../../service/base/home";
 import { GetStatus, type Status } from "../../service/protocol/messages";
 import { distFolder } from "../paths";
@@ -13,6 +14,17 @@ export interface CliResult {
   code: number;
   stdout: string;
   stderr: string;
+}
+
+const ownEnvironment = process.env;
+const environmentLock = new Mutex();
+
+/** A service inherits the environment of the process that starts it. */
+function withEnvironment<T>(env: NodeJS.ProcessEnv, start: () => Promise<T>): Promise<T> {
+  return environmentLock.runExclusive(() => {
+    process.env = env;
+    return start().finally(() => (process.env = ownEnvironment));
+  });
 }
 
 /** A throwaway PILOTLIGHT_HOME, and so a service of its own, driven through the built command. */
@@ -25,7 +37,7 @@ export class Sandbox implements AsyncDisposable {
     private settings: Record<string, unknown> = {},
     env: NodeJS.ProcessEnv = {},
   ) {
-    this.env = { ...process.env, ...env, PILOTLIGHT_HOME: this.home.folder };
+    this.env = { ...ownEnvironment, ...env, PILOTLIGHT_HOME: this.home.folder };
     this.configure({});
     // CUDA support is a download into a home, so one that is asked to use it borrows the user's.
     if (settings["engine.backend"] === "cuda")
@@ -63,10 +75,26 @@ export class Sandbox implements AsyncDisposable {
     return live ?? (JSON.parse((await this.cli("status", "--json")).stdout) as Status);
   }
 
-  /** Random weights are sure of nothing, so unless `settings` say otherwise this client is shown every guess. */
+  /** A client on the service's socket. The service is started if need be. */
   async connect(settings: Record<string, unknown> = {}, folders?: string[]): Promise<LspClient> {
-    const client = await LspClient.start(this.env, { "completion.minConfidence": 0, ...settings }, folders);
+    const socket = await withEnvironment(this.env, () => connectToService(this.home, distFolder));
+    return this.initialize(LspClient.onSocket(socket), settings, folders);
+  }
+
+  /** The same through `pilotlight lsp`, which costs one more process. */
+  connectThroughBridge(settings: Record<string, unknown> = {}, folders?: string[]): Promise<LspClient> {
+    const bridge = spawn(process.execPath, [join(distFolder, "cli.js"), "lsp"], { env: this.env });
+    return this.initialize(LspClient.onBridge(bridge), settings, folders);
+  }
+
+  /** Random weights are sure of nothing, so unless `settings` say otherwise the client is shown every guess. */
+  private async initialize(
+    client: LspClient,
+    settings: Record<string, unknown>,
+    folders?: string[],
+  ): Promise<LspClient> {
     this.clients.push(client);
+    await client.initialize({ "completion.minConfidence": 0, ...settings }, folders);
     return client;
   }
 

@@ -8,7 +8,7 @@ import { onCpu } from "../support/models";
 import { isAlive } from "../support/processes";
 
 async function awake(sandbox) {
-  const client = await sandbox.connect();
+  const client = await sandbox.connectThroughBridge();
   await sandbox.cli("wake");
   const { servicePid, enginePid } = await client.status();
   return { client, pids: [servicePid, enginePid] };
@@ -33,7 +33,7 @@ test.concurrent(
 
     expect(statSync(sandbox.home.socket).isSocket()).toBe(true);
     process.stderr.setMaxListeners(20); // each bridge is piped to it
-    const clients = await Promise.all(Array.from({ length: 10 }, () => sandbox.connect()));
+    const clients = await Promise.all(Array.from({ length: 10 }, () => sandbox.connectThroughBridge()));
     const statuses = await Promise.all(clients.map((client) => client.status()));
     expect(new Set(statuses.map((status) => status.servicePid)).size).toBe(1);
     expect(readFileSync(sandbox.home.log, "utf8").match(/started/g)).toHaveLength(2);
@@ -42,7 +42,7 @@ test.concurrent(
 
 test.concurrent("a service that is frozen is named, and not waited on for ever", async ({ expect }) => {
   await using sandbox = new Sandbox(onCpu());
-  const { servicePid } = await (await sandbox.connect()).status();
+  const { servicePid } = await (await sandbox.connectThroughBridge()).status();
   process.kill(servicePid, "SIGSTOP");
   const results = await Promise.all(["status", "wake"].map((command) => sandbox.cli(command)));
   process.kill(servicePid, "SIGCONT");
@@ -59,13 +59,13 @@ test("status, sleep and stop start nothing; stop ends everything", async () => {
   await expect.poll(() => pids.map(isAlive)).toEqual([false, false]);
 
   expect(wasStopped(sandbox.home)).toBe(true);
-  await sandbox.connect();
+  await sandbox.connectThroughBridge();
   expect(wasStopped(sandbox.home)).toBe(false);
 });
 
 test("the socket's folder is private, and one that is not is refused", async () => {
   await using sandbox = new Sandbox(onCpu());
-  await sandbox.connect();
+  await sandbox.connectThroughBridge();
   expect(statSync(sandbox.home.runFolder).mode & 0o777).toBe(0o700);
   chmodSync(sandbox.home.runFolder, 0o777);
   expect((await sandbox.cli("wake")).stderr).toMatch(/not a folder that only you can open/);
@@ -76,5 +76,5 @@ test("a home too long for a socket path works", async () => {
   await using sandbox = new Sandbox();
   sandbox.env.PILOTLIGHT_HOME = join(sandbox.home.folder, "長い名前".repeat(12));
   onTestFinished(() => rmSync(dirname(findHome(sandbox.env.PILOTLIGHT_HOME).socket), { recursive: true }));
-  expect(await (await sandbox.connect()).status()).toMatchObject({ state: "no-model" });
+  expect(await (await sandbox.connectThroughBridge()).status()).toMatchObject({ state: "no-model" });
 });

@@ -154,7 +154,7 @@ test("a key goes only to its own server, and is never shown or kept", async () =
   const keyless = await sandbox.connect();
   sandbox.env.PILOTLIGHT_SERVER_KEY = `${server.url}/v1=${KEY}`;
   expect(await sandbox.cli("chat", "Hi")).toMatchObject({ code: 0, stdout: "Hello\n" });
-  const bridged = await sandbox.connect();
+  const bridged = await sandbox.connectThroughBridge();
   expect((await (await bridged.open("a.py", "x = ")).complete()).report.server).toBe(server.url);
 
   // The local model does not hide a refusal, and one client's key does not let another in.

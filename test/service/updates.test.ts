@@ -22,7 +22,7 @@ function run(sandbox, folder, ...args) {
 }
 
 async function editorOf(sandbox, folder) {
-  const client = new LspClient(run(sandbox, folder, "lsp"));
+  const client = LspClient.onBridge(run(sandbox, folder, "lsp"));
   await client.connection.sendRequest("initialize", { rootUri: "file:///project", capabilities: {} });
   return client;
 }
