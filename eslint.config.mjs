@@ -6,6 +6,10 @@ export default defineConfig(
   { ignores: ["build/", "dist/", ".vscode-test/"] },
   js.configs.recommended,
   { files: ["**/*.mjs"], languageOptions: { globals: { console: "readonly" } } },
+  {
+    files: ["**/*.cjs"],
+    languageOptions: { globals: { __dirname: "readonly", process: "readonly" } },
+  },
   { files: ["test/**/*.ts", "*.mts"], extends: [ts.configs.recommended] },
   {
     files: ["{extension,service,webview,scripts,bench}/**/*.{ts,tsx}"],

@@ -4,7 +4,8 @@ import { Sandbox } from "../../scripts/lib/sandbox";
 import { onCpu } from "../support/models";
 
 test("a suggestion's state outlives its engine process, and yield passes an exit code on", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  // With no code cache, so that Node loads the programs as it does for a user.
+  await using sandbox = new Sandbox(onCpu("dense"), { NODE_OPTIONS: undefined });
   const complete = async (line) => {
     const file = sandbox.writeFile("é 字.py", `import os\nimport sys\n\n${line}`);
     return JSON.parse((await sandbox.cli("complete", `${file}:4:${line.length + 1}`, "--json")).stdout);

@@ -1,18 +1,25 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
 import { ARCHITECTURES, TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { writeStarter } from "../../scripts/lib/starter";
+import { buildFolder, root } from "../../scripts/paths";
 import { withShortVocabulary, modelFolder, modelPath, SHORT_VOCABULARY } from "./models";
 
-const WRITTEN = "PILOTLIGHT_TEST_MODELS_WRITTEN";
+const recipePath = join(modelFolder, "recipe.sha256");
 
-// Both the service and the editor layer ask for this; the first does it.
-export async function setup() {
-  if (process.env[WRITTEN]) return;
-  process.env[WRITTEN] = "1";
-  rmSync(modelFolder, { recursive: true, force: true });
-  mkdirSync(modelFolder, { recursive: true });
+/** Of all that the models are made by: this file and what it imports, the libraries, and llama.cpp's vocabularies. */
+async function hashRecipe() {
+  const bundling = { bundle: true, packages: "external", platform: "node", format: "esm", write: false };
+  const { outputFiles } = await build({ entryPoints: [import.meta.filename], ...bundling });
+  const hash = createHash("sha256").update(outputFiles[0].contents);
+  for (const pins of ["package-lock.json", "scripts/build/llama.ts"]) hash.update(readFileSync(join(root, pins)));
+  return hash.digest("hex");
+}
 
+async function writeRandomModels() {
   const vocabulary = await bundledVocabulary("starcoder");
   const short = cutVocabulary(vocabulary, SHORT_VOCABULARY);
   for (const architecture of Object.keys(ARCHITECTURES)) {
@@ -23,5 +30,19 @@ export async function setup() {
       vocabulary: short,
     });
   }
-  await writeStarter(modelPath("starter")).catch((error) => console.warn(`No starter model: ${error.message}`));
+}
+
+export async function setup() {
+  // Each build leaves the bytecode of the one before it unused. See code-cache.cjs.
+  rmSync(join(buildFolder, "code-cache"), { recursive: true, force: true });
+
+  const recipe = await hashRecipe();
+  if (existsSync(recipePath) && readFileSync(recipePath, "utf8") === recipe) return;
+  rmSync(modelFolder, { recursive: true, force: true });
+  mkdirSync(modelFolder, { recursive: true });
+  await writeRandomModels();
+  await writeStarter(modelPath("starter")).then(
+    () => writeFileSync(recipePath, recipe),
+    (error) => console.warn(`No starter model: ${error.message}`),
+  );
 }
