@@ -168,6 +168,6 @@ test("the command answers a prompt and piped input, and says what is wrong with 
     /longer than the \d+ tokens.*chatContextTokens/,
   );
   expectOneMessage(await sandbox.pipe("word ".repeat(1_000_000), "chat"), /longer than 4000000 characters/);
-  sandbox.configure({ "chat.model": modelPath("dense") });
+  sandbox.configure({ "chat.model": modelPath("dense-short") });
   expectOneMessage(await sandbox.cli("chat", "Hello"), /no chat template.*instruct model/);
 });

@@ -11,7 +11,7 @@ import { modelPath, onCpu } from "../support/models";
 test("each bad model or setting gives one clear message, and the next valid request works", async () => {
   await using sandbox = new Sandbox(onCpu(), { VK_ICD_FILENAMES: "/nonexistent" });
   const place = `${sandbox.writeFile("a.py", "total = ")}:1:9`;
-  const model = readFileSync(modelPath("dense"));
+  const model = readFileSync(modelPath("dense-short"));
   const withModel = (name, bytes) => ({ "completion.model": sandbox.writeFile(name, bytes) });
   const unknownArchitecture = Buffer.from(model.toString("latin1").replace("qwen2", "nope2"), "latin1");
 
@@ -94,13 +94,13 @@ test("an engine that keeps crashing rests, and one editor is told once", async (
 
 test("a model cut short under a running engine is noticed before it is used", async () => {
   await using sandbox = new Sandbox(onCpu());
-  const path = sandbox.writeFile("my modèle.gguf", readFileSync(modelPath("dense")));
+  const path = sandbox.writeFile("my modèle.gguf", readFileSync(modelPath("dense-short")));
   sandbox.configure({ "completion.model": path });
   const document = await (await sandbox.connect()).open("a.py", "total = ");
   await document.complete();
-  truncateSync(path, 3_000_000);
+  truncateSync(path, 500_000);
   await expect(document.complete()).rejects.toThrow(/cut short/);
-  copyFileSync(modelPath("dense"), path);
+  copyFileSync(modelPath("dense-short"), path);
   expect(await document.complete()).toHaveProperty("report");
 });
 
@@ -109,7 +109,7 @@ test("with no GPU, auto runs on the CPU and doctor says why", async () => {
     { ...onCpu(), "engine.backend": "auto" },
     { VK_ICD_FILENAMES: "/nonexistent", CUDA_VISIBLE_DEVICES: "" },
   );
-  expect((await sandbox.cli("wake")).stdout).toMatch(/Ready: dense on CPU \(\w+/);
+  expect((await sandbox.cli("wake")).stdout).toMatch(/Ready: dense-short on CPU \(\w+/);
   const { code, stdout } = await sandbox.cli("doctor");
   expect(stdout).toMatch(/Vulkan is not available[^]*Chosen +cpu/);
   expect(code).toBe(0);

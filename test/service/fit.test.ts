@@ -27,7 +27,10 @@ test.for(Object.keys(ARCHITECTURES))(
 );
 
 test("with less room the context shrinks, doctor says so, and a card is named by what it is", async (context) => {
-  await using sandbox = new Sandbox(onVulkan("dense", { "engine.contextTokens": 32_768 }), needSoftwareVulkan(context));
+  await using sandbox = new Sandbox(
+    onVulkan("dense-short", { "engine.contextTokens": 32_768 }),
+    needSoftwareVulkan(context),
+  );
   const budgetMiB = Math.floor((0.7 * totalOf(await estimateOf(sandbox))) / MIB);
   sandbox.configure({ "engine.gpuMemoryMiB": budgetMiB });
   const client = await sandbox.connect();
@@ -43,8 +46,8 @@ test("with less room the context shrinks, doctor says so, and a card is named by
 });
 
 test("when two models do not fit, the idle one goes to the host and comes back with its state", async (context) => {
-  await using sandbox = new Sandbox(onVulkan("dense"), needSoftwareVulkan(context));
-  const chat = sandbox.writeFile("chat.gguf", readFileSync(modelPath("dense")));
+  await using sandbox = new Sandbox(onVulkan("dense-short"), needSoftwareVulkan(context));
+  const chat = sandbox.writeFile("chat.gguf", readFileSync(modelPath("dense-short")));
   sandbox.configure({
     "chat.model": chat,
     "engine.gpuMemoryMiB": Math.ceil((1.5 * totalOf(await estimateOf(sandbox))) / MIB),
@@ -66,12 +69,12 @@ test("when two models do not fit, the idle one goes to the host and comes back w
 });
 
 test("two roles that name one file load it once, and each can be unloaded alone when they differ", async () => {
-  await using sandbox = new Sandbox({ ...onCpu(), "chat.model": modelPath("dense") });
+  await using sandbox = new Sandbox({ ...onCpu(), "chat.model": modelPath("dense-short") });
   const client = await sandbox.connect();
   const { enginePid } = await load(client, "completion");
   expect((await load(client, "chat")).roles).toMatchObject({ completion: { enginePid }, chat: { enginePid } });
 
-  sandbox.configure({ "chat.model": modelPath("hybrid") });
+  sandbox.configure({ "chat.model": modelPath("hybrid-short") });
   const { roles } = await load(client, "chat");
   expect(roles).toMatchObject({ completion: { enginePid }, chat: { tier: "resident" } });
   expect(roles.chat.enginePid).not.toBe(enginePid);
@@ -86,23 +89,23 @@ test("a new model takes over at the next key, and if it cannot load the old one 
   const client = await sandbox.connect();
   const document = await client.open("a.py", "total = ");
   await document.complete();
-  sandbox.configure(onCpu("hybrid"));
+  sandbox.configure(onCpu("hybrid-short"));
   const { items } = await document.complete();
-  expect(await client.status()).toMatchObject({ model: { name: "hybrid" }, state: "ready" });
+  expect(await client.status()).toMatchObject({ model: { name: "hybrid-short" }, state: "ready" });
 
   sandbox.configure({
-    "completion.model": sandbox.writeFile("short.gguf", readFileSync(modelPath("dense")).subarray(0, -1000)),
+    "completion.model": sandbox.writeFile("short.gguf", readFileSync(modelPath("dense-short")).subarray(0, -1000)),
   });
-  await expect(document.complete()).rejects.toThrow(/short.gguf is cut short.*Meanwhile hybrid stays in use/);
+  await expect(document.complete()).rejects.toThrow(/short.gguf is cut short.*Meanwhile hybrid-short stays in use/);
   expect((await document.complete()).items).toEqual(items);
   expect(await client.status()).toMatchObject({
-    model: { name: "hybrid" },
+    model: { name: "hybrid-short" },
     state: "ready",
     problem: { code: "model-damaged" },
   });
 
   // Chosen again later, it is tried again.
-  for (const path of [modelPath("hybrid"), join(sandbox.home.folder, "short.gguf")]) {
+  for (const path of [modelPath("hybrid-short"), join(sandbox.home.folder, "short.gguf")]) {
     await client.connection.sendRequest("pilotlight/writeSettings", { values: { "completion.model": path } });
     expect((await client.status()).problem).toBeNull();
   }

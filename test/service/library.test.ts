@@ -2,16 +2,16 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, w
 import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { TINY } from "../../scripts/lib/architectures";
-import { bundledVocabulary, describeRandomModel } from "../../scripts/lib/random-model";
+import { bundledVocabulary, cutVocabulary, describeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { llamaSource } from "../../scripts/paths";
 import { writeGguf } from "../../service/models/gguf/gguf-writer";
 import { cleanUser, installedModels } from "../support/clean-user";
 import { expectOneMessage } from "../support/messages";
 import { mockHub, Repository, sha256 } from "../support/mock-hub";
-import { modelPath } from "../support/models";
+import { modelPath, SHORT_VOCABULARY } from "../support/models";
 
-const model = readFileSync(modelPath("dense"));
+const model = readFileSync(modelPath("dense-short"));
 const renamed = (from, to) => Buffer.from(model.toString("latin1").replaceAll(from, to), "latin1");
 const QUICK = { "engine.threads": 1, "completion.maxTokens": 4 };
 const complete = (sandbox) => sandbox.cli("complete", `${sandbox.writeFile("a.py", "total = ")}:1:9`);
@@ -21,7 +21,7 @@ async function writeShards(stem) {
   const { metadata, tensors } = describeRandomModel({
     architecture: "dense",
     shape: TINY,
-    vocabulary: await bundledVocabulary("starcoder"),
+    vocabulary: cutVocabulary(await bundledVocabulary("starcoder"), SHORT_VOCABULARY),
   });
   const paths = [1, 2].map((number) => `${stem}-0000${number}-of-00002.gguf`);
   for (const [index, path] of paths.entries()) {
@@ -110,7 +110,7 @@ test("a split model downloads, is listed once, and gives what the whole one give
   expect(await installedModels(sandbox)).toMatchObject([{ name: "split", usedFor: ["completion"] }]);
   const { stdout } = await complete(sandbox);
   expect(stdout.trim()).not.toBe("");
-  sandbox.configure({ "completion.model": modelPath("dense") });
+  sandbox.configure({ "completion.model": modelPath("dense-short") });
   expect((await complete(sandbox)).stdout).toBe(stdout);
 });
 
@@ -154,7 +154,7 @@ test("a file that has moved stays listed with the reason, and a newer release's 
   expect(await installedModels(sandbox)).toMatchObject([{ name: "mine", problem: { code: "model-missing" } }]);
 
   writeFileSync(sandbox.home.library, '{"version":2}');
-  expectOneMessage(await sandbox.cli("models", "add", modelPath("dense")), /library.json .*newer Pilotlight/);
+  expectOneMessage(await sandbox.cli("models", "add", modelPath("dense-short")), /library.json .*newer Pilotlight/);
   expect(readFileSync(sandbox.home.library, "utf8")).toBe('{"version":2}');
 });
 

@@ -25,7 +25,7 @@ test("the starter finishes words and lines sensibly, whatever the line endings",
 });
 
 test("after the first request, a key computes a token or two", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  await using sandbox = new Sandbox(onCpu("dense"));
   const client = await sandbox.connect();
   const document = await client.open("a.py", source + source);
   await document.edit(source.length, 0, "\n");
@@ -42,7 +42,7 @@ test("after the first request, a key computes a token or two", async () => {
 });
 
 test("a newer request, an edit and a cancellation each leave the older request with no suggestion", async () => {
-  await using sandbox = new Sandbox({ ...onCpu(), "completion.maxTokens": 64 });
+  await using sandbox = new Sandbox({ ...onCpu("dense"), "completion.maxTokens": 64 });
   const client = await sandbox.connect();
   const document = await client.open("a.py", `${source}x = `);
 
@@ -59,7 +59,7 @@ test("a newer request, an edit and a cancellation each leave the older request w
 });
 
 test("a secret file is declined without loading anything, and its text is never logged", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  await using sandbox = new Sandbox(onCpu("dense"));
   const client = await sandbox.connect();
   const answer = await (await client.open(".env", "TOKEN=canary123")).complete();
   expect(answer).toEqual({ items: [], declined: { code: "secret-file", reason: expect.stringContaining(".env") } });
@@ -71,7 +71,7 @@ test("a secret file is declined without loading anything, and its text is never 
 });
 
 test("clients share one engine, and keep their own documents and settings", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  await using sandbox = new Sandbox(onCpu("dense"));
   const clients = await Promise.all(["plain", "classic"].map((layout) => sandbox.connect({ completion: { layout } })));
   const documents = await Promise.all(clients.map((client, index) => client.open("a.py", source.repeat(index) + "x")));
   const [short, long] = await Promise.all(documents.map((document) => document.complete()));
@@ -86,7 +86,7 @@ test("clients share one engine, and keep their own documents and settings", asyn
 });
 
 test("long runs of one character near the cursor do not crash the tokenizer", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  await using sandbox = new Sandbox(onCpu("dense"));
   const client = await sandbox.connect();
   const document = await client.open("a.js", `${"a".repeat(2e6)}\n${"b".repeat(11_000)}\nx = \n${"c".repeat(50_000)}`);
   document.cursor -= 50_001;

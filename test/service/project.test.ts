@@ -5,7 +5,7 @@ import { Sandbox } from "../../scripts/lib/sandbox";
 import { Complete, FindDefinitions, GetLastPrompt, ReadFile, RefreshContext } from "../../service/protocol/completion";
 import { onCpu } from "../support/models";
 
-const settings = { ...onCpu(), "completion.maxTokens": 2 };
+const settings = { ...onCpu("dense"), "completion.maxTokens": 2 };
 const lastPrompt = async ({ connection }) =>
   (await connection.sendRequest(GetLastPrompt)).parts.map(({ text }) => text).join("");
 

@@ -20,9 +20,9 @@ import { inBash } from "../support/shell";
 
 const FILE = "tiny-Q8_0.gguf";
 const NAME = "owner/repository:q8_0";
-const PIECE = 1 << 20;
-const model = readFileSync(modelPath("dense"));
-const otherModel = readFileSync(modelPath("hybrid"));
+const PIECE = 96 << 10;
+const model = readFileSync(modelPath("dense-short"));
+const otherModel = readFileSync(modelPath("hybrid-short"));
 
 async function setUp({ env = {}, certificate, files = { [FILE]: model } } = {}) {
   const repository = new Repository(files);

@@ -9,9 +9,9 @@ import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../script
 import { withShortVocabulary, modelFolder, modelPath, onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 
-const cpu = (model) => ({ settings: { ...onCpu(model), "completion.maxTokens": 4 } });
+const cpu = (model) => ({ settings: { ...onCpu(withShortVocabulary(model)), "completion.maxTokens": 4 } });
 const vulkan = (context, model, settings = {}, env = {}) => ({
-  settings: { ...cpu(withShortVocabulary(model)).settings, "engine.backend": "vulkan", ...settings },
+  settings: { ...cpu(model).settings, "engine.backend": "vulkan", ...settings },
   env: { ...needSoftwareVulkan(context), ...env },
 });
 

@@ -47,7 +47,7 @@ test("a selection that rests computes the prompt that typing over it needs", asy
 });
 
 test("a pick from kept logits is the one that a step makes", async () => {
-  await using running = await startBareEngine(modelPath("dense"));
+  await using running = await startBareEngine(modelPath("dense-short"));
   const { engine } = running;
   const feed = (sequence, required) => ({ sequence, position: 0, tokens: [300, 400, 500], required: [required] });
   const [[first]] = await engine.step([{ ...feed(0, ""), keepsLogits: true }]);
@@ -61,8 +61,8 @@ test("a pick from kept logits is the one that a step makes", async () => {
 
 test("a draft model's state is saved and restored with the model's", async () => {
   // As its own draft, a model makes the same pick only from the same state.
-  const draft = { name: "the draft", path: modelPath("dense"), bytes: 0, identity: "" };
-  await using running = await startBareEngine(modelPath("dense"), { draft });
+  const draft = { name: "the draft", path: modelPath("dense-short"), bytes: 0, identity: "" };
+  await using running = await startBareEngine(modelPath("dense-short"), { draft });
   const engine = new DraftedEngine(running.engine, () => 64);
   const random = seeded(1);
   const tokens = Array.from({ length: 100 }, () => random.int(300, 1000));
@@ -98,8 +98,10 @@ test("a draft model changes no suggestion, through every tier, and an unfit one 
   };
   const plain = await suggestionsWith({ "engine.speculation": false });
   expect(plain.join("")).not.toBe("");
-  expect(await suggestionsWith({ "engine.draftModel": modelPath("dense") })).toEqual(plain);
-  await expect(suggestionsWith({ "engine.draftModel": modelPath("hybrid") })).rejects.toThrow(/draft model cannot/);
+  expect(await suggestionsWith({ "engine.draftModel": modelPath("dense-short") })).toEqual(plain);
+  await expect(suggestionsWith({ "engine.draftModel": modelPath("hybrid-short") })).rejects.toThrow(
+    /draft model cannot/,
+  );
   await expect(suggestionsWith({ "engine.draftModel": "/none.gguf" })).rejects.toThrow(
     /none.gguf does not exist.*remove "engine.draftModel"/,
   );

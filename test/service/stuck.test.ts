@@ -22,7 +22,7 @@ test("a step that hangs while its process still answers is ended at its deadline
   const { calls } = engine;
   await calls.loadAddon();
   await calls.loadCpuBackend(join(distFolder, "native", "cpu"));
-  await calls.loadModel(modelPath("dense"), { devices: [], layers: 0 });
+  await calls.loadModel(modelPath("dense-short"), { devices: [], layers: 0 });
   await calls.occupy(wantedContext({ contextTokens: 512, threads: 1, kvType: "auto" }, [], "dense"));
   await calls.step([{ sequence: 0, position: 0, tokens: [1], required: [""] }]);
 
@@ -51,7 +51,9 @@ test("a model that is written over during an answer fails that answer, and is no
 
 test("a model that is replaced by a rename is intact for the engine that has it open", async () => {
   await using sandbox = new Sandbox();
-  const [path, other] = ["a.gguf", "b.gguf"].map((name) => sandbox.writeFile(name, readFileSync(modelPath("dense"))));
+  const [path, other] = ["a.gguf", "b.gguf"].map((name) =>
+    sandbox.writeFile(name, readFileSync(modelPath("dense-short"))),
+  );
   const { engine } = await guardModelFiles(await startEngine(path, { model: inspectModel(path).file }));
   renameSync(other, path);
   expect(await engine.step([{ sequence: 0, position: 0, tokens: [1], required: [""] }])).toMatchObject([[{}]]);

@@ -33,7 +33,7 @@ test.each(["dense", "sliding-window", "hybrid", "recurrent"])(
 );
 
 test("two windows on one file keep their own places, and a third reuses their work", async () => {
-  await using sandbox = new Sandbox(onCpu());
+  await using sandbox = new Sandbox(onCpu("dense"));
   const text = `${source(1)}\n${source(2)}`;
   const open = async (cursor) => Object.assign(await (await sandbox.connect()).open("a.py", text), { cursor });
   const windows = [await open(source(1).length), await open(text.length)];
