@@ -8,7 +8,7 @@ import { dial } from "../../service/client/connect";
 import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/client/framing";
 import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
 import { rpcOver } from "../../service/client/transport";
-import { corruptions, ODD_VALUES } from "../support/fuzz";
+import { corruptions, ODD_VALUES } from "../support/damage";
 import { onCpu } from "../support/models";
 
 const URI = "file:///project/b.py";

@@ -66,6 +66,14 @@ export function writeFiles(root, files) {
   }
 }
 
+export function drmInfoOf(driver, { pid, mib, gttMiB = 2 }) {
+  const memory =
+    driver === "amdgpu"
+      ? `drm-memory-vram:\t${mib * 1024} KiB\ndrm-memory-gtt: \t${gttMiB * 1024} KiB`
+      : `drm-total-system:\t0\ndrm-total-vram0:\t${mib} MiB\ndrm-resident-vram0:\t${mib} MiB`;
+  return `pos:\t0\ndrm-driver:\t${driver}\ndrm-client-id:\t${pid}\ndrm-pdev:\t${BUS_ID}\n${memory}`;
+}
+
 /** Lays out /proc and /sys under `root`. Each program has its descriptor twice, as after a dup. */
 export function writeDrmFiles(root, driver, programs) {
   rmSync(root, { recursive: true, force: true });
@@ -77,12 +85,9 @@ export function writeDrmFiles(root, driver, programs) {
       [`sys/bus/pci/devices/${BUS_ID}/mem_info_vram_used`]: usedMiB(programs) * 2 ** 20,
     });
   }
-  for (const { pid, type, path, mib, gttMiB = 2 } of programs) {
-    const memory =
-      driver === "amdgpu"
-        ? `drm-memory-vram:\t${mib * 1024} KiB\ndrm-memory-gtt: \t${gttMiB * 1024} KiB`
-        : `drm-total-system:\t0\ndrm-total-vram0:\t${mib} MiB\ndrm-resident-vram0:\t${mib} MiB`;
-    const info = `pos:\t0\ndrm-driver:\t${driver}\ndrm-client-id:\t${pid}\ndrm-pdev:\t${BUS_ID}\n${memory}`;
+  for (const program of programs) {
+    const { pid, type, path } = program;
+    const info = drmInfoOf(driver, program);
     writeFiles(join(root, "proc", String(pid)), {
       comm: path.replace(/ -.*/, "").split(/[/\\]/).at(-1),
       "fd/0": "",
