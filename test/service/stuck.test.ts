@@ -56,7 +56,9 @@ test("a model that is replaced by a rename is intact for the engine that has it 
   );
   const { engine } = await guardModelFiles(await startEngine(path, { model: inspectModel(path).file }));
   renameSync(other, path);
-  expect(await engine.step([{ sequence: 0, position: 0, tokens: [1], required: [""] }])).toMatchObject([[{}]]);
+  expect(await engine.step([{ sequence: 0, position: 0, tokens: [1], required: [""] }])).toMatchObject([
+    [{ token: expect.any(Number) }],
+  ]);
 });
 
 test("a full disk costs only log lines, and doctor says that it is full", async (context) => {

@@ -67,7 +67,11 @@ test("a newer version takes over once, and an old editor and yield carry on with
     return [...seen, await prompt()];
   };
   const before = await observe();
-  expect(before).toMatchObject([expect.any(String), { path: "src/a.py", layout: "classic" }, { text: /above/ }]);
+  expect(before).toMatchObject([
+    expect.any(String),
+    { path: "src/a.py", layout: "classic" },
+    { text: expect.stringContaining("above") },
+  ]);
   const job = run(sandbox, old, "yield", "--", "sh", "-c", "echo running; exec cat");
   await once(job.stdout, "data");
   const { servicePid, enginePid, version } = await editor.status();

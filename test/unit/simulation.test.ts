@@ -27,7 +27,7 @@ async function simulate(kind, seed) {
   const tokens = (count) => Array.from({ length: count }, () => random.int(0, 50));
   const prompts = Array.from({ length: 7 }, () => tokens(random.int(1, 80)));
   const pending = new Map();
-  const outcomes = { asked: 0, served: 0, cancelled: 0, refused: 0 };
+  const outcomes = { served: 0, cancelled: 0, refused: 0 };
   let steps = 0;
   let failure;
 
@@ -40,7 +40,6 @@ async function simulate(kind, seed) {
 
     const cancel = new AbortController();
     const priority = random.pick(["completion", "completion", "chat", "prefetch"]);
-    outcomes.asked++;
     const answer = world.ask(String(owner), prompt, { count: random.int(1, 10), priority, signal: cancel.signal }).then(
       () => outcomes[cancel.signal.aborted ? "cancelled" : "served"]++,
       (error) => (["busy", "request-too-large"].includes(error.code) ? outcomes.refused++ : (failure ??= error)),
@@ -70,7 +69,7 @@ async function simulate(kind, seed) {
   }
   if (failure) throw new Error(`seed ${seed}, step ${steps}: ${failure.message}`, { cause: failure });
   assertInvariants(world);
-  expect(outcomes.served + outcomes.cancelled + outcomes.refused).toBe(outcomes.asked);
+  expect(world.scheduler.jobs).toEqual([]);
   expect(Math.min(outcomes.served, outcomes.cancelled)).toBeGreaterThan(0);
 }
 
