@@ -39,8 +39,11 @@ async function plant(settings) {
   git("config", "--global", "core.excludesFile", "~/ignores");
   writeAll(project, {
     ...filesOf([...SECRET_NAMES, ...PRIVATE, ...GIT_IGNORED]),
-    ...{ "../ignores": "global.py", ".git/info/exclude": "excluded.py", ".gitignore": "ignored.py\nbuild/" },
-    ...{ ".pilotlightignore": "private.py\nnda/", "src/.gitignore": "!private.py" },
+    "../ignores": "global.py",
+    ".git/info/exclude": "excluded.py",
+    ".gitignore": "ignored.py\nbuild/",
+    ".pilotlightignore": "private.py\nnda/",
+    "src/.gitignore": "!private.py",
     "deploy.txt": privateKey([...filler, KEY_LINE, PLAIN, ...filler]),
     "settings.py": `price = "${CONTROL}"\n${Object.values(CREDENTIALS).join("\n")}\nprice = 1\n`,
   });
@@ -51,7 +54,8 @@ async function plant(settings) {
       "bash",
       ["-c", `pilotlight() { "$0" "${distFolder}/cli.js" "$@"; }; ${line}`, process.execPath],
       {
-        ...{ cwd, env: sandbox.env },
+        cwd,
+        env: sandbox.env,
       },
     ).catch((error) => error);
 
@@ -162,12 +166,16 @@ test("no route into a chat takes one to the server, the history or the log, and 
     ),
     "a quoted diff": [{ label: "Mail", folder, text: git("diff", "HEAD", "-U1").replaceAll(/^/gm, "> ") }],
     "a diff": ["--find-renames", "--no-renames", "--color", "--no-prefix", "--word-diff"].map((flag) => ({
-      ...{ label: flag, folder, text: git("diff", "HEAD", "-U1", flag) },
+      label: flag,
+      folder,
+      text: git("diff", "HEAD", "-U1", flag),
     })),
   };
   const history = new History(sandbox.home.chats, "shop");
   const session = new Session({
-    ...{ history, show: () => {}, onSaveFailed: expect.unreachable },
+    history,
+    show: () => {},
+    onSaveFailed: expect.unreachable,
     ask: (params) => connection.sendRequest(Chat, params),
     screen: (message) => connection.sendRequest(Screen, { message }),
   });

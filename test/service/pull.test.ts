@@ -32,7 +32,11 @@ async function setUp({ env = {}, certificate, files = { [FILE]: model } } = {}) 
   const stored = (pattern) => globSync(pattern, { cwd: sandbox.home.models, absolute: true, expandDirectories: false });
   const pull = () => sandbox.cli("models", "pull", NAME);
   return {
-    ...{ repository, hub, sandbox, stored, pull },
+    repository,
+    hub,
+    sandbox,
+    stored,
+    pull,
     start: () => spawn(process.execPath, [join(distFolder, "cli.js"), "models", "pull", NAME], { env: sandbox.env }),
     async expectInstalled(bytes = model) {
       expect(await pull()).toMatchObject({ code: 0 });

@@ -15,7 +15,11 @@ export async function buildVersion(version) {
   await build({
     absWorkingDir: root,
     entryPoints: { cli: "service/cli/main.ts", service: "service/app/main.ts", worker: "service/engine/worker.ts" },
-    ...{ outdir: folder, bundle: true, platform: "node", target: "node20", logLevel: "error" },
+    outdir: folder,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    logLevel: "error",
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     define: { "import.meta.url": "__filename" },
     plugins: [{ name: "version", setup }],

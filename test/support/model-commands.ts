@@ -53,8 +53,13 @@ export function userOfCommands(hubUrl) {
   const command = (run) => (name, flags) => printed(run(name, { json: true, ...flags }));
   const file = new SettingsFile(home.settings);
   return {
-    ...{ ...user, home, log },
-    ...{ add: command(add), pull: command(pull), remove: command(remove), use: command(use) },
+    ...user,
+    home,
+    log,
+    add: command(add),
+    pull: command(pull),
+    remove: command(remove),
+    use: command(use),
     list: () => printed(list({ json: true, check: true })),
     settings: () => file.read().settings,
     configure: (values) => file.write(values, false),

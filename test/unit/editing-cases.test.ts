@@ -1,4 +1,5 @@
 // From a cursor and a model's output to the document after accepting, through the whole completer.
+// The cases that one filter decides alone are in filters.test.ts.
 import { describe, expect, test } from "vitest";
 import { Document } from "../../service/workspace/document";
 import { suggest, suggester } from "../support/suggesting";
@@ -10,9 +11,7 @@ const halfEmoji = Buffer.concat([Buffer.from("ok"), Buffer.from("🙂").subarray
 
 // The document, the model's output, the document after accepting or null if nothing is shown, and options.
 const CASES = {
-  "an auto-closed bracket is not doubled": [["load(▮)", "path)", "load(path)"]],
   "a closer that it opened itself is kept, counting outside strings, comments and patterns": [
-    ["print(▮)", "len(xs)", "print(len(xs))"],
     ["s.split(▮)", "/\\)/", "s.split(/\\)/)", { extension: "js" }],
     ["s.split(▮)", '/["(]/)', 's.split(/["(]/)', { extension: "js" }],
     ["f(▮)", "a /* :) */", "f(a /* :) */)", { extension: "c" }],
@@ -40,20 +39,10 @@ const CASES = {
     ["if ▮ > 0:", "len(a) > len(b):", "if len(a) > 0:"],
     ["x = ▮  # note", "5  # five", "x = 5  # note"],
   ],
-  "an escaped quote closes nothing": [['s = "▮"', 'say \\"hi\\""', 's = "say \\"hi\\""']],
   "closers that it runs past are replaced": [
     ["if (ready(▮))", "job)) {\n  go();\n}\nnext();", "if (ready(job)) {\n  go();\n}", as("js")],
   ],
-  "overlap with the rest of the line is trimmed": [["total = ▮ * rate;", "hours * rate;", "total = hours * rate;"]],
-  "it stops before copying the following lines": [
-    ["▮\nsave(doc)", "check(doc)\nsave(doc)", "check(doc)\nsave(doc)"],
-    ["▮\nsave(doc)", "save(doc)", null],
-    ["▮\nsave(doc)", "save(log)", "save(log)\nsave(doc)"],
-  ],
-  "an echo of the line is dropped": [
-    ["const port = ▮", "const port = 8080;", "const port = 8080;"],
-    ["m = [▮]", "[1], [2]", "m = [[1], [2]]"],
-  ],
+  "an echo of the line is dropped": [["const port = ▮", "const port = 8080;", "const port = 8080;"]],
   "the word at the cursor is healed": [
     ["items.app▮", "end(x)", "items.append(x)"],
     ["x = ▮", "5", "x = 5"],
@@ -71,38 +60,19 @@ const CASES = {
     ["if x {▮", "\n    s := `\n    a\n`\n}", "if x {\n\ts := `\n    a\n`\n}", TABS],
     ["if a:\n    b()\nif c:▮", "\n\td()", "if a:\n    b()\nif c:\n    d()"],
   ],
-  "the file's line ending is inserted": [["a = 1\r\n▮", "b = 2\nc = 3", "a = 1\r\nb = 2\r\nc = 3"]],
-  "it is one line, but for a blank line or a block opener": [
-    ["sum(▮) / n", "xs\nprint(n)", "sum(xs) / n"],
-    ["n = ▮", "0\nm = 1", "n = 0"],
-    [
-      "def sign(n):▮",
-      "\n    if n < 0:\n        return -1\n    return 1",
-      "def sign(n):\n    if n < 0:\n        return -1\n    return 1",
-    ],
-  ],
   "it ends with the block": [
     ["fn a() {\n    ▮\n}", "    go();\n}\n\nfn b() {", "fn a() {\n    go();\n}", { extension: "rs" }],
-  ],
-  "nothing blank is shown": [
-    ["x = 1▮", " \n\n", null],
-    ["y = ▮", "2\n\n", "y = 2"],
   ],
   "a limit drops the unfinished line": [
     ["def f():\n    ▮", "    open()\n    write(header)", "def f():\n    open()", limit(16)],
   ],
   "loops are cut": [
     ["def f():\n    ▮", "    log(a)\n".repeat(4), "def f():\n    log(a)"],
-    ["origin = ▮", "[0, 0, 0]", "origin = [0, 0, 0]"],
     ["origin = ▮", `[${"0, ".repeat(30)}0]`, null, limit(200)],
     ["# ▮", "-".repeat(60), `# ${"-".repeat(60)}`],
   ],
   "marker text in the file is text": [['END = "<|endoftext|>"\nprint(▮)', "END", 'END = "<|endoftext|>"\nprint(END)']],
-  "a marker in the output ends it": [
-    ["return ▮", "n + 1<|file_sep|>b.py", "return n + 1"],
-    ["return ▮", "n + 1<|im_end|>b.py", "return n + 1"],
-    ["x = ▮", "f(<|cursor|>)", "x = f()"],
-  ],
+  "a marker in the output ends it": [["return ▮", "n + 1<|im_end|>b.py", "return n + 1"]],
   "a fence ends code, and not Markdown": [
     ["import os\n▮", "n = 3\n```\nThis sets n.", "import os\nn = 3"],
     ["# Use\n▮", "```\nn = 3\n```", "# Use\n```\nn = 3\n```", { extension: "md" }],

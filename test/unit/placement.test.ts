@@ -6,8 +6,13 @@ import { adviseOn } from "../../service/models/advice";
 const GIB = 2 ** 30;
 const LAYERS = 20;
 const card = (freeGiB, more) => ({
-  ...{ name: "Vulkan0", description: "Big Card", busId: "0000:01:00.0", integrated: false },
-  ...{ freeBytes: freeGiB * GIB, totalBytes: 24 * GIB, ...more },
+  name: "Vulkan0",
+  description: "Big Card",
+  busId: "0000:01:00.0",
+  integrated: false,
+  freeBytes: freeGiB * GIB,
+  totalBytes: 24 * GIB,
+  ...more,
 });
 const second = (freeGiB) => card(freeGiB, { name: "Vulkan1", description: "Other Card", busId: "0000:02:00.0" });
 const target = {
