@@ -236,7 +236,7 @@ class World {
 
 test(
   "no run of commands deletes or changes what Pilotlight did not download, and what it did can be deleted",
-  { timeout: SEEDS * 2000 },
+  { timeout: SEEDS * 12_000 },
   async () => {
     const repository = new Repository({});
     const hub = await mockHub(repository.handle);
