@@ -1,27 +1,24 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import {
-  createMessageConnection,
-  InitializeRequest,
-  type MessageConnection,
-} from "vscode-languageserver-protocol/node";
+import { createMessageConnection, type MessageConnection } from "vscode-languageserver-protocol/node";
+import { Editor } from "../../service/eval/editor";
 import { OpenDocument } from "../../service/eval/open-document";
 import type { CompletionAnswer } from "../../service/protocol/completion";
-import { GetStatus, Sleep, type SleepTier, type Status, Wake } from "../../service/protocol/messages";
 
 export type { OpenDocument };
 
-/** An editor as the service sees one. */
-export class LspClient {
+/** The headless `Editor`, on a connection of its own that it can close. */
+export class LspClient extends Editor {
   private constructor(
-    readonly connection: MessageConnection,
+    connection: MessageConnection,
     /** Hangs up, and resolves once the socket or the bridge is gone. */
     readonly close: () => Promise<unknown>,
     readonly bridge?: ChildProcessWithoutNullStreams,
   ) {
+    super(connection);
     connection.onClose(() => connection.dispose());
     connection.listen();
   }
@@ -46,31 +43,9 @@ export class LspClient {
     return new LspClient(createMessageConnection(bridge.stdout, bridge.stdin), close, bridge);
   }
 
-  async initialize(settings: Record<string, unknown>, folders: string[] = []): Promise<void> {
-    const workspaceFolders = folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) }));
-    await this.connection.sendRequest(InitializeRequest.type, {
-      processId: process.pid,
-      rootUri: null,
-      workspaceFolders,
-      capabilities: {},
-      initializationOptions: { settings },
-    });
-  }
-
+  /** Opens a document that is in no folder on disk. */
   open(name: string, text: string): Promise<OpenDocument> {
     return new OpenDocument(this.connection, pathToFileURL(resolve("/project", name)).href, text).open();
-  }
-
-  status(): Promise<Status> {
-    return this.connection.sendRequest(GetStatus);
-  }
-
-  sleep(tier: SleepTier): Promise<Status> {
-    return this.connection.sendRequest(Sleep, { tier });
-  }
-
-  wake(): Promise<Status> {
-    return this.connection.sendRequest(Wake);
   }
 }
 

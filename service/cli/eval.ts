@@ -4,7 +4,6 @@ import { type InfillingRow, readTasks, solveTasks } from "../eval/infilling";
 import { replayFolder, type ReplayRow } from "../eval/replay";
 import type { Estimate } from "../eval/statistics";
 import { PilotlightError } from "../base/errors";
-import { GetStatus } from "../protocol/messages";
 import { printJson, printTable } from "./output";
 import { sendServerKeys } from "./server-keys";
 import { withService } from "./service-client";
@@ -29,13 +28,13 @@ export async function evaluate(
   const result = await withService(async (connection) => {
     await sendServerKeys(connection);
     const editor = new Editor(connection);
-    if (root) await editor.openFolder(root);
+    if (root) await editor.initialize({}, [root]);
     const replay = root ? await replayFolder(editor, root, count, progressOf("passage", count)) : undefined;
     const infilling = tasks && {
       tasks: tasks.length,
       rows: await solveTasks(editor, tasks, progressOf("task", tasks.length)),
     };
-    const { server, model } = await connection.sendRequest(GetStatus);
+    const { server, model } = await editor.status();
     return { model: server?.model ?? model?.name, replay, infilling };
   });
   if (options.json) return printJson(result);

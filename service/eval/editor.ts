@@ -6,6 +6,7 @@ import {
   type MessageConnection,
 } from "vscode-languageserver-protocol";
 import type { CompletionAnswer, Layout } from "../protocol/completion";
+import { GetStatus, Sleep, type SleepTier, type Status, Wake } from "../protocol/messages";
 import { OpenDocument } from "./open-document";
 
 export interface Offered extends Pick<CompletionAnswer, "report"> {
@@ -13,14 +14,22 @@ export interface Offered extends Pick<CompletionAnswer, "report"> {
   accepted?: string;
 }
 
-/** An editor with no screen. It talks to the service as a real one does, so it measures what a user gets. */
+/**
+ * An editor with no screen, for `pilotlight eval` and `bench`, the benchmarks and the tests. It talks to the service as
+ * a real one does, so it measures what a user gets.
+ */
 export class Editor {
-  constructor(private readonly connection: MessageConnection) {}
+  constructor(readonly connection: MessageConnection) {}
 
-  async openFolder(folder: string): Promise<void> {
-    const workspaceFolders = [{ uri: pathToFileURL(folder).href, name: basename(folder) }];
-    const params = { processId: null, rootUri: null, capabilities: {}, workspaceFolders };
-    await this.connection.sendRequest(InitializeRequest.type, params);
+  async initialize(settings: Record<string, unknown>, folders: string[] = []): Promise<void> {
+    const workspaceFolders = folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) }));
+    await this.connection.sendRequest(InitializeRequest.type, {
+      processId: process.pid,
+      rootUri: null,
+      workspaceFolders,
+      capabilities: {},
+      initializationOptions: { settings },
+    });
   }
 
   /** Unless `changes` say otherwise there is no prefetch: a program types too fast for it to be of any use. */
@@ -29,13 +38,27 @@ export class Editor {
     return this.connection.sendNotification(DidChangeConfigurationNotification.type, { settings });
   }
 
-  async open(uri: string, before: string, after: string = ""): Promise<Tab> {
+  /** Opens a document with the cursor between `before` and `after`. */
+  async openTab(uri: string, before: string, after: string = ""): Promise<Tab> {
     const tab = await new Tab(this.connection, uri, before + after).open();
     tab.cursor = before.length;
     return tab;
   }
+
+  status(): Promise<Status> {
+    return this.connection.sendRequest(GetStatus);
+  }
+
+  sleep(tier: SleepTier): Promise<Status> {
+    return this.connection.sendRequest(Sleep, { tier });
+  }
+
+  wake(): Promise<Status> {
+    return this.connection.sendRequest(Wake);
+  }
 }
 
+/** An open document that remembers what the service last said of it, and closes with its scope. */
 export class Tab extends OpenDocument implements AsyncDisposable {
   /** Set once the model has been asked. */
   layout?: Layout;

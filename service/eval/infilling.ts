@@ -64,7 +64,7 @@ export async function solveTasks(
     for (const cursor of CURSORS) {
       for (const variant of variants) {
         await editor.configure(variant.settings);
-        await using tab = await editor.open(
+        await using tab = await editor.openTab(
           "untitled:task.py",
           task.prompt + line.slice(0, columns[cursor]),
           `\n${task.suffix}`,

@@ -61,14 +61,14 @@ export async function replayFolder(
 
 /** Returns the reason if the service declines the file. */
 async function replayPassage(editor: Editor, { uri, text, from, to, others }: Passage): Promise<Outcome | string> {
-  const tabs = await Promise.all(others.map((other) => editor.open(other.uri, other.text)));
+  const tabs = await Promise.all(others.map((other) => editor.openTab(other.uri, other.text)));
   try {
     const outcome: Outcome = new Map();
     // Those with the same prompt go in a row, so that it is computed once.
     const variants: Variant[] = [AS_SET, NO_CONFIDENCE, NO_CONTEXT];
     for (const variant of variants) {
       await editor.configure(variant.settings);
-      await using tab = await editor.open(uri, text.slice(0, from), text.slice(to));
+      await using tab = await editor.openTab(uri, text.slice(0, from), text.slice(to));
       await tab.refreshContext();
       outcome.set(variant.name, await retype(tab, text, from, to));
       if (variant !== AS_SET) continue;

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
 import { type CompletionReport, GetEngineTime } from "../protocol/completion";
 import { PilotlightError } from "../base/errors";
-import { Sleep, type SleepTier, Wake } from "../protocol/messages";
+import type { SleepTier } from "../protocol/messages";
 import { Editor, type Tab } from "./editor";
 import { median, sumOf } from "./statistics";
 
@@ -40,7 +40,7 @@ export async function measureSpeed(connection: MessageConnection, source: string
     "completion.minConfidence": 0,
     "completion.prefetch": true,
   });
-  await connection.sendRequest(Wake);
+  await editor.wake();
   const lines = source.split("\n").filter((line) => line.length < 120);
   const found = new Map<string, CompletionReport[]>();
   const note = (situation: string, report: CompletionReport): void => {
@@ -55,7 +55,7 @@ export async function measureSpeed(connection: MessageConnection, source: string
       const marked = own.map((line, index) => (index % 10 === 0 ? `${line} // ${randomUUID().slice(0, 4)}` : line));
       const above = marked.slice(0, LINES.above).join("\n");
       const below = marked.slice(LINES.above).join("\n");
-      return editor.open(`untitled:${randomUUID()}.js`, `${above}\n`, `\n${below}`);
+      return editor.openTab(`untitled:${randomUUID()}.js`, `${above}\n`, `\n${below}`);
     };
     await using cold = await open();
     note("The first key in a new file", await press(cold, "x"));
@@ -66,7 +66,7 @@ export async function measureSpeed(connection: MessageConnection, source: string
     note("The same, after the cursor has rested", await press(tab, TYPED.charAt(0)));
     for (const key of TYPED.slice(1)) note("Typing on", await press(tab, key));
     for (const tier of ["evicted", "released"] satisfies SleepTier[]) {
-      await connection.sendRequest(Sleep, { tier });
+      await editor.sleep(tier);
       note(`Waking from ${tier}`, await press(tab, ` ${randomUUID().slice(0, 1)}#`));
     }
   }
