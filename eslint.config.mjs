@@ -14,7 +14,7 @@ export default defineConfig(
   {
     files: ["{extension,service,webview,scripts,bench}/**/*.{ts,tsx}"],
     extends: [ts.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    languageOptions: { parserOptions: { project: ["tsconfig.json", "webview/tsconfig.json"] } },
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/no-confusing-void-expression": "off",

@@ -28,9 +28,12 @@ export const MESSAGES = [
 
 export const templatePath = (name) => join(llamaSource, "models", "templates", `${name}.jinja`);
 
+/** Reading one takes most of a second. */
+const vocabularies = {};
+
 export async function writeChatModel(path, architecture, template, vocabularyName = "qwen2") {
   const vocabulary = {
-    ...(await bundledVocabulary(vocabularyName)),
+    ...(await (vocabularies[vocabularyName] ??= bundledVocabulary(vocabularyName))),
     "tokenizer.chat_template": readFileSync(templatePath(template), "utf8"),
   };
   return writeRandomModel(path, { architecture, shape: TINY, vocabulary });
