@@ -23,13 +23,14 @@ export class Editor {
 
   async initialize(settings: Record<string, unknown>, folders: string[] = []): Promise<void> {
     const workspaceFolders = folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) }));
-    await this.connection.sendRequest(InitializeRequest.type, {
+    const params = {
       processId: process.pid,
       rootUri: null,
       workspaceFolders,
       capabilities: {},
       initializationOptions: { settings },
-    });
+    };
+    await this.connection.sendRequest(InitializeRequest.type, params);
   }
 
   /** Unless `changes` say otherwise there is no prefetch: a program types too fast for it to be of any use. */
