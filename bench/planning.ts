@@ -41,13 +41,20 @@ async function msBetweenSteps(sequences: number): Promise<number> {
     blockTokens: 128,
     blocks: 32 * sequences,
     slots: sequences,
-    spillsEarly: false,
-    hostBytes: 0,
+    spillsEarly: () => false,
+    hostBytes: () => 0,
     spareBuffers: 0,
     checkpoints: { stepTokens: 256, countMax: 0 },
   });
   const budget = { totalTokens: PROMPT_TOKENS * sequences, picks: sequences, guessesPerJob: 0 };
-  const scheduler = new Scheduler({ engine, cache, counters, budget, clock: systemClock, jobsMax: sequences });
+  const scheduler = new Scheduler({
+    engine,
+    cache,
+    counters,
+    budget: () => budget,
+    clock: systemClock,
+    jobsMax: sequences,
+  });
 
   const { signal } = new AbortController();
   await Promise.all(

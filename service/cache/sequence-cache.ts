@@ -23,12 +23,12 @@ export interface CacheOptions {
   slots: number;
   /**
    * Move idle sequences to the host as soon as another runs, even if there is room. This is for back ends whose
-   * attention spans every cell up to the highest in use, so that idle sequences slow the busy ones. It is read at each
-   * admission, and may be a getter, since the engine can move between back ends.
+   * attention spans every cell up to the highest in use, so that idle sequences slow the busy ones. The answer changes
+   * when the engine moves to another back end.
    */
-  spillsEarly: boolean;
-  /** The budget for saved state. It is read at each save, and may be a getter, since models share the host's memory. */
-  hostBytes: number;
+  spillsEarly: () => boolean;
+  /** The budget for saved state. It changes as other models take their share. */
+  hostBytes: () => number;
   spareBuffers: number;
   checkpoints: CheckpointPolicy;
 }
@@ -43,7 +43,7 @@ export class SequenceCache {
   constructor(private readonly options: CacheOptions) {
     const { engine, counters } = options;
     this.allocator = new Allocator(options.blockTokens, options.blocks, options.slots);
-    this.host = new HostMemory({ engine, counters, budgetBytes: () => options.hostBytes });
+    this.host = new HostMemory({ engine, counters, budgetBytes: options.hostBytes });
     this.parts = {
       engine,
       allocator: this.allocator,
@@ -88,10 +88,10 @@ export class SequenceCache {
       (sequence.isOnDevice || this.allocator.freeSlots > 0) &&
       sequence.blocksToAdmit(request) <= this.allocator.freeBlocks;
 
-    if (this.options.spillsEarly || !fits()) {
+    if (this.options.spillsEarly() || !fits()) {
       for (const other of this.index.leastRecentFirst()) {
         if (other === entry || other.use === "running" || !other.sequence.isOnDevice) continue;
-        if (fits() && !this.options.spillsEarly) break;
+        if (fits() && !this.options.spillsEarly()) break;
         if (other.isAbandoned) {
           await this.discard(other);
           continue;

@@ -103,7 +103,13 @@ async function launchOn(
     const context = await occupy(engine, info, planned, request);
     const placement = planned && { ...planned, context };
     return {
-      ...{ target, info, context, backend, devices, placement, standsIn },
+      target,
+      info,
+      context,
+      backend,
+      devices,
+      placement,
+      standsIn,
       engine: isOnSoftware ? withoutSmallSteps(engine) : engine,
       kernels: planned && new Kernels(context.stepTokens, { batchesPicks: !isOnSoftware }),
       description: devices.map((device) => device.description).join(" and ") || opened.description,

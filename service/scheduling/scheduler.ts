@@ -19,7 +19,8 @@ export interface SchedulerOptions {
   clock: Pick<Clock, "nowMs">;
   counters: Counters;
   /** It is read at each step, and may have getters, since a step's size differs between the GPU and the CPU. */
-  budget: Omit<StepBudget, "prefillTokens">;
+  /** It changes when the engine moves between the card and the CPU. */
+  budget: () => Omit<StepBudget, "prefillTokens">;
   speculator?: Speculator;
   /** Which kernels the present engine process has compiled. Undefined on the CPU. */
   kernels?: () => Kernels | undefined;
@@ -158,7 +159,7 @@ export class Scheduler {
     const speculation = alone && isDecoding(alone) ? await speculator?.begin(alone) : undefined;
     if (alone) alone.draft = speculation?.draft;
 
-    const planned = planStep(runnables, { ...budget, prefillTokens: this.prefillBudget(runnables, nowMs) });
+    const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
     const feeds = planned.map(({ feed }) => feed);
     const startMs = clock.nowMs();
     const picks = await engine.step(feeds);

@@ -31,7 +31,10 @@ function provideFiles(vscode) {
     readDirectory: (uri) => Object.entries(at(uri)).map(([name, entry]) => [name, typeOf(entry)]),
     readFile: (uri) => Buffer.from(at(uri)),
     // The editor refuses a provider that lacks any of these.
-    ...{ writeFile() {}, createDirectory() {}, delete() {}, rename() {} },
+    writeFile() {},
+    createDirectory() {},
+    delete() {},
+    rename() {},
   });
 }
 

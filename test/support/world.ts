@@ -44,14 +44,21 @@ export function createWorld({
     hostBytesMax: options.hostBytes,
   });
   const [clock, counters] = [new ManualClock(), zeroCounters()];
-  const cache = new SequenceCache({ ...options, engine, kind, counters });
+  const cache = new SequenceCache({
+    ...options,
+    hostBytes: () => options.hostBytes,
+    spillsEarly: () => options.spillsEarly,
+    engine,
+    kind,
+    counters,
+  });
   const budget = { totalTokens, picks, guessesPerJob };
   const scheduler = new Scheduler({
     engine,
     cache,
     clock,
     counters,
-    budget,
+    budget: () => budget,
     jobsMax,
     speculator: createSpeculator?.(clock),
   });

@@ -221,7 +221,8 @@ test("a language's settings outrank a folder's, and neither lifts a pattern or n
   const client = new ClientSettings();
   const forbidden = { "privacy.secretFiles": [], [URL_KEY]: "http://a.test" };
   client.replace({
-    ...{ "completion.maxTokens": 1, "privacy.secretFiles": ["vault"] },
+    "completion.maxTokens": 1,
+    "privacy.secretFiles": ["vault"],
     "[python]": { completion: { maxTokens: 3 }, ...forbidden },
     folders: { "file:///a": { "completion.maxTokens": 2, "[go]": { "completion.maxTokens": 4 }, ...forbidden } },
   });

@@ -54,7 +54,10 @@ function situationOf({ isConnected = true, model = "ready", server = "none", cha
   const chat = { ...resting.roles.chat, server: SERVERS[chatServer] };
   const status = { ...resting, ...completion, roles: { completion, chat }, leases: lease ? [lease] : [] };
   return {
-    ...{ status: isConnected ? status : undefined, lastStatus: status, working, problem: failed && problem(failed) },
+    status: isConnected ? status : undefined,
+    lastStatus: status,
+    working,
+    problem: failed && problem(failed),
     settingsProblem: setting === "bad" ? problem("bad-setting") : undefined,
     syncProblem: setting === "unwritable" ? problem("store-unusable") : undefined,
     differences: ["invalid", "conflict", "override"].includes(setting) ? [{ kind: setting, text: "They differ." }] : [],

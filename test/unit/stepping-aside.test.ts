@@ -20,7 +20,9 @@ import { createService, FakeMachine } from "../support/fake-machine";
 const DRIVER_MIB = 450;
 const JOB = { ...TRAINING, mib: 2500 };
 const OFFICE = ["soffice.bin", "gimp-2.10", "darktable", "rustdesk", "WINWORD.EXE"].map((path, index) => ({
-  ...{ pid: 700 + index, type: "C", path },
+  pid: 700 + index,
+  type: "C",
+  path,
   mib: index === 0 ? 20 : 107,
 }));
 
@@ -53,7 +55,8 @@ const PLATFORMS = {
   },
   "a container with the host's ids and no names": {
     create: nvidia((programs) => nvidiaReport(nameless(withHostPids(programs)))),
-    ...{ seesCompute: true, hasNames: false },
+    seesCompute: true,
+    hasNames: false,
   },
   "a GB10, whose memory is the CPU's": {
     create: nvidia((programs) => nvidiaReport(programs, { memory: "N/A" })),
@@ -69,7 +72,10 @@ function watchedBy(read, desktop, settings = {}) {
   machine.programs = desktop;
   machine.readCards = () => {
     const ours = machine.onCard.map(({ pid, fake }) => ({
-      ...{ pid, type: "C", path: "/opt/runtime/bin/engine", isOurs: true },
+      pid,
+      type: "C",
+      path: "/opt/runtime/bin/engine",
+      isOurs: true,
       mib: DRIVER_MIB + (fake.hasWeights ? 1024 : 0),
     }));
     return (reading = Promise.resolve(read([...machine.programs, ...ours])));

@@ -8,7 +8,7 @@ import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";
 import type { Counters } from "../../protocol/messages";
 import type { Clock } from "../../base/clock";
 import type { PooledModel } from "../../residency/tiers";
-import { Scheduler } from "../../scheduling/scheduler";
+import { Scheduler, type SchedulerOptions } from "../../scheduling/scheduler";
 import { DraftedEngine } from "../../scheduling/speculation/drafted-engine";
 import { Speculator } from "../../scheduling/speculation/speculator";
 import { warmUp } from "../../scheduling/warm-up";
@@ -22,7 +22,10 @@ const GUESSES_MAX = 15;
 /** A client has one completion in flight, and one more that is being cancelled. */
 const JOBS_MAX = 256;
 
-export type CacheSettings = Pick<CacheOptions, "hostBytes" | "spareBuffers" | "checkpoints">;
+export interface CacheSettings extends Pick<CacheOptions, "spareBuffers" | "checkpoints"> {
+  /** For all models together. */
+  hostBytes: number;
+}
 
 /** The cache is built with its engine, so a change to either starts both afresh. */
 export interface ModelTarget extends EngineTarget {
@@ -55,23 +58,16 @@ export function createLoadedModel(
     blockTokens: BLOCK_TOKENS,
     blocks: Math.floor(context.tokens / BLOCK_TOKENS),
     slots: SEQUENCE_SLOTS,
-    get hostBytes() {
-      return hostShare(settings.hostBytes);
-    },
-    // This and the step size follow the engine between the card and the CPU.
-    get spillsEarly() {
-      return restartable.running.backend === "vulkan";
-    },
+    hostBytes: () => hostShare(settings.hostBytes),
+    spillsEarly: () => restartable.running.backend === "vulkan",
   });
   // A wrong guess must be taken back, which only dense state does for free.
   const guessesPerJob = info.kind === "dense" ? GUESSES_MAX : 0;
-  const budget = {
-    get totalTokens() {
-      return restartable.running.context.stepTokens;
-    },
+  const budget: SchedulerOptions["budget"] = () => ({
+    totalTokens: restartable.running.context.stepTokens,
     picks: context.picksPerStep,
     guessesPerJob,
-  };
+  });
   // Mesa's software device checks guesses one at a time, so they would gain nothing.
   const mayGuess = speculates && guessesPerJob > 0 && !devices.some(isSoftware);
   const speculator = mayGuess ? new Speculator(clock, drafted) : undefined;
