@@ -24,10 +24,12 @@ export class ChatPanel {
     return panel;
   }
 
-  /** Without the last test's conversation. The cursor must not be in the page already. */
+  /** Without the last test's conversation. */
   static async openEmpty(window) {
-    await window.execute("pilotlight.newChat");
     const panel = new ChatPanel(window);
+    // Otherwise the cursor would be back in the box before the command's last effect.
+    if (await window.page.locator("iframe.webview.ready").count()) await panel.box.blur();
+    await window.execute("pilotlight.newChat");
     await panel.untilFocused();
     await expect.poll(() => panel.answers.count()).toBe(0);
     return panel;

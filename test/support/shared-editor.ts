@@ -10,8 +10,10 @@ import { QUIET_WORKBENCH, writeFiles } from "../../scripts/lib/workbench";
 import { buildFolder, vsixPath } from "../../scripts/paths";
 import { stopService } from "../../service/cli/stop";
 import { askService } from "../../service/client/connect";
+import { readRecord } from "../../service/client/service-record";
 import { cleanUser } from "./clean-user";
 import { DrivenWorkbench } from "./driven-window";
+import { isAlive } from "./processes";
 import { needWorkbench } from "./workbench";
 
 const BUILT_INS = ["theme-defaults", "python", "javascript", "json", "ipynb"];
@@ -19,6 +21,7 @@ const BUILT_INS = ["theme-defaults", "python", "javascript", "json", "ipynb"];
 const SETTLE_MS = 1500;
 /** The extension uses its list of the project's files again for this long. */
 const LISTING_MS = 5000;
+const STOP_PATIENCE_MS = 20_000;
 
 let extensions;
 let editor;
@@ -55,9 +58,9 @@ export async function openEditor(context, wanted) {
 }
 
 async function closeEditor() {
-  await using closing = editor;
+  const closing = editor;
   editor = undefined;
-  await closing?.workbench[Symbol.asyncDispose]();
+  await closing?.[Symbol.asyncDispose]();
 }
 
 const jsonAt = (path) => JSON.parse(readFileSync(path, "utf8"));
@@ -186,7 +189,11 @@ class SharedEditor {
     return expect.poll(() => this.window.inHost(inEditor, Object.keys(service))).toEqual(service);
   }
 
-  [Symbol.asyncDispose]() {
-    return this.sandbox[Symbol.asyncDispose]();
+  async [Symbol.asyncDispose]() {
+    await this.workbench[Symbol.asyncDispose]();
+    // A service that hangs would never answer the request to stop.
+    const pid = readRecord(this.sandbox.home)?.pid;
+    const deadline = setTimeout(() => isAlive(pid) && process.kill(pid, "SIGKILL"), STOP_PATIENCE_MS);
+    await this.sandbox[Symbol.asyncDispose]().finally(() => clearTimeout(deadline));
   }
 }

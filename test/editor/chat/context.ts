@@ -198,7 +198,7 @@ describe("a question's context", () => {
     expect((await lastAttachments())[1].text).toMatch(/^line 1, error: /);
   });
 
-  test("is the open file for Explain, Write Tests and Document, unless that is secret", async (context) => {
+  test("is refused for a secret file, and Explain, Write Tests and Document each ask about another", async (context) => {
     const { window, chat } = await chatting(context);
     await window.goToFile(".env");
     await window.runCommand("Pilotlight: Explain");
