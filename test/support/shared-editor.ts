@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import { afterAll, expect } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { QUIET_WORKBENCH, writeFiles } from "../../scripts/lib/workbench";
-import { buildFolder, vsixPath } from "../../scripts/paths";
+import { vsixPath } from "../../scripts/paths";
 import { stopService } from "../../service/cli/stop";
 import { askService } from "../../service/client/connect";
 import { readRecord } from "../../service/client/service-record";
@@ -73,7 +73,7 @@ class SharedEditor {
 
   constructor(scene) {
     this.scene = scene;
-    const own = { HOME: this.workbench.folder, NODE_COMPILE_CACHE: join(buildFolder, "compile-cache") };
+    const own = { HOME: this.workbench.folder, NODE_COMPILE_CACHE: join(this.workbench.folder, "compile-cache") };
     this.sandbox = new Sandbox(scene.service, { ...cleanUser().env, ...own });
     this.plainEnv = { ...this.sandbox.env };
     Object.assign(this.sandbox.env, scene.env);
