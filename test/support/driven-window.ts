@@ -4,8 +4,12 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
 import { EditorWindow, Workbench } from "./workbench";
+
+/** The editor shows at most three new notifications in this time, and files any more away unseen. */
+const TOAST_BURST_MS = 800;
 
 /** Runs in the extension host. It says which folder is open, and then answers a line with a line. */
 function serveCalls(require, socketPath) {
@@ -106,7 +110,14 @@ class DrivenWindow extends EditorWindow {
 
   /** The active document, with its line endings and without ghost text. */
   documentText = () => this.inHost(({ window }) => window.activeTextEditor.document.getText());
-  clearNotices = () => this.execute("notifications.clearAll");
+
+  /** Afterwards there is room for three more, however soon they come. */
+  async clearNotices() {
+    const toasts = this.page.locator(".notification-toast");
+    const hadAny = (await toasts.count()) > 0;
+    await this.execute("notifications.clearAll");
+    if (hadAny) await delay(TOAST_BURST_MS);
+  }
 
   /** Undefined removes it. */
   setUserSetting(key, value) {

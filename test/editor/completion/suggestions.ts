@@ -134,7 +134,7 @@ describe("a suggestion", () => {
     const { window } = await editing(context, "list.js");
     await window.runCommand("Turn Suggestions On or Off for This Language");
     await window.notice("off for javascript").waitFor();
-    await window.typeAtEnd(";");
+    await expect.poll(window.status).toBe("Pilotlight: off");
     await window.runCommand("Why No Suggestion Here?");
     await window.notice('"completion.disabledLanguages" has javascript').waitFor();
     await window.runCommand("Turn Suggestions On or Off for This Language");
