@@ -2,7 +2,6 @@ import { execFile, spawn } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Mutex } from "async-mutex";
 import { stopService } from "../../service/cli/stop";
 import { askService, connectToService } from "../../service/client/connect";
 import { findHome, type Home } from "../../service/base/home";
@@ -16,17 +15,6 @@ export interface CliResult {
   stderr: string;
 }
 
-const ownEnvironment = process.env;
-const environmentLock = new Mutex();
-
-/** A service inherits the environment of the process that starts it. */
-function withEnvironment<T>(env: NodeJS.ProcessEnv, start: () => Promise<T>): Promise<T> {
-  return environmentLock.runExclusive(() => {
-    process.env = env;
-    return start().finally(() => (process.env = ownEnvironment));
-  });
-}
-
 /** A throwaway PILOTLIGHT_HOME, and so a service of its own, driven through the built command. */
 export class Sandbox implements AsyncDisposable {
   readonly home: Home = findHome(mkdtempSync(join(tmpdir(), "pilotlight-")));
@@ -37,7 +25,7 @@ export class Sandbox implements AsyncDisposable {
     private settings: Record<string, unknown> = {},
     env: NodeJS.ProcessEnv = {},
   ) {
-    this.env = { ...ownEnvironment, ...env, PILOTLIGHT_HOME: this.home.folder };
+    this.env = { ...process.env, ...env, PILOTLIGHT_HOME: this.home.folder };
     this.configure({});
     // CUDA support is a download into a home, so one that is asked to use it borrows the user's.
     if (settings["engine.backend"] === "cuda")
@@ -77,7 +65,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** A client on the service's socket. The service is started if need be. */
   async connect(settings: Record<string, unknown> = {}, folders?: string[]): Promise<LspClient> {
-    const socket = await withEnvironment(this.env, () => connectToService(this.home, distFolder));
+    const socket = await connectToService(this.home, distFolder, this.env);
     return this.initialize(LspClient.onSocket(socket), settings, folders);
   }
 

@@ -8,6 +8,7 @@ import {
   StreamMessageWriter,
 } from "vscode-languageserver-protocol/node";
 import which from "which";
+import { FocusChanged, Initialize } from "../protocol/messages";
 
 /** The extension installs its command in a folder that may not be on the PATH. */
 const BRIDGE = String.raw`set PATH=%PATH%;%USERPROFILE%\.local\bin& pilotlight lsp`;
@@ -29,8 +30,15 @@ export async function withWindowsService(converse: (connection: MessageConnectio
     new StreamMessageWriter(bridge.stdin),
   );
   connection.listen();
+  const initializeAndConverse = async (): Promise<void> => {
+    // This process's id means nothing on Windows.
+    await connection.sendRequest(Initialize, { processId: null, capabilities: {}, initializationOptions: {} });
+    // A client that has initialized counts as a focused window, which would keep the model from sleeping early.
+    await connection.sendNotification(FocusChanged, { focused: false });
+    await converse(connection);
+  };
   try {
-    await Promise.race([converse(connection), ended]);
+    await Promise.race([initializeAndConverse(), ended]);
   } finally {
     connection.dispose();
     bridge.stdin.end();

@@ -89,8 +89,12 @@ export async function joinRunningService(home: Home): Promise<Socket | null> {
   return (await greet(home)) ? dial(home) : null;
 }
 
-/** A fresh socket to a service at least as new as this client, started from `distFolder` if need be. */
-export async function connectToService(home: Home, distFolder: string): Promise<Socket> {
+/** A fresh socket to a service at least as new as this client, started from `distFolder` with `env` if need be. */
+export async function connectToService(
+  home: Home,
+  distFolder: string,
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<Socket> {
   const own = join(distFolder, "service.js");
   let started: ChildProcess | undefined;
   const deadline = performance.now() + START_TIMEOUT_MS;
@@ -102,7 +106,7 @@ export async function connectToService(home: Home, distFolder: string): Promise<
     if (socket) return socket;
     if (hasFailed) break;
     // It may have been killed, or have given way to another service that has since gone.
-    if (!started || started.exitCode === 0 || started.signalCode) started = startService(home, own);
+    if (!started || started.exitCode === 0 || started.signalCode) started = startService(home, own, env);
     await delay(POLL_MS);
   }
   throw new PilotlightError("service-unavailable", {
@@ -121,7 +125,7 @@ export async function hasSuccessor(home: Home): Promise<boolean> {
   return false;
 }
 
-function startService(home: Home, own: string): ChildProcess {
+function startService(home: Home, own: string, env: NodeJS.ProcessEnv): ChildProcess {
   createHome(home);
   const program = existsSync(own) ? own : lastProgram(home);
   const log = openLog(home);
@@ -129,6 +133,7 @@ function startService(home: Home, own: string): ChildProcess {
     home,
     [SMALL_HEAP, ONE_HELPER_THREAD, COLLECTS_ON_DEMAND, program],
     ["ignore", log ?? "ignore", log ?? "ignore"],
+    env,
   );
   if (log !== undefined) closeSync(log);
   child.on("error", () => undefined).unref(); // a failed spawn shows as an exit code

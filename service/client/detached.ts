@@ -12,7 +12,12 @@ export const NO_LEASE = "none";
 
 const O_CLOEXEC = 0o2000000;
 
-export function spawnDetached(home: Home, args: string[], standardStreams: (IOType | number)[]): ChildProcess {
+export function spawnDetached(
+  home: Home,
+  args: string[],
+  standardStreams: (IOType | number)[],
+  env: NodeJS.ProcessEnv = process.env,
+): ChildProcess {
   const nothing = openSync(devNull, "r");
   const stdio = [...standardStreams];
   // Such as a lock that the caller's shell holds, or a pipe whose reader waits for its end.
@@ -24,7 +29,7 @@ export function spawnDetached(home: Home, args: string[], standardStreams: (IOTy
   try {
     return spawn(process.execPath, args, {
       cwd: home.folder,
-      env: { ...process.env, [KEY_VARIABLE]: undefined, ...own },
+      env: { ...env, [KEY_VARIABLE]: undefined, ...own },
       stdio,
       detached: true,
       windowsHide: true,

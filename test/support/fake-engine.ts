@@ -32,7 +32,9 @@ export class FakeEngine {
   }
 
   get cellsUsed() {
-    return new Set([...this.sequences.values()].flatMap(({ cells }) => cells)).size;
+    const used = new Set();
+    for (const { cells } of this.sequences.values()) for (const cell of cells) used.add(cell);
+    return used.size;
   }
 
   get hostBytes() {
@@ -59,7 +61,9 @@ export class FakeEngine {
 
   addCells(id, cells) {
     this.sequence(id).cells.push(...cells);
-    assert(this.cellsMax === Infinity || this.cellsUsed <= this.cellsMax, "the KV cache is full");
+    // Counting each shared cell once is slow, and needed only when the plain sum is too much.
+    const sum = [...this.sequences.values()].reduce((total, sequence) => total + sequence.cells.length, 0);
+    assert(sum <= this.cellsMax || this.cellsUsed <= this.cellsMax, "the KV cache is full");
   }
 
   async tokenize(texts) {

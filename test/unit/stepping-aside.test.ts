@@ -33,7 +33,13 @@ const drm = (driver) => () => {
   const root = mkdtempSync(join(tmpdir(), "pilotlight-drivers-"));
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   const reader = new DrmReader(root);
-  return (programs) => (writeDrmFiles(root, driver, programs), reader.read());
+  let written;
+  return (programs) => {
+    const wanted = JSON.stringify(programs);
+    if (wanted !== written) writeDrmFiles(root, driver, programs);
+    written = wanted;
+    return reader.read();
+  };
 };
 
 /** `seesCompute` is whether the driver tells a small job from a window, and `hasNames` whether it tells it from GIMP. */
