@@ -22,6 +22,15 @@ export default defineConfig(
         "error",
         { ignoreRestSiblings: true, ignoreUsingDeclarations: true, argsIgnorePattern: "^_" },
       ],
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector:
+            ":matches(ForStatement, ForOfStatement, WhileStatement, DoWhileStatement) TryStatement[handler] VariableDeclaration[kind=/using/]",
+          message:
+            "As esbuild compiles it, an error caught in one turn of the loop is thrown again in the next. Move the `using` into a function.",
+        },
+      ],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     },
   },

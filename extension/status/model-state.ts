@@ -43,7 +43,7 @@ export function describeRole(role: RoleStatus, isServiceRunning: boolean): strin
 }
 
 export function describeMemory({ deviceBytes, hostBytes }: Status): string {
-  return `Holding ${formatBytes(totalOf(deviceBytes))} on the GPU and ${formatBytes(totalOf(hostBytes))} cached in RAM.`;
+  return `Holding ${formatBytes(totalOf(deviceBytes))} on the GPU and ${formatBytes(totalOf(hostBytes))} in RAM.`;
 }
 
 /** What to call the command that ends the engine processes, or undefined if none is running. */

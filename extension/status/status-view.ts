@@ -73,6 +73,7 @@ export function viewOf(situation: Situation): StatusView {
   const summary = `Pilotlight: ${inBar.map(({ label }) => label).join(" · ")}`;
   const lines = [
     ...inTooltip.map(({ details }) => details),
+    ...otherModelFaults(status),
     ...differences.map(({ text }) => text),
     ...destinations(lastStatus),
   ].flatMap((text) => text.split("\n"));
@@ -95,7 +96,11 @@ function leaseOf(status?: Status): Fact[] {
   if (!status?.leases.length) return [];
   const { leases } = status;
   const label = `lent ${describeHolders(leases.slice(0, 1))}`;
-  return [{ icon: "export", label, details: `The GPU is lent ${describeHolders(leases)}.` }];
+  const isWaiting = status.model && !status.server && status.roles.completion.state === "asleep";
+  const meanwhile = isWaiting
+    ? '\nUntil it is back, suggestions come from the CPU or pause, as "idle.whileLent" says.'
+    : "";
+  return [{ icon: "export", label, details: `The GPU is lent ${describeHolders(leases)}.${meanwhile}` }];
 }
 
 function settingsFaults({ settingsProblem, syncProblem, differences = [] }: Situation): Fact[] {
@@ -146,6 +151,15 @@ function otherServerFaults(status?: Status): Fact[] {
     if (!server || !problem) return [];
     const label = `${ROLE_TITLES[role].toLowerCase()} server ${String(describeServerFault(server))}`;
     return [{ ...factOf(problem), label, severity: "warning" }];
+  });
+}
+
+/** These stop no suggestion, so only the tooltip has them. Having no model for such a role is a choice. */
+function otherModelFaults(status?: Status): string[] {
+  return OTHER_ROLES.flatMap((role) => {
+    const problem = status?.roles[role].problem;
+    if (!problem || problem.code === "no-model" || problem.problem === status.problem?.problem) return [];
+    return `${ROLE_TITLES[role]}: ${problem.problem} ${problem.remedy}`;
   });
 }
 

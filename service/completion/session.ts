@@ -129,7 +129,7 @@ export class CompletionSession implements Disposable {
     signal: AbortSignal,
   ): Promise<CompletionAnswer> {
     const { completer, clock } = this.feature;
-    const selected = context?.selectedCompletionInfo ?? undefined;
+    const selected = context?.selectedCompletionInfo;
     const isManual = context?.triggerKind === InlineCompletionTriggerKind.Invoked;
     this.isListOpen = selected !== undefined;
     const place = await this.places.at(cursor);

@@ -9,7 +9,7 @@ import type { Services } from "./services";
 export function serveIntent(router: Router, { chatter }: Services, client: Client, session: CompletionSession): void {
   router.notifications.on(Intent, ({ role = "completion", uri, position, selectionEnd }) => {
     const anticipate: Record<Role, () => Promise<void>> = {
-      completion: () => session.anticipate({ uri, position, selectionEnd: selectionEnd ?? undefined }),
+      completion: () => session.anticipate({ uri, position, selectionEnd }),
       chat: async () => chatter.anticipate(client.caller()),
     };
     // The request that follows will report whatever is wrong.

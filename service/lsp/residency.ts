@@ -27,7 +27,7 @@ export function serveResidency(router: Router, services: Services, client: Clien
     return services.status(client.serverKeys);
   };
 
-  router.onRequest(Sleep, (params) => statusAfter(() => pool.sleep(params?.tier ?? "evicted")));
+  router.onRequest(Sleep, ({ tier = "evicted" }) => statusAfter(() => pool.sleep(tier)));
   router.onRequest(Wake, () => statusAfter(() => roles.load("completion", settings.current())));
   router.onRequest(LoadModel, ({ role }) => statusAfter(() => roles.load(role, settings.current())));
   router.onRequest(UnloadModel, ({ role }) => statusAfter(() => roles.unload(role, settings.current())));

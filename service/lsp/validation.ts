@@ -7,7 +7,9 @@ export function parseParams<Name extends string>(
   given: unknown,
 ): { params?: ParsedParams<Name>; error?: PilotlightError } {
   if (!Object.hasOwn(PARAMS, method)) return {};
-  const { data, error } = PARAMS[method as Method].safeParse(given);
+  // Clients write "no parameters" in all of these ways.
+  const isEmpty = given === undefined || given === null || (Array.isArray(given) && given.length === 0);
+  const { data, error } = PARAMS[method as Method].safeParse(isEmpty ? {} : given);
   const issue = error?.issues[0];
   if (!issue) return { params: data as ParsedParams<Name> };
   return {

@@ -1,6 +1,7 @@
 // Chat's part of schemas.ts. Stored chats are checked against it too.
 import * as z from "zod";
 import { MESSAGE_CHARACTERS_MAX } from "./limits";
+import { optional } from "./optional";
 
 const MESSAGES_MAX = 10_000;
 const COMMAND_CHARACTERS_MAX = 100_000;
@@ -13,25 +14,25 @@ const address = z
 export const attachmentSchema = z.object({
   label: z.string().max(1000),
   text: z.string(),
-  language: z.string().max(100).optional(),
+  language: optional(z.string().max(100)),
   /** If it must be shortened, the lines around this one are kept. From 0. */
-  focusLine: z.int().min(0).optional(),
+  focusLine: optional(z.int().min(0)),
   // Where the text came from, for the privacy policy.
   /** The file that it is all or part of. */
-  uri: address.optional(),
+  uri: optional(address),
   /** Set if the user did not choose it, as with the open file. */
-  automatic: z.boolean().optional(),
+  automatic: optional(z.boolean()),
   /** The command line that printed it. */
-  command: z.string().max(COMMAND_CHARACTERS_MAX).optional(),
+  command: optional(z.string().max(COMMAND_CHARACTERS_MAX)),
   /** What the paths in it are relative to. */
-  folder: address.optional(),
+  folder: optional(address),
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
 export const messageSchema = z.object({
   role: z.enum(["user", "assistant"]),
   text: z.string(),
-  attachments: z.array(attachmentSchema).max(100).optional(),
+  attachments: optional(z.array(attachmentSchema).max(100)),
 });
 export type Message = z.infer<typeof messageSchema>;
 
@@ -40,15 +41,15 @@ export const chatParamsSchema = z.object({
   id: z.string().max(200),
   messages: z.array(messageSchema).min(1).max(MESSAGES_MAX),
   /** In place of the usual system prompt and `chat.instructions`. */
-  system: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
+  system: optional(z.string().max(MESSAGE_CHARACTERS_MAX)),
   /** Added to the usual system prompt, before `chat.instructions`. */
-  guidance: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
+  guidance: optional(z.string().max(MESSAGE_CHARACTERS_MAX)),
   /** An answer that broke off. The model goes on from its end, and only the rest is sent. */
-  answerStart: z.string().max(MESSAGE_CHARACTERS_MAX).optional(),
+  answerStart: optional(z.string().max(MESSAGE_CHARACTERS_MAX)),
   /** In place of `chat.thinking`. */
-  thinking: z.boolean().optional(),
+  thinking: optional(z.boolean()),
   /** Where the user is working, for a client with no workspace. */
-  folder: address.optional(),
+  folder: optional(address),
 });
 export type ChatParams = z.infer<typeof chatParamsSchema>;
 

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { chatParamsSchema, messageSchema } from "./chat-schemas";
 import { APPLY_MODES, KEY_SHAPE } from "./limits";
+import { optional } from "./optional";
 import { ROLES } from "./roles";
 import { SLEEP_TIERS } from "./tiers";
 
@@ -19,36 +20,40 @@ const position = z.object({ line: count, character: count });
 const range = z.object({ start: position, end: position });
 const identifier = z.object({ uri: shortText });
 const documentPosition = z.object({ textDocument: identifier, position });
-const documentItem = z.object({ uri: shortText, languageId: shortText.nullish(), text: z.string() });
-const changes = z.array(z.object({ range: range.optional(), text: z.string() }));
+const documentItem = z.object({ uri: shortText, languageId: optional(shortText), text: z.string() });
+const changes = z.array(
+  z
+    .object({ range: optional(range), text: z.string() })
+    .transform(({ range, text }) => (range ? { range, text } : { text })),
+);
 const folders = z.array(z.object({ uri: shortText, name: shortText }));
 const cells = z.array(z.object({ kind: z.literal([1, 2]), document: shortText }));
 const cellChanges = z.object({
-  structure: z
-    .object({
-      array: z.object({ start: count, deleteCount: count, cells: cells.optional() }),
-      didOpen: z.array(documentItem).nullish(),
-      didClose: z.array(identifier).nullish(),
-    })
-    .nullish(),
-  textContent: z.array(z.object({ document: identifier, changes })).optional(),
+  structure: optional(
+    z.object({
+      array: z.object({ start: count, deleteCount: count, cells: optional(cells) }),
+      didOpen: optional(z.array(documentItem)),
+      didClose: optional(z.array(identifier)),
+    }),
+  ),
+  textContent: optional(z.array(z.object({ document: identifier, changes }))),
 });
 
 const clientOptions = z.object({
   /** The client's own settings, keyed as in settings.json or nested at the dots. */
   settings: z.unknown().optional(),
   /** Whether to send `pilotlight/statusChanged`. */
-  watchStatus: z.boolean().nullish(),
+  watchStatus: optional(z.boolean()),
   /** Whether the client answers `pilotlight/definitions`, and the requests for remote files. */
-  sharesProject: z.boolean().nullish(),
+  sharesProject: optional(z.boolean()),
 });
 export type ClientOptions = z.input<typeof clientOptions>;
 
 export const PARAMS = {
   initialize: z.object({
-    processId: z.int().nullish(),
-    rootUri: shortText.nullish(),
-    workspaceFolders: folders.nullish(),
+    processId: optional(z.int()),
+    rootUri: optional(shortText),
+    workspaceFolders: optional(folders),
     // Some clients write an empty object as an empty list.
     capabilities: z.object({ window: z.unknown().optional() }).catch({}),
     initializationOptions: clientOptions.catch({}),
@@ -67,33 +72,32 @@ export const PARAMS = {
   }),
   "notebookDocument/didChange": z.object({
     notebookDocument: identifier,
-    change: z.object({ cells: cellChanges.nullish() }),
+    change: z.object({ cells: optional(cellChanges) }),
   }),
   "notebookDocument/didClose": z.object({ notebookDocument: identifier, cellTextDocuments: z.array(identifier) }),
   "pilotlight/documentTooLarge": identifier,
 
   // Completion
   "textDocument/inlineCompletion": documentPosition.extend({
-    context: z
-      .object({
-        triggerKind: z.number().nullish(),
-        selectedCompletionInfo: z.object({ range, text: shortText }).nullish(),
-      })
-      .nullish(),
+    context: optional(
+      z.object({
+        triggerKind: optional(z.number()),
+        selectedCompletionInfo: optional(z.object({ range, text: shortText })),
+      }),
+    ),
     /** How the editor indents this document. It is only a hint, so one that cannot be used is ignored. */
-    formatting: z
-      .object({ insertSpaces: z.boolean(), tabSize: z.number().min(1).max(TAB_SIZE_MAX) })
-      .optional()
-      .catch(undefined),
+    formatting: optional(z.object({ insertSpaces: z.boolean(), tabSize: z.number().min(1).max(TAB_SIZE_MAX) })).catch(
+      undefined,
+    ),
   }),
   "pilotlight/refreshContext": documentPosition,
-  "pilotlight/standing": identifier.partial(),
+  "pilotlight/standing": z.object({ uri: optional(shortText) }),
   "pilotlight/intent": z.object({
-    uri: shortText.optional(),
-    position: position.optional(),
+    uri: optional(shortText),
+    position: optional(position),
     /** Set if the text from `position` up to here is selected, so that a key would replace it. */
-    selectionEnd: position.nullish(),
-    role: role.optional(),
+    selectionEnd: optional(position),
+    role: optional(role),
   }),
 
   // Chat
@@ -103,23 +107,23 @@ export const PARAMS = {
   "pilotlight/secrecy": identifier.extend({ text: z.string() }),
   "pilotlight/applyCode": identifier.extend({
     /** The editor's id for the file's language. */
-    language: shortText.optional(),
-    /** The file as it is. Empty for a new one. */
-    text: z.string(),
+    language: optional(shortText),
+    /** The file as it is. Empty or absent for a new one. */
+    text: z.string().default(""),
     code: z.string(),
     /** The block was marked as a diff. */
-    isDiff: z.boolean().optional(),
+    isDiff: optional(z.boolean()),
     mode: z.enum(APPLY_MODES),
     /** What the question was about, and the line where it then started, from 0. */
-    selection: z.object({ text: z.string(), line: count }).optional(),
-    cursor: position.optional(),
+    selection: optional(z.object({ text: z.string(), line: count })),
+    cursor: optional(position),
     /** The user attached this file, so the model may see it though git ignores it. */
-    isChosen: z.boolean().optional(),
+    isChosen: optional(z.boolean()),
   }),
 
   // Residency and leases
   "pilotlight/focusChanged": z.object({ focused: z.boolean() }),
-  "pilotlight/sleep": z.object({ tier: z.enum(SLEEP_TIERS).nullish() }).nullish(),
+  "pilotlight/sleep": z.object({ tier: optional(z.enum(SLEEP_TIERS)) }),
   "pilotlight/loadModel": z.object({ role }),
   "pilotlight/unloadModel": z.object({ role }),
   "pilotlight/lend": z.object({ id: shortText, name: z.string() }),
@@ -129,11 +133,11 @@ export const PARAMS = {
 
   // Settings
   "workspace/didChangeConfiguration": z.object({ settings: z.unknown().optional() }),
-  "pilotlight/writeSettings": z.object({ values: settingValues, onlyIfAbsent: z.boolean().optional() }),
+  "pilotlight/writeSettings": z.object({ values: settingValues, onlyIfAbsent: optional(z.boolean()) }),
   "pilotlight/reconcileSettings": z.object({
     editor: settingValues,
     agreed: settingValues,
-    mayHaveLostKeys: z.boolean().optional(),
+    mayHaveLostKeys: optional(z.boolean()),
   }),
   "pilotlight/serverKeys": z.object({ keys: z.record(shortText, z.string().regex(KEY_SHAPE)) }),
 };

@@ -4,7 +4,7 @@ import { CancellationTokenSource } from "vscode-languageserver-protocol";
 import { suggestionOf } from "../../scripts/lib/lsp-client";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { Chat, ChatProgress } from "../../service/protocol/chat";
-import { Lend } from "../../service/protocol/messages";
+import { EndLease, Lend } from "../../service/protocol/messages";
 import { writeChatModel } from "../support/chat-cases";
 import { expectOneMessage } from "../support/messages";
 import { modelFolder, modelPath, onCpu } from "../support/models";
@@ -137,6 +137,22 @@ test("a lease does not wait for an answer, which carries on with the CPU", async
   expect(pieces.length).toBeLessThan(100);
   expect(await answer).toMatchObject({ ending: "limit", text: pieces.join(""), report: { tokensGenerated: 200 } });
   expect((await client.status()).roles.chat.backend).toBe("cpu");
+});
+
+test("an answer that is paused by a lease goes on afterwards, and can be stopped", async () => {
+  const settings = { "idle.whileLent": "pause", "chat.maxTokens": 10_000, "engine.chatContextTokens": 16_384 };
+  await using sandbox = new Sandbox(settingsFor("dense", settings));
+  const client = await sandbox.connect();
+  const { answer, begun, pieces, stop } = start(client, [user("Hello")]);
+  await begun;
+  await client.connection.sendRequest(Lend, { id: "1", name: "training" });
+  // Word of the pause comes with no text.
+  await expect.poll(() => pieces.at(-1)).toBe("");
+  const beforePause = pieces.join("");
+  await client.connection.sendNotification(EndLease, { id: "1" });
+  await expect.poll(() => pieces.join("").length).toBeGreaterThan(beforePause.length);
+  stop();
+  expect(await answer).toMatchObject({ ending: "stopped", text: expect.stringContaining(beforePause) });
 });
 
 test("thinking is off unless asked for, and is ended at its cap", async () => {

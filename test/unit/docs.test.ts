@@ -26,7 +26,7 @@ test("the workflow's extension page has every picture and link, at the commit th
   const env = { GITHUB_SERVER_URL: "https://example.com", GITHUB_REPOSITORY: "owner/name", GITHUB_SHA: "c0ffee" };
   const source = read(PAGE_SOURCE);
   const addresses = addressesIn(extensionPage(source, publishedAt(env)));
-  expect(addresses).toContain("https://example.com/owner/name/raw/c0ffee/docs/images/ghost-text.png");
+  expect(addresses).toContain("https://example.com/owner/name/raw/c0ffee/media/ghost-text.png");
   expect(addresses).toContain("https://example.com/owner/name/blob/c0ffee/docs/install.md#what-has-been-run");
   expect(addresses.filter((address) => address.startsWith("https://"))).toHaveLength(addressesIn(source).length);
 });

@@ -144,7 +144,7 @@ test("the tooltip names each model once, with where it is and the memory held", 
   situation.status.deviceBytes = { weights: 2 ** 30, kv: 2 ** 29, compute: 0 };
   roles.chat = roles.completion;
   expect(viewOf(situation).tooltip).toBe(
-    "Completion and chat: m is on the GPU (A card).\nHolding 1.5 GiB on the GPU and 0 MiB cached in RAM.",
+    "Completion and chat: m is on the GPU (A card).\nHolding 1.5 GiB on the GPU and 0 MiB in RAM.",
   );
 
   roles.completion = { ...roles.completion, ...MODELS.asleep, model: { name: "small" }, backend: null };

@@ -147,7 +147,8 @@ function describeLines(changes: readonly FileChange[]): string {
   if (parts.includes(undefined)) return `over ${COUNTED_LINES_MAX} lines change`;
   const sum = (kind: "added" | "removed"): number =>
     parts.flat().reduce((lines, part) => lines + (part?.[kind] ? part.count : 0), 0);
-  return `${sum("removed") === 1 ? "1 line goes" : `${sum("removed")} lines go`}, ${sum("added")} new`;
+  const added = sum("added");
+  return `${added} ${added === 1 ? "line" : "lines"} added, ${sum("removed")} removed`;
 }
 
 /** In whole lines, so that cursors and markers elsewhere stay where they are. `lines` are those of `after`. */

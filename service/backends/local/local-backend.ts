@@ -55,25 +55,30 @@ export class LocalBackend implements Backend {
     const { signal, onProgress } = job;
     let begun: { reply: Reply; model: LoadedModel } | undefined;
     let isPaused = false;
-    for (;;) {
-      try {
-        using hold = await this.acquire({ settings: currentSettings() }, signal);
-        if (!hold) break;
-        const { model, interruption } = hold;
-        // A reply holds its own model's tokens and cache.
-        if (begun && begun.model !== model) throw modelChanged();
-        if (isPaused) onProgress(NOTHING);
-        isPaused = false;
-        begun ??= { model, reply: await model.chatWriter.begin(job, settings) };
-        await begun.reply.advance(AbortSignal.any([signal, interruption]));
-        if (begun.reply.isFinished || (interruption.reason as Interruption | undefined) !== "moving") break;
-      } catch (error) {
-        if (!begun || !hasCode(error, "lent")) throw error;
-        isPaused = true;
-        onProgress({ ...NOTHING, paused: messageOf(error) });
-        await pause(clock, RETRY_MS, signal);
-      }
-    }
+
+    /** Resolves to whether the model has moved, and there is more to write. */
+    const write = async (): Promise<boolean> => {
+      using hold = await this.acquire({ settings: currentSettings() }, signal);
+      if (!hold) return false;
+      const { model, interruption } = hold;
+      // A reply holds its own model's tokens and cache.
+      if (begun && begun.model !== model) throw modelChanged();
+      if (isPaused) onProgress(NOTHING);
+      isPaused = false;
+      begun ??= { model, reply: await model.chatWriter.begin(job, settings) };
+      await begun.reply.advance(AbortSignal.any([signal, interruption]));
+      return !begun.reply.isFinished && (interruption.reason as Interruption | undefined) === "moving";
+    };
+    const waitForCard = async (error: unknown): Promise<boolean> => {
+      if (!begun || !hasCode(error, "lent")) throw error;
+      isPaused = true;
+      onProgress({ ...NOTHING, paused: messageOf(error) });
+      await pause(clock, RETRY_MS, signal);
+      return true;
+    };
+
+    let hasMore = true;
+    while (hasMore) hasMore = await write().catch(waitForCard);
     return begun?.reply.conclude() ?? { ...NOTHING, ending: "stopped" };
   }
 

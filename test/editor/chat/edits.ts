@@ -43,7 +43,7 @@ describe("an answer's code", () => {
     );
     expect(lastRequest().messages[0].content).toContain("<<<<<<< OLD");
     await panel.button("Apply All").click();
-    await expect.poll(() => proposal.innerText()).toContain("2 lines go, 7 new");
+    await expect.poll(() => proposal.innerText()).toContain("7 lines added, 2 removed");
     await page.locator(".multiDiffEntry .line-insert").first().waitFor();
     await window.screenshot("apply-all");
     const created = join(workbench.project, "lib", "rounding.py");
@@ -77,7 +77,7 @@ describe("an answer's code", () => {
     await answer("Print nothing", fenced("def main():\n    total([1])"));
     await window.goToFile("cli.py");
     await panel.button("Apply").click();
-    await expect.poll(() => proposal.innerText()).toContain("calc.py (proposed: 1 line goes, 1 new)");
+    await expect.poll(() => proposal.innerText()).toContain("calc.py (proposed: 1 line added, 1 removed)");
     await window.screenshot("apply-one");
 
     server.script = [fenced("def main():\n    total([2])")];
@@ -142,7 +142,7 @@ describe("an answer's code", () => {
     await window.notice("the model changed other lines").getByRole("button", { name: "New File" }).waitFor();
     server.script = [fenced(CALC.replace("(items)\n", "(items, 0)\n"))];
     await panel.button("Apply").click();
-    await expect.poll(() => proposal.innerText()).toContain("1 line goes, 1 new");
+    await expect.poll(() => proposal.innerText()).toContain("1 line added, 1 removed");
     await click("Reject");
     await proposal.waitFor({ state: "detached" });
   });
