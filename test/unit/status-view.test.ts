@@ -138,6 +138,15 @@ test.each([
   expect(/Pilotlight: (.*?)( \$\(cloud-upload.*)?$/.exec(viewOf(situationOf(is)).text)[1]).toBe(label);
 });
 
+test("the tooltip says what is wrong with the chat model, and what a lease means for suggestions", () => {
+  const situation = situationOf({ model: "asleep", lease: { kind: "editor", name: "train.py" } });
+  expect(viewOf(situation).tooltip).not.toContain("Chat:");
+  situation.status.roles.chat.problem = problem("model-missing");
+  const { tooltip, summary } = viewOf(situation);
+  expect(summary).toBe("Pilotlight: lent to train.py");
+  expect(tooltip).toMatch(/come from the CPU or pause[^]*Chat: It is model-missing\. Mend it\./);
+});
+
 test("the tooltip names each model once, with where it is and the memory held", () => {
   const situation = situationOf({});
   const { roles } = situation.status;
