@@ -2,11 +2,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { residentBytes, takePeakResidentBytes } from "../scripts/lib/machine";
 import { Sandbox } from "../scripts/lib/sandbox";
 import { distFolder } from "../scripts/paths";
-import { Complete } from "../service/protocol/completion";
 import { connectToService } from "../service/client/connect";
 import { framed } from "../service/client/framing";
-import { Hello } from "../service/protocol/messages";
 import { rpcOver } from "../service/client/transport";
+import { Complete } from "../service/protocol/completion";
+import { Hello } from "../service/protocol/messages";
 import type { BenchContext } from "./models";
 import { printTable } from "./report";
 

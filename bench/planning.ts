@@ -1,10 +1,10 @@
 import { FixedGeneration } from "../scripts/lib/fixed-generation";
+import { zeroCounters } from "../service/app/status";
+import { systemClock } from "../service/base/clock";
 import { SequenceCache } from "../service/cache/sequence-cache";
 import type { Choice, Engine, Feed } from "../service/engine/engine";
-import { systemClock } from "../service/base/clock";
 import { PRIORITIES } from "../service/scheduling/job";
 import { Scheduler } from "../service/scheduling/scheduler";
-import { zeroCounters } from "../service/app/status";
 import { median, printTable, ratio } from "./report";
 
 const PROMPT_TOKENS = 1024;

@@ -1,8 +1,8 @@
+import { defaultThreads } from "../../service/engine/threads";
+import type { ComputeBackend } from "../../service/protocol/messages";
 import type { SpeedContext } from "../models";
 import { output } from "../report";
 import { SPEED_BENCHMARKS } from "../speed";
-import { defaultThreads } from "../../service/engine/threads";
-import type { ComputeBackend } from "../../service/protocol/messages";
 
 type Benchmark = (context: SpeedContext) => Promise<void>;
 

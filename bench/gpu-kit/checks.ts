@@ -4,12 +4,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { CancellationTokenSource } from "vscode-languageserver-protocol";
-import { isAlive } from "../../service/residency/leases/process-table";
-import { formatBytes, totalOf } from "../../service/base/bytes";
-import { SLEEP_TIERS, type SleepTier, type Status } from "../../service/protocol/messages";
 import { startBareEngine } from "../../scripts/lib/bare-engine";
 import { gpuLibraries, lastingDescriptors, residentBytes, takePeakResidentBytes } from "../../scripts/lib/machine";
 import { distFolder } from "../../scripts/paths";
+import { formatBytes, totalOf } from "../../service/base/bytes";
+import type { Status } from "../../service/protocol/messages";
+import { SLEEP_TIERS, type SleepTier } from "../../service/protocol/tiers";
+import { isAlive } from "../../service/residency/leases/process-table";
 import { driverBytes, NotRun, type CheckSetup, Session, until } from "./session";
 
 const MIB = 2 ** 20;

@@ -1,13 +1,13 @@
 // Checks on a bare engine. Each throws if it fails, and resolves to what it measured.
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
-import { median } from "../report";
+import { BUILT_WORKER, startBareEngine, loadedModelOn } from "../../scripts/lib/bare-engine";
+import { cpuMilliseconds } from "../../scripts/lib/machine";
 import { listDevices } from "../../service/engine/compute-backends";
 import type { EngineControl } from "../../service/engine/engine";
 import type { ComputeBackend } from "../../service/protocol/messages";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
-import { BUILT_WORKER, startBareEngine, loadedModelOn } from "../../scripts/lib/bare-engine";
-import { cpuMilliseconds } from "../../scripts/lib/machine";
+import { median } from "../report";
 import { NotRun } from "./session";
 
 const RESTING_CPU_MS_MAX = 5;

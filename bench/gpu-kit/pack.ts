@@ -3,11 +3,11 @@ import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, statSync } from "n
 import { basename, dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 import { create } from "tar";
-import { REPETITIVE_CODE } from "../speculation";
-import { TRACE_FILES } from "../traces";
-import { formatBytes } from "../../service/base/bytes";
 import { benchmarkData, buildFolder, distFolder, llamaSource, root } from "../../scripts/paths";
 import { run } from "../../scripts/run";
+import { formatBytes } from "../../service/base/bytes";
+import { REPETITIVE_CODE } from "../speculation";
+import { TRACE_FILES } from "../traces";
 
 const KIT_BYTES_MAX = 60 * 2 ** 20;
 const LOADER = "/usr/lib/x86_64-linux-gnu/libvulkan.so.1";

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { type LspClient, type OpenDocument, suggestionOf } from "../../scripts/lib/lsp-client";
+import { Sandbox } from "../../scripts/lib/sandbox";
+import type { CompletionReport } from "../../service/protocol/completion";
 import { DrmReader } from "../../service/residency/gpu/drivers/drm";
 import { readNvidia } from "../../service/residency/gpu/drivers/nvidia";
 import type { CardReading } from "../../service/residency/gpu/drivers/reading";
-import type { CompletionReport } from "../../service/protocol/completion";
-import { type LspClient, type OpenDocument, suggestionOf } from "../../scripts/lib/lsp-client";
-import { Sandbox } from "../../scripts/lib/sandbox";
 
 /** What a check runs on. The test suite and the GPU kit run the same checks. */
 export interface CheckSetup {

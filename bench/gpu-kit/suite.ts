@@ -1,8 +1,8 @@
+import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../../scripts/lib/architectures";
+import { messageOf } from "../../service/base/errors";
 import { isSoftware } from "../../service/engine/compute-backends";
 import type { Device } from "../../service/engine/engine";
-import { messageOf } from "../../service/base/errors";
 import type { ComputeBackend } from "../../service/protocol/messages";
-import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../../scripts/lib/architectures";
 import {
   checkCycles,
   checkNeverStepsAsideForItself,

@@ -1,6 +1,6 @@
-import { median, ratio, tableOf } from "../report";
 import { formatBytes, totalOf } from "../../service/base/bytes";
-import { SLEEP_TIERS } from "../../service/protocol/messages";
+import { SLEEP_TIERS } from "../../service/protocol/tiers";
+import { median, ratio, tableOf } from "../report";
 import { driverBytes, type CheckSetup, Session, sourceOf } from "./session";
 
 /** From a key to its first token at each tier, against starting afresh, with the memory held meanwhile. */

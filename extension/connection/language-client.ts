@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { LogOutputChannel } from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
-import type { ClientOptions } from "../../service/protocol/messages";
+import type { ClientOptions } from "../../service/protocol/schemas";
 import { EDITABLE } from "../editor/editable";
 
 /** A client that only syncs documents. We handle errors, restarts and suggestions ourselves. `track` wraps each request. */

@@ -1,7 +1,7 @@
 import { commands, type SecretStorage, window } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { GetStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
 import { KEY_SHAPE } from "../../service/protocol/limits";
+import { GetStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
 import { originOf, type ServerKeys, SetServerKeys } from "../../service/protocol/team";
 import { inform } from "../editor/notices";
 

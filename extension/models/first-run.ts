@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, extensions } from "vscode";
 import { formatBytes } from "../../service/base/bytes";
-import type { Role } from "../../service/protocol/messages";
+import type { Role } from "../../service/protocol/roles";
 import { inform } from "../editor/notices";
 import type { ModelsCli } from "./cli";
 import { download } from "./downloads";

@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
-import { GetStatus, LoadModel, type Role, ROLES, serverUrlsOf, UnloadModel } from "../../service/protocol/messages";
+import { GetStatus, LoadModel, serverUrlsOf, UnloadModel } from "../../service/protocol/messages";
+import { type Role, ROLES } from "../../service/protocol/roles";
 import type { ServiceLink } from "../connection/service-link";
 import { inform } from "../editor/notices";
 import { pickAndRun } from "../editor/picks";

@@ -2,8 +2,8 @@
 import { homedir } from "node:os";
 import { ProgressLocation, Uri, window } from "vscode";
 import { formatBytes } from "../../service/base/bytes";
-import type { Role } from "../../service/protocol/messages";
 import { isOwned, type ModelListing } from "../../service/protocol/models";
+import type { Role } from "../../service/protocol/roles";
 import { inform } from "../editor/notices";
 import { type PickItem, pickAndRun, section } from "../editor/picks";
 import type { ModelsCli } from "./cli";

@@ -1,5 +1,5 @@
-import type { Role } from "../../service/protocol/messages";
 import type { Outcome } from "../../service/protocol/models";
+import type { Role } from "../../service/protocol/roles";
 import { inform } from "../editor/notices";
 import { capitalised } from "../status/model-state";
 import type { ModelsCli } from "./cli";

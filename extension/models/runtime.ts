@@ -1,5 +1,5 @@
 import { commands, Disposable, window } from "vscode";
-import { ROLES } from "../../service/protocol/messages";
+import { ROLES } from "../../service/protocol/roles";
 import { inform, offerRuntime } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
 import type { ModelsCli } from "./cli";

@@ -1,5 +1,6 @@
 // What a click on the status bar offers. Like the bar, it is a pure function of what the window knows.
-import { type Role, ROLES, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { type Role, ROLES } from "../../service/protocol/roles";
 import { describeRole, serverInUse, sleepTitleOf } from "./model-state";
 import { type Situation, viewOf } from "./status-view";
 

@@ -2,7 +2,8 @@
 // The editor says "asleep" for every sleeping tier. `pilotlight status` tells them apart.
 import { formatBytes, totalOf } from "../../service/base/bytes";
 import { hostOf } from "../../service/client/wording";
-import { ROLES, type RoleStatus, type Status } from "../../service/protocol/messages";
+import type { RoleStatus, Status } from "../../service/protocol/messages";
+import { ROLES } from "../../service/protocol/roles";
 import type { ServerStatus } from "../../service/protocol/team";
 
 export type LocalState = "on the GPU" | "on the CPU" | "asleep" | "loading" | "not working" | "no model";

@@ -2,8 +2,8 @@
 import { isTemporary, type Problem } from "../../service/base/errors";
 import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
 import type { Declined } from "../../service/protocol/completion";
-import { type Role, ROLES, type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
-import { OTHER_ROLES, ROLE_TITLES } from "../../service/protocol/roles";
+import { type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
+import { OTHER_ROLES, type Role, ROLE_TITLES, ROLES } from "../../service/protocol/roles";
 import { inEditorTerms } from "../editor/editor-terms";
 import type { Difference } from "../settings/settings-sync";
 import { capitalised, describeMemory, localStateOf, modelNameOf } from "./model-state";

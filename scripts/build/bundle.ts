@@ -1,8 +1,8 @@
 import { chmodSync, cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
-import { LANGUAGES } from "../../service/syntax/languages";
 import { shellScriptFor } from "../../service/client/shell-script";
+import { LANGUAGES } from "../../service/syntax/languages";
 import { distFolder, grammarSource, root, target } from "../paths";
 import { noticesFor } from "./notices";
 

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import type { Home } from "../../service/base/home";
 import { Configuration } from "../../service/app/configuration";
+import type { Home } from "../../service/base/home";
 import { TINY } from "../lib/architectures";
 import { bundledVocabulary, writeRandomModel } from "../lib/random-model";
 import { buildFolder, distFolder } from "../paths";

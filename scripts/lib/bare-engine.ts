@@ -1,11 +1,11 @@
-import type { WorkerProgram } from "../../service/engine/engine-process";
-import { RestartableEngine } from "../../service/engine/restartable-engine";
-import { launchEngine, type RunningEngine } from "../../service/engine/launch";
-import type { EngineTarget } from "../../service/engine/placement";
-import { systemClock } from "../../service/base/clock";
-import type { Scheduler } from "../../service/scheduling/scheduler";
 import { zeroCounters } from "../../service/app/status";
 import { createLoadedModel, type LoadedModel } from "../../service/backends/local/loaded-model";
+import { systemClock } from "../../service/base/clock";
+import type { WorkerProgram } from "../../service/engine/engine-process";
+import { launchEngine, type RunningEngine } from "../../service/engine/launch";
+import type { EngineTarget } from "../../service/engine/placement";
+import { RestartableEngine } from "../../service/engine/restartable-engine";
+import type { Scheduler } from "../../service/scheduling/scheduler";
 import { distFolder } from "../paths";
 
 const CACHE = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };

@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { STARTER } from "../../service/models/catalogue";
-import { convertSmolLm } from "../../service/models/gguf/convert";
 import { downloadFile } from "../../service/models/download/download";
 import { Hub } from "../../service/models/download/hub";
 import { planFromCatalogue } from "../../service/models/download/plan";
+import { convertSmolLm } from "../../service/models/gguf/convert";
 import { developerCache } from "../paths";
 
 /** Three spare control tokens. The model never learned them as markers: right for counting and timing only. */

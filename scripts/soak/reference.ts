@@ -1,15 +1,15 @@
 // What an undisturbed model suggests: computed from nothing, a token at a time, with no cache or scheduler.
 import { LocalCompletionWriter } from "../../service/backends/local/completion-writer";
-import { Document } from "../../service/workspace/document";
 import { prepareRequest } from "../../service/completion/request";
-import { languageOf } from "../../service/syntax/languages";
-import type { Parsers } from "../../service/syntax/parsers";
-import { Tokenizer } from "../../service/engine/tokenizer";
-import { Vocabulary } from "../../service/engine/vocabulary";
 import type { Candidate, Choice } from "../../service/engine/engine";
 import type { RunningEngine } from "../../service/engine/launch";
+import { Tokenizer } from "../../service/engine/tokenizer";
+import { Vocabulary } from "../../service/engine/vocabulary";
 import { parseSettings } from "../../service/protocol/settings";
 import type { Generation, Usage } from "../../service/scheduling/generation";
+import { languageOf } from "../../service/syntax/languages";
+import type { Parsers } from "../../service/syntax/parsers";
+import { Document } from "../../service/workspace/document";
 import { suggestionOf } from "../lib/lsp-client";
 import { completerOn } from "../lib/single-model";
 import { CLIENT_SETTINGS, fileAt, SHARED_SETTINGS, type Spot } from "./plan";

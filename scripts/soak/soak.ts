@@ -10,10 +10,10 @@ import { bundledVocabulary, writeRandomModel } from "../lib/random-model";
 import { Sandbox } from "../lib/sandbox";
 import { buildFolder, distFolder, root } from "../paths";
 import { checkChats, checkFlat, checkLog, checkSuggestions, type Sample, type Trend, trendOf } from "./checks";
-import { Windows } from "./windows";
 import { Faults, type Spared } from "./faults";
 import { type Model, MODELS, SHARED_SETTINGS, WORKSPACE } from "./plan";
 import { footprintOf, membersOf, signal } from "./processes";
+import { Windows } from "./windows";
 
 const WINDOWS = 4;
 /** Twice what the service takes to give up on a frozen engine. */

@@ -13,13 +13,13 @@ import {
 } from "vscode-languageserver-protocol/node";
 import { History } from "../../extension/chat/history";
 import { type Ask, Session } from "../../extension/chat/session";
-import { Chat, ChatProgress } from "../../service/protocol/chat";
-import { Complete } from "../../service/protocol/completion";
-import { connectToService } from "../../service/client/connect";
 import { messageOf, problemOf } from "../../service/base/errors";
 import { findHome } from "../../service/base/home";
-import * as messages from "../../service/protocol/messages";
+import { connectToService } from "../../service/client/connect";
 import { rpcOver } from "../../service/client/transport";
+import { Chat, ChatProgress } from "../../service/protocol/chat";
+import { Complete } from "../../service/protocol/completion";
+import * as messages from "../../service/protocol/messages";
 import { Screen } from "../../service/protocol/privacy";
 import { seeded } from "../lib/random";
 import { CLIENT_SETTINGS, fileAt, FILES, type FromWindow, LINE, MODELS, type WindowOptions, WORKSPACE } from "./plan";

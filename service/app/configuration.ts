@@ -1,12 +1,12 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { ModelStore } from "../models/store/store";
+import type { ModelTarget } from "../backends/local/loaded-model";
 import { PilotlightError, type Problem, problemOf } from "../base/errors";
 import type { Home } from "../base/home";
+import { ModelStore } from "../models/store/store";
 import type { ModelSetting } from "../protocol/models";
 import type { Role } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "../settings/settings-file";
-import type { ModelTarget } from "../backends/local/loaded-model";
 
 /** A chat's prompt differs from its last only after the end of a turn, where it has checkpoints anyway. */
 const CHAT_CHECKPOINT_STEP_TOKENS = 8192;

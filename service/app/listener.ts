@@ -4,12 +4,12 @@ import fs, { mkdirSync, mkdtempSync, type NoParamCallback, rmSync } from "node:f
 import type { Server } from "node:net";
 import { dirname, join } from "node:path";
 import { lock } from "proper-lockfile";
-import { askService, greet, START_LOCK_STALE_MS, startLockOf } from "../client/connect";
 import { hasCode } from "../base/errors";
 import { type Home, SOCKET_NAME } from "../base/home";
-import { GetStatus, type Holder, Stop } from "../protocol/messages";
 import { isPrivate } from "../base/private-folders";
+import { askService, greet, START_LOCK_STALE_MS, startLockOf } from "../client/connect";
 import { addressOf, readRecord, recordStop, writeRecord } from "../client/service-record";
+import { GetStatus, type Holder, Stop } from "../protocol/messages";
 
 /** The library's lock is a folder, which takes a block of the disk. An empty file can be made on a full one. */
 const LOCK_AS_FILE = {

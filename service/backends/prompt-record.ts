@@ -1,6 +1,6 @@
-import type { PromptPart, PromptRecord } from "../protocol/completion";
 import type { Token } from "../engine/engine";
 import type { Vocabulary } from "../engine/vocabulary";
+import type { PromptPart, PromptRecord } from "../protocol/completion";
 
 /** Reads a generation's own tokens back, so that the record is what the model saw and not what was meant. */
 export function readBack(

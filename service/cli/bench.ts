@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { measureSpeed } from "../eval/speed";
 import { PilotlightError } from "../base/errors";
+import { measureSpeed } from "../eval/speed";
 import { GetStatus } from "../protocol/messages";
 import { printJson, printTable } from "./output";
 import { withService } from "./service-client";

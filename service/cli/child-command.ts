@@ -5,9 +5,9 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { isatty } from "node:tty";
 import spawn from "cross-spawn";
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { readProc } from "../residency/leases/process-table";
 import { ticketFor } from "../residency/leases/tickets";
-import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { takeLease } from "./take-lease";
 import { readTerminal } from "./terminal";
 

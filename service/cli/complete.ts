@@ -6,12 +6,12 @@ import {
   InlineCompletionTriggerKind,
   type Position,
 } from "vscode-languageserver-protocol";
-import { FILE_TOO_LARGE } from "../completion/declining";
-import { linesWithinLimits } from "../workspace/document";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
-import { Complete, type CompletionAnswer } from "../protocol/completion";
 import { MESSAGE_BYTES_MAX } from "../client/framing";
+import { FILE_TOO_LARGE } from "../completion/declining";
+import { Complete, type CompletionAnswer } from "../protocol/completion";
 import { GetStatus } from "../protocol/messages";
+import { linesWithinLimits } from "../workspace/document";
 import { printJson, printWarnings } from "./output";
 import { sendServerKeys } from "./server-keys";
 import { withService } from "./service-client";

@@ -1,9 +1,9 @@
+import { Configuration } from "../app/configuration";
+import { formatBytes } from "../base/bytes";
+import { PilotlightError, problemOf } from "../base/errors";
+import { createHome, findHome } from "../base/home";
 import { cudaLibraryIn, probeBackend } from "../engine/compute-backends";
 import { findCudaState, installCuda, removeCuda } from "../models/download/cuda";
-import { PilotlightError, problemOf } from "../base/errors";
-import { formatBytes } from "../base/bytes";
-import { createHome, findHome } from "../base/home";
-import { Configuration } from "../app/configuration";
 import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";
 import { describeKept } from "./kept-files";

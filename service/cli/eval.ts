@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import { PilotlightError } from "../base/errors";
 import { Editor } from "../eval/editor";
 import { type InfillingRow, readTasks, solveTasks } from "../eval/infilling";
 import { replayFolder, type ReplayRow } from "../eval/replay";
 import type { Estimate } from "../eval/statistics";
-import { PilotlightError } from "../base/errors";
 import { printJson, printTable } from "./output";
 import { sendServerKeys } from "./server-keys";
 import { withService } from "./service-client";

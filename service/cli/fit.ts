@@ -1,7 +1,7 @@
+import { problemOf } from "../base/errors";
 import type { Estimate } from "../engine/engine";
 import { planLaunch } from "../engine/launch";
 import { describePlacement, type EngineTarget } from "../engine/placement";
-import { problemOf } from "../base/errors";
 import type { Status } from "../protocol/messages";
 import { workerProgram } from "./worker-program";
 

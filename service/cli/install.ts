@@ -1,7 +1,8 @@
 // What the commands that download a part of the product share.
 import type { UnpackOptions } from "../models/download/archives";
-import { GetStatus, ROLES, UnloadModel } from "../protocol/messages";
+import { GetStatus, UnloadModel } from "../protocol/messages";
 import type { Outcome } from "../protocol/models";
+import { ROLES } from "../protocol/roles";
 import { interruption } from "./interruption";
 import { progressPrinter } from "./models/progress";
 import { withRunningService } from "./service-client";

@@ -3,12 +3,12 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { Lease } from "../residency/leases/lease";
-import { formatTicket, hasTicket, holderOf, parseTicket, type Ticket } from "../residency/leases/tickets";
-import { spawnDetached } from "../client/detached";
 import { PilotlightError } from "../base/errors";
 import { findHome, type Home } from "../base/home";
+import { spawnDetached } from "../client/detached";
 import { Lend } from "../protocol/messages";
+import { Lease } from "../residency/leases/lease";
+import { formatTicket, hasTicket, holderOf, parseTicket, type Ticket } from "../residency/leases/tickets";
 import { withService } from "./service-client";
 import { withWindowsService } from "./wsl";
 

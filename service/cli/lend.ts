@@ -1,11 +1,11 @@
-import { nameOfCommand } from "../residency/leases/command-line";
-import { commandOf, isAlive } from "../residency/leases/process-table";
-import { holderOf, type Ticket, ticketFor } from "../residency/leases/tickets";
 import { PilotlightError } from "../base/errors";
 import { describeHolders } from "../client/wording";
 import { LendUntilResumed, Resume, ResumeAll } from "../protocol/messages";
-import { takeLease } from "./take-lease";
+import { nameOfCommand } from "../residency/leases/command-line";
+import { commandOf, isAlive } from "../residency/leases/process-table";
+import { holderOf, type Ticket, ticketFor } from "../residency/leases/tickets";
 import { withService } from "./service-client";
+import { takeLease } from "./take-lease";
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DAYS_MAX = 365;

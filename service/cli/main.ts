@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { Command, Option } from "commander";
-import { OWN_NODE_VERSION } from "../engine/runtime";
 import { problemOf } from "../base/errors";
-import { SLEEP_TIERS } from "../protocol/messages";
 import { VERSION } from "../base/version";
+import { OWN_NODE_VERSION } from "../engine/runtime";
+import { SLEEP_TIERS } from "../protocol/tiers";
 import { lazily } from "./lazily";
 import { addModelCommands } from "./models";
 

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { listDevices } from "../engine/compute-backends";
-import { findWorkerNode, OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
-import { inTheWay } from "../models/store/in-the-way";
-import { installNode, nodeArchiveFor, removeNode } from "../models/download/node-runtime";
 import { formatBytes } from "../base/bytes";
 import { createHome, findHome } from "../base/home";
+import { listDevices } from "../engine/compute-backends";
+import { findWorkerNode, OWN_NODE_VERSION, ownNodeIn } from "../engine/runtime";
+import { installNode, nodeArchiveFor, removeNode } from "../models/download/node-runtime";
+import { inTheWay } from "../models/store/in-the-way";
 import { warnUnlessHeard } from "./after-change";
 import { downloadOptions, type InstallFlags, printOutcome, unloadModels } from "./install";
 import { describeKept } from "./kept-files";

@@ -1,9 +1,9 @@
+import { ServedModel } from "../backends/remote/served-model";
 import { systemClock } from "../base/clock";
 import { type Problem, problemOf } from "../base/errors";
-import type { Role } from "../protocol/messages";
+import type { Role } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import { KEY_VARIABLE, originOf } from "../protocol/team";
-import { ServedModel } from "../backends/remote/served-model";
 import { serverKeysOf } from "./server-keys";
 
 /** Asks a role's team server for its model, as a first request would. No code is sent. */

@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { connectToService, joinRunningService } from "../client/connect";
 import { findHome } from "../base/home";
-import { fromResponseError } from "../protocol/messages";
+import { connectToService, joinRunningService } from "../client/connect";
 import { rpcOver } from "../client/transport";
+import { fromResponseError } from "../protocol/messages";
 
 type Conversation<T> = (connection: MessageConnection) => Promise<T>;
 

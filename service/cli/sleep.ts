@@ -1,5 +1,6 @@
 import { formatBytes, totalOf } from "../base/bytes";
-import { Sleep, type SleepTier } from "../protocol/messages";
+import { Sleep } from "../protocol/messages";
+import type { SleepTier } from "../protocol/tiers";
 import { withRunningService } from "./service-client";
 
 export async function sleep({ tier }: { tier: SleepTier }): Promise<void> {

@@ -1,10 +1,10 @@
 // Lends the GPU by writing a ticket, so that no process of ours has to keep running to hold the lease.
-import { holdingTickets } from "../residency/leases/lease";
-import { formatTicket, readTickets, type Ticket, writeTicket } from "../residency/leases/tickets";
-import { greet } from "../client/connect";
 import { messageOf } from "../base/errors";
 import { checkHome, createHome, findHome, type Home } from "../base/home";
+import { greet } from "../client/connect";
 import { TakeTicket } from "../protocol/messages";
+import { holdingTickets } from "../residency/leases/lease";
+import { formatTicket, readTickets, type Ticket, writeTicket } from "../residency/leases/tickets";
 import { startLeaseProxy } from "./lease-proxy";
 import { withService } from "./service-client";
 import { windowsShell } from "./wsl";

@@ -1,10 +1,10 @@
+import { PilotlightError } from "../base/errors";
+import { LEASE_VARIABLE } from "../client/detached";
 import { nameOfCommand } from "../residency/leases/command-line";
 import { readProc } from "../residency/leases/process-table";
 import { markOf, ticketFor } from "../residency/leases/tickets";
-import { LEASE_VARIABLE } from "../client/detached";
-import { PilotlightError } from "../base/errors";
-import { takeLease } from "./take-lease";
 import { checkArguments, runAsChild } from "./child-command";
+import { takeLease } from "./take-lease";
 
 /**
  * `forShell` is the process id of the `pilotlight` script, which then becomes the command. See client/shell-script.ts.

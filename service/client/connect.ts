@@ -7,14 +7,14 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import isOlder from "semver/functions/lt";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { spawnDetached } from "./detached";
 import { hasCode, isDiskFull, PilotlightError } from "../base/errors";
 import { checkHome, createHome, type Home } from "../base/home";
-import { Hello } from "../protocol/messages";
 import { entryAt, isTrusted } from "../base/private-folders";
+import { VERSION } from "../base/version";
+import { Hello } from "../protocol/messages";
+import { spawnDetached } from "./detached";
 import { addressOf, readRecord } from "./service-record";
 import { rpcOver } from "./transport";
-import { VERSION } from "../base/version";
 
 const START_TIMEOUT_MS = 30_000;
 const ANSWER_TIMEOUT_MS = 15_000;

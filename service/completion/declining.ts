@@ -7,10 +7,10 @@ import { DOCUMENT_CHARACTERS_MAX, DOCUMENT_LINES_MAX } from "../protocol/limits"
 import type { Settings } from "../protocol/settings";
 import type { InsertionPoint } from "../syntax/insertion-point";
 import { languageOf } from "../syntax/languages";
+import { isInsideWord } from "../syntax/words";
 import type { Document } from "../workspace/document";
 import { type Excerpt, LINE_CHARACTERS_MAX } from "./excerpt";
 import { isBlank } from "./filters/filter";
-import { isInsideWord } from "../syntax/words";
 
 export const AT_CREDENTIAL: Declined = {
   code: "credential",

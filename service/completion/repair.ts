@@ -3,9 +3,9 @@ import type { Ending } from "../backends/backend";
 import { indentationOf } from "../syntax/indentation";
 import type { Insertion } from "../syntax/insertion-point";
 import type { Opened } from "../syntax/lexer";
+import { withoutLastLetters } from "../syntax/words";
 import { mergeClosers } from "./closers";
 import { isBlank, stepsOut, type CursorContext } from "./filters/filter";
-import { withoutLastLetters } from "../syntax/words";
 
 /** Each try may cost a parse. */
 const CUTS_MAX = 24;

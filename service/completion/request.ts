@@ -5,9 +5,9 @@ import type { Declined, Formatting } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
 import { InsertionPoint } from "../syntax/insertion-point";
 import type { Syntax } from "../syntax/parsers";
-import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
 import type { Cells, Document } from "../workspace/document";
 import type { FileName } from "../workspace/workspace-folders";
+import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
 import { type Excerpt, excerptAt, isOnlyIndentation } from "./excerpt";
 import { maskedExcerpt } from "./masking";
 

@@ -5,10 +5,10 @@ import { hunksBetween, keepsMostLines } from "./hunks";
 import { mergeImports } from "./imports";
 import { baseOf, indentOf, type Reindent, shift } from "./indentation";
 import { insertNew } from "./insertion";
-import { type Preamble, mergePreambles } from "./preamble";
 import { isDefinition, type Item } from "./outline";
 import { type BlockLine, hasPlaceholder, withUnknownPlaceholders } from "./placeholders";
 import { type PlacedItem, placeMembers } from "./placement";
+import { type Preamble, mergePreambles } from "./preamble";
 import {
   headOf,
   isNonBlank,

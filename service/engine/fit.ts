@@ -1,6 +1,6 @@
 // Chooses cards, KV type, context and layers for the memory that there is. Only the estimator does any I/O.
-import { hasCode, PilotlightError } from "../base/errors";
 import { formatBytes, totalOf } from "../base/bytes";
+import { hasCode, PilotlightError } from "../base/errors";
 import type { ContextOptions, Device, Estimate, Need, Offload } from "./engine";
 
 /** The rest is for what a driver allocates on first use, such as compiled kernels. */

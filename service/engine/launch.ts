@@ -8,10 +8,10 @@ import type { WorkerProgram } from "./engine-process";
 import { explainEngineError, isModelFault } from "./explain";
 import { offloadOf } from "./fit";
 import { Kernels } from "./kernels";
+import { openPlacedProcess, placeOn, placeOnCpu } from "./placed-process";
 import { type EngineTarget, type GpuBudget, type Placement, stepTokensOn, wantedContext } from "./placement";
 import { occupyLargestContext } from "./pool-size";
 import { checkAllocation, isElectron } from "./runtime";
-import { openPlacedProcess, placeOn, placeOnCpu } from "./placed-process";
 import { withoutSmallSteps } from "./software-device";
 import type { StatePipe } from "./state-pipe";
 

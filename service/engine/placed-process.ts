@@ -5,8 +5,8 @@ import { bestFirst, identityOf, type OpenBackend, openBackend } from "./compute-
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError } from "./explain";
 import { type Estimator, offloadOf, withDraft } from "./fit";
-import { openOnly } from "./visible-cards";
 import { type EngineTarget, type GpuBudget, place, type Placement, wantedContext } from "./placement";
+import { openOnly } from "./visible-cards";
 
 export interface PlacementRequest {
   target: EngineTarget;

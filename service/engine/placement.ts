@@ -1,7 +1,7 @@
 // From the user's settings and the cards at hand to where a model goes, and the words that explain it.
 import { totalmem } from "node:os";
-import { PilotlightError } from "../base/errors";
 import { formatBytes } from "../base/bytes";
+import { PilotlightError } from "../base/errors";
 import type { ComputeBackend } from "../protocol/messages";
 import { findNamed, identityOf, isSoftware } from "./compute-backends";
 import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";

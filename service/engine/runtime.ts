@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import coerce from "semver/functions/coerce";
 import isOlder from "semver/functions/lt";
-import { PilotlightError } from "../base/errors";
 import { formatBytes } from "../base/bytes";
+import { PilotlightError } from "../base/errors";
 import { findHome, type Home } from "../base/home";
 import { outputOf } from "../base/system";
 

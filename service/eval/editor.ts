@@ -6,7 +6,8 @@ import {
   type MessageConnection,
 } from "vscode-languageserver-protocol";
 import type { CompletionAnswer, Layout } from "../protocol/completion";
-import { GetStatus, Sleep, type SleepTier, type Status, Wake } from "../protocol/messages";
+import { GetStatus, Sleep, type Status, Wake } from "../protocol/messages";
+import type { SleepTier } from "../protocol/tiers";
 import { OpenDocument } from "./open-document";
 
 export interface Offered extends Pick<CompletionAnswer, "report"> {

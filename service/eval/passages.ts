@@ -4,9 +4,9 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { glob } from "tinyglobby";
 import { URI } from "vscode-uri";
-import { LANGUAGES } from "../syntax/languages";
-import { IgnoreFiles } from "../privacy/ignore-files";
 import { PilotlightError } from "../base/errors";
+import { IgnoreFiles } from "../privacy/ignore-files";
+import { LANGUAGES } from "../syntax/languages";
 import { stableRandom } from "./statistics";
 
 const PASSAGE_LINES = 3;

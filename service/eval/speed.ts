@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageConnection } from "vscode-languageserver-protocol";
-import { type CompletionReport, GetEngineTime } from "../protocol/completion";
 import { PilotlightError } from "../base/errors";
-import type { SleepTier } from "../protocol/messages";
+import { type CompletionReport, GetEngineTime } from "../protocol/completion";
+import type { SleepTier } from "../protocol/tiers";
 import { Editor, type Tab } from "./editor";
 import { median, sumOf } from "./statistics";
 

@@ -1,8 +1,8 @@
 // What suits this machine, judged by size alone: before a download there is no header to read.
-import type { Device } from "../engine/engine";
 import { formatBytes } from "../base/bytes";
-import { byRole, type Role } from "../protocol/roles";
+import type { Device } from "../engine/engine";
 import type { Advice, RoughFit } from "../protocol/models";
+import { byRole, type Role } from "../protocol/roles";
 import { CATALOGUE, downloadBytesOf, STARTER } from "./catalogue";
 
 const GIB = 2 ** 30;

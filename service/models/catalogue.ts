@@ -1,4 +1,4 @@
-import type { Role } from "../protocol/messages";
+import type { Role } from "../protocol/roles";
 import type { PinnedFile } from "./store/own-files";
 
 export interface HubFile {

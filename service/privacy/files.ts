@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import { type URI, Utils } from "vscode-uri";
-import type { FolderEntry } from "../protocol/completion";
 import { hasCode } from "../base/errors";
+import type { FolderEntry } from "../protocol/completion";
 
 /** What a file that is there, and cannot be read, is taken to hold. UTF-16 text is full of it. */
 export const UNREADABLE = "\0";

@@ -3,8 +3,8 @@
 import { URI } from "vscode-uri";
 import type { Settings } from "../protocol/settings";
 import { type Disk, localDisk, type RemoteFiles } from "./files";
-import { RefreshingCache } from "./refreshing-cache";
 import { IgnoreFiles } from "./ignore-files";
+import { RefreshingCache } from "./refreshing-cache";
 import { findSecretPattern } from "./secret-files";
 
 export type PrivacySettings = Pick<Settings, "privacy.secretFiles">;

@@ -13,10 +13,6 @@ import { type Role, ROLES } from "./roles";
 import type { ServerStatus } from "./team";
 import type { Tier } from "./tiers";
 
-export { type Role, ROLES } from "./roles";
-export type { ClientOptions } from "./schemas";
-export { SLEEP_TIERS, type SleepTier, type Tier } from "./tiers";
-
 /** What llama.cpp computes on. */
 export type ComputeBackend = "cuda" | "vulkan" | "metal" | "cpu";
 

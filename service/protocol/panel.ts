@@ -1,6 +1,6 @@
 // The messages between the extension and the chat page. The extension holds the state, and the page shows it.
-import type { ChatReport, Ending, Progress } from "./chat";
 import type { Problem } from "../base/errors";
+import type { ChatReport, Ending, Progress } from "./chat";
 
 export interface ShownMessage {
   role: "user" | "assistant";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { EngineTarget } from "../engine/placement";
-import { PilotlightError } from "../base/errors";
-import type { ComputeBackend } from "../protocol/messages";
 import type { Clock } from "../base/clock";
+import { PilotlightError } from "../base/errors";
+import type { EngineTarget } from "../engine/placement";
+import type { ComputeBackend } from "../protocol/messages";
 
 const CRASHES_BEFORE_REST = 3;
 /** A back end that goes this long without a crash, not counting a rest, has a clean record again. */

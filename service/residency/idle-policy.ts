@@ -1,5 +1,5 @@
-import type { SleepTier, Tier } from "../protocol/messages";
 import type { Settings } from "../protocol/settings";
+import type { SleepTier, Tier } from "../protocol/tiers";
 
 export type IdleSettings = Pick<Settings, Extract<keyof Settings, `idle.${string}`>>;
 

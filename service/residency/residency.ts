@@ -5,7 +5,7 @@ import { describeHolders } from "../client/wording";
 import { isBackendFault, isModelFault } from "../engine/explain";
 import type { LaunchRequest, RunningEngine } from "../engine/launch";
 import type { EngineTarget, GpuBudget } from "../engine/placement";
-import type { SleepTier } from "../protocol/messages";
+import type { SleepTier } from "../protocol/tiers";
 import type { Activity } from "./activity";
 import { Crashes } from "./crashes";
 import type { Card } from "./gpu/card";

@@ -1,6 +1,6 @@
 import { hasCode, PilotlightError, type Problem, problemOf } from "../base/errors";
 import type { EngineTarget } from "../engine/placement";
-import type { Role } from "../protocol/messages";
+import type { Role } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import type { ModelPool } from "./model-pool";
 import type { Hold, Residency } from "./residency";

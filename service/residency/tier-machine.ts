@@ -1,9 +1,9 @@
+import type { Clock } from "../base/clock";
 import { explainEngineError } from "../engine/explain";
-import { RestartableEngine } from "../engine/restartable-engine";
 import type { LaunchRequest, RunningEngine } from "../engine/launch";
 import type { EngineTarget } from "../engine/placement";
-import type { SleepTier } from "../protocol/messages";
-import type { Clock } from "../base/clock";
+import { RestartableEngine } from "../engine/restartable-engine";
+import type { SleepTier } from "../protocol/tiers";
 import {
   evict,
   evictWeights,

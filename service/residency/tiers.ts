@@ -1,7 +1,8 @@
 // The four tiers and the moves between them. Each move names the tiers that it may start from.
-import type { RestartableEngine } from "../engine/restartable-engine";
 import type { RunningEngine } from "../engine/launch";
-import type { MemoryUse, Tier } from "../protocol/messages";
+import type { RestartableEngine } from "../engine/restartable-engine";
+import type { MemoryUse } from "../protocol/messages";
+import type { Tier } from "../protocol/tiers";
 
 /** What the pool needs of a loaded model, which is its cache and its scheduler. */
 export interface PooledModel {

@@ -1,6 +1,6 @@
 import type { CacheEntry } from "../cache/prefix-index";
-import type { IsolatedGeneration } from "./isolated-generation";
 import type { Generation, Usage } from "./generation";
+import type { IsolatedGeneration } from "./isolated-generation";
 
 /** Most urgent first. */
 export const PRIORITIES = ["completion", "chat", "prefetch"] as const;

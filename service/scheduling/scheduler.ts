@@ -1,13 +1,13 @@
+import type { Clock } from "../base/clock";
+import { PilotlightError } from "../base/errors";
 import type { Sequence } from "../cache/sequence";
 import type { SequenceCache } from "../cache/sequence-cache";
 import type { Choice, Engine } from "../engine/engine";
 import { type Kernels, tokensIn } from "../engine/kernels";
-import { PilotlightError } from "../base/errors";
 import type { Counters } from "../protocol/messages";
-import type { Clock } from "../base/clock";
 import { admitWaiting } from "./admission";
-import { IsolatedGeneration } from "./isolated-generation";
 import type { Usage } from "./generation";
+import { IsolatedGeneration } from "./isolated-generation";
 import { inOrder, type Job, rankOf, type Submission } from "./job";
 import { Pacer } from "./pacer";
 import { type PlannedFeed, isDecoding, planStep, type Runnable, type StepBudget } from "./plan";

@@ -10,8 +10,8 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
-import { machineMemoryBytes } from "../engine/placement";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
+import { machineMemoryBytes } from "../engine/placement";
 import { isShared } from "../protocol/limits";
 import { isSettingKey, parseSettings, type Settings } from "../protocol/settings";
 

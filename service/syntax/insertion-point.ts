@@ -3,11 +3,11 @@ import { countMisaligned } from "./alignment";
 import { type Fault, faultsAmong, newFaults } from "./faults";
 import { type FaultsBelow, faultsBelow } from "./faults-below";
 import type { Language } from "./languages";
+import { type Closer, LexedText } from "./lexed-text";
 import { isSameNesting, Lexer, literalOf, type Mark, type Nesting } from "./lexer";
 import { nestingAbove } from "./nesting-above";
 import { type ParsedText, parsedTextAround } from "./parsed-text";
 import type { Span, Syntax } from "./parsers";
-import { type Closer, LexedText } from "./lexed-text";
 
 const ONE_WORD = /^\s*[\p{L}\p{N}_]+\s*$/u;
 

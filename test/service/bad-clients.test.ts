@@ -6,8 +6,8 @@ import { seeded } from "../../scripts/lib/random";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { dial } from "../../service/client/connect";
 import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/client/framing";
-import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
 import { rpcOver } from "../../service/client/transport";
+import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
 import { corruptions, ODD_VALUES } from "../support/damage";
 import { onCpu } from "../support/models";
 

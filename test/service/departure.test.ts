@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { dial } from "../../service/client/connect";
-import { Lend } from "../../service/protocol/messages";
 import { rpcOver } from "../../service/client/transport";
+import { Lend } from "../../service/protocol/messages";
 
 test("a window that watches the status and dies ends every lease that it held", async () => {
   await using sandbox = new Sandbox();

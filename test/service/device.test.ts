@@ -3,10 +3,10 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { checkGraphsDropped, checkOwnCards, checkRestingThreads } from "../../bench/gpu-kit/engine-checks";
 import { Session } from "../../bench/gpu-kit/session";
 import { cpuMilliseconds } from "../../scripts/lib/machine";
+import { Sandbox } from "../../scripts/lib/sandbox";
 import { withShortVocabulary, modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 import { inBash } from "../support/shell";
-import { Sandbox } from "../../scripts/lib/sandbox";
 
 const MODEL = modelPath(withShortVocabulary("dense"));
 /** The software device, twice. */

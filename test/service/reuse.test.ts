@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { completerOn } from "../../scripts/lib/single-model";
-import { HealedGeneration } from "../../service/backends/local/healed-generation";
-import { RestartableEngine } from "../../service/engine/restartable-engine";
-import { systemClock } from "../../service/base/clock";
 import { zeroCounters } from "../../service/app/status";
+import { HealedGeneration } from "../../service/backends/local/healed-generation";
 import { createLoadedModel } from "../../service/backends/local/loaded-model";
+import { systemClock } from "../../service/base/clock";
+import { RestartableEngine } from "../../service/engine/restartable-engine";
 import { requestAt } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
 import { CACHE_SETTINGS, never } from "../support/fake-engine";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { TINY } from "../../scripts/lib/architectures";
+import { residentBytes } from "../../scripts/lib/machine";
 import { seeded } from "../../scripts/lib/random";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
@@ -8,7 +9,6 @@ import { totalOf } from "../../service/base/bytes";
 import { sampleSource } from "../support/editing";
 import { modelFolder, onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
-import { residentBytes } from "../../scripts/lib/machine";
 import { isAlive } from "../support/processes";
 
 const source = `${sampleSource(seeded(1), 3)}total = item`;

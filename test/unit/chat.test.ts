@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { ChatPrompter } from "../../service/backends/local/chat-prompter";
 import { ThinkingSplitter, thinkingTagsOf } from "../../service/backends/chat/thinking";
+import { ChatPrompter } from "../../service/backends/local/chat-prompter";
 import { CHAT, spell, tokenize, vocabularyData } from "../support/fake-model";
 
 const engine = { tokenize: async (texts) => texts.map(tokenize) };

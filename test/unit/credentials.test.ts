@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { withSecretsBack } from "../../service/edits/unmask";
 import { chunksOf } from "../../service/completion/context/snippets";
+import { withSecretsBack } from "../../service/edits/unmask";
 import { maskCredentials } from "../../service/privacy/credentials";
 import { countPrivateKeys, findSecretPattern } from "../../service/privacy/secret-files";
 import { MASK } from "../../service/protocol/privacy";

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bestFirst } from "../../service/engine/compute-backends";
 import { parseBusyCoreMs } from "../../service/engine/cpu-time";
-import { selectorFor } from "../../service/engine/visible-cards";
 import { ThreadCount } from "../../service/engine/thread-count";
 import { defaultThreads } from "../../service/engine/threads";
+import { selectorFor } from "../../service/engine/visible-cards";
 
 const threadsWith = (cores, files) => defaultThreads(cores, (path) => files[path] ?? "");
 

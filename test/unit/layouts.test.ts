@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
 import { sharedPrefixLength } from "../../service/cache/tokens";
-import { Document } from "../../service/workspace/document";
 import { excerptAt } from "../../service/completion/excerpt";
 import { AnchoredLayout } from "../../service/completion/layouts/anchored";
 import { PlainLayout } from "../../service/completion/layouts/plain";
 import { Tokenizer } from "../../service/engine/tokenizer";
 import { Vocabulary } from "../../service/engine/vocabulary";
 import { lastWord } from "../../service/syntax/words";
+import { Document } from "../../service/workspace/document";
 import { excerptOf } from "../support/cursor";
 import { editingRun, sampleSource } from "../support/editing";
 import { FakeEngine } from "../support/fake-engine";

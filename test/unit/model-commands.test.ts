@@ -4,10 +4,10 @@ import { createServer, Socket } from "node:net";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { createHome } from "../../service/base/home";
 import { list } from "../../service/cli/models/list";
 import { OwnFiles } from "../../service/models/store/own-files";
 import { Receipts } from "../../service/models/store/receipts";
-import { createHome } from "../../service/base/home";
 import { mockHub, Repository, sendRange } from "../support/mock-hub";
 import { pinInCatalogue, userOfCommands, variant } from "../support/model-commands";
 

@@ -3,12 +3,12 @@ import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { Receipts } from "../../service/models/store/receipts";
-import { shardsOf } from "../../service/models/gguf/shards";
-import { ModelStore } from "../../service/models/store/store";
 import { PilotlightError } from "../../service/base/errors";
-import { MODEL_SETTINGS } from "../../service/protocol/models";
 import { entryAt } from "../../service/base/private-folders";
+import { shardsOf } from "../../service/models/gguf/shards";
+import { Receipts } from "../../service/models/store/receipts";
+import { ModelStore } from "../../service/models/store/store";
+import { MODEL_SETTINGS } from "../../service/protocol/models";
 import { mockHub, Repository, sendRange, sha256 } from "../support/mock-hub";
 import { pinInCatalogue, userOfCommands, variant } from "../support/model-commands";
 

@@ -1,7 +1,7 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { SLEEP_TIERS } from "../../service/protocol/messages";
+import { SLEEP_TIERS } from "../../service/protocol/tiers";
 import { CACHE_SETTINGS } from "../support/fake-engine";
 import { coded, createService, FakeMachine, GIB } from "../support/fake-machine";
 import { assertInvariants } from "../support/world";

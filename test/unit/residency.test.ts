@@ -1,8 +1,8 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { SLEEP_TIERS } from "../../service/protocol/messages";
-import { coded, createService, deferred, FakeMachine, GIB } from "../support/fake-machine";
+import { SLEEP_TIERS } from "../../service/protocol/tiers";
 import { placeAt } from "../support/cursor";
+import { coded, createService, deferred, FakeMachine, GIB } from "../support/fake-machine";
 
 /** Holds every call of `method` until the result is called. */
 function hold(machine, method) {

@@ -1,9 +1,9 @@
 import { expect, test, vi } from "vitest";
 import { grammarSource } from "../../scripts/paths";
-import { Document } from "../../service/workspace/document";
 import { LANGUAGES } from "../../service/syntax/languages";
 import { Lexer } from "../../service/syntax/lexer";
 import { Parsers } from "../../service/syntax/parsers";
+import { Document } from "../../service/workspace/document";
 import { requestAt } from "../support/cursor";
 import { suggest, syntaxOf } from "../support/suggesting";
 

@@ -1,5 +1,5 @@
-import type { Vocabulary } from "../../engine/vocabulary";
 import { type Choice, NO_TOKEN, type Sampling, type Token } from "../../engine/engine";
+import type { Vocabulary } from "../../engine/vocabulary";
 import type { Delta, Ending } from "../../protocol/chat";
 import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
 import type { ThinkingSplitter } from "../chat/thinking";

@@ -1,11 +1,11 @@
-import { textOf } from "../../engine/vocabulary";
-import type { Engine, ModelInfo, Token } from "../../engine/engine";
-import type { Message } from "../../protocol/chat";
 import { PilotlightError } from "../../base/errors";
-import { PromptTokenizer } from "./prompt-tokenizer";
-import { ChatTemplate } from "./chat-template";
+import type { Engine, ModelInfo, Token } from "../../engine/engine";
+import { textOf } from "../../engine/vocabulary";
+import type { Message } from "../../protocol/chat";
 import { type ThinkingTags, thinkingTagsOf } from "../chat/thinking";
 import { firstKept, sizeConversation, type Turn, turnsOf } from "../chat/window";
+import { ChatTemplate } from "./chat-template";
+import { PromptTokenizer } from "./prompt-tokenizer";
 
 export interface Conversation {
   system: string;

@@ -1,7 +1,7 @@
 import { sharedPrefixLength } from "../../cache/tokens";
 import { type Bytes, type Choice, type Engine, NO_TOKEN, type Token } from "../../engine/engine";
-import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
 import { textOf, type Vocabulary } from "../../engine/vocabulary";
+import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
 import { type Ending, HEALING_TOKENS_MAX, type Prompt, type StopRules } from "../backend";
 import { cutBefore, stopsInDoubt } from "../confidence";
 

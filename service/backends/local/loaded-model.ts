@@ -1,12 +1,12 @@
+import type { Clock } from "../../base/clock";
 import { type CacheOptions, SequenceCache } from "../../cache/sequence-cache";
-import { Tokenizer } from "../../engine/tokenizer";
-import { Vocabulary } from "../../engine/vocabulary";
 import { isSoftware } from "../../engine/compute-backends";
 import type { Kernels } from "../../engine/kernels";
-import type { RestartableEngine } from "../../engine/restartable-engine";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";
+import type { RestartableEngine } from "../../engine/restartable-engine";
+import { Tokenizer } from "../../engine/tokenizer";
+import { Vocabulary } from "../../engine/vocabulary";
 import type { Counters } from "../../protocol/messages";
-import type { Clock } from "../../base/clock";
 import type { PooledModel } from "../../residency/tiers";
 import { Scheduler, type SchedulerOptions } from "../../scheduling/scheduler";
 import { DraftedEngine } from "../../scheduling/speculation/drafted-engine";

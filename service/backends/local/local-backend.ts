@@ -1,7 +1,7 @@
 import { type Clock, pause } from "../../base/clock";
 import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import type { ChatAnswer } from "../../protocol/chat";
-import type { Role } from "../../protocol/messages";
+import type { Role } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import type { ModelPool } from "../../residency/model-pool";
 import type { Hold, Interruption } from "../../residency/residency";

@@ -1,8 +1,8 @@
+import { PilotlightError } from "../../base/errors";
 import type { EngineControl } from "../../engine/engine";
 import type { RunningEngine } from "../../engine/launch";
 import type { EngineTarget } from "../../engine/placement";
 import { changeTo } from "../../models/gguf/model-file";
-import { PilotlightError } from "../../base/errors";
 
 /**
  * Fails any call that read the model's file while someone was writing over it, since llama.cpp would compute on with

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
+import type { Engine, ModelInfo, Token } from "../../engine/engine";
 import { Tokenizer } from "../../engine/tokenizer";
 import { textOf, Vocabulary } from "../../engine/vocabulary";
-import type { Engine, ModelInfo, Token } from "../../engine/engine";
 import { literally } from "../../syntax/notations/pairs";
 
 /** A noncharacter, which Unicode sets aside for a program's own use. */

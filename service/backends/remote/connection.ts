@@ -3,8 +3,8 @@ import { createSecureContext } from "node:tls";
 import { createParser } from "eventsource-parser";
 import { EnvHttpProxyAgent, fetch, type Response } from "undici";
 import * as z from "zod";
-import { proxiesOf, reasonOf, rootCauseOf, trustedCertificates } from "../../base/http";
 import { type ErrorCode, hasCode, PilotlightError } from "../../base/errors";
+import { proxiesOf, reasonOf, rootCauseOf, trustedCertificates } from "../../base/http";
 import { KEY_VARIABLE, originOf } from "../../protocol/team";
 
 /** Several times the stream of the longest answer. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../../base/clock";
 import { PilotlightError } from "../../base/errors";
 import type { ChatAnswer } from "../../protocol/chat";
-import type { Role } from "../../protocol/messages";
+import type { Role } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import type { ServerStatus } from "../../protocol/team";
 import type { Hold } from "../../residency/residency";

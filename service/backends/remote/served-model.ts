@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import type { Clock } from "../../base/clock";
-import { Tokenizer } from "../../engine/tokenizer";
 import type { Token } from "../../engine/engine";
+import { Tokenizer } from "../../engine/tokenizer";
 import { ASSUMED_CONTEXT_TOKENS } from "../../protocol/team";
 import type { Usage } from "../../scheduling/generation";
 import type { CompletionModel, CompletionWriter } from "../backend";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../../base/clock";
 import { hasCode, type PilotlightError, type Problem, problemOf } from "../../base/errors";
-import type { Role } from "../../protocol/messages";
+import type { Role } from "../../protocol/roles";
 import { originOf, type ServerKeys, type ServerStatus } from "../../protocol/team";
 import type { Connection, Observer } from "./connection";
 import { ServedModel } from "./served-model";

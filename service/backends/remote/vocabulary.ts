@@ -1,5 +1,5 @@
-import { textOf, Vocabulary } from "../../engine/vocabulary";
 import type { Bytes, Token, VocabularyData } from "../../engine/engine";
+import { textOf, Vocabulary } from "../../engine/vocabulary";
 import type { Dialect, Spelled } from "./dialects";
 
 /** Neither server says which tokens are a model's markers, so they are found by the names that model families use. */

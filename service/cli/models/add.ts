@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ggufsIn } from "../../models/store/other-programs";
-import { entryOf } from "../../models/store/library";
-import type { ModelFile } from "../../models/gguf/model-file";
 import { messageOf, PilotlightError } from "../../base/errors";
 import { expandTilde } from "../../base/home";
+import type { ModelFile } from "../../models/gguf/model-file";
+import { entryOf } from "../../models/store/library";
+import { ggufsIn } from "../../models/store/other-programs";
 import { ModelsContext, type Flags } from "./context";
 
 const FOLDER_DEPTH = 5;

@@ -1,3 +1,4 @@
+import { formatBytes } from "../../base/bytes";
 import { listDevices } from "../../engine/compute-backends";
 import { onFirstThatWorks } from "../../engine/launch";
 import { budgetOf, chooseCardSets, machineMemoryBytes } from "../../engine/placement";
@@ -5,7 +6,6 @@ import { adviseOn, type Hardware, roughFit } from "../../models/advice";
 import { downloadBytesOf } from "../../models/catalogue";
 import { Hub } from "../../models/download/hub";
 import { listRepository, parseRepository } from "../../models/download/plan";
-import { formatBytes } from "../../base/bytes";
 import { FIT_TITLES, type Offer } from "../../protocol/models";
 import { ROLE_TITLES, ROLES } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";

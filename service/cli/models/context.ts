@@ -1,15 +1,16 @@
-import { ModelChecker } from "../../models/store/checker";
-import { type LibraryEntry, Library, realPathOf } from "../../models/store/library";
-import type { ModelFile } from "../../models/gguf/model-file";
-import { shardsOf } from "../../models/gguf/shards";
-import { ModelStore } from "../../models/store/store";
-import { askService } from "../../client/connect";
+import { Configuration } from "../../app/configuration";
 import { PilotlightError } from "../../base/errors";
 import { createHome, findHome } from "../../base/home";
-import { type Role, ROLES, WriteSettings } from "../../protocol/messages";
+import { askService } from "../../client/connect";
+import type { ModelFile } from "../../models/gguf/model-file";
+import { shardsOf } from "../../models/gguf/shards";
+import { ModelChecker } from "../../models/store/checker";
+import { type LibraryEntry, Library, realPathOf } from "../../models/store/library";
+import { ModelStore } from "../../models/store/store";
+import { WriteSettings } from "../../protocol/messages";
 import { MODEL_SETTINGS, type ModelSetting, type Outcome } from "../../protocol/models";
+import { type Role, ROLES } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
-import { Configuration } from "../../app/configuration";
 import { warnUnlessHeard } from "../after-change";
 import { workerProgram } from "../worker-program";
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { ROLES } from "../../protocol/messages";
+import { ROLES } from "../../protocol/roles";
 import { lazily } from "../lazily";
 
 export function addModelCommands(program: Command): void {

@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { downloadBytesOf } from "../../models/catalogue";
-import type { LibraryEntry } from "../../models/store/library";
-import { shardsOf } from "../../models/gguf/shards";
-import { totalSizeOf, type PartialDownload } from "../../models/store/store";
 import { formatBytes } from "../../base/bytes";
-import { ROLES } from "../../protocol/messages";
+import { downloadBytesOf } from "../../models/catalogue";
+import { shardsOf } from "../../models/gguf/shards";
+import type { LibraryEntry } from "../../models/store/library";
+import { totalSizeOf, type PartialDownload } from "../../models/store/store";
 import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models";
+import { ROLES } from "../../protocol/roles";
 import { printJson, printTable } from "../output";
 import { ModelsContext, type Flags } from "./context";
 

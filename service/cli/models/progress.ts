@@ -1,5 +1,5 @@
-import type { PullOptions } from "../../models/download/pull";
 import { describeProgress } from "../../client/wording";
+import type { PullOptions } from "../../models/download/pull";
 import type { PullProgress } from "../../protocol/models";
 
 const REDRAW_MS = 250;

@@ -1,13 +1,13 @@
 import { join } from "node:path";
+import { PilotlightError } from "../../base/errors";
+import { createHome } from "../../base/home";
 import { findInCatalogue } from "../../models/catalogue";
 import { Hub } from "../../models/download/hub";
-import { entryOf } from "../../models/store/library";
 import { refersTo, planFromCatalogue, planFromRepository } from "../../models/download/plan";
 import { pullModel } from "../../models/download/pull";
 import { stemOf } from "../../models/gguf/shards";
+import { entryOf } from "../../models/store/library";
 import { ModelStore } from "../../models/store/store";
-import { PilotlightError } from "../../base/errors";
-import { createHome } from "../../base/home";
 import { interruption } from "../interruption";
 import { ModelsContext, type Flags } from "./context";
 import { progressPrinter } from "./progress";

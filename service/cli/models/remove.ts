@@ -1,17 +1,17 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { formatBytes } from "../../base/bytes";
+import { hasCode, messageOf, PilotlightError } from "../../base/errors";
+import { expandTilde } from "../../base/home";
+import { entryAt } from "../../base/private-folders";
 import { DISK_FAULTS } from "../../models/download/download";
-import { ambiguous, type LibraryEntry, realPathOf } from "../../models/store/library";
 import { refersTo } from "../../models/download/plan";
 import { removePartial } from "../../models/download/pull";
 import { shardsOf } from "../../models/gguf/shards";
+import { ambiguous, type LibraryEntry, realPathOf } from "../../models/store/library";
 import type { PartialDownload } from "../../models/store/store";
-import { hasCode, messageOf, PilotlightError } from "../../base/errors";
-import { formatBytes } from "../../base/bytes";
-import { expandTilde } from "../../base/home";
-import { ROLES } from "../../protocol/messages";
 import type { Outcome } from "../../protocol/models";
-import { entryAt } from "../../base/private-folders";
+import { ROLES } from "../../protocol/roles";
 import { ModelsContext, type Flags } from "./context";
 
 const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";

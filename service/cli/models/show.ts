@@ -1,5 +1,5 @@
-import { shardsOf } from "../../models/gguf/shards";
 import { formatBytes } from "../../base/bytes";
+import { shardsOf } from "../../models/gguf/shards";
 import { SOURCE_TITLES } from "../../protocol/models";
 import { explainFit } from "../fit";
 import { printJson, printTable } from "../output";

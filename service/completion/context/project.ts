@@ -1,16 +1,16 @@
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
-import type { Mark, ContextFile } from "./ranking";
-import { type Chunk, chunksOf } from "./snippets";
-import type { Document } from "../../workspace/document";
-import type { CompletionRequest } from "../request";
-import { RefreshingCache } from "../../privacy/refreshing-cache";
 import { withLinksFollowed } from "../../privacy/path-patterns";
 import type { Policy } from "../../privacy/policy";
+import { RefreshingCache } from "../../privacy/refreshing-cache";
 import type { Settings } from "../../protocol/settings";
+import type { Document } from "../../workspace/document";
 import type { OpenDocuments } from "../../workspace/documents";
 import { isInside, type WorkspaceFolders } from "../../workspace/workspace-folders";
+import type { CompletionRequest } from "../request";
+import type { Mark, ContextFile } from "./ranking";
+import { type Chunk, chunksOf } from "./snippets";
 
 const FILES_READ_MAX = 24;
 const FILES_TRIED_MAX = 200;

@@ -1,5 +1,5 @@
-import type { Snippet } from "./snippets";
 import type { PromptLayout } from "../layouts/prompt";
+import type { Snippet } from "./snippets";
 
 /** A document's prompts with one set of snippets, and the name of the sequences that hold their state. */
 export interface PromptContext {

@@ -1,6 +1,6 @@
 import type { Formatting } from "../../protocol/completion";
-import type { Excerpt } from "../excerpt";
 import type { InsertionPoint } from "../../syntax/insertion-point";
+import type { Excerpt } from "../excerpt";
 
 /** What the model has written, as the filters so far have left it. */
 export interface Output {

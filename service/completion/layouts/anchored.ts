@@ -1,6 +1,6 @@
 import type { Token } from "../../engine/engine";
-import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "../excerpt";
 import { splitOffWord } from "../../syntax/words";
+import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "../excerpt";
 import {
   afterSnippets,
   type InfillMarkers,

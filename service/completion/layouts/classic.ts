@@ -1,5 +1,5 @@
-import { type Excerpt, linesOf } from "../excerpt";
 import { splitOffWord } from "../../syntax/words";
+import { type Excerpt, linesOf } from "../excerpt";
 import {
   afterSnippets,
   type InfillMarkers,

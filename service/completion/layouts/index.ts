@@ -1,6 +1,6 @@
-import type { Layout } from "../../protocol/completion";
 import { PilotlightError } from "../../base/errors";
 import type { Vocabulary } from "../../engine/vocabulary";
+import type { Layout } from "../../protocol/completion";
 import { AnchoredLayout } from "./anchored";
 import { ClassicLayout } from "./classic";
 import { PlainLayout } from "./plain";

@@ -1,6 +1,6 @@
 import type { Token } from "../../engine/engine";
-import type { Excerpt } from "../excerpt";
 import { splitOffWord } from "../../syntax/words";
+import type { Excerpt } from "../excerpt";
 import {
   afterSnippets,
   type LayoutOptions,

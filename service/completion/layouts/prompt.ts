@@ -1,10 +1,10 @@
 import type { Prompt as TokenPrompt } from "../../backends/backend";
-import type { FileName } from "../../workspace/workspace-folders";
 import type { Token } from "../../engine/engine";
-import type { Snippet } from "../context/snippets";
-import type { Excerpt } from "../excerpt";
 import type { Tokenizer } from "../../engine/tokenizer";
 import type { Vocabulary } from "../../engine/vocabulary";
+import type { FileName } from "../../workspace/workspace-folders";
+import type { Snippet } from "../context/snippets";
+import type { Excerpt } from "../excerpt";
 
 export interface Prompt extends TokenPrompt {
   /**

@@ -1,6 +1,6 @@
 import type { Token } from "../../engine/engine";
-import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
 import type { Tokenizer } from "../../engine/tokenizer";
+import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
 
 /** By what share of its target the window may shrink or grow before its start moves. */
 const SLACK = 1 / 3;

@@ -7,13 +7,13 @@ import { extract } from "tar";
 import { globSync } from "tinyglobby";
 import { openPromise as openZip } from "yauzl";
 import { hasCode, messageOf, PilotlightError } from "../../base/errors";
-import { DISK_FAULTS, downloadFrom, type DownloadOptions } from "./download";
-import { sha256Of } from "../store/hashes";
 import { Network } from "../../base/http";
-import type { HashedFile } from "./plan";
-import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
-import { fetchCommandOf, type Package, sourceOf } from "./registry";
 import { lockDownload } from "../store/download-lock";
+import { sha256Of } from "../store/hashes";
+import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
+import { DISK_FAULTS, downloadFrom, type DownloadOptions } from "./download";
+import type { HashedFile } from "./plan";
+import { fetchCommandOf, type Package, sourceOf } from "./registry";
 
 export interface Archive extends HashedFile {
   package: Package;

@@ -2,10 +2,11 @@
 // only when asked for.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Home } from "../../base/home";
 import { cudaLibraryIn } from "../../engine/compute-backends";
 import { LLAMA_PACKAGE_VERSION } from "../../engine/llama-release";
 import type { CudaState } from "../../protocol/cuda";
-import type { Home } from "../../base/home";
+import { OwnFiles } from "../store/own-files";
 import {
   type Archive,
   bytesOf,
@@ -16,7 +17,6 @@ import {
   type UnpackOptions,
 } from "./archives";
 import { findNvidiaCard, obstacleOf } from "./cuda-support";
-import { OwnFiles } from "../store/own-files";
 
 /** The back end has this name until it has computed on the card, so that no engine picks up one that cannot. */
 const UNTRIED = "libggml-cuda.untried.so";

@@ -3,12 +3,12 @@ import { truncate } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import type { Response } from "undici";
 import { hasCode, PilotlightError } from "../../base/errors";
-import { sha256Of } from "../store/hashes";
-import type { Hub } from "./hub";
 import { HttpError } from "../../base/http";
+import { sha256Of } from "../store/hashes";
+import { sizeOf } from "../store/store";
+import type { Hub } from "./hub";
 import type { HashedFile, DownloadPlan } from "./plan";
 import { withRetries } from "./retries";
-import { sizeOf } from "../store/store";
 
 export const DISK_FAULTS = [
   "ENOSPC",

@@ -2,8 +2,8 @@
 import { HubApiError, listFiles } from "@huggingface/hub";
 import type { Response } from "undici";
 import { PilotlightError } from "../../base/errors";
-import type { HubFile } from "../catalogue";
 import { badVariable, httpUrlOf, Network, rangeFrom, HttpError } from "../../base/http";
+import type { HubFile } from "../catalogue";
 
 /** The largest repositories of quantisations have about a thousand. */
 const FILES_MAX = 20_000;

@@ -1,10 +1,10 @@
 // A Node of our own for the engine, where the editor's runtime cannot hold it.
 import { basename, dirname } from "node:path";
-import { OWN_NODE_VERSION, ownNodeIn } from "../../engine/runtime";
 import { PilotlightError } from "../../base/errors";
 import type { Home } from "../../base/home";
-import { type Archive, type Removal, removeUnpacked, unpackInto, type UnpackOptions } from "./archives";
+import { OWN_NODE_VERSION, ownNodeIn } from "../../engine/runtime";
 import { OwnFiles } from "../store/own-files";
+import { type Archive, type Removal, removeUnpacked, unpackInto, type UnpackOptions } from "./archives";
 
 // These packages repack Node's releases. Before pinning one, compare its program with the release's on nodejs.org.
 const BUILDS: Partial<Record<string, { name: string; bytes: number; sha256: string }>> = {

@@ -1,12 +1,12 @@
 // From what the user asked for to the files to fetch, each with its size and hash.
-import { PilotlightError } from "../../base/errors";
 import { formatBytes } from "../../base/bytes";
+import { PilotlightError } from "../../base/errors";
 import { CATALOGUE, type CatalogueModel, downloadBytesOf, type HubFile } from "../catalogue";
-import type { Hub } from "./hub";
 import { printable } from "../gguf/model-file";
-import { type RetryOptions, withRetries } from "./retries";
 import { isFirstShard, shardsOf, stemOf } from "../gguf/shards";
 import { ModelStore } from "../store/store";
+import type { Hub } from "./hub";
+import { type RetryOptions, withRetries } from "./retries";
 
 const PART = String.raw`\w[\w.-]{0,95}`;
 const REPOSITORY = new RegExp(

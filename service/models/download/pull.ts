@@ -2,16 +2,14 @@ import { createHash } from "node:crypto";
 import { statfs } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { globSync } from "tinyglobby";
-import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import { formatBytes } from "../../base/bytes";
+import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import type { PullProgress } from "../../protocol/models";
 import { downloadBytesOf } from "../catalogue";
 import { convertSmolLm } from "../gguf/convert";
-import { DISK_FAULTS, downloadFile } from "./download";
-import type { Hub } from "./hub";
-import type { DownloadPlan } from "./plan";
-import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
 import { shardsOf } from "../gguf/shards";
+import { LOCK_STALE_MS, lockDownload } from "../store/download-lock";
+import { type OwnFiles, removeEmptyFolders } from "../store/own-files";
 import {
   EDITION_DIGITS,
   EDITION_GLOB,
@@ -20,7 +18,9 @@ import {
   totalSizeOf,
   type PartialDownload,
 } from "../store/store";
-import { LOCK_STALE_MS, lockDownload } from "../store/download-lock";
+import { DISK_FAULTS, downloadFile } from "./download";
+import type { Hub } from "./hub";
+import type { DownloadPlan } from "./plan";
 
 /** Filling a disk to the last byte breaks other programs. */
 const SPARE_BYTES = 64 << 20;

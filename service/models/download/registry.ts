@@ -1,8 +1,8 @@
 // A package's file, from the npm registry or the Python index that the user has configured.
-import { outputOf } from "../../base/system";
 import { hasCode, PilotlightError } from "../../base/errors";
-import type { FileSource } from "./download";
 import { httpUrlOf, type Network, rangeFrom, HttpError } from "../../base/http";
+import { outputOf } from "../../base/system";
+import type { FileSource } from "./download";
 
 const NPM_TIMEOUT_MS = 20_000;
 

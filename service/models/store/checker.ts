@@ -1,12 +1,12 @@
 // Asks llama.cpp whether it can load a model, in a dry run on the CPU, and remembers the answer until the file changes.
 import { readFileSync } from "node:fs";
 import writeFileAtomic from "write-file-atomic";
+import { hasCode, PilotlightError, type Problem, problemOf } from "../../base/errors";
+import { VERSION } from "../../base/version";
 import { type OpenBackend, openBackend } from "../../engine/compute-backends";
 import type { ContextOptions, Estimate } from "../../engine/engine";
 import type { WorkerProgram } from "../../engine/engine-process";
 import { explainEngineError, isModelFault } from "../../engine/explain";
-import { hasCode, PilotlightError, type Problem, problemOf } from "../../base/errors";
-import { VERSION } from "../../base/version";
 import { inspectModel, type ModelFile } from "../gguf/model-file";
 
 const VERDICTS_MAX = 1000;

@@ -6,14 +6,14 @@ import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { PilotlightError, type Problem, problemOf } from "../../base/errors";
 import { createHome, expandTilde, type Home } from "../../base/home";
-import { type Source, SOURCE_TITLES } from "../../protocol/models";
 import { entryAt } from "../../base/private-folders";
+import { type Source, SOURCE_TITLES } from "../../protocol/models";
 import { CATALOGUE, type CatalogueModel, findInCatalogue } from "../catalogue";
-import { findOtherProgramsModels, ggufsIn, type FoundModel } from "./other-programs";
-import { inspectModel, type ModelFile, printable } from "../gguf/model-file";
 import { refersTo } from "../download/plan";
-import type { OwnFiles } from "./own-files";
+import { inspectModel, type ModelFile, printable } from "../gguf/model-file";
 import { shardsOf, stemOf } from "../gguf/shards";
+import { findOtherProgramsModels, ggufsIn, type FoundModel } from "./other-programs";
+import type { OwnFiles } from "./own-files";
 import { ModelStore, readVersioned, type StoredFile, type PartialDownload } from "./store";
 
 const choicesSchema = z.object({ version: z.literal(1), added: z.array(z.string()), forgotten: z.array(z.string()) });

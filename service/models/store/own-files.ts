@@ -4,11 +4,11 @@ import type { Stats } from "node:fs";
 import { mkdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, relative } from "node:path";
 import { entryAt } from "../../base/private-folders";
+import type { DownloadLock } from "./download-lock";
 import { sha256Of } from "./hashes";
 import { inTheWay } from "./in-the-way";
 import { whenUnlocked } from "./locked-files";
 import { type RecordedContent, Receipts } from "./receipts";
-import type { DownloadLock } from "./download-lock";
 
 const PAUSED_HASH_BYTES = 1 << 20;
 

@@ -6,12 +6,12 @@ import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { PilotlightError } from "../../base/errors";
 import { expandTilde, type Home } from "../../base/home";
-import { type Role, ROLE_TITLES } from "../../protocol/roles";
 import { entryAt } from "../../base/private-folders";
+import { type Role, ROLE_TITLES } from "../../protocol/roles";
 import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, STARTER } from "../catalogue";
 import { inspectModel, type ModelFile } from "../gguf/model-file";
-import { OwnFiles, type PinnedFile } from "./own-files";
 import { isFirstShard, shardsOf } from "../gguf/shards";
+import { OwnFiles, type PinnedFile } from "./own-files";
 
 const STORE_VERSION = 1;
 /** `receipts` says that every download in the store has one. The first release did not write them. */

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { RunningEngine } from "../../engine/launch";
 import { totalOf } from "../../base/bytes";
-import type { Holder, MemoryUse } from "../../protocol/messages";
 import type { Clock } from "../../base/clock";
-import type { CardReading } from "./drivers/reading";
+import type { RunningEngine } from "../../engine/launch";
+import type { Holder, MemoryUse } from "../../protocol/messages";
 import type { IdleSettings } from "../idle-policy";
+import type { CardReading } from "./drivers/reading";
 import { type OurUse, WorkloadDetector } from "./workload-detector";
 
 const POLL_MS = 1000;

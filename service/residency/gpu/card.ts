@@ -1,7 +1,7 @@
+import type { Clock } from "../../base/clock";
 import { type Problem, problemOf } from "../../base/errors";
 import type { Holder } from "../../protocol/messages";
 import type { CardWatch, Footprint } from "./card-watch";
-import type { Clock } from "../../base/clock";
 
 /** A failed try costs the user a pause, so tries grow rarer. */
 const RETRY_MS = { first: 30_000, longest: 600_000 };

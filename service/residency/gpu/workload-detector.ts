@@ -1,7 +1,7 @@
+import type { IdleSettings } from "../idle-policy";
 import { isDesktopProgram, isOurRuntime } from "./desktop-programs";
 import type { CardProcess, CardReading } from "./drivers/reading";
 import { GrowthDetector } from "./growth-detector";
-import type { IdleSettings } from "../idle-policy";
 
 const MIB = 2 ** 20;
 /** How far a driver's count for one of our processes may be from the size of its buffers. */

@@ -1,9 +1,9 @@
 // The system's processes, as far as following a job needs them.
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
+import { hasCode } from "../../base/errors";
 import { outputOf, readOrEmpty, TICK_MS } from "../../base/system";
 import { LEASE_VARIABLE } from "../../client/detached";
-import { hasCode } from "../../base/errors";
 
 export interface ProcessEntry {
   pid: number;

@@ -1,5 +1,5 @@
-import type { Repeat } from "./repeats";
 import { movingAverage } from "../moving-average";
+import type { Repeat } from "./repeats";
 
 /** In guesses: how much the prior counts for, and how many the moving average spans at most. */
 const WEIGHT = { prior: 3, max: 32 };

@@ -1,14 +1,14 @@
 // Speculative decoding: a draft of likely next tokens is checked in one step. It is copied from earlier text if that
 // promises a gain, and otherwise comes from the draft model, if there is one.
-import type { Choice, Token } from "../../engine/engine";
 import type { Clock } from "../../base/clock";
+import type { Choice, Token } from "../../engine/engine";
 import type { DraftHints } from "../generation";
+import { movingAverage } from "../moving-average";
 import type { Runnable } from "../plan";
 import type { DraftedEngine } from "./drafted-engine";
 import { RepeatAccuracy } from "./repeat-accuracy";
 import { findRepeats } from "./repeats";
 import { StepCosts } from "./step-costs";
-import { movingAverage } from "../moving-average";
 
 /** With the known token these make steps of 2, 4, 8 and 16, which kernels like best. */
 const DRAFT_LENGTHS = [1, 3, 7, 15];
