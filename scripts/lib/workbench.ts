@@ -34,6 +34,9 @@ export const QUIET_WORKBENCH = {
   "typescript.disableAutomaticTypeAcquisition": true,
   // Otherwise each window reads every process's open files, over and over.
   "remote.autoForwardPorts": false,
+  // A tooltip under the resting mouse would cover what is to be clicked next.
+  "workbench.hover.delay": 3_600_000,
+  "editor.hover.enabled": "off",
   // Work in the background that no test looks at.
   "workbench.localHistory.enabled": false,
   "git.autorefresh": false,
