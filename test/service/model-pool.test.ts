@@ -43,7 +43,10 @@ test("three real engines take turns in a budget for two, and an evicted one come
     onChange: () => {},
   });
   onTestFinished(() => pool.halt());
-  const request = requestAt("import os\nimport sys\ntotal = ▮", { "completion.maxTokens": 1, "completion.layout": "plain" });
+  const request = requestAt("import os\nimport sys\ntotal = ▮", {
+    "completion.maxTokens": 1,
+    "completion.layout": "plain",
+  });
   const complete = async (target) => {
     using hold = await pool.residencyOf(target).acquire(target);
     // The warm-up that follows a request would only compile shaders.
