@@ -26,6 +26,9 @@ const service = {
   "completion.prefetch": false,
 };
 
+/** On a new machine, a move waits for the software device to compile a shader, on cores that other tests share. */
+const SHADER_COMPILE_MS = 150_000;
+
 /** With a model that is still asleep. */
 async function withSoftwareCard(context) {
   const env = needSoftwareVulkan(context);
@@ -33,7 +36,7 @@ async function withSoftwareCard(context) {
   const { window, workbench, sandbox } = editor;
   chmodSync(join(workbench.project, "torchrun"), 0o755);
   const finishTraining = () => writeFileSync(join(workbench.project, "finished"), "");
-  const shows = (label) => expect.poll(window.status, { timeout: 60_000 }).toBe(`Pilotlight: ${label}`);
+  const shows = (label) => expect.poll(window.status, { timeout: SHADER_COMPILE_MS }).toBe(`Pilotlight: ${label}`);
   const hasStatus = (status) => expect.poll(() => sandbox.status()).toMatchObject(status);
   const sleepsAt = async (tier) => {
     await shows("asleep");
@@ -56,48 +59,53 @@ async function runTrainingTask(window) {
 }
 
 describe("the GPU", () => {
-  test("follows the window's focus, and is lent to a task for as long as that runs", async (context) => {
-    const { window, workbench, sandbox, finishTraining, shows, hasStatus, sleepsAt } = await withSoftwareCard(context);
-    await window.typeAtEnd("");
-    await shows("on the GPU");
-    await window.setFocused(false);
-    await sleepsAt("evicted");
-    expect(await window.statusDetails()).toMatch(/Holding 0 MiB on the GPU/);
-    await window.setFocused(true);
-    await shows("on the GPU");
-    expect(await sandbox.status()).toMatchObject({ backend: "vulkan", counters: { tokensGenerated: 0 } });
+  test(
+    "follows the window's focus, and is lent to a task for as long as that runs",
+    { timeout: 2 * SHADER_COMPILE_MS },
+    async (context) => {
+      const { window, workbench, sandbox, finishTraining, shows, hasStatus, sleepsAt } =
+        await withSoftwareCard(context);
+      await window.typeAtEnd("");
+      await shows("on the GPU");
+      await window.setFocused(false);
+      await sleepsAt("evicted");
+      expect(await window.statusDetails()).toMatch(/Holding 0 MiB on the GPU/);
+      await window.setFocused(true);
+      await shows("on the GPU");
+      expect(await sandbox.status()).toMatchObject({ backend: "vulkan", counters: { tokensGenerated: 0 } });
 
-    await runTrainingTask(window);
-    await shows("lent to torchrun");
-    await hasStatus({ tier: "released", enginePid: null });
-    // In a comment, where what random weights write breaks nothing.
-    await window.typeAtEnd("# 7");
-    await expect.poll(window.ghostText).not.toBe("");
-    expect(await sandbox.status()).toMatchObject({ backend: "cpu" });
-    await window.screenshot("lent");
+      await runTrainingTask(window);
+      await shows("lent to torchrun");
+      await hasStatus({ tier: "released", enginePid: null });
+      // In a comment, where what random weights write breaks nothing.
+      await window.typeAtEnd("# 7");
+      await expect.poll(window.ghostText).not.toBe("");
+      expect(await sandbox.status()).toMatchObject({ backend: "cpu" });
+      await window.screenshot("lent");
 
-    // A window that stalls is taken for a dead one. With no key pressed, it joins again and has its lease back.
-    const lent = expect.arrayContaining([{ kind: "editor", name: "torchrun" }]);
-    const frozen = await workbench.freezeWindows();
-    await expect.poll(async () => (await sandbox.status()).leases).not.toEqual(lent);
-    frozen[Symbol.dispose]();
-    await hasStatus({ leases: lent });
+      // A window that stalls is taken for a dead one. With no key pressed, it joins again and has its lease back.
+      const lent = expect.arrayContaining([{ kind: "editor", name: "torchrun" }]);
+      const frozen = await workbench.freezeWindows();
+      await expect.poll(async () => (await sandbox.status()).leases).not.toEqual(lent);
+      frozen[Symbol.dispose]();
+      await hasStatus({ leases: lent });
 
-    // It also joins a newer service, and takes its lease there.
-    const newer = join(await buildVersion("999.0.0"), "cli.js");
-    execFileSync(process.execPath, [newer, "wake"], { env: sandbox.env });
-    await hasStatus({ version: "999.0.0", leases: lent });
-    await expect.poll(window.statusDetails).toMatch(/lent to torchrun[^]*on the CPU/);
-    await window.typeAtEnd("y = 7");
-    await expect.poll(window.ghostText).not.toBe("");
-    // While it holds a lease, it also replaces a service that died.
-    process.kill((await sandbox.status()).servicePid, "SIGKILL");
-    await hasStatus({ leases: lent });
-    await window.typeAtEnd("z = 7");
-    await hasStatus({ state: "ready" });
-    finishTraining();
-    await shows("on the CPU");
-  });
+      // It also joins a newer service, and takes its lease there.
+      const newer = join(await buildVersion("999.0.0"), "cli.js");
+      execFileSync(process.execPath, [newer, "wake"], { env: sandbox.env });
+      await hasStatus({ version: "999.0.0", leases: lent });
+      await expect.poll(window.statusDetails).toMatch(/lent to torchrun[^]*on the CPU/);
+      await window.typeAtEnd("y = 7");
+      await expect.poll(window.ghostText).not.toBe("");
+      // While it holds a lease, it also replaces a service that died.
+      process.kill((await sandbox.status()).servicePid, "SIGKILL");
+      await hasStatus({ leases: lent });
+      await window.typeAtEnd("z = 7");
+      await hasStatus({ state: "ready" });
+      finishTraining();
+      await shows("on the CPU");
+    },
+  );
 
   test("is lent to a command in a terminal", async (context) => {
     const { window, finishTraining, shows, sleepsAt } = await withSoftwareCard(context);
