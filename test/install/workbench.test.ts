@@ -55,7 +55,7 @@ test("a virtual workspace gets ghost text, and a paste from its secret file is m
   await expect.poll(window.ghostText).toMatch(/^in__/);
 
   const panel = await ChatPanel.open(window);
-  await panel.ask("SITE=north-gate");
+  await panel.ask("SITE=north-gate", "[MASKED_SECRET]");
   await panel.untilAnswered();
   expect(server.to("/v1/chat/completions").at(-1).body.messages.at(-1).content).toMatch(/\[MASKED_SECRET\]$/);
 });

@@ -53,11 +53,11 @@ export class ChatPanel {
     await this.untilFocused();
   }
 
-  /** By keyboard, from the question box. */
-  async ask(text) {
+  /** By keyboard, from the question box. A question with a secret ends up shown with its mask. */
+  async ask(text, shownAs = text) {
     await this.window.page.keyboard.type(text);
     await this.window.page.keyboard.press("Enter");
-    await this.frame.locator(".question", { hasText: text }).last().waitFor();
+    await this.frame.locator(".question", { hasText: shownAs }).last().waitFor();
   }
 
   /** Goes back through the page with Shift+Tab, and presses the first control of that name. */
