@@ -39,13 +39,15 @@ const cellChanges = z.object({
   textContent: optional(z.array(z.object({ document: identifier, changes }))),
 });
 
+/** A flag that cannot be read is off. It must not cost the client its settings, which name its secret files. */
+const clientFlag = optional(z.boolean()).catch(undefined);
 const clientOptions = z.object({
   /** The client's own settings, keyed as in settings.json or nested at the dots. */
   settings: z.unknown().optional(),
   /** Whether to send `pilotlight/statusChanged`. */
-  watchStatus: optional(z.boolean()),
+  watchStatus: clientFlag,
   /** Whether the client answers `pilotlight/definitions`, and the requests for remote files. */
-  sharesProject: optional(z.boolean()),
+  sharesProject: clientFlag,
 });
 export type ClientOptions = z.input<typeof clientOptions>;
 

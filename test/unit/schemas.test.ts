@@ -17,6 +17,12 @@ test("every optional field of every message may be null", () => {
   expect(fields.filter(([, field]) => !field.safeParse(null).success).map(([path]) => path)).toEqual([]);
 });
 
+test("a client's settings, with its secret files, survive a wrong value in another of its options", () => {
+  const settings = { "privacy.secretFiles": ["vault"] };
+  const initializationOptions = { settings, watchStatus: 1, sharesProject: "yes" };
+  expect(parseParams("initialize", { initializationOptions }).params.initializationOptions).toEqual({ settings });
+});
+
 test("a change whose range is null replaces the whole text", () => {
   const given = { textDocument: { uri: "a" }, contentChanges: [{ range: null, text: "b" }] };
   expect(parseParams("textDocument/didChange", given).params.contentChanges).toStrictEqual([{ text: "b" }]);
