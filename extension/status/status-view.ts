@@ -1,6 +1,12 @@
 // What the status bar says, as a pure function of what the window knows.
 import { isTemporary, type Problem } from "../../service/base/errors";
-import { describeHolders, describeOutage, describeServerFault, hostOf } from "../../service/client/wording";
+import {
+  describeHolders,
+  describeOutage,
+  describeServerFault,
+  hostOf,
+  ownProblemOf,
+} from "../../service/client/wording";
 import type { Declined } from "../../service/protocol/completion";
 import { type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
 import { OTHER_ROLES, type Role, ROLE_TITLES, ROLES } from "../../service/protocol/roles";
@@ -154,12 +160,11 @@ function otherServerFaults(status?: Status): Fact[] {
   });
 }
 
-/** These stop no suggestion, so only the tooltip has them. Having no model for such a role is a choice. */
+/** These stop no suggestion, so only the tooltip has them. */
 function otherModelFaults(status?: Status): string[] {
   return OTHER_ROLES.flatMap((role) => {
-    const problem = status?.roles[role].problem;
-    if (!problem || problem.code === "no-model" || problem.problem === status.problem?.problem) return [];
-    return `${ROLE_TITLES[role]}: ${problem.problem} ${problem.remedy}`;
+    const problem = status && ownProblemOf(role, status.roles);
+    return problem ? `${ROLE_TITLES[role]}: ${problem.problem} ${problem.remedy}` : [];
   });
 }
 

@@ -1,9 +1,9 @@
-import type { CompletionModel } from "../../service/backends/backend";
+import { type CompletionModel, holdOnFixedModel } from "../../service/backends/backend";
 import { Completer } from "../../service/completion/completer";
 
 /** The real completer on one model that is always awake, with no pool around it. */
 export function completerOn(model: CompletionModel): Completer {
-  const hold = { model, interruption: new AbortController().signal, [Symbol.dispose]: () => undefined };
+  const hold = holdOnFixedModel(model);
   return new Completer({
     acquire: () => Promise.resolve(hold),
     acquireIfAwake: () => hold,

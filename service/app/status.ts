@@ -147,7 +147,7 @@ function memoryOf(residencies: ModelResidency[]): MemoryUse {
       continue;
     }
     for (const part of ["weights", "kv", "compute"] as const) deviceBytes[part] += state.memory.deviceBytes[part];
-    hostBytes.state += state.instance.model.cache.host.bytes;
+    hostBytes.state += state.instance.model.hostBytes();
     hostBytes.weights += state.memory.hostBytes.weights;
   }
   return { deviceBytes, hostBytes };

@@ -78,6 +78,16 @@ export interface Prompt {
   branchPoints: number[];
 }
 
+/** The same prompt with its word left on, in the tokens that the user's text gave it. */
+export function withoutHealing(prompt: Prompt): Prompt {
+  return { ...prompt, tokens: [...prompt.tokens, ...prompt.word], word: [] };
+}
+
+/** For a model that never moves, so that nothing interrupts its holder and there is nothing to release. */
+export function holdOnFixedModel<Model>(model: Model): Hold<Model> {
+  return { model, interruption: new AbortController().signal, [Symbol.dispose]: () => undefined };
+}
+
 /** Spelling the word may take this many more tokens than the prompt's own spelling, so the context must have room for them. */
 export const HEALING_TOKENS_MAX = 3;
 

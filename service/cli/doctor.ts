@@ -6,7 +6,7 @@ import { formatBytes } from "../base/bytes";
 import { isDiskFull, messageOf, type Problem, problemOf } from "../base/errors";
 import { findHome, type Home } from "../base/home";
 import { VERSION } from "../base/version";
-import { describeHolders } from "../client/wording";
+import { describeHolders, ownProblemOf } from "../client/wording";
 import { BACKENDS_BY_PREFERENCE, probeBackend } from "../engine/compute-backends";
 import type { Device } from "../engine/engine";
 import { findWorkerNode } from "../engine/runtime";
@@ -18,7 +18,7 @@ import type { Settings } from "../protocol/settings";
 import { createCardReader } from "../residency/gpu/drivers";
 import type { CardReading } from "../residency/gpu/drivers/reading";
 import { explainFit } from "./fit";
-import { otherRolesProblems, printTable, printWarnings, serverRowsOf } from "./output";
+import { printTable, printWarnings, serverRowsOf } from "./output";
 import { checkServer } from "./server-check";
 import { currentStatus } from "./status";
 import { workerProgram } from "./worker-program";
@@ -92,7 +92,7 @@ export async function doctor(): Promise<void> {
     (chosen ?? probes.at(-1))?.problem ??
     servers.find((server) => server.problem)?.problem ??
     diskProblemOf(home);
-  if (otherRolesProblems(status.roles).length > 0) process.exitCode = 1;
+  if (OTHER_ROLES.some((role) => ownProblemOf(role, status.roles))) process.exitCode = 1;
   if (!problem) return;
   console.error(`pilotlight: ${problem.problem} ${problem.remedy}`);
   process.exitCode = 1;

@@ -1,17 +1,9 @@
-import type { Problem } from "../base/errors";
-import { describeOutage, describeServerFault } from "../client/wording";
+import { describeOutage, describeServerFault, ownProblemOf } from "../client/wording";
 import type { Status } from "../protocol/messages";
-import { OTHER_ROLES, type Role, ROLES } from "../protocol/roles";
+import { type Role, ROLES } from "../protocol/roles";
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
-}
-
-/** Beside completion's. Having no model for another role is a choice, and a fault that completion shares is told once. */
-export function otherRolesProblems(roles: Status["roles"], about: readonly Role[] = ROLES): Problem[] {
-  return OTHER_ROLES.filter((role) => about.includes(role))
-    .flatMap((role) => roles[role].problem ?? [])
-    .filter(({ code, problem }) => code !== "no-model" && problem !== roles.completion.problem?.problem);
 }
 
 /** `about` are the roles that the command has to do with. */
@@ -20,7 +12,7 @@ export function printWarnings(status: Status, about: readonly Role[] = ROLES): v
   const survived = [
     state === "error" || state === "no-model" ? null : problem,
     cardProblem,
-    ...otherRolesProblems(roles, about),
+    ...about.map((role) => ownProblemOf(role, roles)),
     ...about.map((role) => roles[role].server?.failure),
   ];
   const all = [...survived.flatMap((each) => (each ? `${each.problem} ${each.remedy}` : [])), ...warnings];

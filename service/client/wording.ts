@@ -1,8 +1,10 @@
 // Words for the service's answers, shared by the editor and the command line.
 import { formatBytes } from "../base/bytes";
+import type { Problem } from "../base/errors";
 import type { ChatAnswer, ChatReport } from "../protocol/chat";
-import type { Holder, RoleStatus } from "../protocol/messages";
+import type { Holder, RoleStatus, Status } from "../protocol/messages";
 import type { PullProgress } from "../protocol/models";
+import type { Role } from "../protocol/roles";
 import type { ServerStatus } from "../protocol/team";
 
 export function describeProgress({ phase, bytes, totalBytes, secondsLeft }: PullProgress): string {
@@ -37,6 +39,16 @@ export function describeServerFault({ problem, failure }: ServerStatus): string 
   if (problem) return "down";
   if (!failure) return undefined;
   return failure.code === "server-key-refused" ? "key refused" : "failing";
+}
+
+/**
+ * A role's problem, if it is worth telling beside completion's. Having no model for another role is a choice, and a
+ * fault that completion shares is told once.
+ */
+export function ownProblemOf(role: Role, roles: Status["roles"]): Problem | undefined {
+  const { problem } = roles[role];
+  const isOwn = problem && problem.code !== "no-model" && problem.problem !== roles.completion.problem?.problem;
+  return isOwn ? problem : undefined;
 }
 
 /** What is wrong with a role's team server, and who answers meanwhile. */

@@ -153,7 +153,7 @@ export class Completer {
     const byModel = this.documents.get(key) ?? new WeakMap<CompletionModel, DocumentMemory>();
     const memory = byModel.get(model) ?? new DocumentMemory(request, model);
     this.documents.set(key, byModel.set(model, memory));
-    await memory.dropBarredSnippets(request);
+    await memory.dropExcludedSnippets(request);
     return memory;
   }
 }

@@ -5,6 +5,7 @@ import {
   type CompletionModel,
   type CompletionWriter,
   HEALING_TOKENS_MAX,
+  withoutHealing,
 } from "../backends/backend";
 import type { Declined, Layout } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
@@ -55,7 +56,7 @@ export class DocumentMemory {
     return {
       owner,
       sequenceName: `${context.sequenceName} at ${prompt.windowId ?? 0}`,
-      prompt: settings["completion.healWords"] ? prompt : { ...prompt, tokens: [...tokens, ...word], word: [] },
+      prompt: settings["completion.healWords"] ? prompt : withoutHealing(prompt),
       maxTokens: Math.min(settings["completion.maxTokens"], room),
       // Someone who asks wants the best guess, however poor, and others to choose from.
       minConfidence: isManual ? 0 : settings["completion.minConfidence"],
@@ -83,7 +84,7 @@ export class DocumentMemory {
   }
 
   /** A quoted file may have become secret or ignored since the last key. What was written from it goes too. */
-  async dropBarredSnippets({ mayQuote, settings }: CompletionRequest): Promise<void> {
+  async dropExcludedSnippets({ mayQuote, settings }: CompletionRequest): Promise<void> {
     const uris = new Set(this.contexts.active.snippets.map(({ uri }) => uri));
     const verdicts = await Promise.all([...uris].map((uri) => mayQuote(uri, settings)));
     if (!verdicts.includes(false)) return;

@@ -91,9 +91,10 @@ export class ModelPool<Model extends PooledModel = PooledModel, Target extends E
     for (const [path, residency] of this.byPath) {
       const wanted = targets.find(({ model }) => model.path === path);
       void residency.retainOnly(wanted).then(async () => {
+        if (wanted) return;
         await residency.whenSettled();
         // A request from before the change may have loaded it again. It then goes next time.
-        if (!wanted && residency.isUnused && this.byPath.get(path) === residency) this.byPath.delete(path);
+        if (residency.isUnused && this.byPath.get(path) === residency) this.byPath.delete(path);
       });
     }
   }

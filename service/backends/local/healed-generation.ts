@@ -2,7 +2,7 @@ import { sharedPrefixLength } from "../../cache/tokens";
 import { type Bytes, type Choice, type Engine, NO_TOKEN, type Token } from "../../engine/engine";
 import { textOf, type Vocabulary } from "../../engine/vocabulary";
 import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
-import { type Ending, HEALING_TOKENS_MAX, type Prompt, type StopRules } from "../backend";
+import { type Ending, HEALING_TOKENS_MAX, type Prompt, type StopRules, withoutHealing } from "../backend";
 import { cutBefore, stopsInDoubt } from "../confidence";
 
 /** Knowing more of the word only raises a pick's probability, so one this high is near enough to be reused. */
@@ -213,7 +213,7 @@ export class HealedGeneration implements Generation {
   private stopHealingIfSlow(): void {
     const { tokens, word } = this.prompt;
     const isSlow = this.tokens.length >= tokens.length + word.length + HEALING_TOKENS_MAX && this.unspelled !== "";
-    if (isSlow) this.startFrom({ ...this.prompt, tokens: [...tokens, ...word], word: [] });
+    if (isSlow) this.startFrom(withoutHealing(this.prompt));
   }
 
   private append(choice: Choice): void {

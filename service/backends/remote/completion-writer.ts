@@ -1,7 +1,13 @@
 import type { Clock } from "../../base/clock";
 import { textOf } from "../../engine/vocabulary";
 import type { Usage } from "../../scheduling/generation";
-import type { CompletionJob, CompletionOutput, CompletionWriter, Written } from "../backend";
+import {
+  type CompletionJob,
+  type CompletionOutput,
+  type CompletionWriter,
+  withoutHealing,
+  type Written,
+} from "../backend";
 import { cutBefore, stopsInDoubt } from "../confidence";
 import { readBack } from "../prompt-record";
 import type { Dialect } from "./dialects";
@@ -39,7 +45,7 @@ export class RemoteCompletionWriter implements CompletionWriter {
   ) {}
 
   async write(job: CompletionJob): Promise<CompletionOutput | undefined> {
-    const tokens = [...job.prompt.tokens, ...job.prompt.word];
+    const { tokens } = withoutHealing(job.prompt);
     const { usage, firstTokenAtMs, ...best } = await this.stream(job);
     if (job.signal.aborted) return undefined;
     this.model.noteAnswer();
@@ -68,11 +74,10 @@ export class RemoteCompletionWriter implements CompletionWriter {
     const { dialect, vocabulary } = this.model;
     const { maxTokens, minConfidence, isComplete, isStranded = () => false, signal } = job;
     const { tokens, word } = job.prompt;
-    const withoutHealing = (): Promise<Streamed> =>
-      this.stream({ ...job, prompt: { tokens: [...tokens, ...word], word: [], branchPoints: [] } });
+    const streamUnhealed = (): Promise<Streamed> => this.stream({ ...job, prompt: withoutHealing(job.prompt) });
     const spelling = textOf(vocabulary.spell(word));
     // A server can be held only to whole characters.
-    if (spelling.includes("\uFFFD")) return withoutHealing();
+    if (spelling.includes("\uFFFD")) return streamUnhealed();
 
     const body = {
       prompt: tokens,
@@ -92,7 +97,7 @@ export class RemoteCompletionWriter implements CompletionWriter {
       if (written.length >= spelling.length) probability *= chunk.probability;
       written += chunk.text;
       // vLLM lifts the constraint while it takes a reasoning model to be thinking.
-      if (!written.startsWith(spelling.slice(0, written.length))) return withoutHealing();
+      if (!written.startsWith(spelling.slice(0, written.length))) return streamUnhealed();
       if (written.length > spelling.length) result.firstTokenAtMs ??= this.clock.nowMs();
       const sure = cutBefore(chunk.text, result.output);
       if (stopsInDoubt({ probability, minConfidence, isStranded: () => isStranded(sure) }))

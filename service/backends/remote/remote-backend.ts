@@ -6,7 +6,7 @@ import type { Role } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import type { ServerStatus } from "../../protocol/team";
 import type { Hold } from "../../residency/residency";
-import type { Backend, Caller, ChatJob, Readiness } from "../backend";
+import { type Backend, type Caller, type ChatJob, holdOnFixedModel, type Readiness } from "../backend";
 import { prepareChat, writeAnswer } from "./chat-writer";
 import type { ServedModel } from "./served-model";
 import { type ServerChoice, TeamServer } from "./team-server";
@@ -33,12 +33,12 @@ export class RemoteBackend implements Backend {
 
   async acquire(caller: Caller, signal?: AbortSignal): Promise<Hold<ServedModel> | undefined> {
     if (signal?.aborted) return undefined;
-    return holdOn(await this.modelFor(caller));
+    return holdOnFixedModel(await this.modelFor(caller));
   }
 
   acquireIfAwake({ settings, keys }: Caller): Hold<ServedModel> | undefined {
     const model = this.existingServer(this.choiceIn(settings))?.knownModel(keys);
-    return model && holdOn(model);
+    return model && holdOnFixedModel(model);
   }
 
   fallbackFor(): undefined {
@@ -121,9 +121,4 @@ export class RemoteBackend implements Backend {
       timeoutSeconds: settings[`server.${role}TimeoutSeconds`],
     };
   }
-}
-
-/** A server's model never moves, so nothing interrupts its holder and there is nothing to release. */
-function holdOn(model: ServedModel): Hold<ServedModel> {
-  return { model, interruption: new AbortController().signal, [Symbol.dispose]: () => undefined };
 }
