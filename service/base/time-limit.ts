@@ -4,10 +4,26 @@ import { type Context, createContext, Script } from "node:vm";
 
 export const OUT_OF_TIME = Symbol("out of time");
 
+const TRIES_MAX = 3;
+
 let runner: { script: Script; context: Context } | undefined;
 
-/** Interrupts even a regular expression. It costs a short-lived thread, so it is not for every keystroke. */
+/**
+ * The limit is on the clock, which also runs while this process is paused or starved. So `work`, which must be safe to
+ * repeat, is tried again if it has had less than half of the limit on a core.
+ */
 export function withinMs<T>(limitMs: number, work: () => T): T | typeof OUT_OF_TIME {
+  const before = process.cpuUsage();
+  for (let tries = 1; ; tries++) {
+    const result = runOnce(limitMs, work);
+    if (result !== OUT_OF_TIME || tries === TRIES_MAX) return result;
+    const { user, system } = process.cpuUsage(before);
+    if ((user + system) / 1000 >= limitMs / 2) return result;
+  }
+}
+
+/** Interrupts even a regular expression. It costs a short-lived thread, so it is not for every keystroke. */
+function runOnce<T>(limitMs: number, work: () => T): T | typeof OUT_OF_TIME {
   const { script, context } = (runner ??= { script: new Script("work()"), context: createContext() });
   context.work = work;
   try {
