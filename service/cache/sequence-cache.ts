@@ -1,4 +1,4 @@
-import type { Engine, StateKind } from "../engine/engine";
+import type { Engine, StateKind, Token } from "../engine/engine";
 import type { Counters } from "../protocol/messages";
 import { Allocator } from "./allocator";
 import { BlockSequence } from "./block-sequence";
@@ -54,6 +54,17 @@ export class SequenceCache {
   /** The longest sequence that fits on an otherwise empty device. */
   get capacityTokens(): number {
     return this.allocator.totalBlocks * this.allocator.blockTokens;
+  }
+
+  /**
+   * Where `claim` would resume `tokens`, once the requests that are running have ended. It changes nothing, so it may
+   * overlap other calls.
+   */
+  cachedLength(owner: string, tokens: readonly Token[]): number {
+    const own = this.index.get(owner)?.sequence.resumePosition(tokens) ?? 0;
+    if (own + FORK_GAIN_TOKENS_MIN >= tokens.length) return own;
+    const best = Math.max(0, ...this.index.leastRecentFirst().map(({ sequence }) => sequence.resumePosition(tokens)));
+    return best >= own + FORK_GAIN_TOKENS_MIN ? best : own;
   }
 
   /**

@@ -18,6 +18,8 @@ export interface Submission {
   isAwaited?: boolean;
   /** Set for a prefetch that the next key will probably need. */
   isExpected?: boolean;
+  /** How long each step of its prompt may take, and so keep a key waiting. By default the pacer decides. */
+  stepMs?: number;
   signal: AbortSignal;
 }
 

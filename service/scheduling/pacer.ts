@@ -12,6 +12,10 @@ const AWAITED_STEP_MS = 1000;
 const BACKGROUND_STEP_MS = 250;
 /** The CPU's fast attention kernel needs this many. It is also the first step's size, before anything is measured. */
 const EFFICIENT_TOKENS = 64;
+/** A smaller step is mostly the fixed cost of a step, and says little about how long a whole prompt takes. */
+const TELLING_TOKENS_MIN = 32;
+/** A step counts in proportion to its tokens, and one of this many replaces all that was measured before. */
+const TELLING_TOKENS_MAX = 512;
 const SMOOTHING = 0.3;
 
 export interface PrefillSituation {
@@ -23,11 +27,16 @@ export interface PrefillSituation {
   fillsPause: boolean;
   /** Whether the step also serves a decoding job that is at least as urgent. */
   sharesStep: boolean;
+  /** How long a step may take, if the job has said. */
+  stepMs?: number;
   nowMs: number;
 }
 
 /** Decides how many tokens of prefill each step gets, from how long earlier steps took. */
 export class Pacer {
+  /** What each token of a long prompt takes. Undefined until one has been computed. */
+  msPerPromptToken?: number;
+
   private decodeStepMs?: number;
   private msPerPrefillToken?: number;
   private lastKeyMs = -Infinity;
@@ -38,7 +47,7 @@ export class Pacer {
     this.lastKeyMs = nowMs;
   }
 
-  prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, nowMs }: PrefillSituation): number {
+  prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, stepMs, nowMs }: PrefillSituation): number {
     const { decodeStepMs = 0, msPerPrefillToken } = this;
     if (msPerPrefillToken === undefined) return sharesStep ? 1 : EFFICIENT_TOKENS;
 
@@ -48,9 +57,10 @@ export class Pacer {
       this.creditMs -= tokens * msPerPrefillToken;
       return tokens;
     }
+    if (stepMs !== undefined) return Math.max(1, Math.floor(stepMs / (this.msPerPromptToken ?? msPerPrefillToken)));
     if (isAwaited || isExpected) {
-      const stepMs = isAwaited ? AWAITED_STEP_MS : BACKGROUND_STEP_MS;
-      return Math.max(EFFICIENT_TOKENS, Math.floor(stepMs / msPerPrefillToken));
+      const allowedMs = isAwaited ? AWAITED_STEP_MS : BACKGROUND_STEP_MS;
+      return Math.max(EFFICIENT_TOKENS, Math.floor(allowedMs / msPerPrefillToken));
     }
     const allowedMs = fillsPause || nowMs - this.lastKeyMs < TYPING_MS ? decodeStepMs : BACKGROUND_STEP_MS;
     return Math.max(1, Math.floor(allowedMs / msPerPrefillToken));
@@ -60,6 +70,10 @@ export class Pacer {
     if (prefillTokens === 0) {
       this.decodeStepMs = smooth(this.decodeStepMs, ms);
       return;
+    }
+    if (prefillTokens >= TELLING_TOKENS_MIN) {
+      const [sample, weight] = [ms / prefillTokens, Math.min(1, prefillTokens / TELLING_TOKENS_MAX)];
+      this.msPerPromptToken = movingAverage(this.msPerPromptToken ?? sample, sample, weight);
     }
     // Prefill is charged only for what it adds to a decoding step. The floor keeps noise from making it look free.
     const addedMs = Math.max(ms - (this.decodeStepMs ?? 0), ms / 10, Number.EPSILON);

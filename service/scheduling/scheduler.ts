@@ -2,7 +2,7 @@ import type { Clock } from "../base/clock";
 import { PilotlightError } from "../base/errors";
 import type { Sequence } from "../cache/sequence";
 import type { SequenceCache } from "../cache/sequence-cache";
-import type { Choice, Engine } from "../engine/engine";
+import type { Choice, Engine, Token } from "../engine/engine";
 import { type Kernels, tokensIn } from "../engine/kernels";
 import type { Counters } from "../protocol/messages";
 import { admitWaiting } from "./admission";
@@ -51,10 +51,20 @@ export class Scheduler {
 
   constructor(private readonly options: SchedulerOptions) {}
 
+  /** What each token of a long prompt takes. Undefined until that has been measured. */
+  get msPerPromptToken(): number | undefined {
+    return this.pacer.msPerPromptToken;
+  }
+
+  /** How many of `tokens` a job of this owner's would not have to compute. */
+  cachedLength(owner: string, tokens: readonly Token[]): number {
+    return this.options.cache.cachedLength(owner, tokens);
+  }
+
   /** Settles once: when the generation has finished, or within a step of its cancellation. Its state stays cached. */
   async run(submission: Submission): Promise<Usage> {
     const { clock, cache, jobsMax } = this.options;
-    const { generation, owner, priority, isAwaited, isExpected, signal } = submission;
+    const { generation, owner, priority, isAwaited, isExpected, stepMs, signal } = submission;
     const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
     if (this.fault) throw this.fault.error;
     if (priority === "completion") this.pacer.noteKey(clock.nowMs());
@@ -80,6 +90,7 @@ export class Scheduler {
         priority,
         isAwaited,
         isExpected,
+        stepMs,
         signal,
         usage,
         resolve,
@@ -189,7 +200,7 @@ export class Scheduler {
     const isAwaited = first.isAwaited ?? first.priority === "completion";
     const isExpected = first.isExpected ?? false;
     const fillsPause = first.priority === "prefetch";
-    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, nowMs });
+    return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, stepMs: first.stepMs, nowMs });
   }
 
   /** Records one job's part of a finished step, and hands its picks to the generation. */
