@@ -1,6 +1,6 @@
 import type { StatePart, Token } from "../engine/engine";
 import type { SavedState } from "./host-memory";
-import { type SequenceRequest, Sequence, type SequenceParts } from "./sequence";
+import { type SequenceRequest, Sequence } from "./sequence";
 import { disposeAll, Shared } from "./shared";
 
 /** One block's worth of KV, wherever it is. Sequences with a common prefix hold the same segments. */
@@ -14,14 +14,6 @@ interface Segment {
 /** A dense model's sequence. It can be cut anywhere, so it is shared and spilled a block at a time. */
 export class BlockSequence extends Sequence {
   private segments: Shared<Segment>[] = [];
-
-  constructor(
-    parts: SequenceParts,
-    /** The id of an empty sequence of the engine's, which a range passes through to be saved or restored. */
-    private readonly scratch: number,
-  ) {
-    super(parts);
-  }
 
   blocksToAdmit(request: SequenceRequest): number {
     const length = this.resumePosition(request.tokens);
@@ -84,7 +76,7 @@ export class BlockSequence extends Sequence {
   }
 
   fork(): BlockSequence {
-    const fork = new BlockSequence(this.parts, this.scratch);
+    const fork = new BlockSequence(this.parts);
     fork.tokens = [...this.tokens];
     fork.segments = this.segments.map((segment) => segment.share());
     fork.dropUnsaved();
@@ -103,6 +95,10 @@ export class BlockSequence extends Sequence {
 
   protected rewindPointUpTo(limit: number): number {
     return limit;
+  }
+
+  protected takeBack(length: number): Promise<void> {
+    return this.rewind(length);
   }
 
   protected dropUnsaved(): void {
@@ -163,7 +159,7 @@ export class BlockSequence extends Sequence {
       sequence: this.id,
       from,
       to: from + this.parts.allocator.blockTokens,
-      scratch: this.scratch,
+      scratch: this.parts.scratch,
     };
   }
 }

@@ -1,11 +1,12 @@
-import type { Token } from "../engine/engine";
+import type { StateKind, Token } from "../engine/engine";
 import type { Checkpoints } from "./checkpoints";
 import type { SavedState } from "./host-memory";
 import { type SequenceRequest, Sequence, type SequenceParts } from "./sequence";
 
 /**
- * A sequence with recurrent or sliding-window state. It goes back only to a checkpoint, and moves only whole:
- * llama.cpp would copy a range with the current recurrent state, and never reclaims a shared window's cells.
+ * A sequence with recurrent or sliding-window state. Beyond its last step it goes back only to a checkpoint, and it
+ * moves only whole: llama.cpp would copy a range with the current recurrent state, and never reclaims a shared
+ * window's cells.
  */
 export class CheckpointedSequence extends Sequence {
   private saved?: SavedState;
@@ -13,8 +14,7 @@ export class CheckpointedSequence extends Sequence {
   constructor(
     parts: SequenceParts,
     readonly checkpoints: Checkpoints,
-    /** Blocks count full-attention cells. Recurrent state and a window have a fixed size, and come with the slot. */
-    private readonly usesBlocks: boolean,
+    private readonly kind: Exclude<StateKind, "dense">,
   ) {
     super(parts);
   }
@@ -47,6 +47,14 @@ export class CheckpointedSequence extends Sequence {
     super.append(tokens);
   }
 
+  /**
+   * Nothing is copied: llama.cpp writes the step's new state beside one that another sequence shares. Its own rollback,
+   * `n_rs_seq`, would take a whole state for each guess in every slot.
+   */
+  override async beforeGuessing(): Promise<void> {
+    if (this.kind !== "sliding-window") await this.parts.engine.share(this.id, this.parts.scratch, 0, 0);
+  }
+
   checkpointDue(branchPoints: readonly number[]): number {
     // Strictly ahead: a checkpoint that was due at this very length, and found no room, is skipped.
     return this.checkpoints.nextDue(this.tokens.length + 1, branchPoints);
@@ -65,7 +73,7 @@ export class CheckpointedSequence extends Sequence {
   }
 
   fork(): CheckpointedSequence {
-    const fork = new CheckpointedSequence(this.parts, this.checkpoints.share(), this.usesBlocks);
+    const fork = new CheckpointedSequence(this.parts, this.checkpoints.share(), this.kind);
     fork.tokens = [...this.tokens];
     fork.saved = this.saved?.share();
     fork.dropUnsaved();
@@ -89,13 +97,23 @@ export class CheckpointedSequence extends Sequence {
     return limit === this.tokens.length ? limit : (this.checkpoints.latestUpTo(limit)?.position ?? 0);
   }
 
+  /** A step overwrites only cells that had left the window before it began, so a window can go back to any of its tokens. */
+  protected async takeBack(length: number, stepStart: number): Promise<void> {
+    const { engine, scratch } = this.parts;
+    const isWindow = this.kind === "sliding-window";
+    if (!isWindow) await engine.share(scratch, this.id, 0, 0);
+    this.cut(isWindow ? length : stepStart);
+    await engine.truncate(this.id, this.tokens.length);
+  }
+
   protected dropUnsaved(): void {
     if (!this.saved) this.cut(0);
   }
 
   /** The whole state is restored before it is cut back, so it may need more blocks than the request does. */
   private blocksWanted({ lengthMax }: SequenceRequest): number {
-    return this.usesBlocks ? this.parts.allocator.blocksFor(Math.max(lengthMax, this.tokens.length)) : 0;
+    // Blocks count full-attention cells. Recurrent state and a window have a fixed size, and come with the slot.
+    return this.kind === "recurrent" ? 0 : this.parts.allocator.blocksFor(Math.max(lengthMax, this.tokens.length));
   }
 
   private cut(length: number): void {

@@ -19,7 +19,7 @@ export interface CacheOptions {
   counters: Counters;
   blockTokens: number;
   blocks: number;
-  /** How many sequences can be on the device. For dense state the engine has one more, as scratch space. */
+  /** How many sequences can be on the device. Unless its state is a sliding window, the engine has one more, as scratch. */
   slots: number;
   /**
    * Move idle sequences to the host as soon as another runs, even if there is room. This is for back ends whose
@@ -47,6 +47,7 @@ export class SequenceCache {
     this.parts = {
       engine,
       allocator: this.allocator,
+      scratch: options.slots,
       save: (part, saver) => this.host.save(part, this.evictions(saver)),
     };
   }
@@ -184,9 +185,9 @@ export class SequenceCache {
   }
 
   private createSequence(): Sequence {
-    const { kind, slots, checkpoints } = this.options;
-    if (kind === "dense") return new BlockSequence(this.parts, slots);
-    return new CheckpointedSequence(this.parts, new Checkpoints(checkpoints), kind !== "recurrent");
+    const { kind, checkpoints } = this.options;
+    if (kind === "dense") return new BlockSequence(this.parts);
+    return new CheckpointedSequence(this.parts, new Checkpoints(checkpoints), kind);
   }
 }
 

@@ -19,6 +19,8 @@ export interface SequenceRequest {
 export interface SequenceParts {
   engine: Engine;
   allocator: Allocator;
+  /** A sequence of the engine's that is in no slot. Ranges of dense state pass through it, and recurrent state waits in it. */
+  scratch: number;
   /** Copies a part of `sequence` to the host, if the budget allows. */
   save: (part: StatePart, sequence: Sequence) => Promise<SavedState | undefined>;
 }
@@ -53,6 +55,20 @@ export abstract class Sequence {
     this.tokens.push(...tokens);
   }
 
+  /** Call just before a step that checks guesses. With recurrent state, only one sequence in a step may guess. */
+  beforeGuessing(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /**
+   * Takes back the guesses that are not in `tokens`, and with recurrent state the rest of their step too, which began at
+   * `stepStart`. No other step may have run since, and no state may have been saved.
+   */
+  async afterGuessing(tokens: readonly Token[], stepStart: number): Promise<void> {
+    const length = Math.min(sharedPrefixLength(this.tokens, tokens, stepStart), tokens.length - 1);
+    if (length < this.tokens.length) await this.takeBack(Math.max(length, stepStart), stepStart);
+  }
+
   /** Gives back the blocks that were reserved and not filled. */
   releaseSpareBlocks(): void {
     disposeAll(this.blocks.splice(this.parts.allocator.blocksFor(this.tokens.length)));
@@ -73,6 +89,8 @@ export abstract class Sequence {
 
   /** The greatest length up to `limit` that this state can go back to. */
   protected abstract rewindPointUpTo(limit: number): number;
+  /** Goes back to `length`, or if it cannot, to the start of the last step. */
+  protected abstract takeBack(length: number, stepStart: number): Promise<void>;
   /** Cuts the sequence back to the part whose state is on the host. */
   protected abstract dropUnsaved(): void;
 

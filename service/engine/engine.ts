@@ -21,6 +21,8 @@ export interface VocabularyData {
 export type StateKind = "dense" | "sliding-window" | "hybrid" | "recurrent";
 
 export interface ModelInfo {
+  /** As in the file's `general.architecture`. */
+  architecture: string;
   trainedTokens: number;
   kind: StateKind;
   vocabulary: VocabularyData;
@@ -132,9 +134,15 @@ export interface Engine {
   draftStep(feed: Feed): Promise<Choice[][]>;
 
   // These all act on the draft model's state too.
-  /** For state that is not dense, `length` must be 0 or that of a checkpoint just restored. */
+  /**
+   * For state that is not dense, `length` must be 0, or that of the state just restored or shared. A sliding window can
+   * also go back within the engine's last step.
+   */
   truncate(sequence: number, length: number): Promise<void>;
-  /** Lets `target` use the cells that hold positions [from, to) of `source`. Dense models only. */
+  /**
+   * Lets `target` use the cells that hold positions [from, to) of `source`, on a dense model. With an empty range, it
+   * replaces the recurrent state of `target` with that of `source`.
+   */
   share(source: number, target: number, from: number, to: number): Promise<void>;
   stateSize(part: StatePart): Promise<number>;
   allocateState(buffer: number, capacity: number, zeroFilled: boolean): Promise<void>;

@@ -2,8 +2,8 @@
 
 /** Up to this many tokens ggml has a kernel for each count, and beyond it one for each size of tile. */
 export const SMALL_STEP_TOKENS_MAX = 8;
-/** The largest step that checks guesses, and so picks after each of its tokens. */
-const GUESSING_STEP_TOKENS = 16;
+/** The most that one step checks. It picks after each of them, and after the token before them. */
+export const GUESSES_MAX = 64;
 
 export interface StepShape {
   tokens: number;
@@ -20,6 +20,11 @@ export function tokensIn(feeds: readonly { tokens: readonly unknown[] }[]): numb
   return feeds.reduce((sum, { tokens }) => sum + tokens.length, 0);
 }
 
+/** A step of this class has the most picks when it checks guesses. Larger ones only compute prompts. */
+function picksIn(sizeClass: number): number {
+  return sizeClass <= sizeClassOf(GUESSES_MAX + 1) ? Math.min(sizeClass, GUESSES_MAX + 1) : 1;
+}
+
 /** Tracks which kernels one engine process on a GPU has yet to compile. */
 export class Kernels {
   /** The steps still to run so that every kernel is compiled. The small ones, which a key needs, come first. */
@@ -30,7 +35,7 @@ export class Kernels {
     const classes = new Set(Array.from({ length: stepTokensMax }, (_, index) => sizeClassOf(index + 1)));
     const steps = [...classes]
       .filter((tokens) => batchesPicks || tokens === 1 || tokens > SMALL_STEP_TOKENS_MAX)
-      .map((tokens) => ({ tokens, picks: batchesPicks && tokens <= GUESSING_STEP_TOKENS ? tokens : 1 }));
+      .map((tokens) => ({ tokens, picks: batchesPicks ? picksIn(tokens) : 1 }));
     // Attention over many cells has kernels of its own, so a single token comes again after all the rest.
     this.warmUpSteps = [...steps, { tokens: 1, picks: 1 }];
   }

@@ -6,11 +6,11 @@ import type { ComputeBackend } from "../protocol/messages";
 import { findNamed, identityOf, isSoftware } from "./compute-backends";
 import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";
 import { budgetedBytes, type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
+import { GUESSES_MAX } from "./kernels";
 import { defaultThreads } from "./threads";
 
 /** The most in one step, which sizes the compute buffers. Larger batches gain little, and on Mesa's software device only more shaders. */
 const STEP_TOKENS = { software: 32, cpu: 128, gpu: 512 };
-const PICKS_PER_STEP = 32;
 /** Each slot preallocates a recurrent state or a sliding window, so other sequences wait on the host. */
 export const SEQUENCE_SLOTS = 4;
 const SHARED_MEMORY_SHARE = 1 / 3;
@@ -76,10 +76,10 @@ export function stepTokensOn(devices: Device[]): number {
 export function wantedContext(target: EngineTarget, devices: Device[], kind: StateKind): ContextOptions {
   return {
     tokens: target.contextTokens,
-    // Dense state moves by ranges, which pass through one more sequence.
-    sequences: SEQUENCE_SLOTS + Number(kind === "dense"),
+    // Dense state moves by ranges, which pass through one more sequence. Recurrent state waits in it during a guess.
+    sequences: SEQUENCE_SLOTS + Number(kind !== "sliding-window"),
     stepTokens: stepTokensOn(devices),
-    picksPerStep: PICKS_PER_STEP,
+    picksPerStep: Math.min(GUESSES_MAX + 1, stepTokensOn(devices)),
     threads: target.threads || defaultThreads(),
     // Flash attention regrows a scratch buffer, and Mesa 22's software device then follows stale pointers to it.
     flashAttention: !devices.some(isSoftware),

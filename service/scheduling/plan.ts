@@ -24,6 +24,7 @@ export interface StepBudget {
   /** The part of the total that prefilling jobs may have. */
   prefillTokens: number;
   picks: number;
+  /** The most that a generation may propose. A draft has been sized already. */
   guessesPerJob: number;
 }
 
@@ -55,9 +56,11 @@ export function planStep<R extends Runnable>(runnables: readonly R[], budget: St
     const feed: Feed = { sequence, position, tokens: generation.tokens.slice(position, end), required: [] };
     // Once every known token is in the step, the engine can pick after them, and after any guesses.
     if (end === generation.tokens.length) {
-      const guessesMax = Math.min(budget.guessesPerJob, room - feed.tokens.length, picks - 1);
-      const { guesses, required, sampling, keepsLogits } = generation.propose(guessesMax);
-      const draft = runnable.draft?.slice(0, guessesMax) ?? [];
+      const guessesMax = Math.min(room - feed.tokens.length, picks - 1);
+      const { guesses, required, sampling, keepsLogits } = generation.propose(
+        Math.min(budget.guessesPerJob, guessesMax),
+      );
+      const draft = guesses.length > 0 ? [] : (runnable.draft?.slice(0, guessesMax) ?? []);
       feed.tokens.push(...guesses, ...draft);
       feed.required = required.concat(draft.map(() => ""));
       if (sampling) feed.sampling = sampling;

@@ -159,7 +159,7 @@ export class Scheduler {
       const state = job.entry.sequence;
       const position = state.resumePosition(generation.tokens, job.agreedLength);
       if (generation.generated > 0) job.agreedLength = position;
-      // The last step may have computed guesses that turned out wrong.
+      // A generation may start over, with another prompt.
       if (position < state.tokens.length) await state.rewind(position);
       const stopAt = state.checkpointDue(generation.branchPoints);
       runnables.push({ job, state, generation, sequence: state.id, position, stopAt, draft: undefined });
@@ -172,7 +172,9 @@ export class Scheduler {
 
     const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
     const feeds = planned.map(({ feed }) => feed);
+    const guessing = planned.filter(({ feed }) => feed.required.length > 1);
     const startMs = clock.nowMs();
+    for (const { runnable } of guessing) await runnable.state.beforeGuessing();
     const picks = await engine.step(feeds);
     const endMs = clock.nowMs();
     // A step that compiled kernels says nothing about how long later ones take.
@@ -180,10 +182,13 @@ export class Scheduler {
     if (!mayHaveCompiled) {
       const prefilled = planned.reduce((sum, { feed, isPrefill }) => sum + (isPrefill ? feed.tokens.length : 0), 0);
       if (!speculation?.draft.length) this.pacer.noteStep(prefilled, endMs - startMs);
-      speculation?.conclude(picks[0] ?? [], endMs - startMs);
     }
 
     for (const [index, plannedFeed] of planned.entries()) this.commit(plannedFeed, picks[index] ?? [], endMs);
+    const committedMs = clock.nowMs();
+    for (const { runnable, feed } of guessing)
+      await runnable.state.afterGuessing(runnable.generation.tokens, feed.position);
+    if (!mayHaveCompiled) speculation?.conclude(picks[0] ?? [], endMs - startMs, clock.nowMs() - committedMs);
     for (const { runnable } of planned) {
       if (runnable.state.tokens.length === runnable.stopAt) {
         await runnable.state.takeCheckpoint(runnable.generation.branchPoints);

@@ -20,6 +20,7 @@ export class FakeEngine {
   sequences = new Map();
   buffers = new Map();
   steps = [];
+  lastStep = [];
   saves = [];
   keptContexts = new Map();
   onDevice = true;
@@ -93,6 +94,7 @@ export class FakeEngine {
     assert(this.hasWeights, "the weights are not on their device");
     assert(feeds.length > 0 && new Set(feeds.map((feed) => feed.sequence)).size === feeds.length, "a malformed step");
     this.steps.push(feeds);
+    this.lastStep = feeds;
     return feeds.map(({ sequence, position, tokens, required, keepsLogits }) => {
       const held = this.contextOf(sequence);
       assert.equal(position, held.length, "a feed is not at its sequence's end");
@@ -122,12 +124,19 @@ export class FakeEngine {
 
   async truncate(id, length) {
     const state = this.sequence(id);
+    const stepStart = this.lastStep.find(({ sequence }) => sequence === id)?.position ?? Infinity;
+    if (this.kind === "sliding-window" && length >= stepStart) state.seen = state.seen.slice(0, length);
     assert(this.kind === "dense" || length === 0 || length >= state.seen.length, "this state cannot be cut back");
     state.cells = state.cells.filter((cell) => cell.position < length);
     if (length === 0) state.seen = [];
   }
 
   async share(source, target, from, to) {
+    if (this.kind === "hybrid" || this.kind === "recurrent") {
+      assert.equal(from, to, "a range would carry the wrong state");
+      this.sequence(target).seen = this.sequence(source).seen;
+      return;
+    }
     assert.equal(this.kind, "dense");
     this.addCells(target, this.read({ kind: "range", sequence: source, from, to }).cells);
   }
@@ -163,6 +172,7 @@ export class FakeEngine {
     const state = this.sequence(sequence);
     if (kind === "whole") state.cells = [];
     state.seen = content.seen;
+    this.lastStep = [];
     this.addCells(
       sequence,
       content.cells.map((cell) => ({ ...cell })),

@@ -7,7 +7,8 @@ import { never } from "../support/fake-engine";
 import { hashOf } from "../support/fake-model";
 import { assertInvariants, createWorld } from "../support/world";
 
-const draftOf = (...args) => findRepeats(...args).map(({ token }) => token);
+const draftOf = (tokens, earlierOutputs, count, copied = []) =>
+  findRepeats(tokens, { earlierOutputs, copied }, count).map(({ token }) => token);
 
 test("a draft is what followed the longest, latest match", () => {
   expect(draftOf([1, 2, 3, 9, 2, 4, 1, 2], [], 2)).toEqual([3, 9]);
@@ -18,7 +19,9 @@ test("a draft is what followed the longest, latest match", () => {
 });
 
 test("a guess is contested where two earlier places part", () => {
-  expect(findRepeats([1, 2, 3, 4, 50, 6, 1, 2, 3, 4, 51, 6, 9, 1, 2, 3], [], 3)).toEqual([
+  expect(
+    findRepeats([1, 2, 3, 4, 50, 6, 1, 2, 3, 4, 51, 6, 9, 1, 2, 3], { earlierOutputs: [], copied: [] }, 3),
+  ).toMatchObject([
     { token: 4, matchLength: 3, isContested: false },
     { token: 51, matchLength: 4, isContested: true },
     { token: 6, matchLength: 5, isContested: false },
@@ -43,8 +46,8 @@ const erratic = (context) => hashOf(context) % 50;
 async function timeRatio(model, msPerToken) {
   const runs = [];
   for (const speculates of [true, false]) {
-    const createSpeculator = speculates ? (clock) => new Speculator(clock) : undefined;
-    const world = createWorld({ blocks: 64, guessesPerJob: 15, picks: 16, msPerToken, createSpeculator });
+    const createSpeculator = speculates ? (clock) => new Speculator({ clock, guessesMax: () => 15 }) : undefined;
+    const world = createWorld({ blocks: 64, picks: 16, msPerToken, createSpeculator });
     world.engine.pick = (context) => ({ token: model(context) });
     const generation = new FixedGeneration([1, 2, 3], 400);
     await world.scheduler.run({ generation, owner: "a", priority: "completion", signal: never });

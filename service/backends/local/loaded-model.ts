@@ -1,7 +1,8 @@
 import type { Clock } from "../../base/clock";
 import { type CacheOptions, SequenceCache } from "../../cache/sequence-cache";
+import { takingBackOf } from "../../cache/taking-back";
 import { isSoftware } from "../../engine/compute-backends";
-import type { Kernels } from "../../engine/kernels";
+import { GUESSES_MAX, type Kernels } from "../../engine/kernels";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";
 import type { RestartableEngine } from "../../engine/restartable-engine";
 import { Tokenizer } from "../../engine/tokenizer";
@@ -18,7 +19,8 @@ import { LocalCompletionWriter } from "./completion-writer";
 
 /** A block is copied a layer at a time, so smaller ones would make a spill mostly overhead. */
 const BLOCK_TOKENS = 128;
-const GUESSES_MAX = 15;
+/** For the tokens of a half-typed word. */
+const WORD_GUESSES_MAX = 15;
 /** A client has one completion in flight, and one more that is being cancelled. */
 const JOBS_MAX = 256;
 
@@ -47,7 +49,7 @@ export function createLoadedModel(
   clock: Clock,
   hostShare: (budgetBytes: number) => number = (budgetBytes) => budgetBytes,
 ): LoadedModel {
-  const { info, context, target, devices } = restartable.running;
+  const { info, context, target } = restartable.running;
   const drafted = target.draft && new DraftedEngine(restartable, () => restartable.running.context.stepTokens);
   const engine = drafted ?? restartable;
   const cache = new SequenceCache({
@@ -61,16 +63,26 @@ export function createLoadedModel(
     hostBytes: () => hostShare(settings.hostBytes),
     spillsEarly: () => restartable.running.backend === "vulkan",
   });
-  // A wrong guess must be taken back, which only dense state does for free.
-  const guessesPerJob = info.kind === "dense" ? GUESSES_MAX : 0;
+  const takingBack = takingBackOf(info);
+  // Mesa's software device checks guesses one at a time. They would gain nothing, and a window could not take them back.
+  const checksTogether = (): boolean => !restartable.running.devices.some(isSoftware);
+  // A word's guesses are made whatever they cost, so a wrong one must be free.
+  const guessesWords = (): boolean => info.kind === "dense" || (takingBack === "to-token" && checksTogether());
   const budget: SchedulerOptions["budget"] = () => ({
     totalTokens: restartable.running.context.stepTokens,
     picks: context.picksPerStep,
-    guessesPerJob,
+    guessesPerJob: guessesWords() ? WORD_GUESSES_MAX : 0,
   });
-  // Mesa's software device checks guesses one at a time, so they would gain nothing.
-  const mayGuess = speculates && guessesPerJob > 0 && !devices.some(isSoftware);
-  const speculator = mayGuess ? new Speculator(clock, drafted) : undefined;
+  const speculator =
+    speculates && takingBack !== "never"
+      ? new Speculator({
+          clock,
+          drafted,
+          guessesMax: () => (checksTogether() ? Math.min(GUESSES_MAX, context.picksPerStep - 1) : 0),
+          placement: () => restartable.running.backend,
+          recomputes: takingBack === "to-step",
+        })
+      : undefined;
   const kernels = (): Kernels | undefined => restartable.running.kernels;
   const scheduler = new Scheduler({ engine, cache, clock, counters, budget, speculator, kernels, jobsMax: JOBS_MAX });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));

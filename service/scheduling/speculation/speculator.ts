@@ -2,107 +2,163 @@
 // promises a gain, and otherwise comes from the draft model, if there is one.
 import type { Clock } from "../../base/clock";
 import type { Choice, Token } from "../../engine/engine";
-import type { DraftHints } from "../generation";
+import { GUESSES_MAX } from "../../engine/kernels";
+import type { DraftHints, Generation } from "../generation";
 import { movingAverage } from "../moving-average";
 import type { Runnable } from "../plan";
+import { Copier } from "./copier";
+import { bestDraftLength, GAIN_MIN } from "./draft-length";
 import type { DraftedEngine } from "./drafted-engine";
 import { RepeatAccuracy } from "./repeat-accuracy";
-import { findRepeats } from "./repeats";
 import { StepCosts } from "./step-costs";
 
-/** With the known token these make steps of 2, 4, 8 and 16, which kernels like best. */
-const DRAFT_LENGTHS = [1, 3, 7, 15];
-const DRAFT_LENGTH_MAX = Math.max(...DRAFT_LENGTHS);
 const MODEL_DRAFT_LENGTH_MAX = 7;
-/** The least speed-up that a draft must promise. Odds and costs are only estimates. */
-const GAIN_MIN = 1.15;
 const GAIN_SMOOTHING = 0.25;
 /** For how many steps a draft model is left out once it has cost more than it saved. It doubles each time in a row. */
 const REST_STEPS = { min: 32, max: 1024 };
+/** In plain steps. A step cannot be interrupted, so this is how much longer guesses can make a key wait. */
+const ADDED_COST_MAX = 10;
+/**
+ * In plain steps. Guesses may risk only what they have saved, and a hundredth of each plain step. That bounds the loss
+ * however wrong the odds and costs are. A stall is no fault of theirs, so the debt has a limit.
+ */
+const CREDIT = { start: 4, perPlainStep: 0.01, min: -4, max: 32 };
+
+export interface SpeculatorOptions {
+  clock: Pick<Clock, "nowMs">;
+  /** The most that a step can check. It changes when the engine moves. */
+  guessesMax: () => number;
+  /** Names where the engine runs now. Each place has its own costs. */
+  placement?: () => string;
+  /** Whether a wrong guess takes the whole step back, so that the next computes its right tokens again. */
+  recomputes?: boolean;
+  drafted?: Pick<DraftedEngine, "guess">;
+}
 
 export interface Speculation {
   /** Empty where guessing would lose. */
   draft: Token[];
-  /** Learns from the step that checked the draft. */
-  conclude(picks: readonly Choice[], stepMs: number): void;
+  /** Learns from the step that checked the draft, and from the time that it took to take wrong guesses back. */
+  conclude(picks: readonly Choice[], stepMs: number, takeBackMs: number): void;
 }
 
 /** Decides, from measured odds and costs, what to guess in each step and whether to guess at all. */
 export class Speculator {
-  private readonly costs = new StepCosts();
+  private readonly costsByPlacement = new Map<string | undefined, StepCosts>();
   private readonly repeatAccuracy = new RepeatAccuracy();
+  private readonly copiers = new WeakMap<Generation, Copier>();
   private readonly model = { gain: GAIN_MIN, restSteps: REST_STEPS.min, stepsToRest: 0 };
+  private credit = CREDIT.start;
 
-  constructor(
-    private readonly clock: Pick<Clock, "nowMs">,
-    private readonly drafted?: Pick<DraftedEngine, "guess">,
-  ) {}
+  constructor(private readonly options: SpeculatorOptions) {}
+
+  /**
+   * Whether `begin` would try to draft for a generation that has one token to compute. It is cheap enough to ask after
+   * every token, and learns from the tokens that have come since it was last asked.
+   */
+  wouldGuess(generation: Generation): boolean {
+    const hints = this.hintsOf(generation, Infinity);
+    return hints !== undefined && (this.repeatedDraft(generation, 1, hints).length > 0 || this.mayAskModel(hints));
+  }
+
+  /** Learns from a step of one token that `begin` had no part in. */
+  notePlainStep(ms: number): void {
+    this.costs.note(1, ms);
+    this.model.stepsToRest--;
+    this.addCredit(CREDIT.perPlainStep);
+  }
 
   async begin(runnable: Runnable): Promise<Speculation | undefined> {
-    const { generation, position } = runnable;
-    const hints = generation.draftHints?.();
+    const { clock } = this.options;
+    const { generation, position, stopAt } = runnable;
+    const hints = this.hintsOf(generation, stopAt);
     if (!hints) return undefined;
     const known = generation.tokens.length - position;
 
-    const repeats = findRepeats(generation.tokens, hints.earlierOutputs, DRAFT_LENGTH_MAX);
-    const repeatedTokens = repeats.map(({ token }) => token);
-    const odds = repeats.map((repeat) => this.repeatAccuracy.of(repeat));
-    const repeated = this.bestPartOf(repeatedTokens, odds, known, hints);
-    const startMs = this.clock.nowMs();
-    const modelled = repeated.length === 0 ? await this.askModel(runnable, known, hints) : undefined;
-    const draftMs = this.clock.nowMs() - startMs;
-    const draft = modelled ?? repeated;
+    const repeated = this.repeatedDraft(generation, known, hints);
+    const startMs = clock.nowMs();
+    const asksModel = repeated.length === 0 && this.mayAskModel(hints);
+    const draft = asksModel ? await this.askModel(runnable, known, hints) : repeated;
+    const draftMs = clock.nowMs() - startMs;
 
     return {
       draft,
-      conclude: (picks, stepMs) => {
-        if (modelled) this.judgeModel(picks.length * this.costs.of(known), draftMs + stepMs);
-        this.costs.note(known + draft.length, stepMs);
-        // A pick shows whether the repeat was right even if it was not tried, so the odds are learned for free.
-        for (const [index, repeat] of repeats.slice(0, picks.length).entries()) {
-          const isRight = picks[index]?.token === repeat.token;
-          this.repeatAccuracy.note(repeat, isRight);
-          if (!isRight) break;
-        }
+      conclude: (picks, stepMs, takeBackMs) => {
+        this.copierOf(generation).learn(picks.map(({ token }) => token));
+        if (asksModel) this.judgeModel(picks.length * this.costs.of(known), draftMs + stepMs + takeBackMs);
+        if (draft.length > 0)
+          this.noteGuesses({ known, guesses: draft.length, picks: picks.length }, stepMs, takeBackMs);
+        else if (known === 1) this.notePlainStep(stepMs);
       },
     };
   }
 
-  /**
-   * The start of `draft` that promises the most tokens for its time. `odds` has each token's chance of being right, and
-   * `known` is how many tokens the step must compute anyway.
-   */
-  private bestPartOf(draft: Token[], odds: number[], known: number, hints: DraftHints): Token[] {
-    if (this.costs.plainMs === undefined) return [];
-    const gainOf = (length: number): number => {
-      let expectedTokens = 1;
-      let chanceAllRight = 1;
-      for (const chance of odds.slice(0, length)) {
-        chanceAllRight *= chance;
-        expectedTokens += chanceAllRight;
-      }
-      const costWithoutDraft = this.costs.of(known) + expectedTokens - 1;
-      return costWithoutDraft / this.costs.of(known + length);
-    };
-    const bestLengthUpTo = (limit: number): number => {
-      let best = 0;
-      for (const usual of DRAFT_LENGTHS) {
-        const length = Math.min(usual, limit);
-        if (gainOf(length) > Math.max(GAIN_MIN, gainOf(best))) best = length;
-      }
-      return best;
-    };
-    // `usefulLength` runs the feature's filters, so it is asked only about a draft that is worth trying.
-    const wanted = draft.slice(0, bestLengthUpTo(Math.max(0, Math.min(draft.length, hints.tokensMax))));
-    return wanted.slice(0, bestLengthUpTo(hints.usefulLength?.(wanted) ?? wanted.length));
+  private get costs(): StepCosts {
+    const placement = this.options.placement?.();
+    const costs = this.costsByPlacement.get(placement) ?? new StepCosts();
+    this.costsByPlacement.set(placement, costs);
+    return costs;
   }
 
-  private async askModel(runnable: Runnable, known: number, hints: DraftHints): Promise<Token[] | undefined> {
-    const isReady = this.costs.plainMs !== undefined && hints.tokensMax > 0;
-    if (!this.drafted || !isReady || this.model.stepsToRest-- > 0) return undefined;
+  private copierOf(generation: Generation): Copier {
+    const copier = this.copiers.get(generation) ?? new Copier(this.repeatAccuracy);
+    this.copiers.set(generation, copier);
+    return copier;
+  }
+
+  /** The generation's hints, cut to what a step that must end by `stopAt` can check. */
+  private hintsOf(generation: Generation, stopAt: number): DraftHints | undefined {
+    const hints = generation.draftHints?.();
+    if (!hints) return undefined;
+    const room = Math.min(this.options.guessesMax(), stopAt - generation.tokens.length);
+    return { ...hints, tokensMax: Math.max(0, Math.min(hints.tokensMax, room)) };
+  }
+
+  private repeatedDraft(generation: Generation, known: number, hints: DraftHints): Token[] {
+    const repeats = this.copierOf(generation).repeatsAfter(generation.tokens, hints, GUESSES_MAX);
+    const odds = repeats.map((repeat) => this.repeatAccuracy.of(repeat));
+    const draft = repeats.map(({ token }) => token);
+    return this.bestPartOf(draft, odds, known, hints);
+  }
+
+  private bestPartOf(draft: Token[], odds: number[], known: number, hints: DraftHints): Token[] {
+    const { costs } = this;
+    if (costs.plainMs === undefined) return [];
+    const { recomputes = false } = this.options;
+    const terms = { costs, known, recomputes, addedCostMax: Math.min(ADDED_COST_MAX, this.credit) };
+    const wanted = draft.slice(0, bestDraftLength(odds.slice(0, hints.tokensMax), terms));
+    // `usefulLength` runs the feature's filters, so it is asked only about a draft that is worth trying.
+    if (wanted.length === 0 || !hints.usefulLength) return wanted;
+    return wanted.slice(0, bestDraftLength(odds.slice(0, hints.usefulLength(wanted)), terms));
+  }
+
+  private noteGuesses(
+    { known, guesses, picks }: { known: number; guesses: number; picks: number },
+    stepMs: number,
+    takeBackMs: number,
+  ): void {
+    const { costs } = this;
+    const wasWrong = picks <= guesses;
+    costs.note(known + guesses, stepMs);
+    if (wasWrong) costs.noteTakeBack(takeBackMs);
+    if (!costs.plainMs) return;
+    const recomputing = wasWrong && this.options.recomputes ? costs.of(known + picks) - 1 : 0;
+    this.addCredit(costs.of(known) + picks - 1 - (stepMs + takeBackMs) / costs.plainMs - recomputing);
+  }
+
+  private addCredit(steps: number): void {
+    this.credit = Math.min(CREDIT.max, Math.max(CREDIT.min, this.credit + steps));
+  }
+
+  private mayAskModel({ tokensMax }: DraftHints): boolean {
+    const isReady = this.costs.plainMs !== undefined && tokensMax > 0 && this.credit > 0;
+    return this.options.drafted !== undefined && isReady && this.model.stepsToRest <= 0;
+  }
+
+  private async askModel(runnable: Runnable, known: number, hints: DraftHints): Promise<Token[]> {
     const { sequence, position, generation } = runnable;
     const feed = { sequence, position, tokens: generation.tokens.slice(position) };
-    const guesses = await this.drafted.guess(feed, Math.min(MODEL_DRAFT_LENGTH_MAX, hints.tokensMax));
+    const guesses = (await this.options.drafted?.guess(feed, Math.min(MODEL_DRAFT_LENGTH_MAX, hints.tokensMax))) ?? [];
     const draft = guesses.map(({ token }) => token);
     const odds = guesses.map(({ probability }) => probability);
     return this.bestPartOf(draft, odds, known, hints);

@@ -1,60 +1,77 @@
-/**
- * Discounts a size that has been timed once or never. The first step of a size also pays for its buffers, and twice the
- * tokens seldom cost twice as much.
- */
+/** Discounts a size that has been timed only once. The first step of a size also pays for its buffers. */
 const BENEFIT_OF_DOUBT = 0.8;
+/** Tokens beyond the largest size that has been timed are taken to cost this share of what its last ones did. */
+const EXTRAPOLATION = 0.5;
 const READINGS_MAX = 7;
 /** After this many one-token steps each size forgets a reading, so that one timed on a busy machine is tried again. */
 const FORGETTING_STEPS = 512;
 
+interface Reading {
+  tokens: number;
+  cost: number;
+}
+
+const PLAIN: Reading = { tokens: 1, cost: 1 };
+
 /**
- * What a step of each size costs, in steps of one token. A table, since kernels make some sizes much better than
- * others.
+ * What a step costs, in steps of one token. It is a line through the sizes that have been timed, since kernels make some
+ * sizes much better than others.
  */
 export class StepCosts {
+  /** The time of a step of one token. Undefined until one has been timed. */
+  plainMs?: number;
+  /** What it costs to take wrong guesses back, apart from computing anything again. */
+  takeBack = 0;
+
   private readonly plainReadings: number[] = [];
+  private readonly takeBackReadings: number[] = [];
   /** By size, rounded up to a power of two. */
-  private readonly readings = new Map<number, number[]>();
+  private readonly readings = new Map<number, Reading[]>();
+  /** A typical reading of each size, the smallest first. */
+  private line: Reading[] = [];
   private plainSteps = 0;
 
-  /** The time of a step of one token. Undefined until one has been timed. */
-  get plainMs(): number | undefined {
-    return lowMedian(this.plainReadings);
-  }
-
   of(tokens: number): number {
-    const size = sizeOf(tokens);
-    const isSure = (this.readings.get(size)?.length ?? 0) > 1;
-    return Math.max(1, this.estimate(size) * (isSure ? 1 : BENEFIT_OF_DOUBT));
+    let from = PLAIN;
+    let slope = 1;
+    for (const to of this.line) {
+      slope = (to.cost - from.cost) / (to.tokens - from.tokens);
+      if (tokens <= to.tokens) return from.cost + slope * (tokens - from.tokens);
+      from = to;
+    }
+    return from.cost + EXTRAPOLATION * Math.min(1, Math.max(0, slope)) * (tokens - from.tokens);
   }
 
   note(tokens: number, ms: number): void {
-    const { plainMs } = this;
     if (tokens === 1) {
-      keep(this.plainReadings, ms);
-      if (++this.plainSteps % FORGETTING_STEPS === 0) for (const readings of this.readings.values()) readings.shift();
-    } else if (plainMs) {
-      const size = sizeOf(tokens);
-      this.readings.set(size, keep(this.readings.get(size) ?? [], Math.min(size, ms / plainMs)));
+      this.plainMs = lowMedian(keep(this.plainReadings, ms), (each) => each);
+      if (++this.plainSteps % FORGETTING_STEPS !== 0) return;
+      for (const readings of this.readings.values()) readings.shift();
+    } else if (this.plainMs) {
+      const size = 2 ** Math.ceil(Math.log2(tokens));
+      const reading = { tokens, cost: Math.min(tokens, ms / this.plainMs) };
+      this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
     }
+    this.line = [...this.readings.values()].flatMap(typicalOf).sort((a, b) => a.tokens - b.tokens);
   }
 
-  /** An untried size counts as two of its half, so sizes are tried from small to large, and only while they pay. */
-  private estimate(size: number): number {
-    return size <= 1 ? 1 : (lowMedian(this.readings.get(size) ?? []) ?? 2 * this.estimate(size / 2));
+  noteTakeBack(ms: number): void {
+    if (this.plainMs) this.takeBack = lowMedian(keep(this.takeBackReadings, ms / this.plainMs), (each) => each) ?? 0;
   }
 }
 
-function sizeOf(tokens: number): number {
-  return 2 ** Math.ceil(Math.log2(tokens));
+function typicalOf(readings: readonly Reading[]): Reading[] {
+  const typical = lowMedian(readings, ({ tokens, cost }) => cost / tokens);
+  if (!typical) return [];
+  return [{ tokens: typical.tokens, cost: Math.max(1, typical.cost * (readings.length > 1 ? 1 : BENEFIT_OF_DOUBT)) }];
 }
 
-function keep(readings: number[], reading: number): number[] {
+function keep<T>(readings: T[], reading: T): T[] {
   if (readings.push(reading) > READINGS_MAX) readings.shift();
   return readings;
 }
 
 /** Of an even number it takes the lower middle one, since a stall only ever adds time. */
-function lowMedian(readings: readonly number[]): number | undefined {
-  return readings.toSorted((a, b) => a - b)[(readings.length - 1) >> 1];
+function lowMedian<T>(readings: readonly T[], valueOf: (reading: T) => number): T | undefined {
+  return readings.toSorted((a, b) => valueOf(a) - valueOf(b))[(readings.length - 1) >> 1];
 }
