@@ -23,6 +23,7 @@ export async function measureContention({ models, threads, quick }: BenchContext
   await using running = await startBareEngine(await models.starter(), { threads, contextTokens: 10_240 });
   let onStepEnd: (feeds: Feed[]) => void = () => undefined;
   const engine = Object.create(running.engine, {
+    // One step to a call, so that each can be seen. On a CPU the starter is too slow for more in any case.
     step: { value: (feeds: Feed[]) => running.engine.step(feeds).finally(() => onStepEnd(feeds)) },
   }) as EngineControl;
   const scheduler = schedulerOn({ ...running, engine }, { speculates: false });

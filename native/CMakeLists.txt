@@ -51,9 +51,12 @@ add_library(pilotlight MODULE
   gpu_check.cpp
   host_copy.cpp
   kept_logits.cpp
+  js_steps.cpp
   lifetime.cpp
   log.cpp
+  logits.cpp
   model.cpp
+  run.cpp
   sampling.cpp
   tensor_files.cpp
   vocabulary.cpp
@@ -61,6 +64,8 @@ add_library(pilotlight MODULE
 
 configure_target(pilotlight)
 set_target_properties(pilotlight PROPERTIES PREFIX "" SUFFIX ".node")
+# Without it, GCC will not vectorise a loop that compares floats and then computes with the result.
+set_source_files_properties(logits.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-trapping-math>)
 
 target_include_directories(pilotlight SYSTEM PRIVATE
   ${CMAKE_JS_INC}

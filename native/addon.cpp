@@ -6,6 +6,7 @@
 #include "estimate.h"
 #include "gpu_check.h"
 #include "js.h"
+#include "js_steps.h"
 #include "lifetime.h"
 #include "log.h"
 #include "stopwatch.h"
@@ -13,24 +14,8 @@
 namespace pilotlight {
 namespace {
 
-using Args = const Napi::CallbackInfo &;
-
 // What is typed on a line or two: tokenized sooner than another thread could be woken.
 constexpr size_t kShortTextBytes = 256;
-
-std::optional<Sampling> toSampling(const Napi::Value & value) {
-    if (value.IsUndefined()) return std::nullopt;
-    const auto options = value.As<Napi::Object>();
-    return Sampling{toFloat(options.Get("temperature")), toInt(options.Get("topK")), toFloat(options.Get("topP")),
-                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")), toInt(options.Get("penalisedTokens")),
-                    toVector(options.Get("recent"), toInt), static_cast<uint32_t>(toInt(options.Get("seed")))};
-}
-
-Feed toFeed(const Napi::Value & value) {
-    const auto feed = value.As<Napi::Object>();
-    return {toInt(feed.Get("sequence")), toInt(feed.Get("position")), toVector(feed.Get("tokens"), toInt),
-            toVector(feed.Get("required"), toBytes), toSampling(feed.Get("sampling")), toBool(feed.Get("keepsLogits"))};
-}
 
 StatePart toStatePart(const Napi::Value & value) {
     const auto part = value.As<Napi::Object>();
@@ -120,29 +105,6 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
     return result;
 }
 
-Napi::Object fromCandidate(Napi::Env env, const Candidate & candidate) {
-    auto result = Napi::Object::New(env);
-    result["token"] = candidate.token;
-    result["probability"] = candidate.probability;
-    return result;
-}
-
-Napi::Value fromChoice(Napi::Env env, const Choice & choice) {
-    auto result = fromCandidate(env, choice.best);
-    result["runnerUp"] = fromCandidate(env, choice.runnerUp);
-    if (choice.keptLogits != 0) result["keptLogits"] = static_cast<double>(choice.keptLogits);
-    return result;
-}
-
-Napi::Value fromChoices(Napi::Env env, const std::vector<std::vector<Choice>> & feeds) {
-    std::vector<std::vector<Napi::Value>> lists;
-    for (const auto & choices : feeds) {
-        auto & list = lists.emplace_back();
-        for (const Choice & choice : choices) list.push_back(fromChoice(env, choice));
-    }
-    return toJs(env, lists);
-}
-
 Napi::Value fromNeed(Napi::Env env, const Need & need) {
     auto result = Napi::Object::New(env);
     result["weights"] = need.weights;
@@ -203,6 +165,7 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     auto object = Napi::Object::New(env);
     const auto method = [&](const char * name, auto body) { object[name] = Napi::Function::New(env, body, name); };
 
+    addStepCalls(object, engine);
     method("describe", [engine](Args args) { return describe(args.Env(), *engine); });
     method("tokenize", [engine](Args args) -> Napi::Value {
         auto texts = toVector(args[0], toText);
@@ -224,18 +187,6 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
         return runAsync(args.Env(), [engine, keepHostCopy = toBool(args[0])] { engine->evictWeights(keepHostCopy); });
     });
     method("restoreWeights", [engine](Args args) { return runAsync(args.Env(), [engine] { engine->restoreWeights(); }); });
-    method("step", [engine](Args args) {
-        const auto work = [engine, feeds = toVector(args[0], toFeed), threads = toInt(args[1])] {
-            return engine->step(feeds, threads);
-        };
-        return runAsync(args.Env(), work, fromChoices);
-    });
-    method("draftStep", [engine](Args args) {
-        const auto work = [engine, feed = toFeed(args[0]), threads = toInt(args[1])] {
-            return engine->draftStep(feed, threads);
-        };
-        return runAsync(args.Env(), work, fromChoices);
-    });
     method("lastLogits", [engine](Args args) { return runAsync(args.Env(), [engine] { return engine->lastLogits(); }); });
     method("graphsReused", [engine](Args args) { return runAsync(args.Env(), [engine] { return engine->graphsReused(); }); });
     method("share", [engine](Args args) {
@@ -282,10 +233,6 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     });
 
     // These are quicker here than the way to another thread and back.
-    method("pickAgain", [engine](Args args) {
-        const auto choice = engine->keptLogits().pickAgain(args[0].As<Napi::Number>().Int64Value(), toBytes(args[1]));
-        return choice ? fromChoice(args.Env(), *choice) : args.Env().Undefined();
-    });
     method("truncate", [engine](Args args) { engine->truncate(toInt(args[0]), toInt(args[1])); });
     method("millisecondsInLlama", [](Args args) { return toJs(args.Env(), LlamaStopwatch::totalMilliseconds()); });
     return object;

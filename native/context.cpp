@@ -105,7 +105,7 @@ std::vector<Choice> Context::pick(const Feed & feed, int32_t firstRow, KeptLogit
         Choice & choice = picks.emplace_back();
         if (sampling) choice.best.token = sampleNext(logits, vocabulary_.size(), *sampling);
         else choice = vocabulary_.pick(logits, required);
-        if (feed.keepsLogits) choice.keptLogits = kept.keep(logits);
+        if (static_cast<int32_t>(picks.size()) <= feed.logitsKept) choice.keptLogits = kept.keep(logits);
         if (++guess == feed.tokens.end() || choice.best.token != *guess) break;
     }
     return picks;

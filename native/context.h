@@ -34,7 +34,8 @@ struct Feed {
     std::vector<std::string> required;
     // If set, picks are drawn at random, and nothing is required of them.
     std::optional<Sampling> sampling;
-    bool keepsLogits;
+    // For how many of its first picks the logits are kept.
+    int32_t logitsKept;
 };
 
 // Part of one sequence's state.

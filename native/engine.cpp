@@ -102,13 +102,20 @@ std::vector<std::vector<Choice>> Engine::step(const std::vector<Feed> & feeds, i
     return models_.front().readyContext().step(feeds, threads, keptLogits_);
 }
 
+std::vector<Choice> Engine::run(const Feed & feed, int threads, const Run & run) {
+    std::lock_guard lock(mutex_);
+    Context & context = models_.front().readyContext();
+    const auto step = [&](const Feed & next) { return context.step({next}, threads, keptLogits_).front().front(); };
+    return runUntilStopped(feed, run, vocabulary(), step);
+}
+
 std::vector<std::vector<Choice>> Engine::draftStep(Feed feed, int threads) {
     std::lock_guard lock(mutex_);
     if (models_.size() < 2) throw std::logic_error("there is no draft model");
     LoadedModel & draft = models_.back();
     // Models of one family pad their vocabularies to different sizes. A stand-in can only cost a guess.
     for (llama_token & token : feed.tokens) token = std::min(token, draft.vocabulary.size() - 1);
-    feed.keepsLogits = false;
+    feed.logitsKept = 0;
     draft.readyContext().truncate(feed.sequence, feed.position);
     auto picks = draft.readyContext().step({feed}, threads, keptLogits_);
     for (Choice & choice : picks.front()) choice.best.token = std::min(choice.best.token, vocabulary().size() - 1);

@@ -12,6 +12,7 @@
 #include "device_weights.h"
 #include "kept_logits.h"
 #include "model.h"
+#include "run.h"
 #include "state_buffer.h"
 #include "vocabulary.h"
 
@@ -44,6 +45,7 @@ public:
     void restoreWeights();
 
     std::vector<std::vector<Choice>> step(const std::vector<Feed> & feeds, int threads);
+    std::vector<Choice> run(const Feed & feed, int threads, const Run & run);
     // A step of the draft model alone, which first forgets whatever it holds from the feed's position on.
     std::vector<std::vector<Choice>> draftStep(Feed feed, int threads);
     std::vector<float> lastLogits();

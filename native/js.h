@@ -14,6 +14,8 @@
 
 namespace pilotlight {
 
+using Args = const Napi::CallbackInfo &;
+
 inline int32_t toInt(const Napi::Value & value) { return value.As<Napi::Number>().Int32Value(); }
 inline size_t toSize(const Napi::Value & value) { return static_cast<size_t>(value.As<Napi::Number>().Int64Value()); }
 inline float toFloat(const Napi::Value & value) { return value.As<Napi::Number>().FloatValue(); }

@@ -3,51 +3,24 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
-#include <numeric>
 
+#include "logits.h"
 #include "stopwatch.h"
 
 namespace pilotlight {
 namespace {
 
-// The sum of exp(logit - best), to within a few parts in a thousand. As (1 - gap/n)^n it has no call and no branch, so
-// the compiler does many at once. With std::exp this took a twentieth of a small model's step.
-float totalWeight(const float * logits, size_t count, float best) {
-    constexpr int kSquarings = 12;
-    constexpr float kGapMax = 30;  // keeps clear of subnormal numbers, which are slow
-    std::array<float, 256> sums{}, weights;
-    for (size_t start = 0; start < count; start += sums.size()) {
-        const size_t lanes = std::min(sums.size(), count - start);
-        for (size_t i = 0; i < lanes; i++) weights[i] = std::max(logits[start + i], best - kGapMax);
-        for (size_t i = 0; i < lanes; i++) {
-            float weight = 1 - (best - weights[i]) / (1 << kSquarings);
-            for (int squaring = 0; squaring < kSquarings; squaring++) weight *= weight;
-            sums[i] += weight;
-        }
-    }
-    return std::accumulate(sums.begin(), sums.end(), 0.0f);
-}
-
 // Its tokens are indices into `logits`.
 Choice likeliest(const float * logits, size_t count) {
-    Choice choice;
-    float bestLogit = -std::numeric_limits<float>::infinity();
-    float secondLogit = bestLogit;
-    for (size_t index = 0; index < count; index++) {
-        if (!(logits[index] > secondLogit)) continue;
-        choice.runnerUp.token = static_cast<llama_token>(index);
-        secondLogit = logits[index];
-        if (secondLogit <= bestLogit) continue;
-        std::swap(choice.best, choice.runnerUp);
-        std::swap(bestLogit, secondLogit);
-    }
-    if (choice.best.token == LLAMA_TOKEN_NULL) return choice;
-
-    const float total = totalWeight(logits, count, bestLogit);
-    choice.best.probability = 1 / total;
-    choice.runnerUp.probability = std::exp(secondLogit - bestLogit) / total;
-    return choice;
+    const std::vector<size_t> best = indicesOfLargest(logits, count, 2);
+    if (best.empty()) return {};
+    const float largest = logits[best[0]];
+    const float total = totalWeight(logits, count, largest);
+    const auto at = [&](size_t rank) -> Candidate {
+        if (rank >= best.size()) return {};
+        return {static_cast<llama_token>(best[rank]), std::min(1.0f, std::exp(logits[best[rank]] - largest) / total)};
+    };
+    return {at(0), at(1)};
 }
 
 }  // namespace

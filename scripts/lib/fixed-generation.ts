@@ -24,7 +24,8 @@ export class FixedGeneration implements Generation {
   }
 
   propose(_guessesMax: number): Proposal {
-    return { guesses: [], required: [""] };
+    const stops = { picks: this.count - this.generated, probability: 0, atLineEnd: false };
+    return { guesses: [], required: [""], stops };
   }
 
   draftHints(): DraftHints | undefined {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Choice, ContextOptions, Device, EngineControl, Estimate, Feed, ModelInfo, Offload } from "./engine";
+import type { Stops } from "./run";
 
 /** What native/addon.cpp exports. */
 export interface Addon {
@@ -15,6 +16,15 @@ export interface Addon {
 
 export interface NativeEngine extends Omit<EngineControl, "step" | "draftStep"> {
   step(feeds: Feed[], threads: number): Promise<Choice[][]>;
+  /** `onPicks` hears of the first pick at once, and of later ones together, `reportMs` apart. It may hear late. */
+  run(
+    feed: Feed,
+    threads: number,
+    stops: Stops,
+    onPicks: (picks: Choice[]) => void,
+    reportMs: number,
+  ): Promise<Choice[]>;
+  interrupt(): void;
   draftStep(feed: Feed, threads: number): Promise<Choice[][]>;
   describe(): ModelInfo;
   stateLength(buffer: number): number;

@@ -45,5 +45,5 @@ export class Deadlines {
 
 function stepKindOf({ method, args }: WorkerCall): string | undefined {
   if (method !== "step" && method !== "draftStep") return undefined;
-  return `${method} ${sizeClassOf(tokensIn(args.flat() as Feed[]))}`;
+  return `${method} ${sizeClassOf(tokensIn([args[0]].flat() as Feed[]))}`;
 }

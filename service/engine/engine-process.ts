@@ -5,8 +5,10 @@ import { type BirpcReturn, createBirpc } from "birpc";
 import { PilotlightError } from "../base/errors";
 import { SMALL_HEAP } from "../client/connect";
 import { CallWatchdog } from "./call-watchdog";
+import type { Engine } from "./engine";
+import { RunLink } from "./run-link";
 import { StatePipe } from "./state-pipe";
-import { STATE_PIPE, withErrorRestored, type WorkerCall, type WorkerCalls } from "./worker-calls";
+import { type EngineEvents, STATE_PIPE, withErrorRestored, type WorkerCall, type WorkerCalls } from "./worker-calls";
 
 const STDERR_CHARACTERS_KEPT = 4000;
 
@@ -31,7 +33,7 @@ export interface EngineProcessOptions {
 
 /** The service's end of an engine process. Every call settles, however the process ends. */
 export class EngineProcess {
-  readonly calls: WorkerCalls;
+  readonly calls: Omit<WorkerCalls, "step"> & Pick<Engine, "step">;
   readonly states: StatePipe;
   /** Resolves once the process is gone, to the error that its calls fail with. */
   readonly ended: Promise<PilotlightError>;
@@ -54,8 +56,10 @@ export class EngineProcess {
         this.child.kill("SIGKILL");
       },
     });
-    const rpc = this.connect(watchdog);
-    this.calls = rpc;
+    const runs = new RunLink();
+    const rpc = this.connect(watchdog, { picked: runs.picked });
+    const step: Engine["step"] = (feeds, run) => runs.step(rpc, feeds, run);
+    this.calls = Object.setPrototypeOf({ step }, rpc) as typeof this.calls;
     this.states = new StatePipe(this.child.stdio[STATE_PIPE] as Duplex, rpc);
 
     this.ended = new Promise((resolve) => {
@@ -82,19 +86,16 @@ export class EngineProcess {
     await this.ended;
   }
 
-  private connect(watchdog: CallWatchdog): BirpcReturn<WorkerCalls> {
-    return createBirpc<WorkerCalls>(
-      {},
-      {
-        post: (message: object) => this.child.send(message),
-        on: (receive) => void this.child.on("message", receive),
-        deserialize: withErrorRestored,
-        // One fixed timeout would not suit both a step and a load. The watchdog has a deadline for each.
-        timeout: -1,
-        onRequest: ({ m: method, a: args }, send) =>
-          this.child.connected ? watchdog.watch({ method, args } as WorkerCall, send()) : this.failOnceEnded(),
-      },
-    );
+  private connect(watchdog: CallWatchdog, events: EngineEvents): BirpcReturn<WorkerCalls, EngineEvents> {
+    return createBirpc<WorkerCalls, EngineEvents>(events, {
+      post: (message: object) => this.child.send(message),
+      on: (receive) => void this.child.on("message", receive),
+      deserialize: withErrorRestored,
+      // One fixed timeout would not suit both a step and a load. The watchdog has a deadline for each.
+      timeout: -1,
+      onRequest: ({ m: method, a: args }, send) =>
+        this.child.connected ? watchdog.watch({ method, args } as WorkerCall, send()) : this.failOnceEnded(),
+    });
   }
 
   private async failOnceEnded(): Promise<never> {

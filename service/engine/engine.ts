@@ -1,5 +1,6 @@
 // What the rest of the service knows of llama.cpp. The engine executes; it holds no queue, timer or cache policy.
 import type { MemoryUse } from "../protocol/messages";
+import type { Run } from "./run";
 
 export type Token = number;
 export const NO_TOKEN: Token = -1;
@@ -86,8 +87,8 @@ export interface Feed {
   required: Bytes[];
   /** If set, picks are drawn at random instead. */
   sampling?: Sampling;
-  /** Keeps the logits behind its picks, for `pickAgain`. */
-  keepsLogits?: boolean;
+  /** For how many of its first picks the logits are kept, for `pickAgain`. */
+  logitsKept?: number;
 }
 
 export interface Candidate {
@@ -126,8 +127,8 @@ export type StatePart =
 export interface Engine {
   /** Safe at any time, even during a step or while off the device. */
   tokenize(texts: string[]): Promise<Token[][]>;
-  /** Computes all feeds in one batch and returns each one's picks. */
-  step(feeds: Feed[]): Promise<Choice[][]>;
+  /** Computes all feeds in one batch and returns each one's picks. A `run` goes on from one feed that has one pick. */
+  step(feeds: Feed[], run?: Run): Promise<Choice[][]>;
   /** A pick from the logits of an earlier one, if the engine still has them. Safe even during a step. */
   pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined>;
   /** A step of the draft model alone, which first forgets what it holds from the feed's position on. */

@@ -1,5 +1,6 @@
 import type { Bytes, Choice, Engine, Feed, StatePart, Token } from "./engine";
 import type { RunningEngine } from "./launch";
+import type { Run } from "./run";
 import type { StateBytes } from "./state-pipe";
 
 interface StateBuffer {
@@ -46,8 +47,8 @@ export class RestartableEngine implements Engine, Disposable {
     return this.current.engine.tokenize(texts);
   }
 
-  step(feeds: Feed[]): Promise<Choice[][]> {
-    return this.current.engine.step(feeds);
+  step(feeds: Feed[], run?: Run): Promise<Choice[][]> {
+    return this.current.engine.step(feeds, run);
   }
 
   pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined> {

@@ -9,7 +9,8 @@ type Step = (feed: Feed) => Promise<Choice[][]>;
  */
 export function withoutSmallSteps(engine: EngineControl): EngineControl {
   const overrides: Partial<EngineControl> = {
-    async step(feeds) {
+    async step(feeds, run) {
+      if (run && feeds[0]?.tokens.length === 1) return engine.step(feeds, run);
       const picks = [];
       for (const feed of feeds) picks.push(await stepInPieces(feed, (piece) => engine.step([piece])));
       return picks;

@@ -1,23 +1,33 @@
 // The calls that the service makes to its engine process. birpc carries them over Node's IPC channel, as JSON.
 import { messageOf } from "../base/errors";
 import type { Addon } from "./addon";
-import type { EngineControl, ModelInfo } from "./engine";
+import type { Choice, EngineControl, Feed, ModelInfo } from "./engine";
+import type { Stops } from "./run";
 
 /** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
 export const STATE_PIPE = 4;
 
-export interface WorkerCalls extends EngineControl, Omit<Addon, "loadModel"> {
+export interface WorkerCalls extends Omit<EngineControl, "step">, Omit<Addon, "loadModel"> {
   /** Does nothing. An answer shows that the process is not frozen. */
   ping(): Promise<void>;
   /** Comes before the addon's calls. It is a call itself, so that the reason for a failure reaches the service. */
   loadAddon(): Promise<void>;
   loadModel(...args: Parameters<Addon["loadModel"]>): Promise<void>;
+  step(feeds: Feed[], stops?: Stops): Promise<Choice[][]>;
+  /** Ends a run after the step that is under way. */
+  interrupt(): Promise<void>;
   describe(): Promise<ModelInfo>;
   stateLength(buffer: number): Promise<number>;
   /** Writes a saved state to the pipe. */
   sendState(buffer: number): Promise<void>;
   /** Fills a new buffer from the pipe. */
   receiveState(buffer: number, length: number): Promise<void>;
+}
+
+/** What the engine process tells the service unasked. */
+export interface EngineEvents {
+  /** The latest picks of the run under way. */
+  picked: (picks: Choice[]) => void;
 }
 
 export interface WorkerCall {

@@ -4,10 +4,14 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { createBirpc } from "birpc";
 import { loadAddon, type NativeEngine } from "./addon";
+import type { Choice, Feed } from "./engine";
+import type { Stops } from "./run";
 import { ThreadCount } from "./thread-count";
-import { STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
+import { type EngineEvents, STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
 
 const CHUNK_BYTES = 256 << 10;
+/** A report wakes both processes, which costs a step about a fifth of a millisecond where no core is free. */
+const REPORT_MS = 4;
 
 const threads = new ThreadCount();
 
@@ -32,9 +36,21 @@ function stepCalls(engine: NativeEngine): Pick<WorkerCalls, "occupy" | "step" | 
       threadsMax = options.threads;
       return engine.occupy(options);
     },
-    step: (feeds) => threads.run(threadsMax, (count) => engine.step(feeds, count)),
+    step: (feeds, stops) =>
+      threads.run(threadsMax, (count) => (stops ? run(engine, feeds, count, stops) : engine.step(feeds, count))),
     draftStep: (feed) => threads.run(threadsMax, (count) => engine.draftStep(feed, count)),
   };
+}
+
+async function run(engine: NativeEngine, [feed]: Feed[], threadCount: number, stops: Stops): Promise<Choice[][]> {
+  let hasEnded = false;
+  // The result has every pick, and a report after it would be taken for the next run's.
+  const report = (picks: Choice[]): void => void (hasEnded || service.picked.asEvent(picks));
+  try {
+    return [await engine.run(feed as Feed, threadCount, stops, report, REPORT_MS)];
+  } finally {
+    hasEnded = true;
+  }
 }
 
 function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "receiveState"> {
@@ -60,7 +76,7 @@ function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "recei
   };
 }
 
-createBirpc(calls, {
+const service = createBirpc<EngineEvents, Partial<WorkerCalls>>(calls, {
   post: (message: object) => process.send?.(message),
   on: (receive) => void process.on("message", receive),
   serialize: withErrorAsData,

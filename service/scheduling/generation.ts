@@ -1,5 +1,6 @@
 import type { SequenceRequest } from "../cache/sequence";
 import type { Bytes, Choice, Sampling, Token } from "../engine/engine";
+import type { Stops } from "../engine/run";
 
 /**
  * What a generation wants of its next step. A pick is the engine's choice of a next token. A guess is a token that is
@@ -13,7 +14,9 @@ export interface Proposal {
    */
   required: Bytes[];
   sampling?: Sampling;
-  keepsLogits?: boolean;
+  logitsKept?: number;
+  /** Lets the engine go on from its pick by itself. Unless one of these is met, the generation seldom ends or turns. */
+  stops?: Omit<Stops, "milliseconds">;
 }
 
 /** What speculative decoding needs to know to draft tokens for a generation. */

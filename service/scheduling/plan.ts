@@ -1,6 +1,6 @@
 // Chooses the next batch. It does no I/O and leaves the cache alone, but a generation may note what it has proposed.
 import type { Feed, Token } from "../engine/engine";
-import type { Generation } from "./generation";
+import type { Generation, Proposal } from "./generation";
 
 /**
  * A job with no more than this left to compute is decoding: it answers a key, or generates. The rest are prefilling.
@@ -32,6 +32,8 @@ export interface PlannedFeed<R> {
   runnable: R;
   feed: Feed;
   isPrefill: boolean;
+  /** Set if the engine could go on from this feed by itself. */
+  stops?: Proposal["stops"];
 }
 
 export function isDecoding({ generation, position }: Runnable): boolean {
@@ -54,19 +56,21 @@ export function planStep<R extends Runnable>(runnables: readonly R[], budget: St
     if (end <= position) continue;
 
     const feed: Feed = { sequence, position, tokens: generation.tokens.slice(position, end), required: [] };
+    let runStops: Proposal["stops"];
     // Once every known token is in the step, the engine can pick after them, and after any guesses.
     if (end === generation.tokens.length) {
       const guessesMax = Math.min(room - feed.tokens.length, picks - 1);
-      const { guesses, required, sampling, keepsLogits } = generation.propose(
+      const { guesses, required, sampling, logitsKept, stops } = generation.propose(
         Math.min(budget.guessesPerJob, guessesMax),
       );
       const draft = guesses.length > 0 ? [] : (runnable.draft?.slice(0, guessesMax) ?? []);
       feed.tokens.push(...guesses, ...draft);
       feed.required = required.concat(draft.map(() => ""));
       if (sampling) feed.sampling = sampling;
-      if (keepsLogits) feed.keepsLogits = true;
+      if (logitsKept) feed.logitsKept = logitsKept;
+      if (stops && feed.required.length === 1) runStops = { ...stops, picks: Math.min(stops.picks, stopAt - end + 1) };
     }
-    planned.push({ runnable, feed, isPrefill });
+    planned.push({ runnable, feed, isPrefill, stops: runStops });
     totalTokens -= feed.tokens.length;
     if (isPrefill) prefillTokens -= feed.tokens.length;
     picks -= feed.required.length;

@@ -1,24 +1,25 @@
 import type { Clock } from "../base/clock";
 import { PilotlightError } from "../base/errors";
-import type { Sequence } from "../cache/sequence";
 import type { SequenceCache } from "../cache/sequence-cache";
-import type { Choice, Engine, Token } from "../engine/engine";
+import type { Engine, Feed, Token } from "../engine/engine";
 import { type Kernels, tokensIn } from "../engine/kernels";
+import { stepsOfRun } from "../engine/run";
 import type { Counters } from "../protocol/messages";
 import { admitWaiting } from "./admission";
-import type { Usage } from "./generation";
+import { commit, count, type RunningJob } from "./commit";
+import type { Proposal, Usage } from "./generation";
 import { IsolatedGeneration } from "./isolated-generation";
 import { inOrder, type Job, rankOf, type Submission } from "./job";
+import { JobRun } from "./job-run";
 import { Pacer } from "./pacer";
-import { type PlannedFeed, isDecoding, planStep, type Runnable, type StepBudget } from "./plan";
-import type { Speculator } from "./speculation/speculator";
+import { type PlannedFeed, isDecoding, planStep, type StepBudget } from "./plan";
+import type { Speculation, Speculator } from "./speculation/speculator";
 
 export interface SchedulerOptions {
   engine: Pick<Engine, "step">;
   cache: SequenceCache;
   clock: Pick<Clock, "nowMs">;
   counters: Counters;
-  /** It is read at each step, and may have getters, since a step's size differs between the GPU and the CPU. */
   /** It changes when the engine moves between the card and the CPU. */
   budget: () => Omit<StepBudget, "prefillTokens">;
   speculator?: Speculator;
@@ -26,11 +27,6 @@ export interface SchedulerOptions {
   kernels?: () => Kernels | undefined;
   /** The limit on waiting and running jobs together. */
   jobsMax: number;
-}
-
-interface RunningJob extends Runnable {
-  job: Job;
-  state: Sequence;
 }
 
 interface IdleTask {
@@ -48,6 +44,7 @@ export class Scheduler {
   private readonly pacer = new Pacer();
   private readonly idleTasks: IdleTask[] = [];
   private isLooping = false;
+  private runUnderWay?: JobRun;
 
   constructor(private readonly options: SchedulerOptions) {}
 
@@ -69,7 +66,7 @@ export class Scheduler {
     if (this.fault) throw this.fault.error;
     if (priority === "completion") this.pacer.noteKey(clock.nowMs());
     if (generation.finished) {
-      this.count({ usage, priority }, "promptTokensReused", generation.tokens.length);
+      count({ usage, priority }, "promptTokensReused", generation.tokens.length, this.options.counters);
       return usage;
     }
 
@@ -100,6 +97,7 @@ export class Scheduler {
         agreedLength: generation.settledLength,
         lastProgressMs: clock.nowMs(),
       });
+      this.runUnderWay?.interrupt();
       if (!this.isLooping) void this.loop();
     });
   }
@@ -151,7 +149,7 @@ export class Scheduler {
   }
 
   private async step(queue: readonly Job[], nowMs: number): Promise<void> {
-    const { engine, clock, budget, speculator } = this.options;
+    const { clock, budget, speculator } = this.options;
     const runnables: RunningJob[] = [];
     for (const job of queue) {
       if (job.entry?.use !== "running") continue;
@@ -171,29 +169,63 @@ export class Scheduler {
     if (alone) alone.draft = speculation?.draft;
 
     const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
+    const [first] = planned;
+    if (first?.stops && !first.isPrefill && this.jobs.length === 1)
+      await this.executeRun(first, first.stops, speculation);
+    else await this.executeStep(planned, speculation);
+
+    for (const { runnable } of planned) {
+      runnable.job.lastProgressMs = clock.nowMs();
+      if (runnable.state.tokens.length === runnable.stopAt) {
+        await runnable.state.takeCheckpoint(runnable.generation.branchPoints);
+      }
+    }
+  }
+
+  private async executeStep(planned: PlannedFeed<RunningJob>[], speculation?: Speculation): Promise<void> {
+    const { engine, clock, counters } = this.options;
     const feeds = planned.map(({ feed }) => feed);
     const guessing = planned.filter(({ feed }) => feed.required.length > 1);
     const startMs = clock.nowMs();
     for (const { runnable } of guessing) await runnable.state.beforeGuessing();
     const picks = await engine.step(feeds);
-    const endMs = clock.nowMs();
-    // A step that compiled kernels says nothing about how long later ones take.
-    const mayHaveCompiled = this.options.kernels?.()?.noteStep(tokensIn(feeds)) ?? false;
-    if (!mayHaveCompiled) {
-      const prefilled = planned.reduce((sum, { feed, isPrefill }) => sum + (isPrefill ? feed.tokens.length : 0), 0);
-      if (!speculation?.draft.length) this.pacer.noteStep(prefilled, endMs - startMs);
+    const stepMs = clock.nowMs() - startMs;
+
+    for (const [index, { runnable, feed }] of planned.entries()) commit(runnable, feed, picks[index] ?? [], counters);
+    const committedMs = clock.nowMs();
+    for (const { runnable, feed } of guessing) {
+      await runnable.state.afterGuessing(runnable.generation.tokens, feed.position);
     }
 
-    for (const [index, plannedFeed] of planned.entries()) this.commit(plannedFeed, picks[index] ?? [], endMs);
-    const committedMs = clock.nowMs();
-    for (const { runnable, feed } of guessing)
-      await runnable.state.afterGuessing(runnable.generation.tokens, feed.position);
-    if (!mayHaveCompiled) speculation?.conclude(picks[0] ?? [], endMs - startMs, clock.nowMs() - committedMs);
-    for (const { runnable } of planned) {
-      if (runnable.state.tokens.length === runnable.stopAt) {
-        await runnable.state.takeCheckpoint(runnable.generation.branchPoints);
-      }
-    }
+    if (this.mayHaveCompiled(feeds)) return;
+    const prefilled = tokensIn(planned.filter(({ isPrefill }) => isPrefill).map(({ feed }) => feed));
+    if (!speculation?.draft.length) this.pacer.noteStep(prefilled, stepMs);
+    speculation?.conclude(picks[0] ?? [], stepMs, clock.nowMs() - committedMs);
+  }
+
+  /** With no other job to serve and nothing to guess, the engine goes on by itself. */
+  private async executeRun(
+    { runnable, feed }: PlannedFeed<RunningJob>,
+    stops: NonNullable<Proposal["stops"]>,
+    speculation?: Speculation,
+  ): Promise<void> {
+    const { engine, clock, counters, speculator } = this.options;
+    const wouldGuess = (): boolean => speculator?.wouldGuess(runnable.generation) ?? false;
+    using run = (this.runUnderWay = new JobRun(runnable, feed, stops, { counters, wouldGuess }));
+    const startMs = clock.nowMs();
+    const [picks = []] = await engine.step([feed], run).finally(() => (this.runUnderWay = undefined));
+    const stepMs = (clock.nowMs() - startMs) / picks.length;
+    run.commit(picks);
+
+    if (stepsOfRun(feed, picks).filter((step) => this.mayHaveCompiled([step])).length > 0) return;
+    this.pacer.noteStep(0, stepMs);
+    speculation?.conclude(picks.slice(0, 1), stepMs, 0);
+    for (let step = 1; step < picks.length; step++) speculator?.notePlainStep(stepMs);
+  }
+
+  /** A step that compiled kernels says nothing about how long later ones take. */
+  private mayHaveCompiled(feeds: readonly Feed[]): boolean {
+    return this.options.kernels?.()?.noteStep(tokensIn(feeds)) ?? false;
   }
 
   private prefillBudget(runnables: readonly RunningJob[], nowMs: number): number {
@@ -206,34 +238,5 @@ export class Scheduler {
     const isExpected = first.isExpected ?? false;
     const fillsPause = first.priority === "prefetch";
     return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, stepMs: first.stepMs, nowMs });
-  }
-
-  /** Records one job's part of a finished step, and hands its picks to the generation. */
-  private commit(
-    { runnable: { job, state, generation }, feed }: PlannedFeed<RunningJob>,
-    picks: Choice[],
-    nowMs: number,
-  ): void {
-    state.append(feed.tokens);
-    if (!job.hasStarted) this.count(job, "promptTokensReused", feed.position);
-    job.hasStarted = true;
-    job.lastProgressMs = nowMs;
-    if (job.priority === "prefetch") this.options.counters.backgroundTokensComputed += feed.tokens.length;
-
-    const generatedBefore = generation.generated;
-    if (generatedBefore === 0) this.count(job, "promptTokensComputed", feed.tokens.length);
-    const guesses = feed.tokens.slice(feed.tokens.length - feed.required.length + 1);
-    for (const [index, pick] of picks.entries()) {
-      const lengthBefore = generation.tokens.length;
-      generation.accept(pick);
-      // A later pick stands only if the generation went on exactly as guessed.
-      if (pick.token !== guesses[index] || generation.tokens.length !== lengthBefore + 1 || generation.finished) break;
-    }
-    this.count(job, "tokensGenerated", generation.generated - generatedBefore);
-  }
-
-  private count({ usage, priority }: Pick<Job, "usage" | "priority">, counter: keyof Usage, tokens: number): void {
-    usage[counter] += tokens;
-    if (priority !== "prefetch") this.options.counters[counter] += tokens;
   }
 }

@@ -51,7 +51,7 @@ test("a pick from kept logits is the one that a step makes", async () => {
   await using running = await startBareEngine(modelPath("dense-short"));
   const { engine } = running;
   const feed = (sequence, required) => ({ sequence, position: 0, tokens: [300, 400, 500], required: [required] });
-  const [[first]] = await engine.step([{ ...feed(0, ""), keepsLogits: true }]);
+  const [[first]] = await engine.step([{ ...feed(0, ""), logitsKept: 1 }]);
   const [[stepped]] = await engine.step([feed(1, "ret")]);
   const again = await engine.pickAgain(first.keptLogits, "ret");
   expect(again.token).not.toBe(first.token);

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { completerOn } from "../../scripts/lib/single-model";
 import { RestartableEngine } from "../../service/engine/restartable-engine";
+import { stepsOfRun } from "../../service/engine/run";
+import { Vocabulary } from "../../service/engine/vocabulary";
 import { zeroCounters } from "../../service/app/status";
 import { createLoadedModel } from "../../service/backends/local/loaded-model";
 import { erraticModel, pickBest, tokenize, vocabularyData } from "./fake-model";
@@ -25,6 +27,7 @@ export class FakeEngine {
   keptContexts = new Map();
   onDevice = true;
   hasWeights = true;
+  vocabulary = new Vocabulary(vocabularyData());
   beforeStep = async () => {};
 
   constructor(model = erraticModel, { kind = "dense", cellsMax = Infinity, hostBytesMax = Infinity } = {}) {
@@ -89,13 +92,39 @@ export class FakeEngine {
     this.hasWeights = true;
   }
 
-  async step(feeds) {
+  /** As native/run.cpp. Without a `clock`, each step counts as too slow for a run. */
+  async step(feeds, run) {
+    if (!run || !this.clock) return this.compute(feeds);
+    const { stops, signal, onPicks } = run;
+    const deadline = this.clock.nowMs() + stops.milliseconds;
+    const picks = [];
+    for (let [feed] = feeds; ;) {
+      const start = this.clock.nowMs();
+      const [[pick]] = await this.compute([feed]);
+      picks.push(pick);
+      const piece = this.vocabulary.piece(pick.token);
+      const isOver =
+        pick.token < 0 ||
+        this.vocabulary.isMarker(pick.token) ||
+        piece.length < feed.required[0].length ||
+        picks.length >= stops.picks ||
+        picks.reduce((product, { probability = 1 }) => product * probability, 1) < stops.probability ||
+        (stops.atLineEnd && piece.includes("\n")) ||
+        2 * this.clock.nowMs() - start >= deadline ||
+        signal.aborted;
+      if (isOver) return [picks];
+      onPicks(picks);
+      feed = { ...stepsOfRun(feeds[0], [...picks, pick]).at(-1), logitsKept: feeds[0].logitsKept - picks.length };
+    }
+  }
+
+  async compute(feeds) {
     await this.beforeStep(feeds);
     assert(this.hasWeights, "the weights are not on their device");
     assert(feeds.length > 0 && new Set(feeds.map((feed) => feed.sequence)).size === feeds.length, "a malformed step");
     this.steps.push(feeds);
     this.lastStep = feeds;
-    return feeds.map(({ sequence, position, tokens, required, keepsLogits }) => {
+    return feeds.map(({ sequence, position, tokens, required, logitsKept }) => {
       const held = this.contextOf(sequence);
       assert.equal(position, held.length, "a feed is not at its sequence's end");
       const all = [...held, ...tokens];
@@ -108,7 +137,7 @@ export class FakeEngine {
       const picks = [];
       for (const [index, bytes] of required.entries()) {
         const context = all.slice(0, all.length - required.length + index + 1);
-        const kept = keepsLogits && { keptLogits: ++lastLogitsHandle };
+        const kept = index < logitsKept && { keptLogits: ++lastLogitsHandle };
         if (kept) this.keptContexts.set(kept.keptLogits, context);
         picks.push({ ...this.pick(context, bytes), ...kept });
         if (picks.at(-1).token !== all[context.length]) break;

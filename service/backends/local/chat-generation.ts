@@ -53,10 +53,13 @@ export class ChatGeneration implements Generation {
   }
 
   propose(): Proposal {
-    const { sampling, prompt, nextSeed } = this.options;
+    const { sampling, prompt, nextSeed, thinkingTokens } = this.options;
     const recent = this.tokens.slice(Math.max(prompt.length, this.tokens.length - PENALISED_TOKENS));
     const draw = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: nextSeed() };
-    return { guesses: [], required: [""], sampling: draw };
+    // Thinking may begin with any token, and is closed here once it has had its tokens.
+    const untilThinkingEnds = this.generated < thinkingTokens ? thinkingTokens - this.generated : Infinity;
+    const picks = Math.min(this.lengthMax - this.tokens.length, untilThinkingEnds);
+    return { guesses: [], required: [""], sampling: draw, stops: { picks, probability: 0, atLineEnd: false } };
   }
 
   /** Each token is still drawn from the model's own odds. A guess counts only if the draw happens to equal it. */

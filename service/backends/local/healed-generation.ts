@@ -85,7 +85,13 @@ export class HealedGeneration implements Generation {
       next < 0 ? [] : usual.slice(next, -1).slice(0, Math.min(guessesMax, this.lengthMax - this.tokens.length));
     const after = (count: number): Bytes => this.unspelled.slice(this.vocabulary.spell(guesses.slice(0, count)).length);
     const required = Array.from({ length: guesses.length + 1 }, (_, count) => after(count));
-    return { guesses, required, keepsLogits: this.picks.length < PICKS_WITH_KEPT_LOGITS };
+    const { maxTokens, minConfidence } = this.options;
+    const stops = {
+      picks: maxTokens - this.outputTokens,
+      probability: minConfidence && minConfidence / this.probability,
+      atLineEnd: true,
+    };
+    return { guesses, required, stops, logitsKept: Math.max(0, PICKS_WITH_KEPT_LOGITS - this.picks.length) };
   }
 
   draftHints(): DraftHints | undefined {

@@ -2,6 +2,7 @@ import { PilotlightError } from "../../base/errors";
 import type { EngineControl } from "../../engine/engine";
 import type { RunningEngine } from "../../engine/launch";
 import type { EngineTarget } from "../../engine/placement";
+import type { Run } from "../../engine/run";
 import { changeTo } from "../../models/gguf/model-file";
 
 /**
@@ -16,7 +17,7 @@ export async function guardModelFiles(running: RunningEngine): Promise<RunningEn
       call(...args).finally(() => checkUnchanged(target, { isMapped: backend === "cpu" }));
   const guarded: Partial<EngineControl> =
     backend === "cpu"
-      ? { step: checked((feeds) => engine.step(feeds)) }
+      ? { step: checked((feeds, run) => engine.step(feeds, run && guardedRun(run, target))) }
       : {
           occupy: checked((options) => engine.occupy(options)),
           restoreWeights: checked(() => engine.restoreWeights()),
@@ -31,12 +32,24 @@ export async function guardModelFiles(running: RunningEngine): Promise<RunningEn
   return { ...running, engine: Object.setPrototypeOf(guarded, engine) as EngineControl };
 }
 
+/** Picks from a changed file are not passed on. The check at the run's end then says why. */
+function guardedRun(run: Run, target: EngineTarget): Run {
+  const onPicks: Run["onPicks"] = (picks) => {
+    if (isUnchanged(target, { isMapped: true })) run.onPicks(picks);
+  };
+  return { ...run, onPicks };
+}
+
 /** A draft model needs no check, since its guesses never change the text. */
-function checkUnchanged({ model }: EngineTarget, { isMapped }: { isMapped: boolean }): void {
+function isUnchanged({ model }: EngineTarget, { isMapped }: { isMapped: boolean }): boolean {
   const change = changeTo(model);
-  if (change === undefined || (change === "replaced" && isMapped)) return;
+  return change === undefined || (change === "replaced" && isMapped);
+}
+
+function checkUnchanged(target: EngineTarget, options: { isMapped: boolean }): void {
+  if (isUnchanged(target, options)) return;
   throw new PilotlightError("model-damaged", {
-    problem: `${model.path} changed on disk while it was in use.`,
+    problem: `${target.model.path} changed on disk while it was in use.`,
     remedy: "Try again once nothing is changing it.",
   });
 }

@@ -8,6 +8,7 @@ import {
   type StatePart,
   type Token,
 } from "../../engine/engine";
+import { type Run, stepsOfRun } from "../../engine/run";
 
 /** The draft model catches up in batches, which cost it less than a token at a time. */
 const BEHIND_TOKENS_MAX = 32;
@@ -55,9 +56,10 @@ export class DraftedEngine implements Engine {
     return guesses;
   }
 
-  async step(feeds: Feed[]): Promise<Choice[][]> {
-    const picks = await this.engine.step(feeds);
-    for (const { sequence, position, tokens } of feeds) {
+  async step(feeds: Feed[], run?: Run): Promise<Choice[][]> {
+    const picks = await this.engine.step(feeds, run);
+    const steps = run ? feeds.flatMap((feed) => stepsOfRun(feed, picks[0] ?? [])) : feeds;
+    for (const { sequence, position, tokens } of steps) {
       const gap = this.gaps.get(sequence) ?? { position, behind: [], ahead: [] };
       const all = [...gap.behind, ...tokens];
       const agreed = sharedPrefixLength(all, gap.ahead);

@@ -1,0 +1,55 @@
+import type { Choice, Feed } from "../engine/engine";
+import { type Run, stepsOfRun, type Stops } from "../engine/run";
+import type { Counters } from "../protocol/messages";
+import { commit, type RunningJob } from "./commit";
+
+/**
+ * When a filter ends a suggestion, the engine has begun one more step, and the answer waits for that. This limit keeps
+ * the step short: an engine that is too slow for two of them gains little from a run, and takes one to a call.
+ */
+const RUN_MS = 25;
+/** Without a reason, each abort would build an exception and its stack. */
+const INTERRUPTED = "interrupted";
+
+/** One job's run. It commits each step as its pick arrives, and ends the run once the job has no use for more. */
+export class JobRun implements Run, Disposable {
+  readonly stops: Stops;
+  private readonly ending = new AbortController();
+  private committed = 0;
+  private goesOn = true;
+
+  constructor(
+    private readonly running: RunningJob,
+    private readonly feed: Feed,
+    stops: Omit<Stops, "milliseconds">,
+    private readonly options: { counters: Counters; wouldGuess: () => boolean },
+  ) {
+    this.stops = { ...stops, milliseconds: RUN_MS };
+    running.job.signal.addEventListener("abort", this.interrupt);
+    if (running.job.signal.aborted) this.interrupt();
+  }
+
+  get signal(): AbortSignal {
+    return this.ending.signal;
+  }
+
+  readonly interrupt = (): void => this.ending.abort(INTERRUPTED);
+
+  readonly onPicks = (picks: readonly Choice[]): void => {
+    this.commit(picks);
+    if (!this.goesOn || this.options.wouldGuess()) this.interrupt();
+  };
+
+  /** Steps that came after the generation's end are only recorded, so that the sequence can be cut back later. */
+  commit(picks: readonly Choice[]): void {
+    for (const step of stepsOfRun(this.feed, picks).slice(this.committed)) {
+      const pick = picks.slice(this.committed, ++this.committed);
+      if (this.goesOn) this.goesOn = commit(this.running, step, pick, this.options.counters);
+      else this.running.state.append(step.tokens);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.running.job.signal.removeEventListener("abort", this.interrupt);
+  }
+}
