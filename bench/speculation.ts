@@ -1,67 +1,169 @@
-import { readFileSync } from "node:fs";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { schedulerOn, startBareEngine } from "../scripts/lib/bare-engine";
-import { FixedGeneration } from "../scripts/lib/fixed-generation";
+import { type Shape, TINY } from "../scripts/lib/architectures";
+import { loadedModelOn, startBareEngine } from "../scripts/lib/bare-engine";
+import { EchoingGeneration, withMistakes } from "../scripts/lib/echoing-generation";
+import { readVocabulary, writeRandomModel } from "../scripts/lib/random-model";
+import { REGION_TOKENS, rewritesOf } from "../scripts/lib/rewrites";
+import { ScriptedCard, stepMsOnCard } from "../scripts/lib/scripted-card";
 import { root } from "../scripts/paths";
 import { sharedPrefixLength } from "../service/cache/tokens";
-import type { Token } from "../service/engine/engine";
+import type { EngineControl, Feed, StateKind, Token } from "../service/engine/engine";
 import type { RunningEngine } from "../service/engine/launch";
 import type { SpeedContext } from "./models";
-import { figure, mean, printTable, ratio } from "./report";
+import { figure, mean, median, printTable, ratio } from "./report";
 import { readTrace, sliceOf } from "./traces";
 
-const PROMPT_TOKENS = 768;
+const KINDS: StateKind[] = ["dense", "sliding-window", "hybrid", "recurrent"];
 const GENERATED_TOKENS = 64;
+const PROMPT_TOKENS = { starter: 768, random: 256 };
+/** Large enough that its steps, and not the calls around them, take the time. */
+const SHAPE: Shape = { ...TINY, layers: 6, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
 /** A file of thirty error classes that differ in a few names, from a pinned package. */
 export const REPETITIVE_CODE = join("node_modules", "undici", "lib", "core", "errors.js");
+const COLUMNS = ["Plain", "Guessing", "Ratio", "Tokens guessed", "Same output", "Logit gaps where it parts"];
 
-/** Greedy generation with and without guessing, from evenly spaced places in a text. */
-export async function measureSpeculation({ models, backend, threads, quick }: SpeedContext): Promise<void> {
+type Row = (string | number)[];
+/** Gives the earlier outputs to guess from, besides the text itself. */
+type Echo = (plainOutput: Token[]) => Token[][];
+
+export async function measureSpeculation(context: SpeedContext): Promise<void> {
+  const { models, backend, threads, quick } = context;
   const finalText = (name: "svelte" | "prose"): string => sliceOf(readTrace(name), Infinity, 0).startText;
   const texts = {
-    "Repetitive code": readFileSync(join(root, REPETITIVE_CODE), "utf8"),
+    "Repetitive code": await readFile(join(root, REPETITIVE_CODE), "utf8"),
     "Other code": finalText("svelte"),
     Prose: finalText("prose"),
   };
-  const model = await models.starter();
-  await using plain = await startBareEngine(model, { backend, threads });
-  await using guessing = await startBareEngine(model, { backend, threads });
-  const sides = [schedulerOn(plain, { speculates: false }), schedulerOn(guessing, { speculates: true })];
-  const { signal } = new AbortController();
   const places = quick ? 2 : 8;
-
-  const rows = [];
-  for (const [title, text] of Object.entries(texts)) {
-    const [all = []] = await plain.engine.tokenize([text]);
-    const ms = [0, 0];
-    const gaps: number[] = [];
-    for (let place = 0; place < places; place++) {
-      const start = Math.floor(((all.length - PROMPT_TOKENS) * place) / places);
-      const prompt = all.slice(start, start + PROMPT_TOKENS);
-      const outputs: Token[][] = [];
-      for (const [side, scheduler] of sides.entries()) {
-        const run = (generation: FixedGeneration): Promise<unknown> =>
-          scheduler.run({ generation, owner: "a", priority: "completion", signal });
-        await run(new FixedGeneration(prompt, 1));
-        const generation = new FixedGeneration(prompt, GENERATED_TOKENS);
-        const startMs = performance.now();
-        await run(generation);
-        ms[side] = (ms[side] ?? 0) + performance.now() - startMs;
-        outputs.push(generation.tokens);
-      }
-      const [a = [], b = []] = outputs;
-      const agreed = sharedPrefixLength(a, b);
-      if (agreed < a.length) gaps.push(await logitGap(plain, a.slice(0, agreed), a[agreed], b[agreed]));
+  {
+    await using running = await startBareEngine(await models.starter(), { backend, threads });
+    await countRewriteSteps(running, [texts["Repetitive code"], texts["Other code"]]);
+    const compare = await comparerOn(running);
+    const rows = [];
+    for (const [title, text] of Object.entries(texts)) {
+      rows.push([title, ...(await compare(await promptsFrom(running, text, places, PROMPT_TOKENS.starter), () => []))]);
     }
-    const [without = NaN, withIt = NaN] = ms.map((total) => (1000 * places * GENERATED_TOKENS) / total);
-    const same = `${places - gaps.length} of ${places}`;
-    rows.push([title, without, withIt, ratio(withIt, without), same, gaps.map(figure).join(", ")]);
+    const title = `Tokens a second, ${GENERATED_TOKENS} after a prompt of ${PROMPT_TOKENS.starter} (starter)`;
+    printTable(title, ["Text", ...COLUMNS], rows);
+  }
+  await compareKinds(context, texts["Other code"], places);
+}
+
+async function countRewriteSteps(running: RunningEngine, texts: string[]): Promise<void> {
+  const rewrites = [];
+  for (const lines of texts.map((text) => text.split("\n"))) {
+    for (const share of [0, 0.25, 0.5, 0.75]) {
+      rewrites.push(...(await rewritesOf(lines.slice(share * lines.length), (text) => tokenize(running, text))));
+    }
+  }
+  const rows = [];
+  for (const kind of KINDS) {
+    const inUse = new ScriptedCard(kind);
+    const [first, later]: [number[], number[]] = [[], []];
+    for (const rewrite of rewrites) {
+      first.push(await new ScriptedCard(kind).stepsFor(rewrite));
+      later.push(await inUse.stepsFor(rewrite));
+    }
+    rows.push([kind, ...[first, later.slice(1)].flatMap((steps) => [median(steps), Math.max(...steps)])]);
   }
   printTable(
-    `Tokens a second, ${GENERATED_TOKENS} after a prompt of ${PROMPT_TOKENS} (starter)`,
-    ["Text", "Plain", "Speculating", "Ratio", "Same output", "Logit gaps where it parts"],
+    `Steps to rewrite ${REGION_TOKENS} tokens with one line changed: ${rewrites.length} changes, on a scripted engine ` +
+      `whose step of 64 tokens costs ${ratio(stepMsOnCard(64), stepMsOnCard(1))} one`,
+    ["Model", "Nothing measured yet, median", "Most", "In use, median", "Most"],
     rows,
   );
+}
+
+async function compareKinds({ models, backend, threads }: SpeedContext, text: string, places: number): Promise<void> {
+  const echoes: Record<string, Echo> = {
+    "Only its own text": () => [],
+    "An answer with 1 token in 5 wrong": (output) => [withMistakes(output, 5)],
+    "An answer with 1 token in 40 wrong": (output) => [withMistakes(output, 40)],
+  };
+  const vocabulary = await readVocabulary(await models.starter());
+  const folder = await mkdtemp(join(tmpdir(), "pilotlight-kinds-"));
+  await using _cleanUp = { [Symbol.asyncDispose]: () => rm(folder, { recursive: true }) };
+  const rowsOf = async (architecture: StateKind): Promise<Row[]> => {
+    const path = await writeRandomModel(join(folder, `${architecture}.gguf`), {
+      architecture,
+      shape: SHAPE,
+      vocabulary,
+    });
+    await using running = await startBareEngine(path, { backend, threads });
+    const compare = await comparerOn(running);
+    const prompts = await promptsFrom(running, text, places, PROMPT_TOKENS.random);
+    const rows = [];
+    for (const [title, echo] of Object.entries(echoes))
+      rows.push([architecture, title, ...(await compare(prompts, echo))]);
+    return rows;
+  };
+  const rows = [];
+  for (const kind of KINDS) rows.push(...(await rowsOf(kind)));
+  const title = `Tokens a second, ${GENERATED_TOKENS} after a prompt of ${PROMPT_TOKENS.random} (random weights)`;
+  printTable(title, ["Model", "Guesses come from", ...COLUMNS], rows);
+}
+
+async function tokenize({ engine }: RunningEngine, text: string): Promise<Token[]> {
+  return (await engine.tokenize([text]))[0] ?? [];
+}
+
+/** From evenly spaced places. */
+async function promptsFrom(running: RunningEngine, text: string, count: number, length: number): Promise<Token[][]> {
+  const all = await tokenize(running, text);
+  const starts = Array.from({ length: count }, (_, place) => Math.floor(((all.length - length) * place) / count));
+  return starts.map((start) => all.slice(start, start + length));
+}
+
+/**
+ * Compares greedy generation with and without guessing, and gives the cells of `COLUMNS`. Both sides use one engine, and
+ * take turns to go first, so that neither the layout of a process nor a drifting machine favours one.
+ */
+async function comparerOn(running: RunningEngine): Promise<(prompts: Token[][], echo: Echo) => Promise<Row>> {
+  let rightGuesses = 0;
+  const step = async (feeds: Feed[]): ReturnType<EngineControl["step"]> => {
+    const picks = await running.engine.step(feeds);
+    rightGuesses += Math.max(0, (picks[0]?.length ?? 0) - 1);
+    return picks;
+  };
+  const engine = Object.create(running.engine, { step: { value: step } }) as EngineControl;
+  const model = loadedModelOn({ ...running, engine }, { speculates: true });
+  const { signal } = new AbortController();
+  await model.warmUp(signal);
+  const run = async (prompt: Token[], earlierOutputs?: Token[][]): Promise<{ tokens: Token[]; ms: number }> => {
+    const generation = new EchoingGeneration(prompt, GENERATED_TOKENS, earlierOutputs);
+    const startMs = performance.now();
+    await model.scheduler.run({ generation, owner: "a", priority: "completion", signal });
+    return { tokens: generation.tokens, ms: performance.now() - startMs };
+  };
+
+  return async (prompts, echo) => {
+    const ms = { plain: 0, guessing: 0 };
+    const gaps: number[] = [];
+    rightGuesses = 0;
+    for (const [place, prompt] of prompts.entries()) {
+      // This one computes the prompt, and is not timed.
+      const expected = (await run(prompt)).tokens;
+      if (place % 2 === 0) ms.plain += (await run(prompt)).ms;
+      const guessing = await run(prompt, echo(expected.slice(prompt.length - 1)));
+      ms.guessing += guessing.ms;
+      if (place % 2 === 1) ms.plain += (await run(prompt)).ms;
+
+      const agreed = sharedPrefixLength(expected, guessing.tokens);
+      if (agreed === expected.length) continue;
+      gaps.push(await logitGap(running, expected.slice(0, agreed), expected[agreed], guessing.tokens[agreed]));
+    }
+    const tokens = prompts.length * GENERATED_TOKENS;
+    return [
+      (1000 * tokens) / ms.plain,
+      (1000 * tokens) / ms.guessing,
+      ratio(ms.plain, ms.guessing),
+      `${Math.round((100 * rightGuesses) / tokens)} %`,
+      `${prompts.length - gaps.length} of ${prompts.length}`,
+      gaps.map(figure).join(", "),
+    ];
+  };
 }
 
 /** How far apart two tokens are after `context`, as a share of the spread of all the logits. */
@@ -71,7 +173,9 @@ async function logitGap(
   a: Token = 0,
   b: Token = 0,
 ): Promise<number> {
+  // The one owner never needs the last sequence as its slot.
   const sequence = context.sequences - 1;
+  await engine.truncate(sequence, 0);
   for (let position = 0; position < tokens.length; position += context.stepTokens) {
     const slice = tokens.slice(position, position + context.stepTokens);
     await engine.step([{ sequence, position, tokens: slice, required: [""] }]);
