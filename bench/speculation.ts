@@ -61,17 +61,18 @@ async function countRewriteSteps(running: RunningEngine, texts: string[]): Promi
   const rows = [];
   for (const kind of KINDS) {
     const inUse = new ScriptedCard(kind);
-    const [first, later]: [number[], number[]] = [[], []];
+    const steps = { first: Array<number>(), later: Array<number>(), early: Array<number>() };
     for (const rewrite of rewrites) {
-      first.push(await new ScriptedCard(kind).stepsFor(rewrite));
-      later.push(await inUse.stepsFor(rewrite));
+      steps.first.push(await new ScriptedCard(kind).stepsFor(rewrite));
+      steps.later.push(await inUse.stepsFor(rewrite));
+      steps.early.push(await new ScriptedCard(kind, { isWarmedUp: false }).stepsFor(rewrite));
     }
-    rows.push([kind, ...[first, later.slice(1)].flatMap((steps) => [median(steps), Math.max(...steps)])]);
+    rows.push([kind, ...Object.values(steps).flatMap((counts) => [median(counts), Math.max(...counts)])]);
   }
   printTable(
     `Steps to rewrite ${REGION_TOKENS} tokens with one line changed: ${rewrites.length} changes, on a scripted engine ` +
       `whose step of 64 tokens costs ${ratio(stepMsOnCard(64), stepMsOnCard(1))} one`,
-    ["Model", "Nothing measured yet, median", "Most", "In use, median", "Most"],
+    ["Model", "First request, median", "Most", "Later ones, median", "Most", "With no warm-up, median", "Most"],
     rows,
   );
 }

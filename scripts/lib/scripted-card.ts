@@ -3,7 +3,7 @@ import { zeroCounters } from "../../service/app/status";
 import { SequenceCache } from "../../service/cache/sequence-cache";
 import { takingBackOf } from "../../service/cache/taking-back";
 import { type Choice, type Engine, type Feed, NO_TOKEN, type StateKind, type Token } from "../../service/engine/engine";
-import { GUESSES_MAX, tokensIn } from "../../service/engine/kernels";
+import { GUESSES_MAX, tokensIn, TRIAL_STEP_TOKENS } from "../../service/engine/kernels";
 import { Scheduler } from "../../service/scheduling/scheduler";
 import { Speculator } from "../../service/scheduling/speculation/speculator";
 import { FixedGeneration } from "./fixed-generation";
@@ -25,7 +25,8 @@ export class ScriptedCard {
   private steps = 0;
   private readonly scheduler: Scheduler;
 
-  constructor(kind: StateKind) {
+  /** A request can come before the warm-up has ended, and then nothing is known of what steps cost. */
+  constructor(kind: StateKind, { isWarmedUp }: { isWarmedUp: boolean } = { isWarmedUp: true }) {
     const clock = { nowMs: (): number => this.nowMs };
     const call = (): Promise<void> => Promise.resolve(void (this.nowMs += CALL_MS));
     const calls: Partial<Engine> = { step: (feeds) => Promise.resolve(this.step(feeds)), truncate: call, share: call };
@@ -45,6 +46,8 @@ export class ScriptedCard {
     });
     const recomputes = takingBackOf({ kind, architecture: "" }) === "to-step";
     const speculator = new Speculator({ clock, guessesMax: () => GUESSES_MAX, recomputes });
+    if (isWarmedUp)
+      for (const tokens of TRIAL_STEP_TOKENS) speculator.noteTrialStep(tokens, CALL_MS + stepMsOnCard(tokens));
     const budget = { totalTokens: 512, picks: GUESSES_MAX + 1, guessesPerJob: 0 };
     this.scheduler = new Scheduler({ engine, cache, clock, counters, budget: () => budget, speculator, jobsMax: 1 });
   }

@@ -5,10 +5,15 @@ export const SMALL_STEP_TOKENS_MAX = 8;
 /** The most that one step checks. It picks after each of them, and after the token before them. */
 export const GUESSES_MAX = 64;
 
+/** Steps of these sizes end the warm-up, so that the first request already knows what guesses cost on this card. */
+export const TRIAL_STEP_TOKENS = [1, 1, 1, 4, 16, GUESSES_MAX + 1];
+
 export interface StepShape {
   tokens: number;
   /** The output layer runs on these tokens only, and may have weights of another type. */
   picks: number;
+  /** Its kernels have been compiled by then, and it is run to be timed. */
+  isTrial?: boolean;
 }
 
 /** Steps of one class use the same kernels. It is named by its largest size. */
@@ -36,8 +41,9 @@ export class Kernels {
     const steps = [...classes]
       .filter((tokens) => batchesPicks || tokens === 1 || tokens > SMALL_STEP_TOKENS_MAX)
       .map((tokens) => ({ tokens, picks: batchesPicks ? picksIn(tokens) : 1 }));
+    const trials = batchesPicks ? TRIAL_STEP_TOKENS.map((tokens) => ({ tokens, picks: tokens, isTrial: true })) : [];
     // Attention over many cells has kernels of its own, so a single token comes again after all the rest.
-    this.warmUpSteps = [...steps, { tokens: 1, picks: 1 }];
+    this.warmUpSteps = [...steps, { tokens: 1, picks: 1 }, ...trials];
   }
 
   /** Returns whether it was the first of its class. Its time then says nothing about later steps. */

@@ -1,21 +1,26 @@
+import type { Clock } from "../base/clock";
 import type { Allocator } from "../cache/allocator";
 import { disposeAll } from "../cache/shared";
 import type { Engine } from "../engine/engine";
 import type { Kernels } from "../engine/kernels";
+import type { Speculator } from "./speculation/speculator";
 
 export interface WarmUpParts {
   engine: Pick<Engine, "step" | "draftStep" | "truncate">;
   hasDraft: boolean;
   allocator: Allocator;
   kernels: Kernels;
+  clock: Pick<Clock, "nowMs">;
+  speculator?: Pick<Speculator, "noteTrialStep">;
 }
 
 /**
- * Computes throwaway steps so that the GPU compiles its kernels before a key needs them. It takes only a slot and
- * blocks that are free, and gives them back. Resolves to false if there was no room for the next step, or none is left.
+ * Computes throwaway steps so that the GPU compiles its kernels before a key needs them, and times a few. It takes only a
+ * slot and blocks that are free, and gives them back.
+ * Resolves to false if there was no room for the next step, or none is left.
  */
 export async function warmUp(
-  { engine, hasDraft, allocator, kernels }: WarmUpParts,
+  { engine, hasDraft, allocator, kernels, clock, speculator }: WarmUpParts,
   mustStop: () => boolean,
 ): Promise<boolean> {
   const steps = kernels.warmUpSteps;
@@ -30,7 +35,9 @@ export async function warmUp(
     if (!step || position + step.tokens > room || mustStop()) break;
     const tokens = Array<number>(step.tokens).fill(0);
     const feed = { sequence: slot.value, position, tokens, required: Array<string>(step.picks).fill("") };
+    const startMs = clock.nowMs();
     await engine.step([feed]);
+    if (step.isTrial) speculator?.noteTrialStep(step.tokens, clock.nowMs() - startMs);
     if (hasDraft) await engine.draftStep(feed);
     kernels.noteStep(step.tokens);
     steps.shift();

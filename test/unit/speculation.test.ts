@@ -1,5 +1,10 @@
-import { expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { expect, test, vi } from "vitest";
+import { rewritesOf } from "../../scripts/lib/rewrites";
+import { ScriptedCard } from "../../scripts/lib/scripted-card";
+import { bestDraftLength } from "../../service/scheduling/speculation/draft-length";
 import { FixedGeneration } from "../../scripts/lib/fixed-generation";
+import { RepeatAccuracy } from "../../service/scheduling/speculation/repeat-accuracy";
 import { findRepeats } from "../../service/scheduling/speculation/repeats";
 import { Speculator } from "../../service/scheduling/speculation/speculator";
 import { StepCosts } from "../../service/scheduling/speculation/step-costs";
@@ -28,6 +33,32 @@ test("a guess is contested where two earlier places part", () => {
   ]);
 });
 
+test("a copy is taken up again beyond a change, though the same tokens occur later and match further", () => {
+  const tokens = [10, 11, 12, 1, 2, 13, 14, ...Array(70).fill(0), 7, 1, 2, 50, 10, 11, 7, 1, 2];
+  expect(draftOf(tokens, [], 2)).toEqual([50, 10]);
+  expect(draftOf(tokens, [], 2, [{ text: tokens, next: 2 }])).toEqual([13, 14]);
+});
+
+function costsOf(table) {
+  const costs = new StepCosts();
+  for (const [tokens, ms] of Object.entries(table)) for (const _ of [1, 2]) costs.note(Number(tokens), ms);
+  return costs;
+}
+
+test("the length of a draft follows what steps cost, and what a wrong guess does", () => {
+  const lengthOn = (costs, chance, terms) =>
+    bestDraftLength(Array(64).fill(chance), { costs, known: 1, credit: 32, recomputes: false, ...terms });
+  const [card, cpu] = [costsOf({ 1: 10, 4: 11, 65: 13 }), costsOf({ 1: 10, 4: 25, 16: 80, 64: 300 })];
+  expect(lengthOn(card, 0.99)).toBe(64);
+  // A key would wait too long for a step of 32.
+  expect(lengthOn(cpu, 0.9999)).toBe(15);
+  expect(lengthOn(cpu, 0.85)).toBe(3);
+  expect(lengthOn(cpu, 0.85, { recomputes: true })).toBeLessThan(3);
+  expect(lengthOn(card, 0.4)).toBeGreaterThan(0);
+  card.noteTakeBack(10);
+  expect(lengthOn(card, 0.4)).toBe(0);
+});
+
 test("a stall does not rule a size out, and a size that lost is tried again in the end", () => {
   const costs = new StepCosts();
   costs.note(1, 10);
@@ -42,12 +73,25 @@ test("a stall does not rule a size out, and a size that lost is tried again in t
 const copying = (context) => (context.length % 40 === 0 ? 99 : context.length % 13);
 const erratic = (context) => hashOf(context) % 50;
 
+const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
+
 /** Simulated time with guessing over time without. The text must be the same. */
-async function timeRatio(model, msPerToken) {
+async function timeRatio(kind, model, msPerToken) {
   const runs = [];
   for (const speculates of [true, false]) {
-    const createSpeculator = speculates ? (clock) => new Speculator({ clock, guessesMax: () => 15 }) : undefined;
-    const world = createWorld({ blocks: 64, picks: 16, msPerToken, createSpeculator });
+    const recomputes = kind === "hybrid" || kind === "recurrent";
+    const createSpeculator = (clock) =>
+      speculates ? new Speculator({ clock, guessesMax: () => 64, recomputes }) : undefined;
+    const checkpoints = { stepTokens: 256, countMax: 32 };
+    const world = createWorld({
+      kind,
+      blocks: 64,
+      totalTokens: 128,
+      picks: 65,
+      checkpoints,
+      msPerToken,
+      createSpeculator,
+    });
     world.engine.pick = (context) => ({ token: model(context) });
     const generation = new FixedGeneration([1, 2, 3], 400);
     await world.scheduler.run({ generation, owner: "a", priority: "completion", signal: never });
@@ -58,14 +102,52 @@ async function timeRatio(model, msPerToken) {
   return runs[0].ms / runs[1].ms;
 }
 
-test("guessing wins on text that repeats", async () => {
-  expect(await timeRatio(copying, 0.5)).toBeLessThan(0.5);
+test.each(KINDS)("on a %s model, guessing wins on text that repeats", async (kind) => {
+  expect(await timeRatio(kind, copying, 0.5)).toBeLessThan(0.5);
 });
 
-test("it turns itself off on text that does not", async () => {
-  expect(await timeRatio(erratic, 2)).toBeLessThan(1.02);
+test.each(KINDS)("on a %s model, it turns itself off on text that does not", async (kind) => {
+  expect(await timeRatio(kind, erratic, 2)).toBeLessThan(1.02);
 });
 
-test("it turns itself off where a step costs as much as its tokens one by one", async () => {
-  expect(await timeRatio(copying, 1000)).toBeLessThan(1.03);
+test.each(KINDS)(
+  "on a %s model, it turns itself off where a step costs as much as its tokens one by one",
+  async (kind) => {
+    expect(await timeRatio(kind, copying, 1000)).toBeLessThan(1.03);
+  },
+);
+
+test("odds that are always wrong cost no more than the credit", async () => {
+  using _sure = vi.spyOn(RepeatAccuracy.prototype, "of").mockReturnValue(0.99);
+  expect(await timeRatio("dense", erratic, 2)).toBeLessThan(1.03);
+});
+
+test("it says when it would guess, and learns from steps that it had no part in", () => {
+  const answersOn = (model) => {
+    const speculator = new Speculator({ clock: { nowMs: () => 0 }, guessesMax: () => 64 });
+    const generation = new FixedGeneration([1, 2, 3], 400);
+    return Array.from({ length: 300 }, () => {
+      generation.accept({ token: model(generation.tokens) });
+      speculator.notePlainStep(10);
+      return speculator.wouldGuess(generation);
+    });
+  };
+  const loop = answersOn((context) => context.length % 13);
+  expect([loop.slice(0, 10).includes(true), loop.slice(20).includes(false)]).toEqual([false, false]);
+  // The same four tokens again and again, and a new one after them: only experience tells that this match fails.
+  const phrases = answersOn(({ length }) => (length % 5 === 0 ? 100 + length : length % 5));
+  const afterPhrase = phrases.filter((_, index) => (index + 4) % 5 === 0);
+  expect([afterPhrase.includes(true), afterPhrase.slice(-20).includes(true)]).toEqual([true, false]);
+});
+
+test.each(KINDS)("on a card, a %s model rewrites 200 tokens with one line changed in 12 steps", async (kind) => {
+  const ids = new Map();
+  const idOf = (piece) => ids.get(piece) ?? ids.set(piece, ids.size).get(piece);
+  const tokenize = async (text) => text.match(/ ?[A-Z]?[a-z]+|\n *|./g)?.map(idOf) ?? [];
+  const lines = readFileSync("node_modules/undici/lib/core/errors.js", "utf8").split("\n");
+  const rewrites = await rewritesOf(lines, tokenize);
+  expect(rewrites.filter(({ answer }) => answer.length >= 200).length).toBeGreaterThan(20);
+  for (const rewrite of rewrites) {
+    expect(await new ScriptedCard(kind).stepsFor(rewrite)).toBeLessThanOrEqual(12);
+  }
 });

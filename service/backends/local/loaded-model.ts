@@ -102,7 +102,14 @@ export function createLoadedModel(
     async warmUp(signal) {
       const { kernels } = restartable.running;
       while (kernels?.warmUpSteps.length && !signal.aborted) {
-        const parts = { engine: restartable, hasDraft: drafted !== undefined, allocator: cache.allocator, kernels };
+        const parts = {
+          engine: restartable,
+          hasDraft: drafted !== undefined,
+          allocator: cache.allocator,
+          kernels,
+          clock,
+          speculator,
+        };
         if (!(await scheduler.whenIdle((isWanted) => warmUp(parts, () => isWanted() || signal.aborted)))) return;
       }
     },

@@ -6,19 +6,22 @@ const STEP_SIZES = [2, 4, 8, 16, 32, 64, 128];
 /** The least speed-up that a draft must promise. Odds and costs are only estimates. */
 export const GAIN_MIN = 1.15;
 
+/** In plain steps. A step cannot be interrupted, so this is how much longer guesses may make a key wait. */
+const ADDED_COST_MAX = 10;
+
 export interface DraftTerms {
   costs: StepCosts;
   /** How many tokens the step must compute anyway. */
   known: number;
-  /** The most that guesses may add to the step's cost. */
-  addedCostMax: number;
+  /** The most that the step may lose, in plain steps. */
+  credit: number;
   /** Whether a wrong guess takes the whole step back, so that the next computes its right tokens again. */
   recomputes: boolean;
 }
 
 /** The length that promises the most tokens for its time, or 0. `odds` has each token's chance of being right. */
 export function bestDraftLength(odds: readonly number[], terms: DraftTerms): number {
-  const { costs, known, addedCostMax, recomputes } = terms;
+  const { costs, known, credit, recomputes } = terms;
   const knownCost = costs.of(known);
   let best = { length: 0, gain: GAIN_MIN };
   let chanceAllRight = 1;
@@ -34,7 +37,9 @@ export function bestDraftLength(odds: readonly number[], terms: DraftTerms): num
     if (length < odds.length && !STEP_SIZES.includes(known + length)) continue;
     const cost = costs.of(known + length);
     const gain = (knownCost + expectedRight) / (cost + expectedRepair);
-    if (gain > best.gain && cost - knownCost <= addedCostMax) best = { length, gain };
+    // Either the odds or the cost may be wrong.
+    const risk = Math.max(cost, costs.worstOf(known + length) - expectedRight) - knownCost;
+    if (gain > best.gain && risk <= credit && cost - knownCost <= ADDED_COST_MAX) best = { length, gain };
   }
   return best.length;
 }

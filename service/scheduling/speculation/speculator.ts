@@ -16,8 +16,6 @@ const MODEL_DRAFT_LENGTH_MAX = 7;
 const GAIN_SMOOTHING = 0.25;
 /** For how many steps a draft model is left out once it has cost more than it saved. It doubles each time in a row. */
 const REST_STEPS = { min: 32, max: 1024 };
-/** In plain steps. A step cannot be interrupted, so this is how much longer guesses can make a key wait. */
-const ADDED_COST_MAX = 10;
 /**
  * In plain steps. Guesses may risk only what they have saved, and a hundredth of each plain step. That bounds the loss
  * however wrong the odds and costs are. A stall is no fault of theirs, so the debt has a limit.
@@ -66,6 +64,11 @@ export class Speculator {
     this.costs.note(1, ms);
     this.model.stepsToRest--;
     this.addCredit(CREDIT.perPlainStep);
+  }
+
+  /** Learns from a step that picked after each of its tokens, and was run only to be timed. */
+  noteTrialStep(tokens: number, ms: number): void {
+    this.costs.note(tokens, ms);
   }
 
   async begin(runnable: Runnable): Promise<Speculation | undefined> {
@@ -125,7 +128,7 @@ export class Speculator {
     const { costs } = this;
     if (costs.plainMs === undefined) return [];
     const { recomputes = false } = this.options;
-    const terms = { costs, known, recomputes, addedCostMax: Math.min(ADDED_COST_MAX, this.credit) };
+    const terms = { costs, known, recomputes, credit: this.credit };
     const wanted = draft.slice(0, bestDraftLength(odds.slice(0, hints.tokensMax), terms));
     // `usefulLength` runs the feature's filters, so it is asked only about a draft that is worth trying.
     if (wanted.length === 0 || !hints.usefulLength) return wanted;

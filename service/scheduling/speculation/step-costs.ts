@@ -11,7 +11,11 @@ interface Reading {
   cost: number;
 }
 
-const PLAIN: Reading = { tokens: 1, cost: 1 };
+interface Point extends Reading {
+  isSure: boolean;
+}
+
+const PLAIN: Point = { tokens: 1, cost: 1, isSure: true };
 
 /**
  * What a step costs, in steps of one token. It is a line through the sizes that have been timed, since kernels make some
@@ -28,7 +32,7 @@ export class StepCosts {
   /** By size, rounded up to a power of two. */
   private readonly readings = new Map<number, Reading[]>();
   /** A typical reading of each size, the smallest first. */
-  private line: Reading[] = [];
+  private line: Point[] = [];
   private plainSteps = 0;
 
   of(tokens: number): number {
@@ -36,10 +40,17 @@ export class StepCosts {
     let slope = 1;
     for (const to of this.line) {
       slope = (to.cost - from.cost) / (to.tokens - from.tokens);
-      if (tokens <= to.tokens) return from.cost + slope * (tokens - from.tokens);
+      if (tokens <= to.tokens)
+        return Math.max(1, (from.cost + slope * (tokens - from.tokens)) * (to.isSure ? 1 : BENEFIT_OF_DOUBT));
       from = to;
     }
     return from.cost + EXTRAPOLATION * Math.min(1, Math.max(0, slope)) * (tokens - from.tokens);
+  }
+
+  /** As `of`, but each token beyond the largest size that has been timed costs a step of its own. */
+  worstOf(tokens: number): number {
+    const largest = this.line.at(-1) ?? PLAIN;
+    return tokens > largest.tokens ? largest.cost + tokens - largest.tokens : this.of(tokens);
   }
 
   note(tokens: number, ms: number): void {
@@ -49,7 +60,7 @@ export class StepCosts {
       for (const readings of this.readings.values()) readings.shift();
     } else if (this.plainMs) {
       const size = 2 ** Math.ceil(Math.log2(tokens));
-      const reading = { tokens, cost: Math.min(tokens, ms / this.plainMs) };
+      const reading = { tokens, cost: Math.max(1, Math.min(tokens, ms / this.plainMs)) };
       this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
     }
     this.line = [...this.readings.values()].flatMap(typicalOf).sort((a, b) => a.tokens - b.tokens);
@@ -60,10 +71,9 @@ export class StepCosts {
   }
 }
 
-function typicalOf(readings: readonly Reading[]): Reading[] {
+function typicalOf(readings: readonly Reading[]): Point[] {
   const typical = lowMedian(readings, ({ tokens, cost }) => cost / tokens);
-  if (!typical) return [];
-  return [{ tokens: typical.tokens, cost: Math.max(1, typical.cost * (readings.length > 1 ? 1 : BENEFIT_OF_DOUBT)) }];
+  return typical ? [{ ...typical, isSure: readings.length > 1 }] : [];
 }
 
 function keep<T>(readings: T[], reading: T): T[] {
