@@ -37,7 +37,7 @@ function guardedRun(run: Run, target: EngineTarget): Run {
   const onPicks: Run["onPicks"] = (picks) => {
     if (isUnchanged(target, { isMapped: true })) run.onPicks(picks);
   };
-  return { ...run, onPicks };
+  return { stops: run.stops, signal: run.signal, onPicks };
 }
 
 /** A draft model needs no check, since its guesses never change the text. */
