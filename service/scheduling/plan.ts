@@ -6,6 +6,8 @@ import type { Generation, Proposal } from "./generation";
  * A job with no more than this left to compute is decoding: it answers a key, or generates. The rest are prefilling.
  */
 const DECODE_TOKENS_MAX = 16;
+/** After a wrong guess, recurrent state computes the right ones again. That is part of generating too. */
+const GENERATING_TOKENS_MAX = GUESSES_MAX;
 
 /** A job that is on the device, and so can take part in a step. */
 export interface Runnable {
@@ -37,7 +39,7 @@ export interface PlannedFeed<R> {
 }
 
 export function isDecoding({ generation, position }: Runnable): boolean {
-  return generation.tokens.length - position <= DECODE_TOKENS_MAX;
+  return generation.tokens.length - position <= (generation.generated > 0 ? GENERATING_TOKENS_MAX : DECODE_TOKENS_MAX);
 }
 
 /** Decoding jobs go first, and prefill gets what is left. Both keep the order given. */
