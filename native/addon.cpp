@@ -153,6 +153,9 @@ Napi::Value describeChat(Napi::Env env, const Engine & engine) {
 Napi::Value describe(Napi::Env env, const Engine & engine) {
     const llama_model * model = engine.model();
     auto info = Napi::Object::New(env);
+    char architecture[64] = "";
+    llama_model_meta_val_str(model, "general.architecture", architecture, sizeof architecture);
+    info["architecture"] = architecture;
     info["trainedTokens"] = llama_model_n_ctx_train(model);
     info["kind"] = stateKindOf(model);
     info["vocabulary"] = fromVocabulary(env, engine.vocabulary());
