@@ -1,5 +1,6 @@
 // Chooses the next batch. It does no I/O and leaves the cache alone, but a generation may note what it has proposed.
 import type { Feed, Token } from "../engine/engine";
+import { GUESSES_MAX } from "../engine/kernels";
 import type { Generation, Proposal } from "./generation";
 
 /**
