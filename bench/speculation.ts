@@ -9,7 +9,7 @@ import { REGION_TOKENS, rewritesOf } from "../scripts/lib/rewrites";
 import { ScriptedCard, stepMsOnCard } from "../scripts/lib/scripted-card";
 import { root } from "../scripts/paths";
 import { sharedPrefixLength } from "../service/cache/tokens";
-import type { EngineControl, Feed, StateKind, Token } from "../service/engine/engine";
+import type { EngineControl, StateKind, Token } from "../service/engine/engine";
 import type { RunningEngine } from "../service/engine/launch";
 import type { SpeedContext } from "./models";
 import { figure, mean, median, printTable, ratio } from "./report";
@@ -19,10 +19,10 @@ const KINDS: StateKind[] = ["dense", "sliding-window", "hybrid", "recurrent"];
 const GENERATED_TOKENS = 64;
 const PROMPT_TOKENS = { starter: 768, random: 256 };
 /** Large enough that its steps, and not the calls around them, take the time. */
-const SHAPE: Shape = { ...TINY, layers: 6, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
+const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
 /** A file of thirty error classes that differ in a few names, from a pinned package. */
 export const REPETITIVE_CODE = join("node_modules", "undici", "lib", "core", "errors.js");
-const COLUMNS = ["Plain", "Guessing", "Ratio", "Tokens guessed", "Same output", "Logit gaps where it parts"];
+const COLUMNS = ["Plain", "Guessing", "Ratio", "Plain against itself", "Tokens guessed", "Same output", "Logit gaps where it parts"];
 
 type Row = (string | number)[];
 /** Gives the earlier outputs to guess from, besides the text itself. */
@@ -119,47 +119,51 @@ async function promptsFrom(running: RunningEngine, text: string, count: number, 
 
 /**
  * Compares greedy generation with and without guessing, and gives the cells of `COLUMNS`. Both sides use one engine, and
- * take turns to go first, so that neither the layout of a process nor a drifting machine favours one.
+ * each guessing run comes between two plain ones, so that neither the layout of a process nor a drifting machine favours
+ * a side. The ratio of those two shows the noise.
  */
 async function comparerOn(running: RunningEngine): Promise<(prompts: Token[][], echo: Echo) => Promise<Row>> {
   let rightGuesses = 0;
-  const step = async (feeds: Feed[]): ReturnType<EngineControl["step"]> => {
-    const picks = await running.engine.step(feeds);
-    rightGuesses += Math.max(0, (picks[0]?.length ?? 0) - 1);
+  const step: EngineControl["step"] = async (feeds, run) => {
+    const picks = await running.engine.step(feeds, run);
+    if (!run) rightGuesses += Math.max(0, (picks[0]?.length ?? 0) - 1);
     return picks;
   };
   const engine = Object.create(running.engine, { step: { value: step } }) as EngineControl;
   const model = loadedModelOn({ ...running, engine }, { speculates: true });
   const { signal } = new AbortController();
+  const submission = { owner: "a", priority: "completion", signal } as const;
   await model.warmUp(signal);
   const run = async (prompt: Token[], earlierOutputs?: Token[][]): Promise<{ tokens: Token[]; ms: number }> => {
     const generation = new EchoingGeneration(prompt, GENERATED_TOKENS, earlierOutputs);
     const startMs = performance.now();
-    await model.scheduler.run({ generation, owner: "a", priority: "completion", signal });
+    await model.scheduler.run({ generation, ...submission });
     return { tokens: generation.tokens, ms: performance.now() - startMs };
   };
 
   return async (prompts, echo) => {
-    const ms = { plain: 0, guessing: 0 };
+    const ms = { before: 0, guessing: 0, after: 0 };
     const gaps: number[] = [];
     rightGuesses = 0;
-    for (const [place, prompt] of prompts.entries()) {
-      // This one computes the prompt, and is not timed.
-      const expected = (await run(prompt)).tokens;
-      if (place % 2 === 0) ms.plain += (await run(prompt)).ms;
+    for (const prompt of prompts) {
+      await model.scheduler.run({ generation: new EchoingGeneration(prompt, 1), ...submission });
+      const { tokens: expected, ms: beforeMs } = await run(prompt);
       const guessing = await run(prompt, echo(expected.slice(prompt.length - 1)));
+      ms.before += beforeMs;
       ms.guessing += guessing.ms;
-      if (place % 2 === 1) ms.plain += (await run(prompt)).ms;
+      ms.after += (await run(prompt)).ms;
 
       const agreed = sharedPrefixLength(expected, guessing.tokens);
       if (agreed === expected.length) continue;
       gaps.push(await logitGap(running, expected.slice(0, agreed), expected[agreed], guessing.tokens[agreed]));
     }
     const tokens = prompts.length * GENERATED_TOKENS;
+    const plainMs = (ms.before + ms.after) / 2;
     return [
-      (1000 * tokens) / ms.plain,
+      (1000 * tokens) / plainMs,
       (1000 * tokens) / ms.guessing,
-      ratio(ms.plain, ms.guessing),
+      ratio(plainMs, ms.guessing),
+      ratio(ms.before, ms.after),
       `${Math.round((100 * rightGuesses) / tokens)} %`,
       `${prompts.length - gaps.length} of ${prompts.length}`,
       gaps.map(figure).join(", "),

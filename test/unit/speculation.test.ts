@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { rewritesOf } from "../../scripts/lib/rewrites";
 import { ScriptedCard } from "../../scripts/lib/scripted-card";
+import { Copier } from "../../service/scheduling/speculation/copier";
 import { bestDraftLength } from "../../service/scheduling/speculation/draft-length";
 import { FixedGeneration } from "../../scripts/lib/fixed-generation";
 import { RepeatAccuracy } from "../../service/scheduling/speculation/repeat-accuracy";
@@ -138,6 +139,17 @@ test("it says when it would guess, and learns from steps that it had no part in"
   const phrases = answersOn(({ length }) => (length % 5 === 0 ? 100 + length : length % 5));
   const afterPhrase = phrases.filter((_, index) => (index + 4) % 5 === 0);
   expect([afterPhrase.includes(true), afterPhrase.slice(-20).includes(true)]).toEqual([true, false]);
+});
+
+test("a pick teaches only the repeats that were expected at its own place", () => {
+  const accuracy = { note: vi.fn() };
+  const copier = new Copier(accuracy);
+  const hints = { earlierOutputs: [] };
+  copier.repeatsAfter([1, 2, 3, 1], hints, 4);
+  copier.repeatsAfter([1, 2, 3, 1, 2], hints, 4);
+  copier.learn(4, [2]);
+  copier.learn(5, [3, 9]);
+  expect(accuracy.note.mock.calls.map(([{ token }, isRight]) => [token, isRight])).toEqual([[2, true], [3, true], [1, false]]);
 });
 
 test.each(KINDS)("on a card, a %s model rewrites 200 tokens with one line changed in 12 steps", async (kind) => {

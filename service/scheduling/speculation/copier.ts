@@ -19,15 +19,19 @@ export class Copier {
 
   repeatsAfter(tokens: readonly Token[], { earlierOutputs }: DraftHints, count: number): Repeat[] {
     if (this.expected?.length === tokens.length) return this.expected.repeats;
-    if (this.expected) this.learn(tokens.slice(this.expected.length));
+    if (this.expected) this.learn(this.expected.length, tokens.slice(this.expected.length));
     const repeats = findRepeats(tokens, { earlierOutputs, copied: this.copied }, count);
     this.expected = { length: tokens.length, repeats };
     return repeats;
   }
 
-  /** A pick shows whether a repeat was right even if it was not tried, so the odds are learned for free. */
-  learn(picked: readonly Token[]): void {
-    for (const [index, repeat] of (this.expected?.repeats ?? []).slice(0, picked.length).entries()) {
+  /**
+   * Learns from the tokens picked after the first `length`, unless it has already. A pick shows whether a repeat was
+   * right even if it was not tried, so the odds are learned for free.
+   */
+  learn(length: number, picked: readonly Token[]): void {
+    if (this.expected?.length !== length) return;
+    for (const [index, repeat] of this.expected.repeats.slice(0, picked.length).entries()) {
       const isRight = picked[index] === repeat.token;
       this.accuracy.note(repeat, isRight);
       if (!isRight) break;

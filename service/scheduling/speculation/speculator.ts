@@ -76,7 +76,8 @@ export class Speculator {
     const { generation, position, stopAt } = runnable;
     const hints = this.hintsOf(generation, stopAt);
     if (!hints) return undefined;
-    const known = generation.tokens.length - position;
+    const { length } = generation.tokens;
+    const known = length - position;
 
     const repeated = this.repeatedDraft(generation, known, hints);
     const startMs = clock.nowMs();
@@ -87,7 +88,7 @@ export class Speculator {
     return {
       draft,
       conclude: (picks, stepMs, takeBackMs) => {
-        this.copierOf(generation).learn(picks.map(({ token }) => token));
+        this.copierOf(generation).learn(length, picks.map(({ token }) => token));
         if (asksModel) this.judgeModel(picks.length * this.costs.of(known), draftMs + stepMs + takeBackMs);
         if (draft.length > 0)
           this.noteGuesses({ known, guesses: draft.length, picks: picks.length }, stepMs, takeBackMs);
