@@ -22,7 +22,15 @@ const PROMPT_TOKENS = { starter: 768, random: 256 };
 const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
 /** A file of thirty error classes that differ in a few names, from a pinned package. */
 export const REPETITIVE_CODE = join("node_modules", "undici", "lib", "core", "errors.js");
-const COLUMNS = ["Plain", "Guessing", "Ratio", "Plain against itself", "Tokens guessed", "Same output", "Logit gaps where it parts"];
+const COLUMNS = [
+  "Plain",
+  "Guessing",
+  "Ratio",
+  "Plain against itself",
+  "Tokens guessed",
+  "Same output",
+  "Logit gaps where it parts",
+];
 
 type Row = (string | number)[];
 /** Gives the earlier outputs to guess from, besides the text itself. */

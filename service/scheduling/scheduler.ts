@@ -220,6 +220,8 @@ export class Scheduler {
     if (stepsOfRun(feed, picks).filter((step) => this.mayHaveCompiled([step])).length > 0) return;
     this.pacer.noteStep(0, stepMs);
     speculation?.conclude(picks.slice(0, 1), stepMs, 0);
+    // A first step of several tokens would make all the others look slow.
+    if (feed.tokens.length > 1) return;
     for (let step = 1; step < picks.length; step++) speculator?.notePlainStep(stepMs);
   }
 

@@ -8,7 +8,7 @@ import { FakeEngine, never } from "./fake-engine";
 import { hashOf } from "./fake-model";
 import { ManualClock } from "./manual-clock";
 
-const nextToken = (context) => hashOf(context) % 3;
+export const nextToken = (context) => hashOf(context) % 3;
 
 /** Guesses zeros, and so is right a third of the time. */
 class GuessingGeneration extends FixedGeneration {

@@ -1,20 +1,48 @@
+import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { assertInvariants, createWorld } from "../support/world";
+import { assertInvariants, createWorld, nextToken } from "../support/world";
 
 const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 const SEEDS = 10;
 const STEPS = 2500; // 100,000 in all
 
+const recomputes = (kind) => kind === "hybrid" || kind === "recurrent";
+
+/** Guesses whatever it costs, and is wrong at a random place. It checks how far back a wrong guess takes the state. */
+function recklessSpeculator(kind, random, drafts) {
+  const positionsMin = new WeakMap();
+  return {
+    wouldGuess: () => random.chance(0.2),
+    notePlainStep() {},
+    async begin({ generation, position }) {
+      assert(position >= (positionsMin.get(generation) ?? 0), "a wrong guess lost more than its own step");
+      const tokens = [...generation.tokens];
+      const { length } = tokens;
+      const count = Math.min(random.int(0, 5), generation.draftHints()?.tokensMax ?? 0);
+      while (tokens.length < length + count) tokens.push(nextToken(tokens) + Number(random.chance(0.3)));
+      return {
+        draft: tokens.slice(length),
+        conclude(picks) {
+          if (count === 0 || picks.length === 0) return;
+          drafts[picks.length > count ? "right" : "wrong"]++;
+          positionsMin.set(generation, recomputes(kind) ? position : length + picks.length - 1);
+        },
+      };
+    },
+  };
+}
+
 /** Small pools, so that sharing, spilling, suspending and forgetting all happen often. */
-function randomWorld(kind, random) {
+function randomWorld(kind, random, drafts) {
   return createWorld({
     kind,
     blocks: random.pick([12, 20, 40]),
     slots: random.pick([1, 2, 4]),
     hostBytes: random.pick([0, 700, 2500, 8000, 1e6]),
     spillsEarly: random.chance(0.25),
-    guessesPerJob: kind === "dense" ? 2 : 0,
+    guessesPerJob: recomputes(kind) ? 0 : random.pick([0, 2]),
+    createSpeculator: () => recklessSpeculator(kind, random, drafts),
     checkpoints: { stepTokens: 16, countMax: random.pick([0, 1, 3, 32]) },
     jobsMax: 8,
     msPerToken: random.pick([1, 30]),
@@ -23,7 +51,8 @@ function randomWorld(kind, random) {
 
 async function simulate(kind, seed) {
   const random = seeded(seed);
-  const world = randomWorld(kind, random);
+  const drafts = { right: 0, wrong: 0 };
+  const world = randomWorld(kind, random, drafts);
   const tokens = (count) => Array.from({ length: count }, () => random.int(0, 50));
   const prompts = Array.from({ length: 7 }, () => tokens(random.int(1, 80)));
   const pending = new Map();
@@ -70,7 +99,7 @@ async function simulate(kind, seed) {
   if (failure) throw new Error(`seed ${seed}, step ${steps}: ${failure.message}`, { cause: failure });
   assertInvariants(world);
   expect(world.scheduler.jobs).toEqual([]);
-  expect(Math.min(outcomes.served, outcomes.cancelled)).toBeGreaterThan(0);
+  expect(Math.min(outcomes.served, outcomes.cancelled, drafts.right, drafts.wrong)).toBeGreaterThan(0);
 }
 
 test.each(KINDS)("a seeded simulation keeps the invariants on a %s model", { timeout: 120_000 }, async (kind) => {

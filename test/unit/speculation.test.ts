@@ -149,7 +149,11 @@ test("a pick teaches only the repeats that were expected at its own place", () =
   copier.repeatsAfter([1, 2, 3, 1, 2], hints, 4);
   copier.learn(4, [2]);
   copier.learn(5, [3, 9]);
-  expect(accuracy.note.mock.calls.map(([{ token }, isRight]) => [token, isRight])).toEqual([[2, true], [3, true], [1, false]]);
+  expect(accuracy.note.mock.calls.map(([{ token }, isRight]) => [token, isRight])).toEqual([
+    [2, true],
+    [3, true],
+    [1, false],
+  ]);
 });
 
 test.each(KINDS)("on a card, a %s model rewrites 200 tokens with one line changed in 12 steps", async (kind) => {

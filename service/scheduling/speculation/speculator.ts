@@ -88,7 +88,10 @@ export class Speculator {
     return {
       draft,
       conclude: (picks, stepMs, takeBackMs) => {
-        this.copierOf(generation).learn(length, picks.map(({ token }) => token));
+        this.copierOf(generation).learn(
+          length,
+          picks.map(({ token }) => token),
+        );
         if (asksModel) this.judgeModel(picks.length * this.costs.of(known), draftMs + stepMs + takeBackMs);
         if (draft.length > 0)
           this.noteGuesses({ known, guesses: draft.length, picks: picks.length }, stepMs, takeBackMs);
