@@ -10,6 +10,7 @@ import { drawChart } from "./chart";
 import { measureClosing } from "./closing";
 import { measureContention } from "./contention";
 import { measureDocuments } from "./documents";
+import { measureExperts } from "./experts";
 import { timeListing } from "./listing";
 import { type BenchContext, BenchModels } from "./models";
 import { timePlanning } from "./planning";
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   ...SPEED_BENCHMARKS,
   activation: timeActivation,
   waking: timeWaking,
+  experts: measureExperts,
   recycling: measureRecycling,
   switching: measureSwitching,
   contention: measureContention,

@@ -40,7 +40,9 @@ ContextOptions toContextOptions(const Napi::Value & value) {
 
 Offload toOffload(const Napi::Value & value) {
     const auto offload = value.As<Napi::Object>();
-    return {toVector(offload.Get("devices"), toText), toInt(offload.Get("layers"))};
+    const Napi::Value hostExperts = offload.Get("hostExperts");
+    return {toVector(offload.Get("devices"), toText), toInt(offload.Get("layers")),
+            hostExperts.IsUndefined() ? std::vector<int32_t>() : toVector(hostExperts, toInt)};
 }
 
 Napi::Value fromDevices(Napi::Env env, const std::vector<ggml_backend_dev_props> & devices) {
@@ -121,6 +123,7 @@ Napi::Value fromEstimate(Napi::Env env, const Estimate & estimate) {
     result["kind"] = estimate.kind;
     result["parameters"] = estimate.parameters;
     result["layers"] = estimate.layers;
+    result["expertLayers"] = toJs(env, estimate.expertLayers);
     result["trainedTokens"] = estimate.trainedTokens;
     result["fillsInTheMiddle"] = estimate.fillsInTheMiddle;
     result["devices"] = toJs(env, devices);

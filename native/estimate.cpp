@@ -1,6 +1,7 @@
 #include "estimate.h"
 
 #include <algorithm>
+#include <set>
 
 #include "backends.h"
 #include "failure.h"
@@ -9,9 +10,29 @@
 #include "tensor_files.h"
 
 namespace pilotlight {
+namespace {
+
+std::vector<int32_t> expertLayersOf(const llama_model * model, const TensorLocations & tensors) {
+    std::set<int32_t> layers;
+    for (const auto & [name, location] : tensors) {
+        const std::optional<int32_t> layer = expertLayerOf(name);
+        // A file may end with layers that predict further tokens, which are not loaded.
+        if (layer && *layer < llama_model_n_layer(model)) layers.insert(*layer);
+    }
+    return {layers.begin(), layers.end()};
+}
+
+// Repacked weights are copies. What a dry run puts in pinned memory, a load that maps leaves in the file.
+bool canBeMapped(ggml_backend_buffer_type_t type) {
+    ggml_backend_dev_t device = ggml_backend_buft_get_device(type);
+    return type == ggml_backend_cpu_buffer_type() || (device && type == ggml_backend_dev_host_buffer_type(device));
+}
+
+}  // namespace
 
 Estimate estimate(const std::string & path, const Offload & offload, const ContextOptions & options) {
-    locateTensors(path);  // words a short file or a missing shard better than the loader does
+    // First, since it words a short file or a missing shard better than the loader does.
+    const TensorLocations tensors = locateTensors(path);
     const llama_model_ptr model = loadModel(path, offload, Load::dry);
     const LogScope log;
     const llama_context_ptr context(llama_init_from_model(model.get(), paramsOf(options)));
@@ -27,6 +48,7 @@ Estimate estimate(const std::string & path, const Offload & offload, const Conte
                     llama_vocab_fim_mid(llama_model_get_vocab(model.get())) != LLAMA_TOKEN_NULL,
                     std::vector<Need>(offload.devices.size()),
                     {}};
+    result.expertLayers = expertLayersOf(model.get(), tensors);
 
     const auto needAt = [&](ggml_backend_buffer_type_t type) -> Need & {
         if (!isDeviceMemory(type)) return result.host;
@@ -40,8 +62,7 @@ Estimate estimate(const std::string & path, const Offload & offload, const Conte
         need.kv += bytes.context;
         need.compute += bytes.compute;
         if (isDeviceMemory(type)) continue;
-        // With no GPU, the weights that are not repacked are mapped from the file.
-        const bool isMapped = offload.devices.empty() && type == ggml_backend_cpu_buffer_type();
+        const bool isMapped = mapsHostWeights(offload) && canBeMapped(type);
         result.largestAllocation = std::max({result.largestAllocation, isMapped ? 0 : bytes.model, bytes.context, bytes.compute});
     }
     return result;

@@ -27,6 +27,8 @@ struct Estimate {
     Need host;
     // Of host memory, in one piece.
     size_t largestAllocation = 0;
+    // The layers that have experts, in order.
+    std::vector<int32_t> expertLayers = {};
 };
 
 // What a load would allocate, from a dry run of llama.cpp's own loader and graph planner. It fails as a load would.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,15 @@ struct Offload {
     std::vector<std::string> devices;
     // How many layers go to them; negative for all.
     int32_t layers;
+    // The layers whose experts stay in host memory, while the rest of the layer goes to a device.
+    std::vector<int32_t> hostExperts;
 };
+
+// Whether the weights that stay on the host are mapped from the file, and so need no allocation.
+bool mapsHostWeights(const Offload & offload);
+
+// The layer of a tensor that holds experts. Empty for any other tensor.
+std::optional<int32_t> expertLayerOf(const std::string & tensorName);
 
 // A dry load checks every tensor's name and shape, and neither reads nor allocates one.
 enum class Load { real, dry };

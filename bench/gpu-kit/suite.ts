@@ -1,4 +1,4 @@
-import { type Architecture, ARCHITECTURES, type Shape, TINY } from "../../scripts/lib/architectures";
+import { type Architecture, ARCHITECTURES, MIXTURE, type Shape, TINY } from "../../scripts/lib/architectures";
 import { messageOf } from "../../service/base/errors";
 import { isSoftware } from "../../service/engine/compute-backends";
 import type { Device } from "../../service/engine/engine";
@@ -14,6 +14,7 @@ import {
   checkYield,
 } from "./checks";
 import { checkGraphsDropped, checkOwnCards, checkRestingThreads, checkWarmUp } from "./engine-checks";
+import { checkExperts } from "./experts";
 import { NotRun, type CheckSetup } from "./session";
 import { timeTiers } from "./timings";
 
@@ -66,6 +67,7 @@ export async function runChecks(suite: Suite, say: (line: string) => void): Prom
     if (devices.length < 2) throw new NotRun("there is one GPU");
     return checkTiers(setupFor(dense, { "engine.splitAcrossGpus": true }));
   });
+  await check("Experts on the host", async () => checkExperts(await write("mixture", "dense", MIXTURE), backend));
   await check("Lending", () => checkYield(setupFor(dense)));
   await check("A stopped engine whose service is killed", () => checkOrphan(setupFor(dense)));
   await check("Races", () => checkRaces(setupFor(dense)));

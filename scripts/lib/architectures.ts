@@ -11,6 +11,8 @@ export interface Shape {
   stateSize: number;
   stateHeads: number;
   tiedOutput?: boolean;
+  /** Makes a dense model a mixture of experts, each of the size `feedForward`. */
+  experts?: { count: number; used: number };
 }
 
 const SLIDING_WINDOW_TOKENS = 64;
@@ -35,6 +37,9 @@ export const HALF_BILLION: Shape = {
   kvHeads: 2,
   tiedOutput: true,
 };
+
+/** Nearly all of its weights are experts, as in a real mixture of experts. */
+export const MIXTURE: Shape = { ...TINY, layers: 6, feedForward: 1024, experts: { count: 32, used: 8 } };
 
 /** Random with standard deviation `spread` (by default, one that keeps activations level), unless `fill` is given. */
 export interface TensorSpec {
@@ -81,7 +86,31 @@ function feedForward({ width, feedForward: inner }: Shape): Layer {
   };
 }
 
+function mixture(shape: Shape, { count, used }: Required<Shape>["experts"]): Blueprint {
+  const { width, feedForward: inner } = shape;
+  return {
+    name: "qwen3moe",
+    settings: {
+      ...attentionSettings(shape),
+      expert_count: count,
+      expert_used_count: used,
+      expert_feed_forward_length: inner,
+    },
+    layer: () => ({
+      ...norms(width, "attn_norm", "ffn_norm"),
+      ...norms(width / shape.heads, "attn_q_norm", "attn_k_norm"),
+      ...attention(shape),
+      // A sharp router. Rounding can swap the last expert chosen for the next, so that one must weigh little.
+      "ffn_gate_inp.weight": { ...matrix(width, count), spread: 2.5 / Math.sqrt(width) },
+      "ffn_gate_exps.weight": { shape: [width, inner, count] },
+      "ffn_up_exps.weight": { shape: [width, inner, count] },
+      "ffn_down_exps.weight": { shape: [inner, width, count], spread: 2 / Math.sqrt(inner) },
+    }),
+  };
+}
+
 function dense(shape: Shape): Blueprint {
+  if (shape.experts) return mixture(shape, shape.experts);
   return {
     name: "qwen2",
     settings: attentionSettings(shape),

@@ -66,6 +66,8 @@ export interface Estimate {
   parameters: number;
   /** The output layer counts as one. */
   layers: number;
+  /** The layers that have experts, in order. */
+  expertLayers: number[];
   trainedTokens: number;
   fillsInTheMiddle: boolean;
   /** In the order of `Offload.devices`. */
@@ -179,6 +181,8 @@ export interface EngineControl extends Engine {
 export interface Offload {
   devices: string[];
   layers: number;
+  /** The layers whose experts stay in host memory, while the rest of the layer goes to a device. */
+  hostExperts?: number[];
 }
 
 export interface Device {

@@ -1,4 +1,4 @@
-// Chooses cards, KV type, context and layers for the memory that there is. Only the estimator does any I/O.
+// Chooses cards, KV type, experts, context and layers for the memory that there is. Only the estimator does any I/O.
 import { formatBytes, totalOf } from "../base/bytes";
 import { hasCode, PilotlightError } from "../base/errors";
 import type { ContextOptions, Device, Estimate, Need, Offload } from "./engine";
@@ -25,16 +25,17 @@ export interface FitRequest {
   mayShrinkContext: boolean;
 }
 
-export interface Fit {
+/** How much of a model is on the cards. */
+type Share = Pick<Offload, "layers" | "hostExperts">;
+
+export interface Fit extends Share {
   devices: Device[];
-  /** Negative for all. */
-  layers: number;
   context: ContextOptions;
   estimate: Estimate;
 }
 
-export function offloadOf({ devices, layers }: Pick<Fit, "devices" | "layers">): Offload {
-  return { devices: devices.map(({ name }) => name), layers };
+export function offloadOf({ devices, layers, hostExperts }: Share & Pick<Fit, "devices">): Offload {
+  return { devices: devices.map(({ name }) => name), layers, hostExperts };
 }
 
 export function withDraft(own: Estimate, draft: Estimate): Estimate {
@@ -61,46 +62,87 @@ export function isWithin(fit: Fit, budgetBytes: number): boolean {
   return fit.devices.every(hasRoom) && budgetedBytes(fit) <= budgetBytes;
 }
 
-/** Gives up the cheapest things first: KV precision, then context, then a second card, and only then layers. */
+/** Whether the card holds at least as much of the model under `fit` as under `other`. */
+export function holdsAsMuch(fit: Share, other: Share): boolean {
+  const layersOf = ({ layers }: Share): number => (layers < 0 ? Infinity : layers);
+  const hostExpertsOf = ({ hostExperts = [] }: Share): number => hostExperts.length;
+  return layersOf(fit) >= layersOf(other) && hostExpertsOf(fit) <= hostExpertsOf(other);
+}
+
+/**
+ * Gives up the cheapest things first: KV precision, then context, then a second card, and only then layers. A token uses
+ * few of its experts, so a model that has them gives those up after the second card, and its context only after that.
+ */
 export async function fitToCards(request: FitRequest, budgetBytes: number, estimator: Estimator): Promise<Fit> {
+  const fits = (fit: Fit): boolean => isWithin(fit, budgetBytes);
   const tryOut = async (choice: Omit<Fit, "estimate">): Promise<Fit> => ({
     ...choice,
     estimate: await estimator(offloadOf(choice), choice.context),
   });
+  const shrinkContext = async (fit: Fit): Promise<Fit> => {
+    if (fits(fit) || !request.mayShrinkContext || fit.context.tokens <= CONTEXT_TOKENS_MIN) return fit;
+    const half = Math.floor(fit.context.tokens / 2 / TOKEN_GRANULE) * TOKEN_GRANULE;
+    const context = { ...fit.context, tokens: Math.max(half, CONTEXT_TOKENS_MIN) };
+    return shrinkContext(await tryOut({ ...fit, context }));
+  };
+  const mayMoveLayers = request.layers < 0;
+  // Where GPU and CPU share their memory, moving experts would save none.
+  const mayMoveExperts = ({ devices, estimate }: Fit): boolean =>
+    mayMoveLayers && estimate.expertLayers.length > 0 && !sharesHostMemory(devices);
 
-  let leanest: Fit | undefined;
+  let whole: Fit | undefined;
   for (const devices of request.cardSets) {
-    leanest = await tryOut({ devices, layers: request.layers, context: request.context });
-    if (request.mayQuantiseKv && !isWithin(leanest, budgetBytes)) {
+    whole = await tryOut({ devices, layers: request.layers, context: request.context });
+    if (request.mayQuantiseKv && !fits(whole)) {
       // llama.cpp may refuse: 8-bit KV needs flash attention, and a head size that is a multiple of its block size.
-      leanest = await tryOut({ ...leanest, context: { ...leanest.context, kvType: "q8_0" } }).catch(orKeep(leanest));
+      whole = await tryOut({ ...whole, context: { ...whole.context, kvType: "q8_0" } }).catch(orKeep(whole));
     }
-    while (request.mayShrinkContext && leanest.context.tokens > CONTEXT_TOKENS_MIN && !isWithin(leanest, budgetBytes)) {
-      const half = Math.floor(leanest.context.tokens / 2 / TOKEN_GRANULE) * TOKEN_GRANULE;
-      leanest = await tryOut({
-        ...leanest,
-        context: { ...leanest.context, tokens: Math.max(half, CONTEXT_TOKENS_MIN) },
-      });
-    }
-    if (isWithin(leanest, budgetBytes)) return leanest;
+    if (!mayMoveExperts(whole)) whole = await shrinkContext(whole);
+    if (fits(whole)) return whole;
   }
-  if (!leanest) throw new Error("there is no card to fit the model to");
+  if (!whole) throw new Error("there is no card to fit the model to");
 
-  // A binary search for the most layers that fit, unless the user has fixed their number.
+  const { expertLayers, layers } = whole.estimate;
+  const leanest = mayMoveExperts(whole)
+    ? await shrinkContext(await tryOut({ ...whole, hostExperts: expertLayers }))
+    : whole;
+  if (fits(leanest)) {
+    const withExpertsOf = (count: number): Promise<Fit> =>
+      tryOut({ ...leanest, hostExperts: spreadOver(expertLayers, expertLayers.length - count) });
+    return (await mostThatFit(expertLayers.length, withExpertsOf, fits)) ?? leanest;
+  }
+  const withLayers = (count: number): Promise<Fit> => tryOut({ ...leanest, layers: count });
+  const partial = mayMoveLayers ? await mostThatFit(layers - 1, withLayers, fits) : undefined;
+  if (partial) return partial;
+  throw shortage(leanest, budgetBytes);
+}
+
+/** A binary search for the largest count, from 1 to `countMax`, that fits. */
+async function mostThatFit(
+  countMax: number,
+  tryCount: (count: number) => Promise<Fit>,
+  fits: (fit: Fit) => boolean,
+): Promise<Fit | undefined> {
   let best: Fit | undefined;
   let low = 1;
-  let high = request.layers < 0 ? leanest.estimate.layers - 1 : 0;
+  let high = countMax;
   while (low <= high) {
-    const fit = await tryOut({ ...leanest, layers: Math.ceil((low + high) / 2) });
-    if (isWithin(fit, budgetBytes)) {
+    const count = Math.ceil((low + high) / 2);
+    const fit = await tryCount(count);
+    if (fits(fit)) {
       best = fit;
-      low = fit.layers + 1;
+      low = count + 1;
     } else {
-      high = fit.layers - 1;
+      high = count - 1;
     }
   }
-  if (best) return best;
-  throw shortage(leanest, budgetBytes);
+  return best;
+}
+
+/** `count` of `layers`, evenly spaced. Each card takes a run of layers, so this relieves every card alike. */
+function spreadOver(layers: number[], count: number): number[] {
+  const takenBefore = (index: number): number => Math.ceil((index * count) / layers.length);
+  return layers.filter((_, index) => takenBefore(index + 1) > takenBefore(index));
 }
 
 function orKeep(fit: Fit): (error: unknown) => Fit {

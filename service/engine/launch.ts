@@ -110,7 +110,7 @@ async function launchOn(
       devices,
       placement,
       standsIn,
-      engine: isOnSoftware ? withoutSmallSteps(engine) : engine,
+      engine: planned && isOnSoftware ? withoutSmallSteps(engine, planned) : engine,
       kernels: planned && new Kernels(context.stepTokens, { batchesPicks: !isOnSoftware }),
       description: devices.map((device) => device.description).join(" and ") || opened.description,
       usual: standsIn ? predecessor?.usual : { backend, context, placement },

@@ -4,7 +4,7 @@ import type { ComputeBackend } from "../protocol/messages";
 import { bestFirst, identityOf, type OpenBackend, openBackend } from "./compute-backends";
 import type { WorkerProgram } from "./engine-process";
 import { explainEngineError } from "./explain";
-import { type Estimator, offloadOf, withDraft } from "./fit";
+import { type Estimator, holdsAsMuch, offloadOf, withDraft } from "./fit";
 import { type EngineTarget, type GpuBudget, place, type Placement, wantedContext } from "./placement";
 import { openOnly } from "./visible-cards";
 
@@ -71,9 +71,8 @@ export async function openPlacedProcess(
 }
 
 function isNoWorse(now: Placement, earlier: Placement): boolean {
-  const layersOf = ({ layers }: Placement): number => (layers < 0 ? Infinity : layers);
   const cardsOf = ({ devices }: Placement): string => devices.map(identityOf).sort().join();
-  return cardsOf(now) === cardsOf(earlier) && layersOf(now) >= layersOf(earlier);
+  return cardsOf(now) === cardsOf(earlier) && holdsAsMuch(now, earlier);
 }
 
 /** Where the model would go on the CPU. */

@@ -5,7 +5,16 @@ import { PilotlightError } from "../base/errors";
 import type { ComputeBackend } from "../protocol/messages";
 import { findNamed, identityOf, isSoftware } from "./compute-backends";
 import type { ContextOptions, Device, KvType, Need, StateKind } from "./engine";
-import { budgetedBytes, type Estimator, type Fit, fitToCards, isWithin, offloadOf, sharesHostMemory } from "./fit";
+import {
+  budgetedBytes,
+  type Estimator,
+  type Fit,
+  fitToCards,
+  holdsAsMuch,
+  isWithin,
+  offloadOf,
+  sharesHostMemory,
+} from "./fit";
 import { GUESSES_MAX } from "./kernels";
 import { defaultThreads } from "./threads";
 
@@ -133,7 +142,8 @@ async function fitBeside(
 
   // An estimate costs about as much as the rest of waking.
   const again = earlier && onTodaysCards(earlier, found);
-  const isAsGood = again && (again.layers === target.gpuLayers || roomBytes <= WORTH_REFITTING * again.roomBytes);
+  const isAsGood =
+    again && (holdsAsMuch(again, { layers: target.gpuLayers }) || roomBytes <= WORTH_REFITTING * again.roomBytes);
   if (isAsGood && isWithin(again, budgetBytes)) return again;
 
   const offload = offloadOf({ devices, layers: target.gpuLayers });
@@ -164,21 +174,31 @@ export function concessionsOf(target: EngineTarget, context: ContextOptions, fit
     context.kvType === "q8_0" && target.kvType === "auto" && "KV in 8 bits",
     context.tokens < target.contextTokens && `a KV cache of only ${context.tokens} tokens`,
     isSplit && `a split over ${fit.devices.length} cards`,
+    fit && describeHostExperts(fit),
     fit && fit.layers !== target.gpuLayers && `only ${fit.layers} of ${fit.estimate.layers} layers on the GPU`,
   ].filter((concession) => typeof concession === "string");
 }
 
+function describeHostExperts({ hostExperts = [], estimate }: Fit): string | undefined {
+  if (hostExperts.length === 0) return undefined;
+  const where = `the experts of ${hostExperts.length} of ${estimate.expertLayers.length} layers in host memory`;
+  // They are mapped from the file, so the model still runs.
+  const overflows = estimate.host.weights > machineMemoryBytes();
+  return overflows ? `${where} (which is too small for them, so they are read from the disk as needed)` : where;
+}
+
 export function describePlacement(target: EngineTarget, placement: Placement): string {
-  const { estimate, context, devices, layers, roomBytes } = placement;
+  const { estimate, context, devices, layers, hostExperts = [], roomBytes } = placement;
   const sum = (part: keyof Need): string =>
     formatBytes((devices.length > 0 ? estimate.devices : [estimate.host]).reduce((all, need) => all + need[part], 0));
   const where =
     devices.length > 0
       ? `${layers < 0 ? "all" : `${Math.min(layers, estimate.layers)} of`} ${estimate.layers} layers on the GPU`
       : "on the CPU";
+  const but = hostExperts.length > 0 ? ` but for ${formatBytes(estimate.host.weights)} of weights on the host` : "";
   const concessions = concessionsOf(target, context, placement);
   return [
-    `${where}, ${context.tokens} tokens of ${context.kvType} KV`,
+    `${where}${but}, ${context.tokens} tokens of ${context.kvType} KV`,
     `weights ${sum("weights")}, KV ${sum("kv")} and compute ${sum("compute")}, with room for ${formatBytes(roomBytes)}`,
     ...(concessions.length > 0 ? [`to fit, it has ${concessions.join(", ")}`] : []),
   ].join("; ");

@@ -35,7 +35,7 @@ function createPool(files) {
   };
   const estimator = async ({ layers }) => {
     await settle();
-    return { kind: "dense", layers: LAYERS, devices: [needOf(weightsOf(layers))], host: needOf(0) };
+    return { kind: "dense", layers: LAYERS, expertLayers: [], devices: [needOf(weightsOf(layers))], host: needOf(0) };
   };
   machine.launch = async (request) => {
     const { target, budget, predecessor } = request;

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { TimeLeft } from "../../service/cli/models/progress";
-import { budgetOf, machineMemoryBytes, place } from "../../service/engine/placement";
+import { budgetOf, concessionsOf, machineMemoryBytes, place } from "../../service/engine/placement";
 import { adviseOn } from "../../service/models/advice";
 
 const GIB = 2 ** 30;
@@ -36,6 +36,7 @@ async function estimator({ devices, layers }, { tokens, kvType }) {
   return {
     kind: "dense",
     layers: LAYERS,
+    expertLayers: [],
     devices: devices.map(() => need(onCards / devices.length)),
     host: need(1 - onCards),
   };
@@ -92,6 +93,60 @@ test.each([
   let held = 5.8 * GIB;
   const budget = { heldByOthers: () => held, evictIdleModel: async () => isIdle && held > (held = 0), reserve() {} };
   expect(summaryOf(await placeOn([card(20)], { gpuBytes: 8 * GIB }, undefined, budget))).toEqual(expected);
+});
+
+describe("a mixture of experts", () => {
+  /** The first two layers have none, and the last is the output layer. */
+  const expertLayers = Array.from({ length: LAYERS - 3 }, (_, index) => index + 2);
+
+  /** The model above, with 1 GiB of experts in each of those layers. Each card takes a run of layers. */
+  async function withExperts(offload, context) {
+    const { devices, host } = await estimator(offload, context);
+    const first = offload.layers < 0 ? 0 : LAYERS - offload.layers;
+    for (const layer of expertLayers) {
+      const isOnHost = layer < first || offload.hostExperts?.includes(layer);
+      (isOnHost ? host : devices[Math.floor(((layer - first) * devices.length) / (LAYERS - first))]).weights += GIB;
+    }
+    return { kind: "dense", layers: LAYERS, expertLayers, devices, host };
+  }
+  const placeMixture = (cards, changes, earlier) =>
+    place({ ...target, ...changes }, { listDevices: async () => cards, estimator: withExperts }, earlier);
+  const withHostExperts = (fit) => [...summaryOf(fit), fit.hostExperts?.length ?? 0];
+
+  test.each([
+    ["stays whole where it fits", [card(24.5)], [1, -1, 8192, "f16", 0]],
+    ["gives up KV precision first", [card(23.5)], [1, -1, 8192, "q8_0", 0]],
+    ["gives up one layer's experts before any context", [card(23)], [1, -1, 8192, "q8_0", 1]],
+    ["gives up no more experts than it must", [card(8.5)], [1, -1, 8192, "q8_0", 14]],
+    ["gives up the experts of each card alike", [card(8.5), second(8.5)], [2, -1, 8192, "q8_0", 8]],
+    ["gives up context once all experts are on the host", [card(4.8)], [1, -1, 4096, "q8_0", 17]],
+    ["gives up layers last", [card(2.3)], [1, 10, 2048, "q8_0", 17]],
+    [
+      "keeps its experts where GPU and CPU share their memory",
+      [card(22.5, { integrated: true })],
+      [1, -1, 2048, "q8_0", 0],
+    ],
+  ])("%s", async (_, cards, expected) => {
+    expect(withHostExperts(await placeMixture(cards, { gpuBytes: 64 * GIB }))).toEqual(expected);
+  });
+
+  test("gives up experts on waking into less room, and takes them back with more", async () => {
+    const cramped = await placeMixture([card(8.5)], {}, await placeMixture([card(24.5)]));
+    expect(withHostExperts(cramped)).toEqual([1, -1, 8192, "f16", 15]);
+    expect(withHostExperts(await placeMixture([card(24.5)], {}, cramped))).toEqual([1, -1, 8192, "f16", 0]);
+  });
+
+  test("keeps the experts of layers that the user has put on the card", async () => {
+    await expect(placeMixture([card(8.5)], { gpuLayers: 18 })).rejects.toMatchObject({ code: "memory-short" });
+  });
+
+  test("says how many experts moved, and when the host is too small for them", async () => {
+    const fit = await placeMixture([card(8.5)], { kvType: "f16" });
+    const wordsFor = (weights) =>
+      concessionsOf(target, fit.context, { ...fit, estimate: { ...fit.estimate, host: { weights } } });
+    expect(wordsFor(GIB)).toEqual(["the experts of 15 of 17 layers in host memory"]);
+    expect(wordsFor(2 * machineMemoryBytes())[0]).toMatch(/read from the disk/);
+  });
 });
 
 test.each([
