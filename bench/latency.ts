@@ -10,7 +10,7 @@ const FIRST_KEY = 9000;
 const KEYS = 200;
 /** The sides take turns in runs this long, so a machine that slows down slows both. */
 const TURN_KEYS = 50;
-/** Lets the prefetch after a turn's last key end before the other side is timed. */
+/** Lets the step that is under way at a turn's end finish before the other side is timed. */
 const SETTLE_MS = 1000;
 
 const SUMMARIES = { Median: median, Mean: mean, "95th percentile": (values: number[]) => percentile(values, 0.95) };
@@ -43,7 +43,19 @@ export async function timeSuggestions(context: SpeedContext): Promise<void> {
       ["", `${SUGGESTION_TOKENS} new tokens`, full.length, ...compare(full, "ms")],
     );
     const means = (field: "promptTokens" | "computed"): string => both(misses, field, mean).map(figure).join(" / ");
-    tokens.push([title, pairs.length, means("promptTokens"), means("computed"), backgroundTokens / pairs.length]);
+    const shortLengths = misses.flatMap(({ ours }) => (ours.wasShort ? ours.promptTokens : []));
+    const short = [
+      `${figure((100 * shortLengths.length) / misses.length)} %`,
+      shortLengths.length > 0 ? mean(shortLengths) : "",
+    ];
+    tokens.push([
+      title,
+      pairs.length,
+      means("promptTokens"),
+      ...short,
+      means("computed"),
+      backgroundTokens / pairs.length,
+    ]);
 
     const bars = Object.entries(SUMMARIES).map(([label, summary]) => ({
       label,
@@ -59,7 +71,15 @@ export async function timeSuggestions(context: SpeedContext): Promise<void> {
   );
   printTable(
     "Mean tokens for those keys, Pilotlight / llama-server",
-    ["Run", "Keys answered", "Prompt length", "Computed while waiting", "In the background, for each key answered"],
+    [
+      "Run",
+      "Keys answered",
+      "Prompt length",
+      "Short prompts",
+      "Their length",
+      "Computed while waiting",
+      "In the background, for each key answered",
+    ],
     tokens,
   );
 }
@@ -78,6 +98,8 @@ async function replayBoth(
   for (let start = 0; start < trace.keys.length; start += start === 0 ? 1 : TURN_KEYS) {
     const keys = trace.keys.slice(start, start === 0 ? 1 : start + TURN_KEYS);
     const samples = await replay(ours, keys);
+    // Left alone, it would compute the full prompt in time that the typist never gave it, and slow the other side.
+    await ours.interrupt();
     await delay(SETTLE_MS);
     for (const [index, key] of keys.entries()) {
       const sample = samples[index];
@@ -90,7 +112,7 @@ async function replayBoth(
 
 function both(
   pairs: Pair[],
-  field: Exclude<keyof Sample, "wasCached">,
+  field: Exclude<keyof Sample, "wasCached" | "wasShort">,
   summary: (values: number[]) => number,
 ): [number, number] {
   return [summary(pairs.map(({ ours }) => ours[field])), summary(pairs.map(({ theirs }) => theirs?.[field] ?? NaN))];

@@ -14,6 +14,8 @@ export interface Sample {
   generated: number;
   /** Answered from an earlier suggestion, with no request to the model. */
   wasCached: boolean;
+  /** Answered from a short prompt, since the full one would have taken too long. */
+  wasShort?: boolean;
   firstTokenMs: number;
   ms: number;
 }
@@ -21,8 +23,16 @@ export interface Sample {
 /** Resolves to undefined if the key was declined, or `isAsked` is false. */
 export type Typist = (key: Patch[], isAsked?: boolean) => Promise<Sample | undefined>;
 
+export interface PilotlightTypist extends Typist {
+  /** Ends the work of the present pause, until the pause before the next key. */
+  interrupt(): Promise<void>;
+}
+
 interface Manner {
-  /** With the trace's pauses, and all that the side does in them. Otherwise keys follow each other at once. */
+  /**
+   * With the trace's pauses, and all that the side does in them. Otherwise keys follow each other at once, and each gets
+   * the full prompt.
+   */
   asEditor: boolean;
 }
 
@@ -31,17 +41,27 @@ export async function pilotlightTypist(
   sandbox: Sandbox,
   trace: Trace,
   { asEditor, project = [] }: Manner & { project?: { name: string; text: string }[] },
-): Promise<Typist> {
-  const settings = { "completion.maxTokens": SUGGESTION_TOKENS, "completion.prefetch": asEditor };
+): Promise<PilotlightTypist> {
+  const settings = {
+    "completion.maxTokens": SUGGESTION_TOKENS,
+    "completion.prefetch": asEditor,
+    "completion.shortPrompt": asEditor ? "auto" : "never",
+  };
   const client = await sandbox.connectThroughBridge(settings, project.length > 0 ? ["/project"] : []);
   for (const { name, text } of project) await client.open(name, text);
   const document = await client.open(trace.fileName, trace.startText);
   let lastKeyMs = 0;
-  return async (key) => {
+  let isInterrupted = false;
+  const interrupt = (): Promise<void> => {
+    isInterrupted = true;
+    return document.type(""); // any edit ends a pause
+  };
+  const press: Typist = async (key) => {
     const pauseMs = trace.pauseBefore.get(key) ?? 0;
     if (project.length > 0 && pauseMs === PAUSE_MS_MAX) await document.refreshContext();
     if (asEditor) {
-      const target = jumpBefore(key, document.cursor);
+      const target = jumpBefore(key, document.cursor) ?? (isInterrupted ? document.cursor : undefined);
+      isInterrupted = false;
       if (target !== undefined) await document.moveTo(target);
       await delay(Math.max(0, pauseMs - lastKeyMs));
     }
@@ -53,8 +73,10 @@ export async function pilotlightTypist(
     const { promptTokensComputed: computed, promptTokensReused, tokensGenerated: generated, milliseconds } = report;
     const firstTokenMs = ms - (milliseconds - (report.firstTokenMilliseconds ?? milliseconds));
     const wasCached = report.typedThrough ?? false;
-    return { promptTokens: computed + promptTokensReused, computed, generated, wasCached, firstTokenMs, ms };
+    const wasShort = report.shortPrompt;
+    return { promptTokens: computed + promptTokensReused, computed, generated, wasCached, wasShort, firstTokenMs, ms };
   };
+  return Object.assign(press, { interrupt });
 }
 
 /**

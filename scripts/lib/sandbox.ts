@@ -75,14 +75,17 @@ export class Sandbox implements AsyncDisposable {
     return this.initialize(LspClient.onBridge(bridge), settings, folders);
   }
 
-  /** Random weights are sure of nothing, so unless `settings` say otherwise the client is shown every guess. */
+  /**
+   * Unless `settings` say otherwise, the client is shown every guess, since random weights are sure of nothing, and
+   * always gets the full prompt, so that its answers do not depend on how busy the machine is.
+   */
   private async initialize(
     client: LspClient,
     settings: Record<string, unknown>,
     folders?: string[],
   ): Promise<LspClient> {
     this.clients.push(client);
-    await client.initialize({ "completion.minConfidence": 0, ...settings }, folders);
+    await client.initialize({ "completion.minConfidence": 0, "completion.shortPrompt": "never", ...settings }, folders);
     return client;
   }
 

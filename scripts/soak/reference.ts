@@ -83,7 +83,7 @@ export class Reference {
     const contextTokens = settings["engine.contextTokens"];
     const writer = new LocalCompletionWriter({
       engine: this.running.engine,
-      scheduler: { run },
+      scheduler: { run, msPerPromptToken: undefined, cachedLength: () => 0 },
       vocabulary: tokenizer.vocabulary,
       contextTokens,
       clock: { nowMs: () => 0 },

@@ -7,6 +7,7 @@ import type { Settings } from "../protocol/settings";
 import type { ServerKeys } from "../protocol/team";
 import type { Hold } from "../residency/residency";
 import type { Usage } from "../scheduling/generation";
+import type { Submission } from "../scheduling/job";
 
 /** Who asks: one client's settings and API keys. */
 export interface Caller {
@@ -61,13 +62,24 @@ export interface CompletionWriter {
   readonly lookahead?: Lookahead;
 }
 
+/** What a prompt would cost if it were written now. */
+export interface PromptCosts {
+  /** Undefined until it has been measured. */
+  readonly msPerPromptToken: number | undefined;
+  /** How many of `tokens` need no computing. */
+  cachedLength(sequenceName: string, tokens: readonly Token[]): number;
+}
+
+/** `stepMs` is how long each step may keep a key waiting. */
+export type PrefillPace = Pick<Submission, "isAwaited" | "stepMs">;
+
 /** Work for a pause, which makes a later `write` quick. */
-export interface Lookahead {
+export interface Lookahead extends PromptCosts {
   prefetch(job: CompletionJob): Promise<void>;
   /** Computes the line after the last output, for when the user has accepted that. */
   prefetchNextLine(signal: AbortSignal): Promise<void>;
   /** Computes only the prompt. Resolves to whether it got to the end. */
-  prefill(job: CompletionJob, options: { isAwaited: boolean }): Promise<boolean>;
+  prefill(job: CompletionJob, pace: PrefillPace): Promise<boolean>;
 }
 
 export interface Prompt {

@@ -5,9 +5,10 @@ import type { Completion } from "./completer";
 export function answerOf(outcome: Completion | Declined | undefined, startMs: number, endMs: number): CompletionAnswer {
   if (!outcome) return { items: [] };
   if ("reason" in outcome) return { items: [], declined: outcome };
-  const { items, layout, typedThrough, withheld, server, usage, firstTokenAtMs } = outcome;
+  const { items, layout, shortPrompt, typedThrough, withheld, server, usage, firstTokenAtMs } = outcome;
   const report = {
     layout,
+    shortPrompt,
     typedThrough,
     withheld,
     server,

@@ -1,18 +1,23 @@
 import { LRUCache } from "lru-cache";
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
-import type { Backend, CompletionModel, CompletionOutput } from "../backends/backend";
+import type { Backend, CompletionJob, CompletionModel, CompletionOutput, Lookahead } from "../backends/backend";
 import { hasCode, messageOf } from "../base/errors";
 import type { CompletionReport, Declined, PromptRecord } from "../protocol/completion";
 import type { Usage } from "../scheduling/generation";
 import type { ContextFile } from "./context/ranking";
-import { DocumentMemory } from "./document-memory";
+import { DocumentMemory, type Origin } from "./document-memory";
 import { pathsOf, snippetsFor } from "./prompting";
 import type { CompletionRequest } from "./request";
 import { itemOf, reasonWithheld, suggestionOf } from "./suggestion";
 
 const DOCUMENTS_REMEMBERED = 256;
+/** A key that does not need a step's tokens still waits for it to end. Shorter steps are mostly overhead. */
+const PAUSE_STEP_MS = 100;
 
-export interface Completion extends Pick<CompletionReport, "layout" | "typedThrough" | "withheld" | "server"> {
+export interface Completion extends Pick<
+  CompletionReport,
+  "layout" | "shortPrompt" | "typedThrough" | "withheld" | "server"
+> {
   items: InlineCompletionItem[];
   usage: Usage;
   /** Both are absent if the model was not asked. */
@@ -45,20 +50,37 @@ export class Completer {
   }
 
   /** Computes what will probably be asked next: the line after a suggestion that is showing here, or else this request. */
-  async prefetch(request: CompletionRequest, cancel: AbortSignal): Promise<void> {
-    using hold = this.backend.acquireIfAwake(request);
-    if (!hold) return;
-    const signal = AbortSignal.any([cancel, hold.interruption]);
-    const memory = await this.memoryOf(request, hold.model);
-    const { lookahead } = memory.writer;
-    if (!lookahead || signal.aborted) return;
-    if (memory.restOfLastSuggestion(request)) {
-      // The classic layout puts accepted text before the suffix, so nothing computed after it could be used.
-      if (memory.layout !== "classic") await lookahead.prefetchNextLine(signal);
-      return;
-    }
-    const job = await memory.jobFor(request, signal);
-    if (job && !("reason" in job)) await lookahead.prefetch(job);
+  prefetch(request: CompletionRequest, cancel: AbortSignal): Promise<void> {
+    return this.inPause(request, cancel, async (memory, lookahead, signal) => {
+      const rest = memory.restOfLastSuggestion(request);
+      if (rest) {
+        // The classic layout puts accepted text before the suffix, so nothing computed after it could be used.
+        // After a short prompt, the time is better spent on the full one.
+        if (memory.layout !== "classic" && !rest.isShort) await lookahead.prefetchNextLine(signal);
+        return;
+      }
+      const job = await memory.jobFor(request, signal, () => true);
+      if (isJob(job)) await lookahead.prefetch(job);
+    });
+  }
+
+  /** Computes the full prompt that a short one stands in for, and its suggestion. The next key then uses it. */
+  catchUp(request: CompletionRequest, cancel: AbortSignal): Promise<void> {
+    return this.inPause(request, cancel, async (memory, lookahead, signal) => {
+      if (!memory.shortPrompts.isInUse) return;
+      const job = await memory.fullJobFor(request, signal);
+      if (!isJob(job) || !(await lookahead.prefill(job, { stepMs: PAUSE_STEP_MS })) || signal.aborted) return;
+      memory.shortPrompts.end();
+      await lookahead.prefetch(job);
+    });
+  }
+
+  /** Computes the prompt that Backspace would need, where that would move the anchor. */
+  prefetchBackspace(request: CompletionRequest, cancel: AbortSignal): Promise<void> {
+    return this.inPause(request, cancel, async (memory, lookahead, signal) => {
+      const job = await memory.backspaceJobFor(request, signal);
+      if (isJob(job)) await lookahead.prefill(job, { stepMs: PAUSE_STEP_MS });
+    });
   }
 
   /**
@@ -75,14 +97,18 @@ export class Completer {
     const signal = AbortSignal.any([cancel, hold.interruption]);
     const memory = await this.memoryOf(request, hold.model);
     const { contexts, writer } = memory;
-    const next = contexts.prepare(await snippetsFor(request, hold.model, contexts.intended, files));
-    if (next && !writer.lookahead) contexts.promote(next);
-    else if (next) {
-      const job = await memory.jobFor(request, signal, next);
-      const isComputed = job && !("reason" in job) && (await writer.lookahead?.prefill(job, { isAwaited }));
-      if (isComputed && !signal.aborted) contexts.promote(next);
+    if (!writer.lookahead) {
+      contexts.replaceAll(await snippetsFor(request, hold.model, contexts.latest, files));
+      return pathsOf(contexts.latest);
     }
-    return pathsOf(contexts.active.snippets);
+    const context = await memory.contextAt(request, signal);
+    const next = context?.prepare(await snippetsFor(request, hold.model, context.intended, files));
+    if (next) {
+      const job = await memory.fullJobFor(request, signal, next);
+      const isComputed = isJob(job) && (await writer.lookahead.prefill(job, { isAwaited }));
+      if (isComputed && !signal.aborted) context?.promote(next);
+    }
+    return pathsOf(contexts.latest);
   }
 
   /** Drops all that is remembered and cached for these documents. */
@@ -95,7 +121,7 @@ export class Completer {
   }
 
   private async attempt(
-    backend: Pick<Backend, "acquire">,
+    backend: Pick<Backend, "acquire" | "acquireIfAwake">,
     request: CompletionRequest,
     signal: AbortSignal,
   ): Promise<Completion | Declined | undefined> {
@@ -107,18 +133,36 @@ export class Completer {
     if (rest) {
       const usage = { promptTokensComputed: 0, promptTokensReused: rest.promptTokens, tokensGenerated: 0 };
       const items = [itemOf(rest.suggestion, request)];
-      return { items, usage, typedThrough: true, layout: memory.layout, server: hold.model.serverUrl };
+      const shortPrompt = rest.isShort || undefined;
+      return { items, usage, typedThrough: true, shortPrompt, layout: memory.layout, server: hold.model.serverUrl };
     }
 
-    const job = await memory.jobFor(request, signal);
-    if (!job || "reason" in job) return job;
+    const job = await memory.jobFor(request, signal, () => {
+      using background = backend.acquireIfAwake(request);
+      return background !== undefined;
+    });
+    if (!isJob(job)) return job;
     const output = await memory.writer.write(job);
-    return output && this.offer(output, request, memory, hold.model);
+    return output && this.offer({ ...output, isShort: job.isShort }, request, memory, hold.model);
+  }
+
+  /** Runs `work` only on a local model that is awake, and stops it if the model must move. */
+  private async inPause(
+    request: CompletionRequest,
+    cancel: AbortSignal,
+    work: (memory: DocumentMemory, lookahead: Lookahead, signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    using hold = this.backend.acquireIfAwake(request);
+    if (!hold) return;
+    const signal = AbortSignal.any([cancel, hold.interruption]);
+    const memory = await this.memoryOf(request, hold.model);
+    const { lookahead } = memory.writer;
+    if (lookahead && !signal.aborted) await work(memory, lookahead, signal);
   }
 
   /** Filters the raw output into suggestions, and remembers the first in case the user types along with it. */
   private offer(
-    { best, alternatives, usage, promptTokens, firstTokenAtMs, readBack }: CompletionOutput,
+    { best, alternatives, usage, promptTokens, isShort, firstTokenAtMs, readBack }: CompletionOutput & Origin,
     request: CompletionRequest,
     memory: DocumentMemory,
     { tokenizer, serverUrl }: CompletionModel,
@@ -128,10 +172,11 @@ export class Completer {
       (written) => suggestionOf(written, request, tokenizer.vocabulary.markerTexts) ?? [],
     );
     const distinct = [...new Map(suggestions.map((each) => [each.text, each])).values()];
-    memory.noteShown(request, distinct[0], promptTokens);
+    memory.noteShown(request, distinct[0], { promptTokens, isShort });
     return {
       items: distinct.map((each) => itemOf(each, request)),
       layout,
+      shortPrompt: isShort || undefined,
       usage,
       firstTokenAtMs,
       server: serverUrl,
@@ -156,4 +201,8 @@ export class Completer {
     await memory.dropExcludedSnippets(request);
     return memory;
   }
+}
+
+function isJob<Job extends CompletionJob>(built: Job | Declined | undefined): built is Job {
+  return built !== undefined && !("reason" in built);
 }

@@ -9,11 +9,23 @@ import {
 } from "../backends/backend";
 import type { Declined, Layout } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
-import { type PromptContext, PromptContexts } from "./context/prompt-contexts";
+import { type PromptContext, PromptContexts, type WindowContext } from "./context/prompt-contexts";
+import { NO_SNIPPETS, type Prompt, type PromptLayout, type SnippetsOf } from "./layouts/prompt";
 import { buildPrompt, layoutOf, promptsFor } from "./prompting";
 import type { CompletionRequest } from "./request";
+import { ShortPrompts } from "./short-prompts";
 import { Shown, type Suggestion } from "./shown";
 import { isComplete, isStranded } from "./suggestion";
+
+export interface PromptJob extends CompletionJob {
+  isShort: boolean;
+}
+
+/** The prompt that a suggestion was written from. */
+export interface Origin {
+  promptTokens: number;
+  isShort: boolean;
+}
 
 /**
  * What one document keeps from key to key, for one model: its prompts, its writer and its last suggestion.
@@ -22,32 +34,130 @@ import { isComplete, isStranded } from "./suggestion";
 export class DocumentMemory {
   readonly layout: Layout;
   readonly contexts: PromptContexts;
+  readonly shortPrompts: ShortPrompts;
   writer: CompletionWriter;
 
+  private readonly prompts: PromptLayout;
+  private readonly activeSnippets: SnippetsOf = (window) => this.contexts.of(window).active.snippets;
   /** A layout remembers its last prompt, so an overtaken one must not be built after its successor. */
   private readonly building = new Mutex();
-  private last?: { shown: Shown; settings: Settings; promptTokens: number };
+  private last?: { shown: Shown; settings: Settings; origin: Origin };
 
   constructor(
     request: CompletionRequest,
     private readonly model: CompletionModel,
   ) {
     this.layout = layoutOf(request, model);
-    this.contexts = new PromptContexts(request.owner, promptsFor(request, model));
+    this.contexts = new PromptContexts(request.owner);
+    this.prompts = promptsFor(request, model);
+    this.shortPrompts = new ShortPrompts(`${request.owner} short`, model.tokenizer);
     this.writer = model.createWriter();
   }
 
-  /** Builds the prompt. Undefined if `signal` aborts first, since tokenizing may send the text to a server. */
-  async jobFor(
+  /**
+   * The job for a key. It has a short prompt if the full one would keep the user waiting, and `canCatchUp` says that a
+   * pause could compute the full one.
+   */
+  jobFor(
     request: CompletionRequest,
     signal: AbortSignal,
-    context: PromptContext = this.contexts.active,
+    canCatchUp: () => boolean,
+  ): Promise<PromptJob | Declined | undefined> {
+    return this.build(signal, async () => {
+      const prompt = await buildPrompt(this.prompts, request.excerpt, this.activeSnippets);
+      const job = this.jobOf(request, prompt, this.contexts.enter(prompt.window).active.sequenceName, signal);
+      if ("reason" in job) return job;
+      const short = await this.shorten(request, prompt, job.sequenceName, canCatchUp);
+      const shortJob = short && this.jobOf(request, short, this.shortPrompts.sequenceName, signal);
+      return shortJob && !("reason" in shortJob) ? { ...shortJob, isShort: true } : { ...job, isShort: false };
+    });
+  }
+
+  /** With the snippets that are in use at the cursor, unless `context` has others. */
+  fullJobFor(
+    request: CompletionRequest,
+    signal: AbortSignal,
+    context?: PromptContext,
   ): Promise<CompletionJob | Declined | undefined> {
-    const { owner, excerpt, settings, isManual } = request;
-    const prompt = await this.building.runExclusive(() =>
-      signal.aborted ? undefined : buildPrompt(context.prompts, excerpt),
+    return this.build(signal, async () => {
+      const prompt = await buildPrompt(
+        this.prompts,
+        request.excerpt,
+        context ? () => context.snippets : this.activeSnippets,
+      );
+      return this.jobOf(request, prompt, (context ?? this.contexts.enter(prompt.window).active).sequenceName, signal);
+    });
+  }
+
+  /** Undefined unless deleting back from here would soon change much of the prompt. */
+  backspaceJobFor(request: CompletionRequest, signal: AbortSignal): Promise<CompletionJob | Declined | undefined> {
+    return this.build(signal, async () => {
+      const prompt = await this.prompts.buildForBackspace?.(request.excerpt, this.activeSnippets);
+      return prompt && this.jobOf(request, prompt, `${request.owner} backspace`, signal);
+    });
+  }
+
+  /** Finding the window takes tokenizing, which may send the text to a server. */
+  contextAt({ excerpt }: CompletionRequest, signal: AbortSignal): Promise<WindowContext | undefined> {
+    return this.build(signal, async () =>
+      this.contexts.enter((await buildPrompt(this.prompts, excerpt, this.activeSnippets)).window),
     );
-    if (!prompt) return undefined;
+  }
+
+  noteShown({ excerpt, settings }: CompletionRequest, suggestion: Suggestion | undefined, origin: Origin): void {
+    this.last = suggestion && { shown: new Shown(excerpt, suggestion), settings, origin };
+  }
+
+  /** Undefined unless the user is typing along with the last suggestion. */
+  restOfLastSuggestion({
+    isManual,
+    settings,
+    excerpt,
+  }: CompletionRequest): ({ suggestion: Suggestion } & Origin) | undefined {
+    const { last } = this;
+    if (isManual || !last || !isDeepStrictEqual(last.settings, settings)) return undefined;
+    const suggestion = last.shown.restAt(excerpt);
+    return suggestion && { suggestion, ...last.origin };
+  }
+
+  /** A quoted file may have become secret or ignored since the last key. What was written from it goes too. */
+  async dropExcludedSnippets({ mayQuote, settings }: CompletionRequest): Promise<void> {
+    const uris = new Set(this.contexts.all.map(({ uri }) => uri));
+    const verdicts = await Promise.all([...uris].map((uri) => mayQuote(uri, settings)));
+    if (!verdicts.includes(false)) return;
+    this.contexts.replaceAll(NO_SNIPPETS);
+    this.last = undefined;
+    this.writer = this.model.createWriter();
+  }
+
+  /** Undefined if `signal` aborts before its turn, since tokenizing may send the text to a server. */
+  private build<Built>(signal: AbortSignal, work: () => Promise<Built>): Promise<Built | undefined> {
+    return this.building.runExclusive(() => (signal.aborted ? undefined : work()));
+  }
+
+  private async shorten(
+    { isManual, settings }: CompletionRequest,
+    full: Prompt,
+    sequenceName: string,
+    canCatchUp: () => boolean,
+  ): Promise<Prompt | undefined> {
+    const { lookahead } = this.writer;
+    const when = settings["completion.shortPrompt"];
+    // Someone who asks wants the best that the model can do, and is ready to wait for it.
+    if (isManual || when === "never") return undefined;
+    if (when === "always") return this.shortPrompts.shortest(full);
+    if (!lookahead || !settings["completion.prefetch"]) return undefined;
+    const short = await this.shortPrompts.insteadOf(full, sequenceName, lookahead);
+    return short && canCatchUp() ? short : undefined;
+  }
+
+  private jobOf(
+    request: CompletionRequest,
+    prompt: Prompt,
+    sequenceName: string,
+    signal: AbortSignal,
+  ): CompletionJob | Declined {
+    const { owner, settings, isManual } = request;
     const { tokens, word } = prompt;
     const room = this.model.contextTokens - tokens.length - word.length - HEALING_TOKENS_MAX;
     if (room < 1) return tooLargeFor(this.model);
@@ -55,7 +165,7 @@ export class DocumentMemory {
     const { markerTexts } = this.model.tokenizer.vocabulary;
     return {
       owner,
-      sequenceName: `${context.sequenceName} at ${prompt.windowId ?? 0}`,
+      sequenceName,
       prompt: settings["completion.healWords"] ? prompt : withoutHealing(prompt),
       maxTokens: Math.min(settings["completion.maxTokens"], room),
       // Someone who asks wants the best guess, however poor, and others to choose from.
@@ -65,32 +175,6 @@ export class DocumentMemory {
       isStranded: (output) => isStranded(output, request, markerTexts),
       signal,
     };
-  }
-
-  noteShown({ excerpt, settings }: CompletionRequest, suggestion: Suggestion | undefined, promptTokens: number): void {
-    this.last = suggestion && { shown: new Shown(excerpt, suggestion), settings, promptTokens };
-  }
-
-  /** Undefined unless the user is typing along with the last suggestion. */
-  restOfLastSuggestion({
-    isManual,
-    settings,
-    excerpt,
-  }: CompletionRequest): { suggestion: Suggestion; promptTokens: number } | undefined {
-    const { last } = this;
-    if (isManual || !last || !isDeepStrictEqual(last.settings, settings)) return undefined;
-    const suggestion = last.shown.restAt(excerpt);
-    return suggestion && { suggestion, promptTokens: last.promptTokens };
-  }
-
-  /** A quoted file may have become secret or ignored since the last key. What was written from it goes too. */
-  async dropExcludedSnippets({ mayQuote, settings }: CompletionRequest): Promise<void> {
-    const uris = new Set(this.contexts.active.snippets.map(({ uri }) => uri));
-    const verdicts = await Promise.all([...uris].map((uri) => mayQuote(uri, settings)));
-    if (!verdicts.includes(false)) return;
-    this.contexts.dropSnippets();
-    this.last = undefined;
-    this.writer = this.model.createWriter();
   }
 }
 

@@ -6,28 +6,24 @@ import { type ContextFile, outsideWindow, rank } from "./context/ranking";
 import type { Snippet } from "./context/snippets";
 import { type Excerpt, isOnlyIndentation } from "./excerpt";
 import { createLayout, layoutFor } from "./layouts";
-import { type Prompt, type PromptLayout, snippetTokensFor, windowFor } from "./layouts/prompt";
+import { type Prompt, type PromptLayout, type SnippetsOf, snippetTokensFor, windowFor } from "./layouts/prompt";
 import type { CompletionRequest } from "./request";
 
 export function layoutOf({ settings }: CompletionRequest, { tokenizer }: CompletionModel): Layout {
   return layoutFor(settings["completion.layout"], tokenizer.vocabulary);
 }
 
-/** The function that it returns outlives the request, and so holds none of its text. */
-export function promptsFor(
-  request: CompletionRequest,
-  model: CompletionModel,
-): (snippets: readonly Snippet[]) => PromptLayout {
-  const layout = layoutOf(request, model);
+/** The layout outlives the request, and so holds none of its text. */
+export function promptsFor(request: CompletionRequest, model: CompletionModel): PromptLayout {
   const { tokenizer, contextTokens } = model;
   const { name, point } = request;
   const options = { tokenizer, size: windowFor(contextTokens), name, lineComment: point.language.lineComment };
-  return (snippets) => createLayout(layout, { ...options, snippets });
+  return createLayout(layoutOf(request, model), options);
 }
 
 /** On a line of only indentation the model is asked from column 0, so that it can step out of the block. */
-export function buildPrompt(prompts: PromptLayout, excerpt: Excerpt): Promise<Prompt> {
-  return prompts.build(isOnlyIndentation(excerpt) ? { ...excerpt, before: "" } : excerpt);
+export function buildPrompt(prompts: PromptLayout, excerpt: Excerpt, snippetsOf: SnippetsOf): Promise<Prompt> {
+  return prompts.build(isOnlyIndentation(excerpt) ? { ...excerpt, before: "" } : excerpt, snippetsOf);
 }
 
 /** What the prompt should quote from now on. */

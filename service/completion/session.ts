@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { InlineCompletionTriggerKind, type Position } from "vscode-languageserver-protocol";
+import type { Caller } from "../backends/backend";
 import type { Clock } from "../base/clock";
 import { disposeAll } from "../cache/shared";
 import type { CompletionAnswer, Declined, PromptRecord } from "../protocol/completion";
@@ -15,6 +16,8 @@ import { prepareRequest } from "./request";
 
 /** Longer than the gaps inside a burst of typing. */
 const PAUSE_MS = 1500;
+/** Longer than most gaps between the keys of a word, so that those wait for no step of work that they do not need. */
+const LULL_MS = 200;
 /** Longer than the gap between the repeats of a held arrow key. No request ever waits for it. */
 const CURSOR_REST_MS = 60;
 /** Without a reason, each abort would build an exception and its stack. */
@@ -160,19 +163,27 @@ export class CompletionSession implements Disposable {
     return this.asking.cancel;
   }
 
-  /** Uses the time until the next key or move. Without `prefetchMs`, it only refreshes the project context. */
+  /** Uses the time until the next key or move. Without `prefetchMs`, it leaves out the next key's own prefetch. */
   private beginPause(cursor: Cursor, prefetchMs: number | undefined): void {
     this.endPause();
+    const { prefetcher, clock } = this.feature;
     const cancel = new AbortController();
     const { signal } = cancel;
     const timers: Disposable[] = [];
+    // One thing at a time, in the order in which they fall due, which is that of their worth.
+    let queue: Promise<unknown> = Promise.resolve();
     const after = (delayMs: number, work: () => Promise<unknown>): void => {
       // The next key will report whatever is wrong.
-      timers.push(this.feature.clock.after(delayMs, () => void work().catch(() => undefined)));
+      const enqueue = (): void =>
+        void (queue = queue.then(() => (signal.aborted ? undefined : work())).catch(() => undefined));
+      timers.push(clock.after(delayMs, enqueue));
     };
+    const caller = (): Caller => this.client.caller(cursor.uri);
+    if (prefetchMs !== undefined)
+      after(prefetchMs, async () => prefetcher.prefetch(await this.places.at(cursor), caller(), signal));
+    after(LULL_MS, async () => prefetcher.prefetchFurther(await this.places.at(cursor), caller(), signal));
     // Selected text is as often read or copied as replaced, which is too little reason to change the context.
     if (!cursor.selectionEnd) after(PAUSE_MS, () => this.refreshContext(cursor, { signal, isAwaited: false }));
-    if (prefetchMs !== undefined) after(prefetchMs, () => this.prefetch(cursor, signal));
     this.pause = { uri: cursor.uri, timers, cancel };
   }
 
@@ -180,10 +191,6 @@ export class CompletionSession implements Disposable {
     disposeAll(this.pause?.timers ?? []);
     this.pause?.cancel.abort(OVERTAKEN);
     this.pause = undefined;
-  }
-
-  private async prefetch(cursor: Cursor, signal: AbortSignal): Promise<void> {
-    await this.feature.prefetcher.prefetch(await this.places.at(cursor), this.client.caller(cursor.uri), signal);
   }
 
   private async refreshContext(

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { messageOf, PilotlightError } from "../base/errors";
 import type { Editor } from "./editor";
 import { stableRandom, type Estimate, estimate, sumOf } from "./statistics";
-import { AS_SET, NO_CONFIDENCE, NO_HEALING, otherLayouts } from "./variants";
+import { AS_SET, NO_CONFIDENCE, NO_HEALING, otherLayouts, SHORT_PROMPT } from "./variants";
 
 const taskSchema = z.object({
   task_id: z.string(),
@@ -53,7 +53,7 @@ export async function solveTasks(
   onProgress: (done: number) => void,
 ): Promise<InfillingRow[]> {
   const attempts: Attempt[] = [];
-  const variants = [NO_CONFIDENCE, AS_SET, NO_HEALING];
+  const variants = [NO_CONFIDENCE, AS_SET, NO_HEALING, SHORT_PROMPT];
   for (const [index, task] of tasks.entries()) {
     const line = task.canonical_solution.trimEnd();
     const start = line.search(/\S/);

@@ -3,7 +3,7 @@ import type { Editor } from "./editor";
 import { type Passage, passagesOf } from "./passages";
 import { type Estimate, estimate, sumOf } from "./statistics";
 import { type TypingEffort, retype } from "./typist";
-import { AS_SET, NO_CONFIDENCE, NO_CONTEXT, otherLayouts, type Variant } from "./variants";
+import { AS_SET, NO_CONFIDENCE, NO_CONTEXT, otherLayouts, SHORT_PROMPT, type Variant } from "./variants";
 
 /** A passage's results, by variant. */
 type Outcome = Map<string, TypingEffort>;
@@ -65,7 +65,7 @@ async function replayPassage(editor: Editor, { uri, text, from, to, others }: Pa
   try {
     const outcome: Outcome = new Map();
     // Those with the same prompt go in a row, so that it is computed once.
-    const variants: Variant[] = [AS_SET, NO_CONFIDENCE, NO_CONTEXT];
+    const variants: Variant[] = [AS_SET, NO_CONFIDENCE, NO_CONTEXT, SHORT_PROMPT];
     for (const variant of variants) {
       await editor.configure(variant.settings);
       await using tab = await editor.openTab(uri, text.slice(0, from), text.slice(to));

@@ -39,6 +39,7 @@ export async function measureSpeed(connection: MessageConnection, source: string
     "completion.maxTokens": SUGGESTION_TOKENS,
     "completion.minConfidence": 0,
     "completion.prefetch": true,
+    "completion.shortPrompt": "never",
   });
   await editor.wake();
   const lines = source.split("\n").filter((line) => line.length < 120);

@@ -24,6 +24,8 @@ export interface CompletionReport {
   milliseconds: number;
   /** Until the first token beyond what was typed. Absent if the suggestion was typed through. */
   firstTokenMilliseconds?: number;
+  /** Set if it was written from a short prompt, since the full one would have kept the user waiting. */
+  shortPrompt?: true;
   /** Set if this is the rest of the last suggestion, which the user is typing or accepting in parts. */
   typedThrough?: true;
   /** Why there are no items, although the model was asked. */

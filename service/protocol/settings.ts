@@ -70,6 +70,12 @@ export const settingsSchema = z.object({
     .boolean()
     .default(true)
     .describe("While the model is awake, use your pauses to prepare the next suggestion."),
+  "completion.shortPrompt": z
+    .enum(["auto", "never", "always"])
+    .default("auto")
+    .describe(
+      "When to suggest from a short prompt. `auto` does so while the full one would keep you waiting, as after a jump on a slow machine. `always` is only to compare.",
+    ),
   "completion.healWords": z
     .boolean()
     .default(true)

@@ -13,7 +13,7 @@ test.each(["starcoder", "qwen2"])("the classic prompt is llama-server's, token f
   const { engine, info } = await startEngine(await writeInfillModel(modelFolder, name));
   const vocabulary = new Vocabulary(info.vocabulary);
   const layout = new ClassicLayout(
-    { tokenizer: new Tokenizer(engine, vocabulary), size: windowFor(4096), snippets: [] },
+    { tokenizer: new Tokenizer(engine, vocabulary), size: windowFor(4096) },
     vocabulary.roles,
   );
   for (const [title, [marked, word]] of Object.entries(INFILL_CASES)) {

@@ -65,7 +65,7 @@ test.each([
     await writeChatModel(join(modelFolder, `words-${name}.gguf`), "dense", TEMPLATES[0], name),
   );
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));
-  const options = { tokenizer, size: windowFor(4096), name: { repository: "", path: "" }, snippets: [] };
+  const options = { tokenizer, size: windowFor(4096), name: { repository: "", path: "" } };
   const [marker] = await tokenizer.encode("§");
   const layout = new AnchoredLayout(options, { prefix: marker, suffix: marker, middle: marker });
   const prompt = await layout.build(excerptOf("a = 1\n  f(bo▮\nb = 2"));

@@ -132,6 +132,7 @@ test("eval retypes a folder and compares layouts and features, or says why it ca
     "as set",
     "no confidence",
     "no project context",
+    "shortest prompt",
     "classic layout",
     "plain layout",
   ]);

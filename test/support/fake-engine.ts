@@ -222,16 +222,17 @@ export class FakeEngine {
 
 export const CACHE_SETTINGS = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 256, countMax: 32 } };
 
-export function fakeCompleter(engine = new FakeEngine(), { withMarkers = true, tokens = 4096 } = {}) {
+export function fakeLoadedModel(engine, { withMarkers = true, tokens = 4096, clock = new ManualClock() } = {}) {
   const info = { trainedTokens: 32_768, kind: engine.kind, vocabulary: vocabularyData(withMarkers) };
   const context = { tokens, stepTokens: 128, picksPerStep: 16 };
-  const model = createLoadedModel(
+  return createLoadedModel(
     new RestartableEngine({ engine, info, context, devices: [], target: { model: { name: "m" } } }),
     { cache: CACHE_SETTINGS, speculates: true },
     zeroCounters(),
-    new ManualClock(),
+    clock,
   );
-  return completerOn(model);
 }
+
+export const fakeCompleter = (engine = new FakeEngine(), options) => completerOn(fakeLoadedModel(engine, options));
 
 export const never = new AbortController().signal;

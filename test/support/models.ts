@@ -12,10 +12,11 @@ export const modelPath = (name) => join(modelFolder, `${name}.gguf`);
 export const SHORT_VOCABULARY = 4096;
 export const withShortVocabulary = (architecture) => `${architecture}-short`;
 
-/** One thread, since test files run side by side. */
+/** One thread, since test files run side by side, and full prompts however slow that makes them. */
 export const onCpu = (model = "dense-short") => ({
   "completion.model": modelPath(model),
   "completion.maxTokens": 8,
+  "completion.shortPrompt": "never",
   "engine.backend": "cpu",
   "engine.threads": 1,
 });

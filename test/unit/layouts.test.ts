@@ -18,7 +18,6 @@ const options = {
   tokenizer: new Tokenizer(new FakeEngine(), vocabulary),
   size: { prefixTokens: 768, suffixTokens: 254 },
   name: { repository: "project", path: "main.py" },
-  snippets: [],
 };
 const anchored = () => new AnchoredLayout(options, vocabulary.roles);
 

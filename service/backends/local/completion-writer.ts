@@ -1,9 +1,9 @@
 import { Mutex } from "async-mutex";
 import type { Clock } from "../../base/clock";
-import type { Engine } from "../../engine/engine";
+import type { Engine, Token } from "../../engine/engine";
 import type { Vocabulary } from "../../engine/vocabulary";
 import type { Scheduler } from "../../scheduling/scheduler";
-import type { CompletionJob, CompletionOutput, CompletionWriter, Lookahead } from "../backend";
+import type { CompletionJob, CompletionOutput, CompletionWriter, Lookahead, PrefillPace } from "../backend";
 import { readBack } from "../prompt-record";
 import { HealedGeneration } from "./healed-generation";
 
@@ -12,7 +12,7 @@ const GENERATIONS_REMEMBERED = 4;
 
 export interface LocalWriterOptions {
   engine: Pick<Engine, "pickAgain">;
-  scheduler: Pick<Scheduler, "run">;
+  scheduler: Pick<Scheduler, "run" | "msPerPromptToken" | "cachedLength">;
   vocabulary: Vocabulary;
   contextTokens: number;
   clock: Pick<Clock, "nowMs">;
@@ -29,6 +29,14 @@ export class LocalCompletionWriter implements CompletionWriter, Lookahead {
   private lastWritten?: { generation: HealedGeneration; sequenceName: string; nextLine?: HealedGeneration };
 
   constructor(private readonly options: LocalWriterOptions) {}
+
+  get msPerPromptToken(): number | undefined {
+    return this.options.scheduler.msPerPromptToken;
+  }
+
+  cachedLength(sequenceName: string, tokens: readonly Token[]): number {
+    return this.options.scheduler.cachedLength(sequenceName, tokens);
+  }
 
   async write(job: CompletionJob): Promise<CompletionOutput | undefined> {
     const { scheduler, vocabulary, clock } = this.options;
@@ -62,10 +70,10 @@ export class LocalCompletionWriter implements CompletionWriter, Lookahead {
     await this.runAhead(last.nextLine, last.sequenceName, signal);
   }
 
-  async prefill(job: CompletionJob, { isAwaited }: { isAwaited: boolean }): Promise<boolean> {
+  async prefill(job: CompletionJob, pace: PrefillPace): Promise<boolean> {
     const { sequenceName, signal } = job;
     const generation = this.createGeneration({ ...job, maxTokens: 1 });
-    await this.options.scheduler.run({ generation, owner: sequenceName, priority: "prefetch", isAwaited, signal });
+    await this.options.scheduler.run({ generation, owner: sequenceName, priority: "prefetch", ...pace, signal });
     return generation.finished;
   }
 

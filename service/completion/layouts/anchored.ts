@@ -2,14 +2,18 @@ import type { Token } from "../../engine/engine";
 import { splitOffWord } from "../../syntax/words";
 import { type Excerpt, firstLineOf, linesOf, onlyClosers } from "../excerpt";
 import {
-  afterSnippets,
   type InfillMarkers,
   type LayoutOptions,
-  type Opening,
+  NO_SNIPPETS,
+  oncePerSnippets,
   openingOf,
   type Prompt,
   type PromptLayout,
+  type PromptParts,
+  promptFrom,
+  type SnippetsOf,
   startOfText,
+  type WindowId,
 } from "./prompt";
 import { StickyWindow } from "./sticky-window";
 
@@ -21,13 +25,11 @@ interface Anchor {
   /** What is typed from the start of this line on goes after MID. */
   line: number;
   startLine: number;
-  windowId: number;
+  window: WindowId;
   prefix: string;
   suffix: string;
-  /** Everything up to and including MID. */
-  tokens: Token[];
-  /** Three places: after the other files; at the end of the prefix, which an anchor further down shares; before MID. */
-  branchPoints: number[];
+  prefixTokens: Token[];
+  suffixTokens: Token[];
 }
 
 /**
@@ -37,8 +39,13 @@ interface Anchor {
  */
 export class AnchoredLayout implements PromptLayout {
   private readonly window: StickyWindow;
-  private opening?: Opening;
+  private readonly openingFor = oncePerSnippets(async (snippets) => {
+    const { header, quotedFiles } = await openingOf({ ...this.options, snippets });
+    return [...startOfText(this.options.tokenizer.vocabulary), ...header, this.markers.prefix, ...quotedFiles];
+  });
   private anchor?: Anchor;
+  /** An anchor further up, which takes over if Backspace passes the present one. */
+  private raised?: Anchor;
 
   constructor(
     private readonly options: LayoutOptions,
@@ -47,27 +54,66 @@ export class AnchoredLayout implements PromptLayout {
     this.window = new StickyWindow(options.tokenizer, options.size.prefixTokens);
   }
 
-  async build(excerpt: Excerpt): Promise<Prompt> {
-    const { tokenizer } = this.options;
-    const anchor = this.anchor && isStillValid(this.anchor, excerpt) ? this.anchor : await this.anchorAt(excerpt);
+  async build(excerpt: Excerpt, snippetsOf: SnippetsOf = () => NO_SNIPPETS): Promise<Prompt> {
+    const known = [this.anchor, this.raised].find((anchor) => anchor && isStillValid(anchor, excerpt));
+    const anchor = known ?? (await this.anchorAt(excerpt));
+    if (anchor !== this.anchor) this.raised = undefined;
     this.anchor = anchor;
-    const typed = typedSince(anchor, excerpt);
+    const prompt = await this.promptOf(anchor, typedSince(anchor, excerpt), snippetsOf);
+    const partsFromOtherStarts = async (): Promise<PromptParts[]> => {
+      const linesAbove = excerpt.linesAbove.slice(0, anchor.line - firstLineOf(excerpt));
+      const others = await this.window.readFromOtherStarts({ ...excerpt, line: anchor.line, linesAbove }, "");
+      return Promise.all(
+        others.map(async ({ tokens, windowId }) => ({
+          ...prompt.parts,
+          opening: await this.openingFor(snippetsOf(windowId)),
+          prefix: tokens,
+        })),
+      );
+    };
+    return { ...prompt, partsFromOtherStarts };
+  }
+
+  /** Where only white space follows the anchor: the prompt at the end of the last line with text above it. */
+  async buildForBackspace(excerpt: Excerpt, snippetsOf: SnippetsOf): Promise<Prompt | undefined> {
+    const { anchor } = this;
+    if (!anchor || !isStillValid(anchor, excerpt) || typedSince(anchor, excerpt).trim() !== "") return undefined;
+    const lines = anchor.prefix.split("\n");
+    const index = lines.findLastIndex((line) => line.trim() !== "");
+    const typed = lines[index];
+    if (typed === undefined) return undefined;
+    const line = anchor.startLine + index;
+    const prefix = linesOf(excerpt, anchor.startLine, line);
+    this.raised ??= { ...anchor, line, prefix, prefixTokens: await this.options.tokenizer.encode(prefix) };
+    return this.promptOf(this.raised, typed, snippetsOf);
+  }
+
+  private async promptOf(
+    anchor: Anchor,
+    typed: string,
+    snippetsOf: SnippetsOf,
+  ): Promise<Prompt & { parts: PromptParts }> {
+    const { tokenizer } = this.options;
+    const { window, prefixTokens: prefix, suffixTokens: suffix } = anchor;
     const { kept, word } = await splitOffWord(typed, await tokenizer.encode(typed), tokenizer);
-    return { tokens: anchor.tokens.concat(kept), word, branchPoints: anchor.branchPoints, windowId: anchor.windowId };
+    const [opening, bareOpening] = [await this.openingFor(snippetsOf(window)), await this.openingFor(NO_SNIPPETS)];
+    const infill = { markers: this.markers, suffix, typed: kept };
+    return { ...promptFrom({ opening, bareOpening, prefix, infill }, word), window };
   }
 
   private async anchorAt(excerpt: Excerpt): Promise<Anchor> {
     const { tokenizer, size } = this.options;
     const suffix = suffixOf(excerpt);
-    const { header, quotedFiles } = (this.opening ??= await openingOf(this.options));
-    const [prefix, suffixTokens] = await Promise.all([this.window.read(excerpt, ""), tokenizer.encode(suffix)]);
-    const opening = [...startOfText(tokenizer.vocabulary), ...header, this.markers.prefix, ...quotedFiles];
-    const above = [...opening, ...prefix.tokens];
-    const tokens = [...above, this.markers.suffix, ...suffixTokens.slice(0, size.suffixTokens), this.markers.middle];
-    // In a longer prefix, the last line feed is often one token with the white space after it.
-    const branchPoints = [...afterSnippets(this.options, opening), above.length - 1, tokens.length - 1];
-    const { startLine, windowId } = prefix;
-    return { line: excerpt.line, startLine, windowId, prefix: prefix.text, suffix, tokens, branchPoints };
+    const [window, suffixTokens] = await Promise.all([this.window.read(excerpt, ""), tokenizer.encode(suffix)]);
+    return {
+      line: excerpt.line,
+      startLine: window.startLine,
+      window: window.windowId,
+      prefix: window.text,
+      suffix,
+      prefixTokens: window.tokens,
+      suffixTokens: suffixTokens.slice(0, size.suffixTokens),
+    };
   }
 }
 

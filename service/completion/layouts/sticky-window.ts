@@ -1,6 +1,7 @@
 import type { Token } from "../../engine/engine";
 import type { Tokenizer } from "../../engine/tokenizer";
 import { type Excerpt, firstLineOf, linesOf } from "../excerpt";
+import type { WindowId } from "./prompt";
 
 /** By what share of its target the window may shrink or grow before its start moves. */
 const SLACK = 1 / 3;
@@ -13,12 +14,12 @@ export interface Window {
   text: string;
   tokens: Token[];
   /** Which of the remembered starts it has. */
-  windowId: number;
+  windowId: WindowId;
 }
 
 /** A line where the window has started before, and whose prompt may therefore still be cached. */
 interface KnownStart {
-  windowId: number;
+  windowId: WindowId;
   startLine: number;
   /** The text from that line on, which finds it again after edits elsewhere have shifted it. */
   opening: string;
@@ -44,9 +45,18 @@ export class StickyWindow {
     const opening = linesOf(excerpt, startLine).slice(0, OPENING_CHARACTERS);
     this.knownStarts = [
       { windowId, startLine, opening },
-      ...this.knownStarts.filter((known) => known.windowId !== windowId),
+      ...this.knownStarts.filter((known) => known.windowId.slot !== windowId.slot),
     ];
     return window;
+  }
+
+  /** The same from each of the other remembered starts above the cursor, however long or short that makes it. */
+  readFromOtherStarts(excerpt: Excerpt, tail: string): Promise<Window[]> {
+    const windows = this.knownStarts.slice(1).flatMap(({ opening, windowId }) => {
+      const startLine = lineOf(opening, excerpt);
+      return startLine === undefined ? [] : this.from(startLine, windowId, excerpt, tail);
+    });
+    return Promise.all(windows);
   }
 
   private async fromKnownStart(excerpt: Excerpt, tail: string): Promise<Window | undefined> {
@@ -62,7 +72,7 @@ export class StickyWindow {
   }
 
   private async fromNewStart(excerpt: Excerpt, tail: string): Promise<Window> {
-    const windowId = this.knownStarts[KNOWN_STARTS_MAX - 1]?.windowId ?? this.knownStarts.length;
+    const windowId = { slot: this.knownStarts[KNOWN_STARTS_MAX - 1]?.windowId.slot ?? this.knownStarts.length };
     const all = await this.from(firstLineOf(excerpt), windowId, excerpt, tail);
     if (all.tokens.length <= this.targetTokens) return all;
     const fitting = this.tokenizer.vocabulary.spell(all.tokens.slice(-this.targetTokens));
@@ -70,7 +80,7 @@ export class StickyWindow {
     return this.from(excerpt.line - wholeLines, windowId, excerpt, tail);
   }
 
-  private async from(startLine: number, windowId: number, excerpt: Excerpt, tail: string): Promise<Window> {
+  private async from(startLine: number, windowId: WindowId, excerpt: Excerpt, tail: string): Promise<Window> {
     const text = linesOf(excerpt, startLine) + tail;
     return { startLine, windowId, text, tokens: await this.tokenizer.encode(text) };
   }
