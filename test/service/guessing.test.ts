@@ -28,6 +28,8 @@ test.each(KINDS)("wrong guesses leave no trace in the state of a %s model", asyn
   const model = createLoadedModel(new RestartableEngine(warm), settings, zeroCounters(), systemClock);
   const run = async (owner, prompt, count, earlierOutputs) => {
     const generation = new EchoingGeneration(prompt, count, earlierOutputs);
+    // In a run, so small a model would have finished before it could be stopped for a guess.
+    generation.propose = () => ({ guesses: [], required: [""] });
     const usage = await model.scheduler.run({ generation, owner, priority: "chat", signal: never });
     return { tokens: generation.tokens, usage };
   };
