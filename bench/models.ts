@@ -17,16 +17,13 @@ export class BenchModels {
     return (this.starterPath ??= writeStarter(join(this.folder, "starter.gguf"), { withMarkers: true }));
   }
 
-  /** With its own vocabulary, whose size is much of the cost of loading it. */
   halfBillion(): Promise<string> {
-    return (this.halfBillionPath ??= bundledVocabulary("qwen2").then((plain) => {
-      const vocabulary = withCoderMarkers(plain);
-      return writeRandomModel(join(this.folder, "half-billion.gguf"), {
-        architecture: "dense",
-        shape: HALF_BILLION,
-        vocabulary,
-      });
-    }));
+    return (this.halfBillionPath ??= this.withQwenVocabulary("half-billion", HALF_BILLION));
+  }
+
+  /** It steps about as quickly on a CPU as a real model does on a card. */
+  fast(): Promise<string> {
+    return this.withQwenVocabulary("fast", TINY);
   }
 
   async random(architecture: Architecture, shape: Shape = TINY): Promise<string> {
@@ -37,12 +34,18 @@ export class BenchModels {
       vocabulary,
     });
   }
+
+  /** The vocabulary's size is much of the cost of loading a model, and of picking a token. */
+  private async withQwenVocabulary(name: string, shape: Shape): Promise<string> {
+    const vocabulary = withCoderMarkers(await bundledVocabulary("qwen2"));
+    return writeRandomModel(join(this.folder, `${name}.gguf`), { architecture: "dense", shape, vocabulary });
+  }
 }
 
 /** What the benchmarks that also run in the GPU kit need. */
 export interface SpeedContext {
   /** The starter is for what depends on the text, and the 0.5B shape for time. */
-  models: Pick<BenchModels, "starter" | "halfBillion">;
+  models: Pick<BenchModels, "starter" | "halfBillion" | "fast">;
   backend: ComputeBackend;
   hasBaseline: boolean;
   threads: number;

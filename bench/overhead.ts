@@ -1,15 +1,11 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { DidChangeConfigurationNotification } from "vscode-languageserver-protocol";
 import { schedulerOn, startBareEngine } from "../scripts/lib/bare-engine";
 import { FixedGeneration } from "../scripts/lib/fixed-generation";
 import { seeded } from "../scripts/lib/random";
 import { Sandbox } from "../scripts/lib/sandbox";
-import { dial } from "../service/client/connect";
-import { rpcOver } from "../service/client/transport";
-import { OpenDocument } from "../service/eval/open-document";
-import { GetEngineTime } from "../service/protocol/completion";
 import { baselineProgram } from "./baseline";
+import { timeCachedKeys } from "./cached-keys";
 import { settingsFor, type SpeedContext } from "./models";
 import { mean, median, percentile, printTable, ratio } from "./report";
 import { readTrace, sliceOf } from "./traces";
@@ -19,8 +15,6 @@ const DEPTH = 768;
 const PREFILL_TOKENS = 256;
 const GENERATED_TOKENS = 32;
 const REPEATS = 2;
-/** A key that computes more has moved the anchor. */
-const CACHED_KEY_TOKENS_MAX = 8;
 
 /** What the service adds to llama.cpp's own time. */
 export async function measureOverhead(context: SpeedContext): Promise<void> {
@@ -38,37 +32,15 @@ export async function measureOverhead(context: SpeedContext): Promise<void> {
   printTable(`Tokens a second at a depth of ${DEPTH}`, ["Model", "Work", "Pilotlight", "llama-bench", "Ratio"], rates);
 }
 
-/** Over the socket, as VS Code connects. Keys that need no engine are left out, as they would flatter it. */
 async function timeKeys(model: string, context: SpeedContext): Promise<number[][]> {
   await using sandbox = new Sandbox(settingsFor(model, context));
-  await sandbox.connectThroughBridge();
-  const socket = await dial(sandbox.home);
-  if (!socket) throw new Error("The service did not start.");
-  const connection = rpcOver(socket);
-  connection.listen();
-  const engineMs = async (): Promise<number> => (await connection.sendRequest(GetEngineTime)).milliseconds;
-
+  const trace = sliceOf(readTrace("svelte"), 9032, context.quick ? 20 : 120);
   const rows = [];
   for (const limit of [1, SUGGESTION_TOKENS]) {
-    const settings = { "completion.maxTokens": limit, "completion.minConfidence": 0, "completion.prefetch": false };
-    await connection.sendNotification(DidChangeConfigurationNotification.type, { settings });
-    const trace = sliceOf(readTrace("svelte"), 9032, context.quick ? 20 : 120);
-    const document = await new OpenDocument(connection, `file:///project/${limit}/App.svelte`, trace.startText).open();
-    const samples = [];
-    for (const key of trace.keys) {
-      for (const patch of key) await document.edit(...patch);
-      const engineBefore = await engineMs();
-      const start = performance.now();
-      const { report } = await document.complete();
-      const ms = performance.now() - start;
-      const inside = (await engineMs()) - engineBefore;
-      const isCached = report && !report.typedThrough && report.promptTokensComputed <= CACHED_KEY_TOKENS_MAX;
-      if (isCached && report.tokensGenerated > 0) samples.push({ ms: ms - inside, tokens: report.tokensGenerated });
-    }
-    const times = samples.map(({ ms }) => ms);
-    rows.push([limit, times.length, mean(samples.map(({ tokens }) => tokens)), median(times), percentile(times, 0.95)]);
+    const keys = await timeCachedKeys(sandbox, trace, limit);
+    const times = keys.map(({ outsideMs }) => outsideMs);
+    rows.push([limit, times.length, mean(keys.map(({ tokens }) => tokens)), median(times), percentile(times, 0.95)]);
   }
-  socket.destroy();
   return rows;
 }
 

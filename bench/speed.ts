@@ -1,4 +1,5 @@
 import { measureBusy } from "./busy";
+import { measureFastEngine } from "./fast-engine";
 import { timeSuggestions } from "./latency";
 import { measureOverhead } from "./overhead";
 import { measureResting } from "./resting";
@@ -8,6 +9,7 @@ import { measureSpeculation } from "./speculation";
 export const SPEED_BENCHMARKS = {
   latency: timeSuggestions,
   overhead: measureOverhead,
+  "fast-engine": measureFastEngine,
   speculation: measureSpeculation,
   resting: measureResting,
   busy: measureBusy,

@@ -9,6 +9,7 @@ type Benchmark = (context: SpeedContext) => Promise<void>;
 export interface BenchOptions {
   backend: ComputeBackend;
   halfBillion: string;
+  fast: () => Promise<string>;
   /** The kit has no room for a trained model. */
   starter?: string;
   quick: boolean;
@@ -27,7 +28,7 @@ export function chooseBenchmarks(names: string): Benchmark[] {
 /** Those of `npm run bench`, against the baseline if PILOTLIGHT_BASELINE names a build of it. */
 export async function runBenchmarks(
   benchmarks: Benchmark[],
-  { backend, halfBillion, starter, quick }: BenchOptions,
+  { backend, halfBillion, fast, starter, quick }: BenchOptions,
   say: (text: string) => void,
 ): Promise<void> {
   output.write = say;
@@ -36,6 +37,7 @@ export async function runBenchmarks(
   const models = {
     starter: () => Promise.resolve(starter ?? halfBillion),
     halfBillion: () => Promise.resolve(halfBillion),
+    fast,
   };
   const context = {
     models,

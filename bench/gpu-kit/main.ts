@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, release, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { type Architecture, HALF_BILLION, type Shape } from "../../scripts/lib/architectures";
+import { type Architecture, HALF_BILLION, type Shape, TINY } from "../../scripts/lib/architectures";
 import { BUILT_WORKER } from "../../scripts/lib/bare-engine";
 import { readVocabulary, withCoderMarkers, writeRandomModel } from "../../scripts/lib/random-model";
 import { distFolder, root } from "../../scripts/paths";
@@ -60,7 +60,8 @@ run(async () => {
       if (!devices) continue;
       const starter = values.starter && resolve(values.starter);
       if (benchmarks) {
-        await runBenchmarks(benchmarks, { backend, halfBillion: large, starter, quick: values.quick }, say);
+        const fast = (): Promise<string> => write("fast", "dense", TINY);
+        await runBenchmarks(benchmarks, { backend, halfBillion: large, fast, starter, quick: values.quick }, say);
       } else await runChecks({ backend, devices, write, large, largestTensorBytes }, say);
     }
   } finally {
