@@ -10,11 +10,25 @@ import { ManualClock } from "./manual-clock";
 
 export const nextToken = (context) => hashOf(context) % 3;
 
-/** Guesses zeros, and so is right a third of the time. */
+/** Guesses zeros, and so is right a third of the time. As with a filter, it may end sooner than it has told the engine. */
 class GuessingGeneration extends FixedGeneration {
+  constructor(prompt, count, unused) {
+    super(prompt, count + unused);
+    this.wanted = count;
+  }
+
+  get finished() {
+    return this.generated >= this.wanted;
+  }
+
   propose(guessesMax) {
     const guesses = Array(Math.min(guessesMax, this.lengthMax - this.tokens.length)).fill(0);
-    return { guesses, required: Array(guesses.length + 1).fill("") };
+    return { ...super.propose(), guesses, required: Array(guesses.length + 1).fill("") };
+  }
+
+  accept(choice) {
+    assert(!this.finished, "a pick came after the end");
+    super.accept(choice);
   }
 }
 
@@ -25,6 +39,7 @@ export function createWorld({
   picks = 6,
   jobsMax = 16,
   msPerToken = 2,
+  msPerStep = 10,
   createSpeculator,
   ...overrides
 } = {}) {
@@ -64,6 +79,7 @@ export function createWorld({
   });
   const world = { engine, cache, scheduler, clock, counters, options, onStep: () => {} };
 
+  Object.assign(engine, { clock, vocabulary: { piece: () => "x", isMarker: () => false } });
   engine.pick = (context) => ({ token: nextToken(context) });
   engine.beforeStep = async (feeds) => {
     const tokens = feeds.reduce((sum, feed) => sum + feed.tokens.length, 0);
@@ -71,13 +87,13 @@ export function createWorld({
       tokens <= budget.totalTokens && feeds.flatMap((feed) => feed.required).length <= budget.picks,
       "over budget",
     );
-    clock.now += 10 + msPerToken * tokens;
+    clock.now += msPerStep + msPerToken * tokens;
     await world.onStep(feeds);
   };
 
   /** Resolves to the usage, having checked every generated token against a cold computation. */
-  world.ask = async (owner, prompt, { count = 2, priority = "completion", signal = never } = {}) => {
-    const generation = new GuessingGeneration(prompt, count);
+  world.ask = async (owner, prompt, { count = 2, unused = 0, priority = "completion", signal = never } = {}) => {
+    const generation = new GuessingGeneration(prompt, count, unused);
     const usage = await scheduler.run({ generation, owner, priority, signal });
     assert(generation.finished || signal.aborted, "answered early");
     for (let at = prompt.length; at < generation.tokens.length; at++) {

@@ -45,7 +45,8 @@ function randomWorld(kind, random, drafts) {
     createSpeculator: () => recklessSpeculator(kind, random, drafts),
     checkpoints: { stepTokens: 16, countMax: random.pick([0, 1, 3, 32]) },
     jobsMax: 8,
-    msPerToken: random.pick([1, 30]),
+    msPerToken: random.pick([1, 1, 30]),
+    msPerStep: random.pick([1, 10]),
   });
 }
 
@@ -69,7 +70,8 @@ async function simulate(kind, seed) {
 
     const cancel = new AbortController();
     const priority = random.pick(["completion", "completion", "chat", "prefetch"]);
-    const answer = world.ask(String(owner), prompt, { count: random.int(1, 10), priority, signal: cancel.signal }).then(
+    const lengths = { count: random.int(1, 10), unused: random.pick([0, 0, 5]) };
+    const answer = world.ask(String(owner), prompt, { ...lengths, priority, signal: cancel.signal }).then(
       () => outcomes[cancel.signal.aborted ? "cancelled" : "served"]++,
       (error) => (["busy", "request-too-large"].includes(error.code) ? outcomes.refused++ : (failure ??= error)),
     );

@@ -1,0 +1,86 @@
+import { expect, test, vi } from "vitest";
+import { FakeEngine } from "../support/fake-engine";
+import { picksWriting, spell } from "../support/fake-model";
+import { ManualClock } from "../support/manual-clock";
+import { suggester } from "../support/suggesting";
+import { assertInvariants, createWorld } from "../support/world";
+
+const PROMPT = [5, 6, 7];
+const CARD = { msPerStep: 1, msPerToken: 0 };
+
+function countingCalls(options) {
+  const world = createWorld(options);
+  return { ...world, world, step: vi.spyOn(world.engine, "step") };
+}
+
+test.each([
+  ["a fast engine needs one call", CARD, 1],
+  ["a slow one takes a step to a call", { msPerStep: 13, msPerToken: 0 }, 16],
+])("for 16 tokens, %s", async (_, options, calls) => {
+  const { ask, step, engine } = countingCalls({ ...options, checkpoints: { stepTokens: 256, countMax: 32 } });
+  expect(await ask("a", PROMPT, { count: 16 })).toMatchObject({ promptTokensComputed: 3, tokensGenerated: 16 });
+  expect([step.mock.calls.length, engine.steps.length]).toEqual([calls, 16]);
+});
+
+test("a new job waits for one step of a run, and so does a cancellation", async () => {
+  const { world, engine } = countingCalls(CARD);
+  let key;
+  world.onStep = () => void (engine.steps.length === 4 && (key = world.ask("editor", [9, 9])));
+  await world.ask("chat", PROMPT, { count: 20, priority: "chat" });
+  await key;
+  expect(engine.steps.findIndex((feeds) => feeds.some(({ tokens }) => tokens[0] === 9))).toBe(5);
+
+  const cancel = new AbortController();
+  engine.steps.length = 0;
+  world.onStep = () => void (engine.steps.length === 4 && cancel.abort());
+  await world.ask("chat", [8], { count: 20, signal: cancel.signal });
+  expect(engine.steps).toHaveLength(5);
+});
+
+test.each(["dense", "hybrid"])("picks that come after the end are dropped, and %s state goes back", async (kind) => {
+  const world = createWorld({ ...CARD, kind });
+  const { engine } = world;
+  const step = engine.step.bind(engine);
+  engine.step = (feeds, run) => step(feeds, run && { stops: run.stops, signal: run.signal, onPicks() {} });
+  expect(await world.ask("a", PROMPT, { count: 3, unused: 5 })).toMatchObject({ tokensGenerated: 3 });
+  expect(engine.contextOf(0)).toHaveLength(PROMPT.length + 7);
+  assertInvariants(world);
+  expect(await world.ask("a", [...PROMPT, 40], { count: 4 })).toMatchObject({ tokensGenerated: 4 });
+});
+
+test("a run ends for a guess", async () => {
+  const speculator = {
+    begin: async () => undefined,
+    notePlainStep() {},
+    wouldGuess: ({ generated }) => generated === 4,
+  };
+  const { ask, step } = countingCalls({ ...CARD, createSpeculator: () => speculator });
+  await ask("a", PROMPT, { count: 10 });
+  expect(step.mock.calls.map(([[{ position }]]) => position)).toEqual([0, PROMPT.length + 4]);
+});
+
+test.each([
+  ["a line's end", "x = ▮\ny = 2", "a + b\nc + d + e", {}],
+  ["doubt", "x = ▮", "a+b-c*d/e", { b: 0.4, c: 0.4 }],
+  ["the token limit", "x = ▮", "a+b-c*d/e%f&g^h", {}],
+  ["the end of the text", "x = tot▮", "als[0]", {}],
+])("a suggestion that ends at %s is the same in runs, with no step to spare", async (_, marked, raw, odds) => {
+  const suggest = async (clock) => {
+    const engine = Object.assign(new FakeEngine(), { clock });
+    const sure = picksWriting(raw);
+    engine.pick = (context, required) => {
+      const pick = sure(context, required);
+      return { ...pick, probability: odds[spell([pick.token])] ?? 1 };
+    };
+    const step = engine.step.bind(engine);
+    let calls = 0;
+    // Nothing is reported on the way, so only the stated stops can end a run.
+    engine.step = (feeds, run) => (calls++, step(feeds, run && { stops: run.stops, signal: run.signal, onPicks() {} }));
+    const settings = { "completion.minConfidence": 0.2, "completion.maxTokens": 12 };
+    const { result, usage } = await suggester(engine)(marked, null, { settings });
+    return { calls, outcome: { result, usage, steps: engine.steps.length } };
+  };
+  const [stepwise, inRuns] = [await suggest(), await suggest(new ManualClock())];
+  expect(inRuns.outcome).toEqual(stepwise.outcome);
+  expect(inRuns.calls).toBeLessThan(stepwise.calls);
+});
