@@ -1,10 +1,12 @@
 // Prompt lookup: if the latest tokens have occurred before, what followed them then is a good guess now.
-import type { Token } from "../../engine/engine";
+import { NO_TOKEN, type Token } from "../../engine/engine";
 
 /** Longer matches predict no better. */
 export const MATCH_LENGTH_MAX = 64;
 /** Another match that predicts a different token counts if it is this long, or as long as the best. */
 const RIVAL_LENGTH = 3;
+/** In one text. A common phrase has hundreds, and the latest few show well enough whether they differ. */
+const RIVALS_MAX = 16;
 /** A copy is looked for this far beyond where it broke off, which passes over a few changed lines. */
 const RESUMING_TOKENS = 64;
 /** A match there counts as this much longer. Just after a change it is as short as those that occur by chance. */
@@ -44,26 +46,37 @@ export interface Sources {
  * `tokens` itself. Of matches that are equally good, the nearest to the end of an earlier copy wins, or else the latest.
  */
 export function findRepeats(tokens: readonly Token[], { earlierOutputs, copied }: Sources, count: number): Repeat[] {
-  let matches = [...earlierOutputs, tokens].flatMap((text) => matchesIn(text, tokens, copied));
+  let matches = [...earlierOutputs, tokens].flatMap((text) => matchesIn(text, tokens, copied)).sort(bestFirst);
   const repeats: Repeat[] = [];
-  // A copy of `tokens` that runs into its own beginning goes on through the guesses, as a loop.
-  const tokenOf = ({ text, next }: Match): Token | undefined => {
-    const at = next + repeats.length;
-    return text === tokens && at >= text.length ? repeats[at - text.length]?.token : text[at];
-  };
   while (repeats.length < count) {
-    matches = matches.filter((match) => tokenOf(match) !== undefined);
-    if (matches.length === 0) break;
-    const best = matches.reduce((leader, match) => (isBetter(match, leader) ? match : leader));
-    const token = tokenOf(best) as Token;
+    const [best] = matches;
+    if (!best) break;
+    const token = nextOf(best, tokens, repeats);
+    if (token === undefined) {
+      matches.shift();
+      continue;
+    }
     const matchLength = Math.min(best.length + repeats.length, MATCH_LENGTH_MAX);
     const rivalLength = Math.min(RIVAL_LENGTH, matchLength) - repeats.length;
-    const isContested = matches.some((match) => match.length >= rivalLength && tokenOf(match) !== token);
+    let isContested = false;
+    if (matches.length > 1) {
+      matches = matches.filter((match) => {
+        const own = nextOf(match, tokens, repeats);
+        isContested ||= own !== token && own !== undefined && match.length >= rivalLength;
+        return own === token;
+      });
+    }
     const from = { text: best.text, next: best.next + repeats.length };
-    matches = matches.filter((match) => tokenOf(match) === token);
     repeats.push({ token, from, matchLength, isContested, isResumed: best.skipped < Infinity });
   }
   return repeats;
+}
+
+/** What a match predicts after `repeats`. A copy of `tokens` that runs into its own beginning goes on as a loop. */
+function nextOf({ text, next }: Place, tokens: readonly Token[], repeats: readonly Repeat[]): Token | undefined {
+  const at = next + repeats.length;
+  if (at < text.length) return text[at];
+  return text === tokens ? repeats[at - text.length]?.token : undefined;
 }
 
 /** How many tokens `place` is beyond `end`. Infinity if that is too many for it to be the same copy. */
@@ -72,34 +85,43 @@ export function skippedSince(end: Place, { text, next }: Place): number {
   return text === end.text && skipped >= 0 && skipped <= RESUMING_TOKENS ? skipped : Infinity;
 }
 
-function isBetter(a: Match, b: Match): boolean {
-  const lead = scoreOf(a) - scoreOf(b);
-  return lead > 0 || (lead === 0 && a.skipped < b.skipped);
+function bestFirst(a: Match, b: Match): number {
+  return scoreOf(b) - scoreOf(a) || (a.skipped === b.skipped ? 0 : a.skipped - b.skipped);
 }
 
 function scoreOf({ length, skipped }: Match): number {
   return length + (skipped < Infinity ? RESUMING_BONUS : 0);
 }
 
-/**
- * The latest first. This runs for every token, so it leaves out matches that can be neither the best nor its rival. It
- * ends at two of full length, which are enough to know the best and whether it is contested.
- */
+/** The latest first. This runs for every token, so it keeps only what could be the best or its rival. */
 function matchesIn(text: readonly Token[], tokens: readonly Token[], copied: readonly Place[]): Match[] {
   const matches: Match[] = [];
-  const last = tokens.at(-1);
-  let lengthMin = 1;
-  for (let next = text.length - 1, full = 0; next > 0 && full < 2; next--) {
-    if (text[next - 1] !== last) continue;
-    const limit = Math.min(MATCH_LENGTH_MAX, next);
+  const ends = copied.filter((end) => end.text === text);
+  let longest = 0;
+  let rivals = 0;
+  let full = 0;
+  for (const next of placesAfter(tokens.at(-1) ?? NO_TOKEN, text).reverse()) {
+    const limit = Math.min(MATCH_LENGTH_MAX, next, tokens.length);
     let length = 1;
     while (length < limit && text[next - 1 - length] === tokens[tokens.length - 1 - length]) length++;
     let skipped = Infinity;
-    for (const end of copied) skipped = Math.min(skipped, skippedSince(end, { text, next }));
-    if (length < lengthMin && skipped === Infinity) continue;
-    matches.push({ text, next, length, skipped });
-    lengthMin = Math.max(lengthMin, Math.min(RIVAL_LENGTH, length));
-    if (length === MATCH_LENGTH_MAX) full++;
+    for (const end of ends) skipped = Math.min(skipped, skippedSince(end, { text, next }));
+
+    if (length > longest && longest < RIVAL_LENGTH) rivals = 0;
+    const isRival = length >= Math.min(RIVAL_LENGTH, longest) && rivals++ < RIVALS_MAX;
+    if (isRival || length > longest || skipped < Infinity) matches.push({ text, next, length, skipped });
+    longest = Math.max(longest, length);
+    // Two of full length are enough to know the best and whether it is contested.
+    if (length === MATCH_LENGTH_MAX && ++full === 2) break;
   }
   return matches;
+}
+
+/** `indexOf` is vectorised, and several times as quick as a loop or `lastIndexOf`. */
+function placesAfter(token: Token, text: readonly Token[]): number[] {
+  const places: number[] = [];
+  for (let next = text.indexOf(token) + 1; next > 0 && next < text.length; next = text.indexOf(token, next) + 1) {
+    places.push(next);
+  }
+  return places;
 }
