@@ -20,6 +20,8 @@ const GENERATED_TOKENS = 64;
 const PROMPT_TOKENS = { starter: 768, random: 256 };
 /** Large enough that its steps, and not the calls around them, take the time. */
 const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
+/** Every matrix but the convolutions, as in a real `q8_0` file. */
+const QUANTISED_FROM_VALUES = 16_384;
 /** A file of thirty error classes that differ in a few names, from a pinned package. */
 export const REPETITIVE_CODE = join("node_modules", "undici", "lib", "core", "errors.js");
 const COLUMNS = [
@@ -98,6 +100,7 @@ async function compareKinds({ models, backend, threads }: SpeedContext, text: st
     const path = await writeRandomModel(join(folder, `${architecture}.gguf`), {
       architecture,
       shape: SHAPE,
+      quantisedFromValues: QUANTISED_FROM_VALUES,
       vocabulary,
     });
     await using running = await startBareEngine(path, { backend, threads });

@@ -18,6 +18,8 @@ export interface RandomModelOptions {
   shape: Shape;
   vocabulary: Metadata;
   seed?: number;
+  /** The size from which a matrix is quantised. In a real model's file all but the smallest are. */
+  quantisedFromValues?: number;
 }
 
 /** One of the vocabulary-only files in llama.cpp's source. */
@@ -61,7 +63,7 @@ export async function writeRandomModel(path: string, options: RandomModelOptions
 }
 
 export function describeRandomModel(options: RandomModelOptions): { metadata: Metadata; tensors: Tensor[] } {
-  const { shape, vocabulary, seed = 1 } = options;
+  const { shape, vocabulary, seed = 1, quantisedFromValues = QUANTISED_FROM_VALUES } = options;
   const { name, settings, layer } = ARCHITECTURES[options.architecture](shape);
   const common = {
     block_count: shape.layers,
@@ -83,14 +85,20 @@ export function describeRandomModel(options: RandomModelOptions): { metadata: Me
   ];
   const random = seeded(seed);
   const noise = Float32Array.from({ length: NOISE_VALUES }, () => (random.int(-1000, 1000) / 1000) * Math.sqrt(3));
-  return { metadata, tensors: specs.map(([key, spec]) => tensorOf(key, spec, noise, random)) };
+  return { metadata, tensors: specs.map(([key, spec]) => tensorOf(key, spec, noise, random, quantisedFromValues)) };
 }
 
-function tensorOf(name: string, { shape, fill, spread }: TensorSpec, noise: Float32Array, random: Random): Tensor {
+function tensorOf(
+  name: string,
+  { shape, fill, spread }: TensorSpec,
+  noise: Float32Array,
+  random: Random,
+  quantisedFromValues: number,
+): Tensor {
   const count = shape.reduce((product, length) => product * length, 1);
   if (fill !== undefined) return { name, shape, type: "f32", data: () => bytesOf(new Float32Array(count).fill(fill)) };
 
-  const type = count >= QUANTISED_FROM_VALUES ? "q8_0" : "f32";
+  const type = count >= quantisedFromValues ? "q8_0" : "f32";
   const data = (): Uint8Array => {
     const scale = spread ?? 1 / Math.sqrt(shape[0] ?? 1);
     const offset = random.int(0, noise.length - 1);

@@ -1,10 +1,10 @@
 // The real scheduler and speculator over an engine that recites a given answer, on a clock that runs as a card's would.
 import { zeroCounters } from "../../service/app/status";
 import { SequenceCache } from "../../service/cache/sequence-cache";
-import { takingBackOf } from "../../service/cache/taking-back";
 import { type Choice, type Engine, type Feed, NO_TOKEN, type StateKind, type Token } from "../../service/engine/engine";
 import { GUESSES_MAX, tokensIn, TRIAL_STEP_TOKENS } from "../../service/engine/kernels";
 import { Scheduler } from "../../service/scheduling/scheduler";
+import { recomputes } from "../../service/scheduling/speculation/limits";
 import { Speculator } from "../../service/scheduling/speculation/speculator";
 import { FixedGeneration } from "./fixed-generation";
 
@@ -44,8 +44,7 @@ export class ScriptedCard {
       spareBuffers: 0,
       checkpoints: { stepTokens: Infinity, countMax: 0 },
     });
-    const recomputes = takingBackOf({ kind, architecture: "" }) === "to-step";
-    const speculator = new Speculator({ clock, guessesMax: () => GUESSES_MAX, recomputes });
+    const speculator = new Speculator({ clock, guessesMax: () => GUESSES_MAX, recomputes: recomputes(kind) });
     if (isWarmedUp)
       for (const tokens of TRIAL_STEP_TOKENS) speculator.noteTrialStep(tokens, CALL_MS + stepMsOnCard(tokens));
     const budget = { totalTokens: 512, picks: GUESSES_MAX + 1, guessesPerJob: 0 };

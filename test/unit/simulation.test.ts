@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
+import { recomputes } from "../../service/scheduling/speculation/limits";
 import { assertInvariants, createWorld, nextToken } from "../support/world";
 
 const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 const SEEDS = 10;
 const STEPS = 2500; // 100,000 in all
-
-const recomputes = (kind) => kind === "hybrid" || kind === "recurrent";
 
 /** Guesses whatever it costs, and is wrong at a random place. It checks how far back a wrong guess takes the state. */
 function recklessSpeculator(kind, random, drafts) {

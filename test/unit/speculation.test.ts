@@ -5,6 +5,7 @@ import { ScriptedCard } from "../../scripts/lib/scripted-card";
 import { Copier } from "../../service/scheduling/speculation/copier";
 import { bestDraftLength } from "../../service/scheduling/speculation/draft-length";
 import { FixedGeneration } from "../../scripts/lib/fixed-generation";
+import { guessingOn, recomputes } from "../../service/scheduling/speculation/limits";
 import { RepeatAccuracy } from "../../service/scheduling/speculation/repeat-accuracy";
 import { findRepeats } from "../../service/scheduling/speculation/repeats";
 import { Speculator } from "../../service/scheduling/speculation/speculator";
@@ -80,9 +81,8 @@ const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 async function timeRatio(kind, model, msPerToken) {
   const runs = [];
   for (const speculates of [true, false]) {
-    const recomputes = kind === "hybrid" || kind === "recurrent";
     const createSpeculator = (clock) =>
-      speculates ? new Speculator({ clock, guessesMax: () => 64, recomputes }) : undefined;
+      speculates ? new Speculator({ clock, guessesMax: () => 64, recomputes: recomputes(kind) }) : undefined;
     const checkpoints = { stepTokens: 256, countMax: 32 };
     const world = createWorld({
       kind,
@@ -139,6 +139,23 @@ test("it says when it would guess, and learns from steps that it had no part in"
   const phrases = answersOn(({ length }) => (length % 5 === 0 ? 100 + length : length % 5));
   const afterPhrase = phrases.filter((_, index) => (index + 4) % 5 === 0);
   expect([afterPhrase.includes(true), afterPhrase.slice(-20).includes(true)]).toEqual([true, false]);
+});
+
+test("how much may be guessed follows the model, and the device that it is on now", () => {
+  const card = { description: "NVIDIA RTX 4060" };
+  const running = { info: { kind: "sliding-window" }, context: { picksPerStep: 65 }, devices: [card] };
+  const guessing = guessingOn({ running });
+  const limits = () => [guessing.guessesMax(1), guessing.guessesMax(40), guessing.wordGuessesMax()];
+  expect(limits()).toEqual([64, 64, 15]);
+  running.devices = [];
+  expect(limits()).toEqual([62, 23, 15]);
+  running.devices = [{ description: "llvmpipe (LLVM 15.0.6, 256 bits)" }];
+  expect(limits()).toEqual([0, 0, 0]);
+
+  const hybrid = (architecture) =>
+    guessingOn({ running: { ...running, devices: [], info: { kind: "hybrid", architecture } } });
+  expect([hybrid("qwen35").isPossible, hybrid("qwen35").wordGuessesMax()]).toEqual([true, 0]);
+  expect(hybrid("deepseek4").isPossible).toBe(false);
 });
 
 test("a pick teaches only the repeats that were expected at its own place", () => {

@@ -1,8 +1,6 @@
 import type { Clock } from "../../base/clock";
 import { type CacheOptions, SequenceCache } from "../../cache/sequence-cache";
-import { takingBackOf } from "../../cache/taking-back";
-import { isSoftware } from "../../engine/compute-backends";
-import { GUESSES_MAX, type Kernels } from "../../engine/kernels";
+import type { Kernels } from "../../engine/kernels";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";
 import type { RestartableEngine } from "../../engine/restartable-engine";
 import { Tokenizer } from "../../engine/tokenizer";
@@ -11,6 +9,7 @@ import type { Counters } from "../../protocol/messages";
 import type { PooledModel } from "../../residency/tiers";
 import { Scheduler, type SchedulerOptions } from "../../scheduling/scheduler";
 import { DraftedEngine } from "../../scheduling/speculation/drafted-engine";
+import { guessingOn } from "../../scheduling/speculation/limits";
 import { Speculator } from "../../scheduling/speculation/speculator";
 import { warmUp } from "../../scheduling/warm-up";
 import type { CompletionModel } from "../backend";
@@ -19,8 +18,6 @@ import { LocalCompletionWriter } from "./completion-writer";
 
 /** A block is copied a layer at a time, so smaller ones would make a spill mostly overhead. */
 const BLOCK_TOKENS = 128;
-/** For the tokens of a half-typed word. */
-const WORD_GUESSES_MAX = 15;
 /** A client has one completion in flight, and one more that is being cancelled. */
 const JOBS_MAX = 256;
 
@@ -63,26 +60,13 @@ export function createLoadedModel(
     hostBytes: () => hostShare(settings.hostBytes),
     spillsEarly: () => restartable.running.backend === "vulkan",
   });
-  const takingBack = takingBackOf(info);
-  // Mesa's software device checks guesses one at a time. They would gain nothing, and a window could not take them back.
-  const checksTogether = (): boolean => !restartable.running.devices.some(isSoftware);
-  // A word's guesses are made whatever they cost, so a wrong one must be free.
-  const guessesWords = (): boolean => info.kind === "dense" || (takingBack === "to-token" && checksTogether());
+  const guessing = guessingOn(restartable);
   const budget: SchedulerOptions["budget"] = () => ({
     totalTokens: restartable.running.context.stepTokens,
     picks: context.picksPerStep,
-    guessesPerJob: guessesWords() ? WORD_GUESSES_MAX : 0,
+    guessesPerJob: guessing.wordGuessesMax(),
   });
-  const speculator =
-    speculates && takingBack !== "never"
-      ? new Speculator({
-          clock,
-          drafted,
-          guessesMax: () => (checksTogether() ? Math.min(GUESSES_MAX, context.picksPerStep - 1) : 0),
-          placement: () => restartable.running.backend,
-          recomputes: takingBack === "to-step",
-        })
-      : undefined;
+  const speculator = speculates && guessing.isPossible ? new Speculator({ ...guessing, clock, drafted }) : undefined;
   const kernels = (): Kernels | undefined => restartable.running.kernels;
   const scheduler = new Scheduler({ engine, cache, clock, counters, budget, speculator, kernels, jobsMax: JOBS_MAX });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));

@@ -24,8 +24,8 @@ const CREDIT = { start: 4, perPlainStep: 0.01, min: -4, max: 32 };
 
 export interface SpeculatorOptions {
   clock: Pick<Clock, "nowMs">;
-  /** The most that a step can check. It changes when the engine moves. */
-  guessesMax: () => number;
+  /** The most that a step can check beside `known` other tokens. It changes when the engine moves. */
+  guessesMax: (known: number) => number;
   /** Names where the engine runs now. Each place has its own costs. */
   placement?: () => string;
   /** Whether a wrong guess takes the whole step back, so that the next computes its right tokens again. */
@@ -55,7 +55,7 @@ export class Speculator {
    * every token, and learns from the tokens that have come since it was last asked.
    */
   wouldGuess(generation: Generation): boolean {
-    const hints = this.hintsOf(generation, Infinity);
+    const hints = this.hintsOf(generation, 1, Infinity);
     return hints !== undefined && (this.repeatedDraft(generation, 1, hints).length > 0 || this.mayAskModel(hints));
   }
 
@@ -74,10 +74,10 @@ export class Speculator {
   async begin(runnable: Runnable): Promise<Speculation | undefined> {
     const { clock } = this.options;
     const { generation, position, stopAt } = runnable;
-    const hints = this.hintsOf(generation, stopAt);
-    if (!hints) return undefined;
     const { length } = generation.tokens;
     const known = length - position;
+    const hints = this.hintsOf(generation, known, stopAt);
+    if (!hints) return undefined;
 
     const repeated = this.repeatedDraft(generation, known, hints);
     const startMs = clock.nowMs();
@@ -114,10 +114,10 @@ export class Speculator {
   }
 
   /** The generation's hints, cut to what a step that must end by `stopAt` can check. */
-  private hintsOf(generation: Generation, stopAt: number): DraftHints | undefined {
+  private hintsOf(generation: Generation, known: number, stopAt: number): DraftHints | undefined {
     const hints = generation.draftHints?.();
     if (!hints) return undefined;
-    const room = Math.min(this.options.guessesMax(), stopAt - generation.tokens.length);
+    const room = Math.min(this.options.guessesMax(known), stopAt - generation.tokens.length);
     return { ...hints, tokensMax: Math.max(0, Math.min(hints.tokensMax, room)) };
   }
 
