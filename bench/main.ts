@@ -20,12 +20,10 @@ import { SPEED_BENCHMARKS } from "./speed";
 import { measureSwitching } from "./switching";
 import { measureTeamServer } from "./team-server";
 import { countTokens } from "./tokens";
-import { timeWaking } from "./waking";
 
 const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   ...SPEED_BENCHMARKS,
   activation: timeActivation,
-  waking: timeWaking,
   experts: measureExperts,
   recycling: measureRecycling,
   switching: measureSwitching,

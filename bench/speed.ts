@@ -4,6 +4,7 @@ import { timeSuggestions } from "./latency";
 import { measureOverhead } from "./overhead";
 import { measureResting } from "./resting";
 import { measureSpeculation } from "./speculation";
+import { timeWaking } from "./waking";
 
 /** The benchmarks that run on any back end, and so in the GPU kit too. */
 export const SPEED_BENCHMARKS = {
@@ -13,4 +14,5 @@ export const SPEED_BENCHMARKS = {
   speculation: measureSpeculation,
   resting: measureResting,
   busy: measureBusy,
+  waking: timeWaking,
 };

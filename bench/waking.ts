@@ -6,7 +6,7 @@ import { seeded } from "../scripts/lib/random";
 import { Sandbox } from "../scripts/lib/sandbox";
 import type { SleepTier } from "../service/protocol/tiers";
 import { LlamaServer } from "./llama-server";
-import type { BenchContext } from "./models";
+import { settingsFor, type SpeedContext } from "./models";
 import { median, printTable, ratio } from "./report";
 import { readTrace, sliceOf } from "./traces";
 
@@ -21,12 +21,29 @@ async function copyFile(path: string, memory: Buffer): Promise<void> {
   await file.read(memory).finally(() => file.close());
 }
 
+/** llama-server as shipped, and with its slot restored by hand. */
+async function waysOfServer(server: LlamaServer, promptTokens: number): Promise<Way[]> {
+  const random = seeded(2);
+  // It gets a prompt that grows at its end, as ours does, so a restored slot leaves it one token to compute.
+  const prompt = Array.from({ length: promptTokens }, () => random.int(1000, 40_000));
+  const slot = (action: string): Promise<unknown> => server.post(`/slots/0?action=${action}`, { filename: "slot" });
+  const complete = (): Promise<unknown> =>
+    server.post("/completion", { prompt: [...prompt, random.int(1000, 40_000)], n_predict: 1, top_k: 1 });
+  await complete();
+  await slot("save");
+  const fallAsleep = (): Promise<void> => server.untilAsleep();
+  return [
+    { name: "llama-server, as shipped", fallAsleep, pressKey: complete },
+    { name: "llama-server, slot restored by hand", fallAsleep, pressKey: () => slot("restore").then(complete) },
+  ];
+}
+
 /** From a key pressed while asleep to the first token. */
-export async function timeWaking({ models, threads, quick }: BenchContext): Promise<void> {
+export async function timeWaking(context: SpeedContext): Promise<void> {
+  const { models, backend, threads, quick, hasBaseline } = context;
   const model = await models.halfBillion();
-  const settings = { "completion.model": model, "engine.backend": "cpu", "engine.threads": threads };
   await using sandbox = new Sandbox({
-    ...settings,
+    ...settingsFor(model, context),
     "completion.maxTokens": 1,
     "completion.prefetch": false,
     "idle.evictSeconds": 0,
@@ -38,31 +55,26 @@ export async function timeWaking({ models, threads, quick }: BenchContext): Prom
   const promptTokens = (report?.promptTokensComputed ?? 0) + (report?.promptTokensReused ?? 0);
 
   const random = seeded(1);
+  const pressKey = async (): Promise<void> => {
+    await document.type(String(random.int(0, 9)));
+    const answer = await document.complete();
+    if (!answer.report?.tokensGenerated) throw new Error("The key was answered without the model.");
+  };
   const ours = (tier: SleepTier): Way => ({
     name: `Pilotlight, ${tier}`,
-    fallAsleep: () => client.sleep(tier),
-    async pressKey() {
-      await document.type(String(random.int(0, 9)));
-      const answer = await document.complete();
-      if (!answer.report?.tokensGenerated) throw new Error("The key was answered without the model.");
+    pressKey,
+    async fallAsleep() {
+      await pressKey();
+      await client.wake(); // returns once the work that follows waking is done
+      await client.sleep(tier);
     },
   });
 
-  // The server gets a prompt that grows at its end, as ours does, so a restored slot leaves it one token to compute.
   const flags = ["--sleep-idle-seconds", "1", "--slot-save-path", dirname(model)];
-  await using server = await LlamaServer.start(model, threads, flags);
-  const prompt = Array.from({ length: promptTokens }, () => random.int(1000, 40_000));
-  const slot = (action: string): Promise<unknown> => server.post(`/slots/0?action=${action}`, { filename: "slot" });
-  const complete = (): Promise<unknown> =>
-    server.post("/completion", { prompt: [...prompt, random.int(1000, 40_000)], n_predict: 1, top_k: 1 });
-  await complete();
-  await slot("save");
-  const fallAsleep = (): Promise<void> => server.untilAsleep();
-
+  await using server = hasBaseline ? await LlamaServer.start(model, threads, flags) : undefined;
   const memory = Buffer.alloc(statSync(model).size, 1);
   const ways = [
-    { name: "llama-server, as shipped", fallAsleep, pressKey: complete },
-    { name: "llama-server, slot restored by hand", fallAsleep, pressKey: () => slot("restore").then(complete) },
+    ...(server ? await waysOfServer(server, promptTokens) : []),
     ours("evicted"),
     ours("released"),
     {
@@ -78,8 +90,7 @@ export async function timeWaking({ models, threads, quick }: BenchContext): Prom
       for (const [index, way] of ways.entries()) {
         // A sleeping side must not hold the file's pages for the other.
         await client.sleep("released");
-        await server.untilAsleep();
-        if (way.name.startsWith("Pilotlight")) await way.pressKey();
+        await server?.untilAsleep();
         await way.fallAsleep();
         if (cache === "cold") dropFromFileCache(model);
         const start = performance.now();
@@ -88,11 +99,17 @@ export async function timeWaking({ models, threads, quick }: BenchContext): Prom
       }
     }
     const medians = times.map(median);
-    const [shipped = NaN, byHand = NaN] = medians;
+    const baselines = server ? medians.slice(0, 2) : [];
     rows.push(
-      ...medians.map((ms, index) => [cache, String(ways[index]?.name), ms, ratio(shipped, ms), ratio(byHand, ms)]),
+      ...medians.map((ms, index) => [
+        cache,
+        String(ways[index]?.name),
+        ms,
+        ...baselines.map((each) => ratio(each, ms)),
+      ]),
     );
   }
-  const title = `Waking to the first token (0.5B shape, random weights, ${promptTokens}-token prompt, CPU)`;
-  printTable(title, ["File cache", "From", "Median ms", "Against as shipped", "Against by hand"], rows);
+  const title = `Waking to the first token (0.5B shape, random weights, ${promptTokens}-token prompt, ${backend})`;
+  const against = server ? ["Against as shipped", "Against by hand"] : [];
+  printTable(title, ["File cache", "From", "Median ms", ...against], rows);
 }

@@ -56,10 +56,15 @@ add_library(pilotlight MODULE
   log.cpp
   logits.cpp
   model.cpp
+  opened_model.cpp
+  read_ahead.cpp
   run.cpp
   sampling.cpp
+  state_buffers.cpp
   tensor_files.cpp
+  tokenizer.cpp
   vocabulary.cpp
+  vocabulary_excerpt.cpp
   ${CMAKE_JS_SRC})
 
 configure_target(pilotlight)

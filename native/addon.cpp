@@ -9,6 +9,7 @@
 #include "js_steps.h"
 #include "lifetime.h"
 #include "log.h"
+#include "read_ahead.h"
 #include "stopwatch.h"
 
 namespace pilotlight {
@@ -16,6 +17,9 @@ namespace {
 
 // What is typed on a line or two: tokenized sooner than another thread could be woken.
 constexpr size_t kShortTextBytes = 256;
+
+// Never destroyed, since a job may still be using it as the process exits.
+StateBuffers & buffers = *new StateBuffers;
 
 StatePart toStatePart(const Napi::Value & value) {
     const auto part = value.As<Napi::Object>();
@@ -45,6 +49,19 @@ Offload toOffload(const Napi::Value & value) {
             hostExperts.IsUndefined() ? std::vector<int32_t>() : toVector(hostExperts, toInt)};
 }
 
+std::optional<KnownModel> toKnownModel(const Napi::Value & value) {
+    if (!value.IsObject()) return std::nullopt;
+    const auto known = value.As<Napi::Object>();
+    const int32_t id = toInt(known.Get("buffer"));
+    const auto packed = buffers.at(id);
+    buffers.free(id);
+    Spellings spellings{{}, std::vector<uint32_t>(toSize(known.Get("tokens"))), toVector(known.Get("markers"), toInt)};
+    const size_t lengthBytes = spellings.lengths.size() * sizeof(uint32_t);
+    packed->read(0, reinterpret_cast<uint8_t *>(spellings.lengths.data()), lengthBytes);
+    spellings.pieces.assign(reinterpret_cast<const char *>(packed->bytes.get()) + lengthBytes, packed->used - lengthBytes);
+    return KnownModel{toText(known.Get("architecture")), std::move(spellings)};
+}
+
 Napi::Value fromDevices(Napi::Env env, const std::vector<ggml_backend_dev_props> & devices) {
     std::vector<Napi::Value> list;
     for (const auto & device : devices) {
@@ -67,7 +84,7 @@ Napi::Value fromMemoryUse(Napi::Env env, const MemoryUse & use) {
     device["kv"] = use.deviceContext.kv;
     device["compute"] = use.deviceContext.compute;
     auto host = Napi::Object::New(env);
-    host["state"] = use.hostState;
+    host["state"] = buffers.bytes();
     host["weights"] = use.hostWeights;
     auto result = Napi::Object::New(env);
     result["deviceBytes"] = device;
@@ -75,7 +92,7 @@ Napi::Value fromMemoryUse(Napi::Env env, const MemoryUse & use) {
     return result;
 }
 
-Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
+Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary, const llama_vocab * vocab) {
     std::string pieces;
     std::vector<size_t> pieceLengths;
     std::vector<llama_token> markers;
@@ -85,7 +102,6 @@ Napi::Value fromVocabulary(Napi::Env env, const Vocabulary & vocabulary) {
         if (vocabulary.isMarker(token)) markers.push_back(token);
     }
 
-    const llama_vocab * vocab = vocabulary.handle();
     auto roles = Napi::Object::New(env);
     const auto name = [&](const char * role, llama_token token) {
         if (token != LLAMA_TOKEN_NULL) roles[role] = token;
@@ -134,15 +150,16 @@ Napi::Value fromEstimate(Napi::Env env, const Estimate & estimate) {
 
 Napi::Value describeChat(Napi::Env env, const Engine & engine) {
     const Vocabulary & vocabulary = engine.vocabulary();
+    const llama_vocab * vocab = llama_model_get_vocab(engine.model());
     std::vector<llama_token> endings, added, trimsAfter;
     for (llama_token token = 0; token < vocabulary.size(); token++) {
-        const llama_token_attr attributes = llama_vocab_get_attr(vocabulary.handle(), token);
-        if (llama_vocab_is_eog(vocabulary.handle(), token)) endings.push_back(token);
+        const llama_token_attr attributes = llama_vocab_get_attr(vocab, token);
+        if (llama_vocab_is_eog(vocab, token)) endings.push_back(token);
         if (attributes & LLAMA_TOKEN_ATTR_USER_DEFINED) added.push_back(token);
         if (attributes & LLAMA_TOKEN_ATTR_RSTRIP) trimsAfter.push_back(token);
     }
     const char * source = llama_model_chat_template(engine.model(), /*name=*/nullptr);
-    const auto letter = vocabulary.tokenize("a");
+    const auto letter = tokenizeWith(vocab, "a");
 
     auto chat = Napi::Object::New(env);
     chat["template"] = source ? source : "";
@@ -155,13 +172,15 @@ Napi::Value describeChat(Napi::Env env, const Engine & engine) {
 
 Napi::Value describe(Napi::Env env, const Engine & engine) {
     const llama_model * model = engine.model();
+    const llama_vocab * vocab = llama_model_get_vocab(model);
+    if (llama_vocab_type(vocab) == LLAMA_VOCAB_TYPE_NONE) throw std::logic_error("the model was loaded without its vocabulary");
     auto info = Napi::Object::New(env);
     char architecture[64] = "";
     llama_model_meta_val_str(model, "general.architecture", architecture, sizeof architecture);
     info["architecture"] = architecture;
     info["trainedTokens"] = llama_model_n_ctx_train(model);
     info["kind"] = stateKindOf(model);
-    info["vocabulary"] = fromVocabulary(env, engine.vocabulary());
+    info["vocabulary"] = fromVocabulary(env, engine.vocabulary(), vocab);
     info["chat"] = describeChat(env, engine);
     return info;
 }
@@ -175,14 +194,11 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     method("describe", [engine](Args args) { return describe(args.Env(), *engine); });
     method("tokenize", [engine](Args args) -> Napi::Value {
         auto texts = toVector(args[0], toText);
-        const bool isShort = texts.size() == 1 && texts[0].size() <= kShortTextBytes;
-        const auto work = [engine, texts = std::move(texts)] {
-            std::vector<std::vector<llama_token>> tokens;
-            for (const std::string & text : texts) tokens.push_back(engine->vocabulary().tokenize(text));
-            return tokens;
-        };
-        return isShort ? toJs(args.Env(), work()) : runAsync(args.Env(), work);
+        const bool isQuick = engine->tokenizer().isLoaded() && texts.size() == 1 && texts[0].size() <= kShortTextBytes;
+        const auto work = [engine, texts = std::move(texts)] { return engine->tokenizer().tokenize(texts, engine->vocabulary()); };
+        return isQuick ? toJs(args.Env(), work()) : runAsync(args.Env(), work);
     });
+    method("loadTokenizer", [engine](Args args) { return runAsync(args.Env(), [engine] { return engine->tokenizer().load(); }); });
     method("occupy", [engine](Args args) {
         return runAsync(args.Env(), [engine, options = toContextOptions(args[0])] { engine->occupy(options); });
     });
@@ -204,21 +220,13 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     });
     method("saveState", [engine](Args args) {
         return runAsync(args.Env(), [engine, part = toStatePart(args[0]), buffer = toInt(args[1])] {
-            engine->saveState(part, buffer);
+            engine->saveState(part, *buffers.at(buffer));
         });
     });
     method("restoreState", [engine](Args args) {
         return runAsync(args.Env(), [engine, part = toStatePart(args[0]), buffer = toInt(args[1])] {
-            engine->restoreState(part, buffer);
+            engine->restoreState(part, *buffers.at(buffer));
         });
-    });
-    method("allocateState", [engine](Args args) {
-        return runAsync(args.Env(), [engine, buffer = toInt(args[0]), capacity = toSize(args[1]), zeroFilled = toBool(args[2])] {
-            engine->allocateState(buffer, capacity, zeroFilled);
-        });
-    });
-    method("freeState", [engine](Args args) {
-        return runAsync(args.Env(), [engine, buffer = toInt(args[0])] { engine->freeState(buffer); });
     });
     method("memoryUse", [engine](Args args) {
         return runAsync(args.Env(), [engine] { return engine->memoryUse(); }, fromMemoryUse);
@@ -227,26 +235,38 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
         return runAsync(args.Env(), [engine] { return engine->devices(); }, fromDevices);
     });
 
-    // These copy one small chunk, between steps, so they can stay on the event loop and use its memory.
-    method("stateLength", [engine](Args args) { return toJs(args.Env(), engine->stateLength(toInt(args[0]))); });
-    method("readState", [engine](Args args) {
-        auto chunk = args[2].As<Napi::Uint8Array>();
-        engine->readState(toInt(args[0]), toSize(args[1]), chunk.Data(), chunk.ByteLength());
-    });
-    method("writeState", [engine](Args args) {
-        const auto chunk = args[2].As<Napi::Uint8Array>();
-        engine->writeState(toInt(args[0]), toSize(args[1]), chunk.Data(), chunk.ByteLength());
-    });
-
     // These are quicker here than the way to another thread and back.
     method("truncate", [engine](Args args) { engine->truncate(toInt(args[0]), toInt(args[1])); });
     method("millisecondsInLlama", [](Args args) { return toJs(args.Env(), LlamaStopwatch::totalMilliseconds()); });
     return object;
 }
 
+void exportStateBuffers(Napi::Env env, Napi::Object exports) {
+    const auto method = [&](const char * name, auto body) { exports[name] = Napi::Function::New(env, body, name); };
+    method("allocateState", [](Args args) {
+        return runAsync(args.Env(), [buffer = toInt(args[0]), capacity = toSize(args[1]), zeroFilled = toBool(args[2])] {
+            buffers.allocate(buffer, capacity, zeroFilled);
+        });
+    });
+    method("freeState", [](Args args) { return runAsync(args.Env(), [buffer = toInt(args[0])] { buffers.free(buffer); }); });
+
+    // These copy one small chunk, so they can stay on the event loop and use its memory.
+    method("stateLength", [](Args args) { return toJs(args.Env(), buffers.at(toInt(args[0]))->used); });
+    method("readState", [](Args args) {
+        auto chunk = args[2].As<Napi::Uint8Array>();
+        buffers.at(toInt(args[0]))->read(toSize(args[1]), chunk.Data(), chunk.ByteLength());
+    });
+    method("writeState", [](Args args) {
+        const auto chunk = args[2].As<Napi::Uint8Array>();
+        buffers.at(toInt(args[0]))->write(toSize(args[1]), chunk.Data(), chunk.ByteLength());
+    });
+}
+
 Napi::Object init(Napi::Env env, Napi::Object exports) {
     endWithParent();
     captureLog();
+    exportStateBuffers(env, exports);
+    exports["readAhead"] = Napi::Function::New(env, [](Args args) { readAhead(toText(args[0])); });
     exports["loadCpuBackend"] = Napi::Function::New(env, [](Args args) {
         return runAsync(args.Env(), [folder = toText(args[0])] { return loadCpuBackend(folder); });
     });
@@ -265,10 +285,10 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
     });
     exports["loadModel"] = Napi::Function::New(env, [](Args args) {
         const auto draftPath = args[2].IsString() ? std::optional(toText(args[2])) : std::nullopt;
-        const auto load = [path = toText(args[0]), offload = toOffload(args[1]), draftPath] {
-            return std::make_shared<Engine>(path, offload, draftPath);
+        auto load = [path = toText(args[0]), offload = toOffload(args[1]), draftPath, known = toKnownModel(args[3])] {
+            return std::make_shared<Engine>(path, offload, draftPath, known);
         };
-        return runAsync(args.Env(), load, fromEngine);
+        return runAsync(args.Env(), std::move(load), fromEngine);
     });
     return exports;
 }

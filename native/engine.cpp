@@ -1,15 +1,17 @@
 #include "engine.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "failure.h"
 #include "llama-ext.h"
 
 namespace pilotlight {
 
-Engine::LoadedModel::LoadedModel(const std::string & path, const Offload & offload, const TensorLocations & locations)
-    : handle(loadModel(path, offload, Load::real)), vocabulary(handle.get()), weights(handle.get(), locations) {}
+Engine::LoadedModel::LoadedModel(OpenedModel opened)
+    : handle(std::move(opened.handle)),
+      vocabulary(std::move(opened.vocabulary)),
+      tokenizer(std::move(opened.tokenizer)),
+      weights(handle.get(), opened.locations) {}
 
 Context & Engine::LoadedModel::placedContext() {
     if (!context) throw std::logic_error("the engine is not on its device");
@@ -21,16 +23,18 @@ Context & Engine::LoadedModel::readyContext() {
     return placedContext();
 }
 
-Engine::Engine(const std::string & path, const Offload & offload, const std::optional<std::string> & draftPath)
-    : models_(load(path, offload, draftPath)), keptLogits_(vocabulary()) {}
+Engine::Engine(const std::string & path, const Offload & offload, const std::optional<std::string> & draftPath,
+               const std::optional<KnownModel> & known)
+    : models_(load(path, offload, draftPath, known)), keptLogits_(vocabulary()) {}
 
 std::list<Engine::LoadedModel> Engine::load(const std::string & path, const Offload & offload,
-                                            const std::optional<std::string> & draftPath) {
+                                            const std::optional<std::string> & draftPath,
+                                            const std::optional<KnownModel> & known) {
     std::list<LoadedModel> models;
-    const LoadedModel & target = models.emplace_back(path, offload, locateTensors(path));
+    const LoadedModel & target = models.emplace_back(known ? reopenModel(path, offload, *known) : openModel(path, offload));
     if (!draftPath) return models;
     try {
-        models.emplace_back(*draftPath, offload, locateTensors(*draftPath));
+        models.emplace_back(openModel(*draftPath, offload));
     } catch (const Failure & failure) {
         if (failure.code == std::string("memory-short")) throw;
         throw Failure("draft-unusable", failure.what());
@@ -149,52 +153,20 @@ size_t Engine::stateSize(const StatePart & part) {
     return size;
 }
 
-void Engine::saveState(const StatePart & part, int32_t buffer) {
+void Engine::saveState(const StatePart & part, StateBuffer & state) {
     std::lock_guard lock(mutex_);
-    StateBuffer & state = buffers_.at(buffer);
     state.used = 0;
     for (LoadedModel & model : models_) {
         state.used += model.placedContext().save(part, state.bytes.get() + state.used, state.capacity - state.used);
     }
 }
 
-void Engine::restoreState(const StatePart & part, int32_t buffer) {
+void Engine::restoreState(const StatePart & part, const StateBuffer & state) {
     std::lock_guard lock(mutex_);
-    const StateBuffer & state = buffers_.at(buffer);
     size_t offset = 0;
     for (LoadedModel & model : models_) {
         offset += model.placedContext().restore(part, state.bytes.get() + offset, state.used - offset);
     }
-}
-
-void Engine::allocateState(int32_t buffer, size_t capacity, bool zeroFilled) {
-    std::lock_guard lock(mutex_);
-    buffers_.insert_or_assign(buffer, StateBuffer(capacity, zeroFilled));
-}
-
-void Engine::freeState(int32_t buffer) {
-    std::lock_guard lock(mutex_);
-    buffers_.erase(buffer);
-}
-
-size_t Engine::stateLength(int32_t buffer) {
-    std::lock_guard lock(mutex_);
-    return buffers_.at(buffer).used;
-}
-
-void Engine::readState(int32_t buffer, size_t offset, uint8_t * bytes, size_t count) {
-    std::lock_guard lock(mutex_);
-    const StateBuffer & state = buffers_.at(buffer);
-    if (offset > state.used || count > state.used - offset) throw std::out_of_range("a read is past the state's end");
-    std::memcpy(bytes, state.bytes.get() + offset, count);
-}
-
-void Engine::writeState(int32_t buffer, size_t offset, const uint8_t * bytes, size_t count) {
-    std::lock_guard lock(mutex_);
-    StateBuffer & state = buffers_.at(buffer);
-    if (offset != state.used || count > state.capacity - offset) throw std::out_of_range("a write does not fit its buffer");
-    std::memcpy(state.bytes.get() + offset, bytes, count);
-    state.used += count;
 }
 
 MemoryUse Engine::memoryUse() {
@@ -207,7 +179,6 @@ MemoryUse Engine::memoryUse() {
         use.deviceContext.compute += context.compute;
         use.hostWeights += model.weights.hostBytes();
     }
-    for (const auto & [id, buffer] : buffers_) use.hostState += buffer.capacity;
     return use;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -11,9 +10,9 @@
 #include "context.h"
 #include "device_weights.h"
 #include "kept_logits.h"
-#include "model.h"
+#include "opened_model.h"
 #include "run.h"
-#include "state_buffer.h"
+#include "state_buffers.h"
 #include "vocabulary.h"
 
 namespace pilotlight {
@@ -22,7 +21,6 @@ struct MemoryUse {
     size_t deviceWeights = 0;
     ContextBytes deviceContext;
     size_t hostWeights = 0;
-    size_t hostState = 0;
 };
 
 // A model, perhaps a draft model beside it, and what they hold. Whatever cuts, shares, saves or moves state does so
@@ -30,10 +28,12 @@ struct MemoryUse {
 class Engine {
 public:
     // The engine has no context until `occupy`.
-    Engine(const std::string & path, const Offload & offload, const std::optional<std::string> & draftPath);
+    Engine(const std::string & path, const Offload & offload, const std::optional<std::string> & draftPath,
+           const std::optional<KnownModel> & known);
 
     const llama_model * model() const { return models_.front().handle.get(); }
     const Vocabulary & vocabulary() const { return models_.front().vocabulary; }
+    Tokenizer & tokenizer() const { return *models_.front().tokenizer; }
     KeptLogits & keptLogits() { return keptLogits_; }
 
     // Puts the weights and an empty context on the device. On failure nothing is left there.
@@ -55,14 +55,8 @@ public:
     void share(llama_seq_id source, llama_seq_id target, llama_pos from, llama_pos to);
 
     size_t stateSize(const StatePart & part);
-    void allocateState(int32_t buffer, size_t capacity, bool zeroFilled);
-    void saveState(const StatePart & part, int32_t buffer);
-    void restoreState(const StatePart & part, int32_t buffer);
-    void freeState(int32_t buffer);
-    // A saved state's bytes, for carrying it to another process. Writes must come in order.
-    size_t stateLength(int32_t buffer);
-    void readState(int32_t buffer, size_t offset, uint8_t * bytes, size_t count);
-    void writeState(int32_t buffer, size_t offset, const uint8_t * bytes, size_t count);
+    void saveState(const StatePart & part, StateBuffer & state);
+    void restoreState(const StatePart & part, const StateBuffer & state);
 
     // The model's GPUs, as their driver sees them now.
     std::vector<ggml_backend_dev_props> devices() const;
@@ -70,18 +64,19 @@ public:
 
 private:
     struct LoadedModel {
-        LoadedModel(const std::string & path, const Offload & offload, const TensorLocations & locations);
+        explicit LoadedModel(OpenedModel opened);
         Context & placedContext();
         Context & readyContext();
 
         llama_model_ptr handle;  // declared before its users so that it is destroyed after them
         Vocabulary vocabulary;
+        std::unique_ptr<Tokenizer> tokenizer;
         DeviceWeights weights;
         std::optional<Context> context;
     };
 
     static std::list<LoadedModel> load(const std::string & path, const Offload & offload,
-                                       const std::optional<std::string> & draftPath);
+                                       const std::optional<std::string> & draftPath, const std::optional<KnownModel> & known);
     void dropContexts();
 
     std::mutex mutex_;
@@ -89,7 +84,6 @@ private:
     ThreadPool threads_{nullptr, nullptr};
     std::list<LoadedModel> models_;  // the draft model is second
     KeptLogits keptLogits_;
-    std::map<int32_t, StateBuffer> buffers_;
 };
 
 }  // namespace pilotlight

@@ -32,7 +32,7 @@ bool canBeMapped(ggml_backend_buffer_type_t type) {
 
 Estimate estimate(const std::string & path, const Offload & offload, const ContextOptions & options) {
     // First, since it words a short file or a missing shard better than the loader does.
-    const TensorLocations tensors = locateTensors(path);
+    const TensorLocations tensors = readModelFile(path).locations;
     const llama_model_ptr model = loadModel(path, offload, Load::dry);
     const LogScope log;
     const llama_context_ptr context(llama_init_from_model(model.get(), paramsOf(options)));

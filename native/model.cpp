@@ -32,7 +32,8 @@ std::optional<int32_t> expertLayerOf(const std::string & tensorName) {
     return std::stoi(match[1]);
 }
 
-llama_model_ptr loadModel(const std::string & path, const Offload & offload, Load load) {
+llama_model_ptr loadModel(const std::string & path, const Offload & offload, Load load,
+                          const llama_model_kv_override * metadataOverrides) {
     std::vector<ggml_backend_dev_t> devices;
     for (const std::string & name : offload.devices) {
         devices.push_back(ggml_backend_dev_by_name(name.c_str()));
@@ -40,6 +41,7 @@ llama_model_ptr loadModel(const std::string & path, const Offload & offload, Loa
     }
     llama_model_params params = llama_model_default_params();
     params.n_gpu_layers = devices.empty() ? 0 : offload.layers;
+    params.kv_overrides = metadataOverrides;
     params.no_alloc = load == Load::dry;
     if (!mapsHostWeights(offload) || params.no_alloc) params.load_mode = LLAMA_LOAD_MODE_NONE;
     devices.push_back(nullptr);

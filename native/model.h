@@ -26,7 +26,8 @@ std::optional<int32_t> expertLayerOf(const std::string & tensorName);
 // A dry load checks every tensor's name and shape, and neither reads nor allocates one.
 enum class Load { real, dry };
 
-llama_model_ptr loadModel(const std::string & path, const Offload & offload, Load load);
+llama_model_ptr loadModel(const std::string & path, const Offload & offload, Load load,
+                          const llama_model_kv_override * metadataOverrides = nullptr);
 
 const char * stateKindOf(const llama_model * model);
 

@@ -3,17 +3,16 @@
 #include <algorithm>
 
 #include "failure.h"
-#include "ggml-cpp.h"
 #include "llama.h"
 
 namespace pilotlight {
 namespace {
 
-// Adds one file's tensors. Returns the number of shards that the file says its model has.
-int addShard(const std::string & path, TensorLocations & locations) {
+// Adds one file's tensors. Returns its header.
+gguf_context_ptr addShard(const std::string & path, TensorLocations & locations) {
     const auto file = std::filesystem::u8path(path);
     if (!std::filesystem::exists(file)) throw Failure("model-damaged", "its shard " + path + " is missing");
-    const gguf_context_ptr header(gguf_init_from_file(path.c_str(), {/*no_alloc=*/true, /*ctx=*/nullptr}));
+    gguf_context_ptr header(gguf_init_from_file(path.c_str(), {/*no_alloc=*/true, /*ctx=*/nullptr}));
     if (!header) throw Failure("model-damaged", "its header cannot be read");
 
     size_t end = 0;
@@ -25,17 +24,17 @@ int addShard(const std::string & path, TensorLocations & locations) {
     if (const size_t size = std::filesystem::file_size(file); size < end) {
         throw Failure("model-damaged", "it has " + std::to_string(size) + " of " + std::to_string(end) + " bytes");
     }
-
-    const int64_t shards = gguf_find_key(header.get(), "split.count");
-    return shards < 0 ? 1 : gguf_get_val_u16(header.get(), shards);
+    return header;
 }
 
 }  // namespace
 
-TensorLocations locateTensors(const std::string & path) {
-    TensorLocations locations;
-    const int shards = addShard(path, locations);
-    if (shards <= 1) return locations;
+ModelFile readModelFile(const std::string & path) {
+    ModelFile file;
+    file.header = addShard(path, file.locations);
+    const int64_t shardsKey = gguf_find_key(file.header.get(), "split.count");
+    const int shards = shardsKey < 0 ? 1 : gguf_get_val_u16(file.header.get(), shardsKey);
+    if (shards <= 1) return file;
 
     std::string stem(path.size() + 1, '\0');
     if (llama_split_prefix(stem.data(), stem.size(), path.c_str(), 0, shards) == 0) {
@@ -44,9 +43,9 @@ TensorLocations locateTensors(const std::string & path) {
     for (int shard = 1; shard < shards; shard++) {
         std::string name(path.size() + 1, '\0');
         llama_split_path(name.data(), name.size(), stem.c_str(), shard, shards);
-        addShard(name.c_str(), locations);
+        addShard(name.c_str(), file.locations);
     }
-    return locations;
+    return file;
 }
 
 }  // namespace pilotlight

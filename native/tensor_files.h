@@ -5,6 +5,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "ggml-cpp.h"
+
 namespace pilotlight {
 
 struct TensorLocation {
@@ -14,7 +16,14 @@ struct TensorLocation {
 
 using TensorLocations = std::unordered_map<std::string, TensorLocation>;
 
-// Where each tensor of the model at `path` lies on disk, across its shards. Refuses a file that is cut short.
-TensorLocations locateTensors(const std::string & path);
+struct ModelFile {
+    // The first shard's, which has the vocabulary.
+    gguf_context_ptr header;
+    // Where each tensor lies on disk, across the shards.
+    TensorLocations locations;
+};
+
+// Refuses a file that is cut short.
+ModelFile readModelFile(const std::string & path);
 
 }  // namespace pilotlight

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <stdexcept>
 
 #include "logits.h"
-#include "stopwatch.h"
 
 namespace pilotlight {
 namespace {
@@ -23,21 +23,37 @@ Choice likeliest(const float * logits, size_t count) {
     return {at(0), at(1)};
 }
 
+Spellings spellingsOf(const llama_vocab * vocab) {
+    // Some files mark these as ordinary text.
+    const std::array infill{llama_vocab_fim_pre(vocab), llama_vocab_fim_suf(vocab), llama_vocab_fim_mid(vocab),
+                            llama_vocab_fim_pad(vocab), llama_vocab_fim_rep(vocab), llama_vocab_fim_sep(vocab)};
+    Spellings spellings;
+    for (llama_token token = 0; token < llama_vocab_n_tokens(vocab); token++) {
+        const size_t start = spellings.pieces.size();
+        const int32_t length = -llama_token_to_piece(vocab, token, nullptr, 0, 0, /*special=*/true);
+        spellings.pieces.resize(start + length);
+        llama_token_to_piece(vocab, token, spellings.pieces.data() + start, length, 0, /*special=*/true);
+        spellings.lengths.push_back(length);
+        if (llama_vocab_is_control(vocab, token) || llama_vocab_is_eog(vocab, token) ||
+            std::find(infill.begin(), infill.end(), token) != infill.end()) {
+            spellings.markers.push_back(token);
+        }
+    }
+    return spellings;
+}
+
 }  // namespace
 
-Vocabulary::Vocabulary(const llama_model * model) : vocab_(llama_model_get_vocab(model)), pieceStarts_{0} {
-    // Some files mark these as ordinary text.
-    const std::array infill{llama_vocab_fim_pre(vocab_), llama_vocab_fim_suf(vocab_), llama_vocab_fim_mid(vocab_),
-                            llama_vocab_fim_pad(vocab_), llama_vocab_fim_rep(vocab_), llama_vocab_fim_sep(vocab_)};
+Vocabulary::Vocabulary(const llama_model * model) : Vocabulary(spellingsOf(llama_model_get_vocab(model))) {}
 
-    for (llama_token token = 0; token < llama_vocab_n_tokens(vocab_); token++) {
-        const size_t start = pieces_.size();
-        const int32_t length = -llama_token_to_piece(vocab_, token, nullptr, 0, 0, /*special=*/true);
-        pieces_.resize(start + length);
-        llama_token_to_piece(vocab_, token, pieces_.data() + start, length, 0, /*special=*/true);
-        pieceStarts_.push_back(static_cast<uint32_t>(pieces_.size()));
-        isMarker_.push_back(llama_vocab_is_control(vocab_, token) || llama_vocab_is_eog(vocab_, token) ||
-                            std::find(infill.begin(), infill.end(), token) != infill.end());
+Vocabulary::Vocabulary(const Spellings & spellings)
+    : pieces_(spellings.pieces), pieceStarts_{0}, isMarker_(spellings.lengths.size()) {
+    for (const llama_token marker : spellings.markers) isMarker_.at(marker) = true;
+    for (llama_token token = 0; token < size(); token++) {
+        const uint32_t start = pieceStarts_.back();
+        const uint32_t length = spellings.lengths[token];
+        if (length > pieces_.size() - start) throw std::invalid_argument("a token is longer than the pieces that are left");
+        pieceStarts_.push_back(start + length);
         if (length > 0 && !isMarker(token)) textTokens_[static_cast<uint8_t>(pieces_[start])].push_back(token);
     }
 }
@@ -52,22 +68,6 @@ bool Vocabulary::spellsLike(const Vocabulary & other) const {
         if (isText && piece(token) != other.piece(token)) return false;
     }
     return true;
-}
-
-std::vector<llama_token> Vocabulary::tokenize(const std::string & text) const {
-    const LlamaStopwatch stopwatch;
-    std::vector<llama_token> tokens(text.size());
-    const auto fill = [&] {
-        return llama_tokenize(vocab_, text.data(), static_cast<int32_t>(text.size()), tokens.data(),
-                              static_cast<int32_t>(tokens.size()), /*add_special=*/false, /*parse_special=*/false);
-    };
-    int32_t count = fill();
-    if (count < 0) {
-        tokens.resize(-static_cast<int64_t>(count));
-        count = fill();
-    }
-    tokens.resize(count);
-    return tokens;
 }
 
 Choice Vocabulary::pick(const float * logits, std::string_view required) const {

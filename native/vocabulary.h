@@ -22,12 +22,20 @@ struct Choice {
     int64_t keptLogits = 0;
 };
 
+// What a Vocabulary can be made from again, without llama.cpp.
+struct Spellings {
+    // Every token's bytes, joined in order.
+    std::string pieces;
+    std::vector<uint32_t> lengths;
+    std::vector<llama_token> markers;
+};
+
 // A model's tokens as bytes. Immutable, so it is safe to use while a step runs.
 class Vocabulary {
 public:
     explicit Vocabulary(const llama_model * model);
+    explicit Vocabulary(const Spellings & spellings);
 
-    const llama_vocab * handle() const { return vocab_; }
     llama_token size() const { return static_cast<llama_token>(isMarker_.size()); }
     std::string_view piece(llama_token token) const;
     // Control, end-of-text and fill-in-the-middle tokens: structure, never text.
@@ -35,13 +43,10 @@ public:
     // Whether a token means the same text in both. Markers and padding may differ.
     bool spellsLike(const Vocabulary & other) const;
 
-    std::vector<llama_token> tokenize(const std::string & text) const;
-
     // The two likeliest tokens. Unless `required` is empty, only text that is a prefix of it or begins with it may win.
     Choice pick(const float * logits, std::string_view required) const;
 
 private:
-    const llama_vocab * vocab_;
     std::string pieces_;
     std::vector<uint32_t> pieceStarts_;
     std::vector<bool> isMarker_;

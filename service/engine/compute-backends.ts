@@ -31,6 +31,8 @@ export interface OpenOptions {
   library?: string;
   /** If given, the back end must pass a test computation: on the card of this name or address, or else on its best. */
   selfTestOn?: string;
+  /** A file to start reading from the disk while the driver starts. */
+  readsAhead?: string;
 }
 
 export interface OpenBackend {
@@ -86,7 +88,7 @@ function libraryNameOf(backend: ComputeBackend): string {
 export async function openBackend(
   backend: ComputeBackend,
   program: WorkerProgram,
-  { visibleCards, library, selfTestOn }: OpenOptions = {},
+  { visibleCards, library, selfTestOn, readsAhead }: OpenOptions = {},
 ): Promise<OpenBackend> {
   const nativeFolder = join(program.distFolder, "native");
   // From the engine's working folder: on Windows, ggml misreads a path with letters outside the ANSI code page.
@@ -103,6 +105,7 @@ export async function openBackend(
   try {
     await process.calls.loadAddon();
     hasStarted = true;
+    if (readsAhead) await process.calls.readAhead(readsAhead);
     const cpuLibrary = await process.calls.loadCpuBackend(join(nativeFolder, "cpu"));
     if (backend === "cpu") return { process, devices: [], description: `CPU (${variantOf(cpuLibrary)})` };
 

@@ -17,6 +17,8 @@ const WORKER_ENVIRONMENT = {
   GGML_NO_BACKTRACE: "1",
   // Left to adapt, glibc serves blocks of up to 32 MiB from its heap and keeps them once freed.
   MALLOC_MMAP_THRESHOLD_: String(256 << 10),
+  // Node reads these certificates as it starts, which takes longer than all the rest. The engine connects to nothing.
+  NODE_EXTRA_CA_CERTS: undefined,
 };
 
 export interface WorkerProgram {

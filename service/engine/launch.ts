@@ -8,12 +8,13 @@ import type { WorkerProgram } from "./engine-process";
 import { explainEngineError, isModelFault } from "./explain";
 import { offloadOf } from "./fit";
 import { Kernels } from "./kernels";
+import { sendKnownModel } from "./known-model";
 import { openPlacedProcess, placeOn, placeOnCpu } from "./placed-process";
 import { type EngineTarget, type GpuBudget, type Placement, stepTokensOn, wantedContext } from "./placement";
 import { occupyLargestContext } from "./pool-size";
 import { checkAllocation, isElectron } from "./runtime";
 import { withoutSmallSteps } from "./software-device";
-import type { StatePipe } from "./state-pipe";
+import type { StatePipe, StateReceiver } from "./state-pipe";
 
 export interface LaunchRequest {
   target: EngineTarget;
@@ -21,6 +22,8 @@ export interface LaunchRequest {
   standsIn: boolean;
   /** An ended engine with the same target. What it found out is not found out again. */
   predecessor?: RunningEngine;
+  /** Runs while the model loads, if the predecessor's state will fit. `hasLoaded` asks it to end. It must not reject. */
+  sendStates?: (receiver: StateReceiver, hasLoaded: AbortSignal) => Promise<void>;
   budget?: GpuBudget;
 }
 
@@ -28,6 +31,11 @@ export interface RunningEngine {
   target: EngineTarget;
   engine: EngineControl;
   states: Pick<StatePipe, "take" | "give">;
+  /**
+   * Set if the model was loaded without its tokenizer, so as to answer sooner. Tokenizing is slower until this has been
+   * called. It may be called again, and a failure shows at the next text.
+   */
+  loadTokenizer?: () => Promise<unknown>;
   info: ModelInfo;
   context: ContextOptions;
   backend: ComputeBackend;
@@ -98,9 +106,16 @@ async function launchOn(
       checkAllocation(target.model.name, (planned ?? (await placeOnCpu(opened, target))).estimate.largestAllocation);
     }
     const devices = planned?.devices ?? [];
-    await engine.loadModel(target.model.path, offloadOf(planned ?? { devices, layers: 0 }), target.draft?.path);
+    const receiver = { engine, states: process.states };
+    const known = predecessor && (await sendKnownModel(predecessor.info, receiver));
+    const loaded = new AbortController();
+    const statesSent = earlierContext(request) && request.sendStates?.(receiver, loaded.signal);
+    await engine.loadModel(target.model.path, offloadOf(planned ?? { devices, layers: 0 }), target.draft?.path, known);
     const info = predecessor?.info ?? (await engine.describe());
     const context = await occupy(engine, info, planned, request);
+    loaded.abort();
+    await statesSent;
+    let tokenizerLoaded: Promise<unknown> | undefined;
     const placement = planned && { ...planned, context };
     return {
       target,
@@ -115,6 +130,7 @@ async function launchOn(
       description: devices.map((device) => device.description).join(" and ") || opened.description,
       usual: standsIn ? predecessor?.usual : { backend, context, placement },
       states: process.states,
+      loadTokenizer: known && (() => (tokenizerLoaded ??= engine.loadTokenizer().catch(() => undefined))),
       pid: process.pid,
       ended: process.ended,
       stop: () => process.stop(),
@@ -125,14 +141,19 @@ async function launchOn(
   }
 }
 
-/** A successor takes the context that its predecessor's state was saved from, with no warm-up. */
+/** The context that the predecessor's state was saved from, if its successor is to have the same. */
+function earlierContext({ standsIn, predecessor }: LaunchRequest): ContextOptions | undefined {
+  return standsIn ? predecessor?.context : predecessor?.usual?.context;
+}
+
+/** A successor takes the earlier context, with no warm-up. */
 async function occupy(
   engine: EngineControl,
   { kind }: ModelInfo,
   planned: Placement | undefined,
-  { target, standsIn, predecessor }: LaunchRequest,
+  request: LaunchRequest,
 ): Promise<ContextOptions> {
-  const known = standsIn ? predecessor?.context : predecessor?.usual?.context;
+  const known = earlierContext(request);
   if (known) {
     const context = { ...known, stepTokens: stepTokensOn(planned?.devices ?? []) };
     await engine.occupy(context);
@@ -140,5 +161,5 @@ async function occupy(
   }
   const freeBytes = async (): Promise<number> =>
     planned ? (await engine.devices()).reduce((sum, device) => sum + device.freeBytes, 0) : availableMemory();
-  return occupyLargestContext(engine, kind, planned?.context ?? wantedContext(target, [], kind), freeBytes);
+  return occupyLargestContext(engine, kind, planned?.context ?? wantedContext(request.target, [], kind), freeBytes);
 }

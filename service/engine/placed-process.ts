@@ -42,12 +42,15 @@ export async function openPlacedProcess(
   request: PlacementRequest,
   program: WorkerProgram,
 ): Promise<PlacedProcess> {
-  if (backend === "cpu") return { opened: await openBackend(backend, program) };
+  const { path, bytes } = request.target.model;
+  // A larger file could push its own start out of the cache again.
+  const readsAhead = bytes <= availableMemory() / 2 ? path : undefined;
+  if (backend === "cpu") return { opened: await openBackend(backend, program, { readsAhead }) };
   const { earlier } = request;
   const plan = async (visibleCards?: string): Promise<Required<PlacedProcess>> => {
     // CUDA lists cards that it has no kernels for.
     const selfTestOn = backend === "cuda" && !earlier ? request.target.device : undefined;
-    const opened = await openBackend(backend, program, { visibleCards, selfTestOn });
+    const opened = await openBackend(backend, program, { visibleCards, selfTestOn, readsAhead });
     try {
       return { opened, planned: { ...(await placeOn(opened, request)), selector: visibleCards } };
     } catch (error) {

@@ -1,17 +1,27 @@
 import type { Bytes, Choice, Engine, Feed, StatePart, Token } from "./engine";
 import type { RunningEngine } from "./launch";
 import type { Run } from "./run";
-import type { StateBytes } from "./state-pipe";
+import type { StateBytes, StateReceiver } from "./state-pipe";
 
 interface StateBuffer {
   capacity: number;
   /** Set while the state is in the service, and no engine process has this buffer. */
   parked?: StateBytes;
+  /** The pipe of a process that got a copy of the parked state as it started. It may since have failed to. */
+  sentThrough?: StateReceiver["states"];
 }
 
-/** An engine whose saved states outlive its process. Each goes to the next process when it is first needed there. */
+/**
+ * An engine whose saved states outlive its process. Those of the last sequence go to the next process while it loads
+ * the model, and any other when it is first needed there.
+ */
 export class RestartableEngine implements Engine, Disposable {
   private readonly buffers = new Map<number, StateBuffer>();
+  /** The buffers that each slot's sequence has been saved to or restored from, but for its checkpoints. */
+  private readonly usedBySlot = new Map<number, Set<number>>();
+  /** The same for the last sequence to leave the device. Sleep moves the most recently used one last. */
+  private usedByLast = new Set<number>();
+  private sending?: Promise<void>;
 
   constructor(private current: RunningEngine) {}
 
@@ -34,12 +44,35 @@ export class RestartableEngine implements Engine, Disposable {
     }
   }
 
+  /** Copies the last sequence's states to a process that is starting. They stay parked until `moveTo`. */
+  sendAhead(receiver: StateReceiver, hasLoaded: AbortSignal): Promise<void> {
+    const send = async (): Promise<void> => {
+      for (const id of this.usedByLast) {
+        const buffer = this.buffers.get(id);
+        if (!buffer?.parked || hasLoaded.aborted) continue;
+        await receiver.engine.allocateState(id, buffer.capacity, true);
+        await receiver.states.give(id, buffer.parked);
+        buffer.sentThrough = receiver.states;
+      }
+    };
+    // A process that has died fails its load too, and a state that was not sent goes when it is needed.
+    this.sending = send()
+      .catch(() => undefined)
+      .finally(() => (this.sending = undefined));
+    return this.sending;
+  }
+
   /** Carries on in `successor`, unless its context could not take the parked states. */
   moveTo(successor: RunningEngine): boolean {
     const before = this.current.context;
     const after = successor.context;
     if ((["tokens", "flashAttention", "kvType"] as const).some((key) => before[key] !== after[key])) return false;
     this.current = successor;
+    for (const [id, { capacity, parked, sentThrough }] of this.buffers) {
+      if (sentThrough !== successor.states) continue;
+      parked?.[Symbol.dispose]();
+      this.buffers.set(id, { capacity });
+    }
     return true;
   }
 
@@ -60,6 +93,11 @@ export class RestartableEngine implements Engine, Disposable {
   }
 
   truncate(sequence: number, length: number): Promise<void> {
+    const used = this.usedBySlot.get(sequence);
+    if (used && length === 0) {
+      this.usedByLast = used;
+      this.usedBySlot.delete(sequence);
+    }
     return this.current.engine.truncate(sequence, length);
   }
 
@@ -77,11 +115,13 @@ export class RestartableEngine implements Engine, Disposable {
   }
 
   async saveState(part: StatePart, id: number): Promise<void> {
+    this.noteUse(part, id);
     await this.unpark(id, { withState: false });
     await this.current.engine.saveState(part, id);
   }
 
   async restoreState(part: StatePart, id: number): Promise<void> {
+    this.noteUse(part, id);
     await this.unpark(id, { withState: true });
     await this.current.engine.restoreState(part, id);
   }
@@ -94,7 +134,17 @@ export class RestartableEngine implements Engine, Disposable {
 
   /** Frees the parked states. An idle service may never collect them otherwise. */
   [Symbol.dispose](): void {
-    for (const { parked } of this.buffers.values()) parked?.[Symbol.dispose]();
+    const parked = [...this.buffers.values()].map((buffer) => buffer.parked);
+    this.buffers.clear();
+    const free = (): void => parked.forEach((bytes) => bytes?.[Symbol.dispose]());
+    // Not from under a write to the pipe.
+    if (this.sending) void this.sending.then(free);
+    else free();
+  }
+
+  private noteUse({ kind, sequence }: StatePart, id: number): void {
+    if (kind !== "checkpoint")
+      this.usedBySlot.set(sequence, (this.usedBySlot.get(sequence) ?? new Set<number>()).add(id));
   }
 
   /** If the buffer is parked, allocates it in the present engine process, and copies its state there if asked. */

@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import type { Engine } from "./engine";
 import type { WorkerCalls } from "./worker-calls";
 
 /** Each chunk from the pipe is garbage at once. If tens of MiB pile up, the allocator never gives their room back. */
@@ -15,6 +16,12 @@ export class StateBytes implements Disposable {
   [Symbol.dispose](): void {
     this.view.buffer.resize(0);
   }
+}
+
+/** An engine process that can take saved states, which it can before it has a model. */
+export interface StateReceiver {
+  engine: Pick<Engine, "allocateState">;
+  states: Pick<StatePipe, "give">;
 }
 
 /**
@@ -50,7 +57,7 @@ export class StatePipe {
   }
 
   /** Copies a state into a buffer that was just allocated. */
-  async give(buffer: number, { view }: StateBytes): Promise<void> {
+  async give(buffer: number, { view }: { view: Uint8Array }): Promise<void> {
     const written = new Promise((resolve) => this.stream.write(view, resolve));
     await Promise.all([written, this.worker.receiveState(buffer, view.length)]);
   }

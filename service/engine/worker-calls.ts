@@ -7,16 +7,20 @@ import type { Stops } from "./run";
 /** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
 export const STATE_PIPE = 4;
 
-export interface WorkerCalls extends Omit<EngineControl, "step">, Omit<Addon, "loadModel"> {
+export interface WorkerCalls extends Omit<EngineControl, "step">, Omit<Addon, "loadModel" | "readAhead"> {
   /** Does nothing. An answer shows that the process is not frozen. */
   ping(): Promise<void>;
   /** Comes before the addon's calls. It is a call itself, so that the reason for a failure reaches the service. */
   loadAddon(): Promise<void>;
+  readAhead(path: string): Promise<void>;
   loadModel(...args: Parameters<Addon["loadModel"]>): Promise<void>;
   step(feeds: Feed[], stops?: Stops): Promise<Choice[][]>;
   /** Ends a run after the step that is under way. */
   interrupt(): Promise<void>;
+  /** Not for a model that was loaded as a known one. */
   describe(): Promise<ModelInfo>;
+  /** Until then, tokenizing gives the same tokens in more time. Resolves to false if it was loaded already. */
+  loadTokenizer(): Promise<boolean>;
   stateLength(buffer: number): Promise<number>;
   /** Writes a saved state to the pipe. */
   sendState(buffer: number): Promise<void>;

@@ -3,7 +3,7 @@ import { read, writeFile } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { createBirpc } from "birpc";
-import { loadAddon, type NativeEngine } from "./addon";
+import { loadAddon, type NativeBuffers, type NativeEngine } from "./addon";
 import type { Choice, Feed } from "./engine";
 import type { Stops } from "./run";
 import { ThreadCount } from "./thread-count";
@@ -22,9 +22,9 @@ const calls: Partial<WorkerCalls> = {
     const addon = loadAddon(join(__dirname, "native"));
     const loadModel: WorkerCalls["loadModel"] = async (...args) => {
       const engine = await addon.loadModel(...args);
-      Object.assign(calls, engine, stepCalls(engine), pipeCalls(engine));
+      Object.assign(calls, engine, stepCalls(engine));
     };
-    Object.assign(calls, addon, { loadModel });
+    Object.assign(calls, addon, pipeCalls(addon), { loadModel });
     return Promise.resolve();
   },
 };
@@ -53,14 +53,14 @@ async function run(engine: NativeEngine, [feed]: Feed[], threadCount: number, st
   }
 }
 
-function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "receiveState"> {
+function pipeCalls(buffers: NativeBuffers): Pick<WorkerCalls, "sendState" | "receiveState"> {
   const staging = new Uint8Array(CHUNK_BYTES);
   return {
     async sendState(buffer) {
-      const length = engine.stateLength(buffer);
+      const length = buffers.stateLength(buffer);
       for (let offset = 0; offset < length; offset += CHUNK_BYTES) {
         const chunk = staging.subarray(0, length - offset);
-        engine.readState(buffer, offset, chunk);
+        buffers.readState(buffer, offset, chunk);
         await promisify(writeFile)(STATE_PIPE, chunk);
       }
     },
@@ -69,7 +69,7 @@ function pipeCalls(engine: NativeEngine): Pick<WorkerCalls, "sendState" | "recei
         const wanted = Math.min(CHUNK_BYTES, length - offset);
         const { bytesRead } = await promisify(read)(STATE_PIPE, staging, 0, wanted, null);
         if (bytesRead === 0) throw new Error("the state pipe was closed");
-        engine.writeState(buffer, offset, staging.subarray(0, bytesRead));
+        buffers.writeState(buffer, offset, staging.subarray(0, bytesRead));
         offset += bytesRead;
       }
     },

@@ -149,6 +149,11 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
     this.warmUp();
   }
 
+  /** Has an engine that woke without its tokenizer load it. */
+  async loadTokenizer(): Promise<void> {
+    if (this.state.tier === "resident") await this.state.running.loadTokenizer?.();
+  }
+
   /** Goes down to `tier`, if not already there or lower. */
   sleep(tier: SleepTier): Promise<void> {
     return this.lock.runExclusive(() => this.descend(tier, "ending"));
@@ -231,6 +236,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
 
   /** After the work that woke the model, which would otherwise wait for it. A failure shows in the status. */
   private warmUp(): void {
+    void this.loadTokenizer();
     if (this.state.tier !== "resident" || !this.state.running.kernels?.warmUpSteps.length) return;
     const run = async (): Promise<void> => {
       using hold = this.acquireIfAwake();

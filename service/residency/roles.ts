@@ -101,6 +101,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     this.options.pool.forgetCrashes();
     using hold = await this.acquire(role, settings);
     await hold?.model.warmUp(hold.interruption);
+    await this.residencyOf(role, this.assignmentOf(role, settings))?.loadTokenizer();
   }
 
   async unload(role: Role, settings: Settings): Promise<void> {

@@ -102,7 +102,9 @@ export class TierMachine<T extends PooledModel, Target extends EngineTarget> {
     const { clock, launch, createModel } = this.options;
     await this.lastStop;
     const suspendedMs = clock.suspendedMs();
-    const running = await launch({ target, standsIn, predecessor: from.instance?.engine.running });
+    const earlier = from.instance?.engine;
+    const sendStates = earlier?.sendAhead.bind(earlier);
+    const running = await launch({ target, standsIn, predecessor: earlier?.running, sendStates });
     try {
       const memory = await running.engine.memoryUse();
       if (this.current !== from) throw new Error("the engine was stopped while it loaded");

@@ -62,7 +62,7 @@ export class FakeMachine {
     return [{ busId: "0000:01:00.0", usedBytes, totalBytes: 12 * GIB, processes }];
   };
 
-  launch = async ({ target, standsIn, predecessor }) => {
+  launch = async ({ target, standsIn, predecessor, sendStates }) => {
     const wanted = standsIn ? "cpu" : (predecessor?.usual?.backend ?? target.backend);
     const backend = wanted === "auto" ? this.bestBackend : wanted;
     await this.before("launch", { backend });
@@ -102,6 +102,8 @@ export class FakeMachine {
           },
       });
     this.processes.push(Object.assign(running, { engine: remote(fake), states: remote(this.pipeTo(fake)) }));
+    if (predecessor?.context.tokens === context.tokens) await sendStates?.(running, never);
+    if (!running.isAlive) throw death;
     return running;
   };
 

@@ -41,6 +41,58 @@ describe("tiers", () => {
     expect(engine.parkedBytes).toBeLessThan(parked);
   });
 
+  test.each(["dense", "hybrid"])(
+    "the last %s sequence's state goes ahead, even after a launch failed",
+    async (kind) => {
+      const { ask, press, residency, machine } = createService({ "engine.backend": "cpu" }, new FakeMachine(kind));
+      await ask("another file ".repeat(30), { name: "b.py" });
+      await press();
+      await residency.sleep("released");
+      const { launch } = machine;
+      const calls = [];
+      machine.before = async (method) => void calls.push(method);
+      const { engine } = residency.state.instance;
+      const parked = engine.parkedBytes;
+
+      const failed = await launch({ target: engine.running.target });
+      await engine.sendAhead(failed, new AbortController().signal);
+      await failed.stop();
+      expect([calls.includes("give"), engine.parkedBytes]).toEqual([true, parked]);
+
+      calls.length = 0;
+      expect((await press()).promptTokensComputed).toBeLessThanOrEqual(4);
+      const whileLoading = calls.slice(0, calls.indexOf("memoryUse"));
+      const count = (list, method) => list.filter((each) => each === method).length;
+      // A checkpoint goes when it is known which one is needed.
+      expect(count(whileLoading, "give")).toBe(count(calls, "restoreState") - Number(kind === "hybrid"));
+    },
+  );
+
+  test("a state is not freed while it is being sent", async () => {
+    const { press, residency, machine } = createService({ "engine.backend": "cpu" });
+    await press();
+    await residency.sleep("released");
+    const proceed = hold(machine, "give");
+    const key = press().catch(() => "failed");
+    await settle();
+    await residency.halt();
+    const held = () => machine.parkedStates.reduce((sum, { view }) => sum + view.length, 0);
+    expect(held()).toBeGreaterThan(0);
+    proceed();
+    expect([await key, held(), machine.alive]).toEqual(["failed", 0, []]);
+  });
+
+  test("the tokenizer is loaded once the key that woke the model has its answer", async () => {
+    const { press, machine } = createService();
+    const calls = [];
+    machine.before = async (method, running) => {
+      running.loadTokenizer = async () => void calls.push("loadTokenizer");
+      calls.push(method);
+    };
+    await press();
+    expect(calls.indexOf("loadTokenizer")).toBeGreaterThan(calls.lastIndexOf("step"));
+  });
+
   test("sleep waits for work in flight, and a request that comes meanwhile wakes again", async () => {
     const { press, residency, machine, tier } = createService();
     const proceed = hold(machine, "step");
