@@ -42,18 +42,27 @@ export class ThreadCount {
 
   async run<T>(threadsMax: number, step: (threads: number) => Promise<T>): Promise<T> {
     clearTimeout(this.pause);
-    if (!this.isWorking) this.endPause();
-    else if (performance.now() - this.last.elapsedMs >= SAMPLE_MS_MIN) this.measureWork();
+    // Reading the load takes a good part of a step on a card. After a pause it can only give threads back, so with none
+    // taken away it is read beside the step.
+    const readsFirst = this.isWorking || this.busyCores > 0;
+    if (readsFirst) this.followLoad();
     // When every core is busy, the system shares time out by thread, so a single thread would get too little of it.
     const threadsMin = Math.ceil(threadsMax / 2);
     try {
-      return await step(Math.max(threadsMin, Math.min(threadsMax, this.cores - this.busyCores)));
+      const stepping = step(Math.max(threadsMin, Math.min(threadsMax, this.cores - this.busyCores)));
+      if (!readsFirst) this.followLoad();
+      return await stepping;
     } finally {
       this.pause = setTimeout(() => {
         this.measureWork();
         this.isWorking = false;
       }, PAUSE_MS);
     }
+  }
+
+  private followLoad(): void {
+    if (!this.isWorking) this.endPause();
+    else if (performance.now() - this.last.elapsedMs >= SAMPLE_MS_MIN) this.measureWork();
   }
 
   /** If other programs were quiet during the pause, their load has gone, and we take the threads back. */

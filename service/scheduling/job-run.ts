@@ -3,11 +3,8 @@ import { type Run, stepsOfRun, type Stops } from "../engine/run";
 import type { Counters } from "../protocol/messages";
 import { commit, type RunningJob } from "./commit";
 
-/**
- * When a filter ends a suggestion, the engine has begun one more step, and the answer waits for that. This limit keeps
- * the step short: an engine that is too slow for two of them gains little from a run, and takes one to a call.
- */
-const RUN_MS = 25;
+/** Between runs, the count of threads follows the load and the speculator learns what a step costs. */
+const RUN_MS = 100;
 /** Without a reason, each abort would build an exception and its stack. */
 const INTERRUPTED = "interrupted";
 

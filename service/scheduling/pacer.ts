@@ -16,6 +16,11 @@ const EFFICIENT_TOKENS = 64;
 const TELLING_TOKENS_MIN = 32;
 /** A step counts in proportion to its tokens, and one of this many replaces all that was measured before. */
 const TELLING_TOKENS_MAX = 512;
+/**
+ * When a filter ends a suggestion during a run, the engine has begun one more step, and the answer waits for it. With
+ * longer steps than this, that costs more than the run saves.
+ */
+const RUN_STEP_MS_MAX = 10;
 const SMOOTHING = 0.3;
 
 export interface PrefillSituation {
@@ -42,6 +47,10 @@ export class Pacer {
   private lastKeyMs = -Infinity;
   /** Prefill's unused share of earlier decoding steps. It adds up until it pays for a whole token. */
   private creditMs = 0;
+
+  get isFastEnoughToRun(): boolean {
+    return (this.decodeStepMs ?? Infinity) <= RUN_STEP_MS_MAX;
+  }
 
   noteKey(nowMs: number): void {
     this.lastKeyMs = nowMs;

@@ -170,8 +170,8 @@ export class Scheduler {
 
     const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
     const [first] = planned;
-    if (first?.stops && !first.isPrefill && this.jobs.length === 1)
-      await this.executeRun(first, first.stops, speculation);
+    const mayRun = this.jobs.length === 1 && this.pacer.isFastEnoughToRun;
+    if (mayRun && first?.stops && !first.isPrefill) await this.executeRun(first, first.stops, speculation);
     else await this.executeStep(planned, speculation);
 
     for (const { runnable } of planned) {

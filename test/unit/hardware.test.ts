@@ -53,7 +53,9 @@ function loadedMachine(cores, threadsMax) {
       vi.advanceTimersByTime(10);
     }
   };
-  return { pause, work: (load) => threads.run(threadsMax, async (count) => (pause(load), count)) };
+  // As in the addon, a step's work comes after its call has returned.
+  const step = (load) => (count) => Promise.resolve().then(() => (pause(load), count));
+  return { pause, work: (load) => threads.run(threadsMax, step(load)) };
 }
 
 test.each([

@@ -14,8 +14,8 @@ function countingCalls(options) {
 }
 
 test.each([
-  ["a fast engine needs one call", CARD, 1],
-  ["a slow one takes a step to a call", { msPerStep: 13, msPerToken: 0 }, 16],
+  ["an engine needs one more call once it has been timed as fast", CARD, 2],
+  ["a slow one takes a step to a call", { msPerStep: 11, msPerToken: 0 }, 16],
 ])("for 16 tokens, %s", async (_, options, calls) => {
   const { ask, step, engine } = countingCalls({ ...options, checkpoints: { stepTokens: 256, countMax: 32 } });
   expect(await ask("a", PROMPT, { count: 16 })).toMatchObject({ promptTokensComputed: 3, tokensGenerated: 16 });
@@ -56,7 +56,7 @@ test("a run ends for a guess", async () => {
   };
   const { ask, step } = countingCalls({ ...CARD, createSpeculator: () => speculator });
   await ask("a", PROMPT, { count: 10 });
-  expect(step.mock.calls.map(([[{ position }]]) => position)).toEqual([0, PROMPT.length + 4]);
+  expect(step.mock.calls.map(([[{ position }]]) => position)).toEqual([0, PROMPT.length, PROMPT.length + 4]);
 });
 
 test.each([
