@@ -18,9 +18,9 @@ const GAIN_SMOOTHING = 0.25;
 const REST_STEPS = { min: 32, max: 1024 };
 /**
  * In plain steps. Guesses may risk only what they have saved, and a hundredth of each plain step. That bounds the loss
- * however wrong the odds and costs are. A stall is no fault of theirs, so the debt has a limit.
+ * however wrong the odds and costs are.
  */
-const CREDIT = { start: 4, perPlainStep: 0.01, min: -4, max: 32 };
+const CREDIT = { start: 4, perPlainStep: 0.01, max: 32 };
 
 export interface SpeculatorOptions {
   clock: Pick<Clock, "nowMs">;
@@ -148,13 +148,13 @@ export class Speculator {
     const wasWrong = picks <= guesses;
     costs.note(known + guesses, stepMs);
     if (wasWrong) costs.noteTakeBack(takeBackMs);
-    if (!costs.plainMs) return;
-    const recomputing = wasWrong && this.options.recomputes ? costs.of(known + picks) - 1 : 0;
-    this.addCredit(costs.of(known) + picks - 1 - (stepMs + takeBackMs) / costs.plainMs - recomputing);
+    // They are charged what such a step usually costs, since a stall is no fault of theirs.
+    const repair = wasWrong ? costs.takeBack + (this.options.recomputes ? costs.of(known + picks) - 1 : 0) : 0;
+    this.addCredit(costs.of(known) + picks - 1 - costs.of(known + guesses) - repair);
   }
 
   private addCredit(steps: number): void {
-    this.credit = Math.min(CREDIT.max, Math.max(CREDIT.min, this.credit + steps));
+    this.credit = Math.min(CREDIT.max, this.credit + steps);
   }
 
   private mayAskModel({ tokensMax }: DraftHints): boolean {

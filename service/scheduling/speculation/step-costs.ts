@@ -2,6 +2,8 @@
 const BENEFIT_OF_DOUBT = 0.8;
 /** Tokens beyond the largest size that has been timed are taken to cost this share of what its last ones did. */
 const EXTRAPOLATION = 0.5;
+/** In plain steps. It is a call or two that compute nothing, so any more is a stall. */
+const TAKE_BACK_MAX = 2;
 const READINGS_MAX = 7;
 /** After this many one-token steps each size forgets a reading, so that one timed on a busy machine is tried again. */
 const FORGETTING_STEPS = 512;
@@ -58,16 +60,24 @@ export class StepCosts {
       this.plainMs = lowMedian(keep(this.plainReadings, ms), (each) => each);
       if (++this.plainSteps % FORGETTING_STEPS !== 0) return;
       for (const readings of this.readings.values()) readings.shift();
+      this.takeBackReadings.shift();
     } else if (this.plainMs) {
       const size = 2 ** Math.ceil(Math.log2(tokens));
       const reading = { tokens, cost: Math.max(1, Math.min(tokens, ms / this.plainMs)) };
       this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
     }
-    this.line = [...this.readings.values()].flatMap(typicalOf).sort((a, b) => a.tokens - b.tokens);
+    this.update();
   }
 
   noteTakeBack(ms: number): void {
-    if (this.plainMs) this.takeBack = lowMedian(keep(this.takeBackReadings, ms / this.plainMs), (each) => each) ?? 0;
+    if (!this.plainMs) return;
+    keep(this.takeBackReadings, Math.min(TAKE_BACK_MAX, ms / this.plainMs));
+    this.update();
+  }
+
+  private update(): void {
+    this.takeBack = lowMedian(this.takeBackReadings, (each) => each) ?? 0;
+    this.line = [...this.readings.values()].flatMap(typicalOf).sort((a, b) => a.tokens - b.tokens);
   }
 }
 
