@@ -58,7 +58,7 @@ export async function measureSpeculation(context: SpeedContext): Promise<void> {
     const title = `Tokens a second, ${GENERATED_TOKENS} after a prompt of ${PROMPT_TOKENS.starter} (starter)`;
     printTable(title, ["Text", ...COLUMNS], rows);
   }
-  await compareKinds(context, texts["Other code"], places);
+  await compareKinds(context, texts["Other code"], 2 * places);
 }
 
 async function countRewriteSteps(running: RunningEngine, texts: string[]): Promise<void> {

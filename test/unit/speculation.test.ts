@@ -137,8 +137,24 @@ test("it says when it would guess, and learns from steps that it had no part in"
   expect([loop.slice(0, 10).includes(true), loop.slice(20).includes(false)]).toEqual([false, false]);
   // The same four tokens again and again, and a new one after them: only experience tells that this match fails.
   const phrases = answersOn(({ length }) => (length % 5 === 0 ? 100 + length : length % 5));
-  const afterPhrase = phrases.filter((_, index) => (index + 4) % 5 === 0);
-  expect([afterPhrase.includes(true), afterPhrase.slice(-20).includes(true)]).toEqual([true, false]);
+  const beforeEnd = phrases.filter((_, index) => index % 5 === 0);
+  expect([beforeEnd.includes(true), beforeEnd.slice(-20).includes(true)]).toEqual([true, false]);
+});
+
+test("it stops interrupting runs if nothing comes of that", async () => {
+  const speculator = new Speculator({ clock: { nowMs: () => 0 }, guessesMax: () => 64 });
+  const generation = new FixedGeneration([1], 2000);
+  let interruptions = 0;
+  for (let step = 0; step < 1000; step++) {
+    generation.accept({ token: step % 13 });
+    speculator.notePlainStep(1);
+    if (!speculator.wouldGuess(generation)) continue;
+    interruptions++;
+    const position = generation.tokens.length - 1;
+    await speculator.begin({ generation, position, stopAt: position + 1 });
+  }
+  expect(interruptions).toBeGreaterThan(0);
+  expect(interruptions).toBeLessThan(50);
 });
 
 test("how much may be guessed follows the model, and the device that it is on now", () => {

@@ -21,6 +21,8 @@ const REST_STEPS = { min: 32, max: 1024 };
  * however wrong the odds and costs are.
  */
 const CREDIT = { start: 4, perPlainStep: 0.01, max: 32 };
+/** Interrupting a run costs one more call to the engine, whether or not there is anything to guess by then. */
+const INTERRUPTION_MS = 0.3;
 
 export interface SpeculatorOptions {
   clock: Pick<Clock, "nowMs">;
@@ -47,16 +49,24 @@ export class Speculator {
   private readonly copiers = new WeakMap<Generation, Copier>();
   private readonly model = { gain: GAIN_MIN, restSteps: REST_STEPS.min, stepsToRest: 0 };
   private credit = CREDIT.start;
+  private hasInterrupted = false;
 
   constructor(private readonly options: SpeculatorOptions) {}
 
   /**
-   * Whether `begin` would try to draft for a generation that has one token to compute. It is cheap enough to ask after
-   * every token, and learns from the tokens that have come since it was last asked.
+   * Whether a run should be interrupted so that `begin` can guess. The engine has begun another step by then, so this
+   * looks one token ahead. It is cheap enough to ask after every token, and learns from those that came since.
    */
   wouldGuess(generation: Generation): boolean {
     const hints = this.hintsOf(generation, 1, Infinity);
-    return hints !== undefined && (this.repeatedDraft(generation, 1, hints).length > 0 || this.mayAskModel(hints));
+    if (!hints) return false;
+    const repeats = this.copierOf(generation).repeatsAfter(generation.tokens, hints, GUESSES_MAX);
+    const odds = repeats.slice(1, hints.tokensMax).map((repeat) => this.repeatAccuracy.of(repeat));
+    const length = this.bestLength(odds, 1);
+    const draft = repeats.slice(0, 1 + length).map(({ token }) => token);
+    const would = (length > 0 && (hints.usefulLength?.(draft) ?? Infinity) > 1) || this.mayAskModel(hints);
+    this.hasInterrupted ||= would;
+    return would;
   }
 
   /** Learns from a step of one token that `begin` had no part in. */
@@ -74,6 +84,8 @@ export class Speculator {
   async begin(runnable: Runnable): Promise<Speculation | undefined> {
     const { clock } = this.options;
     const { generation, position, stopAt } = runnable;
+    if (this.hasInterrupted) this.addCredit(-Math.min(1, INTERRUPTION_MS / (this.costs.plainMs ?? Infinity)));
+    this.hasInterrupted = false;
     const { length } = generation.tokens;
     const known = length - position;
     const hints = this.hintsOf(generation, known, stopAt);
@@ -129,14 +141,16 @@ export class Speculator {
   }
 
   private bestPartOf(draft: Token[], odds: number[], known: number, hints: DraftHints): Token[] {
-    const { costs } = this;
-    if (costs.plainMs === undefined) return [];
-    const { recomputes = false } = this.options;
-    const terms = { costs, known, recomputes, credit: this.credit };
-    const wanted = draft.slice(0, bestDraftLength(odds.slice(0, hints.tokensMax), terms));
+    const wanted = draft.slice(0, this.bestLength(odds.slice(0, hints.tokensMax), known));
     // `usefulLength` runs the feature's filters, so it is asked only about a draft that is worth trying.
     if (wanted.length === 0 || !hints.usefulLength) return wanted;
-    return wanted.slice(0, bestDraftLength(odds.slice(0, hints.usefulLength(wanted)), terms));
+    return wanted.slice(0, this.bestLength(odds.slice(0, hints.usefulLength(wanted)), known));
+  }
+
+  private bestLength(odds: readonly number[], known: number): number {
+    const { costs, credit } = this;
+    const { recomputes = false } = this.options;
+    return costs.plainMs === undefined ? 0 : bestDraftLength(odds, { costs, known, recomputes, credit });
   }
 
   private noteGuesses(
