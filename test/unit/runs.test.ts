@@ -1,4 +1,9 @@
-import { expect, test, vi } from "vitest";
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { guardModelFiles } from "../../service/backends/local/model-guard";
+import { identityOf } from "../../service/models/gguf/model-file";
 import { FakeEngine } from "../support/fake-engine";
 import { picksWriting, spell } from "../support/fake-model";
 import { ManualClock } from "../support/manual-clock";
@@ -46,6 +51,29 @@ test.each(["dense", "hybrid"])("picks that come after the end are dropped, and %
   expect(engine.contextOf(0)).toHaveLength(PROMPT.length + 7);
   assertInvariants(world);
   expect(await world.ask("a", [...PROMPT, 40], { count: 4 })).toMatchObject({ tokensGenerated: 4 });
+});
+
+test("a run ends where a checkpoint is due", async () => {
+  const { ask, cache } = createWorld({ ...CARD, kind: "hybrid" });
+  await ask("a", PROMPT, { count: 40 });
+  expect(cache.index.leastRecentFirst()[0].sequence.checkpoints.positions).toEqual([2, 18, 34]);
+});
+
+test("picks from a model that has been written over are not streamed", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "pilotlight-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, "m.gguf");
+  writeFileSync(path, "before");
+  const step = async (_, { onPicks }) => {
+    onPicks(["sound"]);
+    writeFileSync(path, "and after");
+    onPicks(["sound", "garbage"]);
+  };
+  const target = { model: { path, identity: identityOf([statSync(path)]) } };
+  const { engine } = await guardModelFiles({ engine: { step }, target, backend: "cpu" });
+  const onPicks = vi.fn();
+  await expect(engine.step([], { onPicks })).rejects.toThrow(/changed on disk/);
+  expect(onPicks.mock.calls).toEqual([[["sound"]]]);
 });
 
 test("a run ends for a guess", async () => {

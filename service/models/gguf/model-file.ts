@@ -62,7 +62,7 @@ export function changeTo({
 }
 
 /** Not by mtime, which `cp -p` puts back. */
-function identityOf(files: Stats[]): string {
+export function identityOf(files: Stats[]): string {
   return files.map(({ dev, ino, size, ctimeMs }) => [dev, ino, size, ctimeMs].join(":")).join();
 }
 
