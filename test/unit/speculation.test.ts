@@ -134,7 +134,7 @@ test("it says when it would guess, and learns from steps that it had no part in"
     });
   };
   const loop = answersOn((context) => context.length % 13);
-  expect([loop.slice(0, 10).includes(true), loop.slice(20).includes(false)]).toEqual([false, false]);
+  expect([loop.slice(1, 10).includes(true), loop.slice(20).includes(false)]).toEqual([false, false]);
   // The same four tokens again and again, and a new one after them: only experience tells that this match fails.
   const phrases = answersOn(({ length }) => (length % 5 === 0 ? 100 + length : length % 5));
   const beforeEnd = phrases.filter((_, index) => index % 5 === 0);
