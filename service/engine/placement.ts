@@ -48,6 +48,10 @@ export interface EngineTarget {
 /** One model's view of the GPU memory budget that all models share. */
 export interface GpuBudget {
   heldByOthers(): number;
+  /** What the models that are waking now may yet take, which the card still counts as free. */
+  promisedToOthers(): number;
+  /** Resolves once they have woken, or failed to. It gives up this model's own reservation. */
+  whenOthersHaveWoken(): Promise<void>;
   /** Moves the least recently used idle model to the host, with its state. Resolves to whether there was one. */
   evictIdleModel(): Promise<boolean>;
   /** Counts this much against the other models until this one has woken. */
@@ -123,7 +127,7 @@ export async function place(target: EngineTarget, hardware: Hardware, earlier?: 
   }
 }
 
-/** `heldBytes` is what other models have of the budget. Undefined if one of them was evicted, so that there is more room. */
+/** `heldBytes` is what other models have of the budget. Undefined if there may be more room now. */
 async function fitBeside(
   heldBytes: number,
   target: EngineTarget,
@@ -131,7 +135,7 @@ async function fitBeside(
   earlier?: Placement,
 ): Promise<Placement | undefined> {
   const { budget, estimator } = hardware;
-  const found = await hardware.listDevices();
+  const { devices: found, promisedBytes } = await readUnpromised(hardware.listDevices, budget);
   const cardSets = chooseCardSets(target, found);
   const [devices = []] = cardSets;
   const budgetBytes = budgetOf(target, devices) - heldBytes;
@@ -151,12 +155,34 @@ async function fitBeside(
     earlier?.context ??
     wantedContext(target, devices, (await estimator(offload, wantedContext(target, devices, "dense"))).kind);
   const whole: Fit = { devices, layers: target.gpuLayers, context, estimate: await estimator(offload, context) };
-  if (!isWithin(whole, budgetBytes) && (await budget?.evictIdleModel())) return undefined;
+  if (budget && !isWithin(whole, budgetBytes) && (await findMoreRoom(budget, promisedBytes))) return undefined;
 
   const mayShrinkContext = !earlier;
   const mayQuantiseKv = mayShrinkContext && target.kvType === "auto" && context.flashAttention;
   const wish = { cardSets, layers: target.gpuLayers, context, mayQuantiseKv, mayShrinkContext };
   return { ...(await fitToCards(wish, budgetBytes, estimator)), roomBytes };
+}
+
+/**
+ * The cards, less what is promised to models that are waking. Some of that they may have taken already, and it is not
+ * known on which card, so the free memory is only a lower bound unless `promisedBytes` is 0.
+ */
+export async function readUnpromised(
+  listDevices: () => Promise<Device[]>,
+  budget?: GpuBudget,
+): Promise<{ devices: Device[]; promisedBytes: number }> {
+  const before = budget?.promisedToOthers() ?? 0;
+  const found = await listDevices();
+  const promisedBytes = Math.max(before, budget?.promisedToOthers() ?? 0);
+  const devices = found.map((device) => ({ ...device, freeBytes: Math.max(0, device.freeBytes - promisedBytes) }));
+  return { devices, promisedBytes };
+}
+
+/** Resolves to whether the cards are worth reading again. Nothing is given up for a reading that was a lower bound. */
+export async function findMoreRoom(budget: GpuBudget, promisedBytes: number): Promise<boolean> {
+  if (promisedBytes === 0) return budget.evictIdleModel();
+  await budget.whenOthersHaveWoken();
+  return true;
 }
 
 /** The same placement with its cards' free memory brought up to date, if they are all still there. */

@@ -1,6 +1,6 @@
 import { totalOf } from "../base/bytes";
 import { budgetedBytes, isWithin, sharesHostMemory } from "../engine/fit";
-import { budgetOf, type GpuBudget, onTodaysCards } from "../engine/placement";
+import { budgetOf, findMoreRoom, type GpuBudget, onTodaysCards, readUnpromised } from "../engine/placement";
 import type { Evicted, PooledModel, TierState, WeightsEvicted } from "./tiers";
 
 /** A model that draws on the budget. */
@@ -11,10 +11,16 @@ export interface BudgetMember {
   evictIfIdle(): Promise<boolean>;
 }
 
+interface Reservation {
+  bytes: number;
+  /** Called when it ends. */
+  waiters: (() => void)[];
+}
+
 /** Divides `engine.gpuMemoryMiB` and `cache.hostMiB` among any number of models. */
 export class MemoryBudget {
   /** What each model that is waking will hold. Without this, two that wake together would count on the same room. */
-  private readonly reservations = new Map<BudgetMember, number>();
+  private readonly reservations = new Map<BudgetMember, Reservation>();
 
   constructor(private readonly members: () => BudgetMember[]) {}
 
@@ -22,12 +28,15 @@ export class MemoryBudget {
     return {
       heldByOthers: () => this.othersThan(member).reduce((sum, other) => sum + this.gpuBytesOf(other), 0),
       evictIdleModel: () => this.evictLeastRecentlyUsed(this.othersThan(member)),
-      reserve: (bytes) => void this.reservations.set(member, bytes),
+      promisedToOthers: () => this.othersThan(member).reduce((sum, other) => sum + this.promisedTo(other), 0),
+      whenOthersHaveWoken: () => this.whenOthersHaveWoken(member),
+      reserve: (bytes) => void this.reservations.set(member, { waiters: [], ...this.reservations.get(member), bytes }),
     };
   }
 
   /** Call when a wake has ended, whichever way. */
   endReservation(member: BudgetMember): void {
+    for (const resume of this.reservations.get(member)?.waiters ?? []) resume();
     this.reservations.delete(member);
   }
 
@@ -47,7 +56,20 @@ export class MemoryBudget {
   }
 
   private gpuBytesOf(member: BudgetMember): number {
-    return Math.max(gpuBytesAt(member.state), this.reservations.get(member) ?? 0);
+    return gpuBytesAt(member.state) + this.promisedTo(member);
+  }
+
+  private promisedTo(member: BudgetMember): number {
+    return Math.max(0, (this.reservations.get(member)?.bytes ?? 0) - gpuBytesAt(member.state));
+  }
+
+  /** A model that waits holds no reservation, so two never wait for each other. */
+  private async whenOthersHaveWoken(member: BudgetMember): Promise<void> {
+    this.endReservation(member);
+    const ends = [...this.reservations.values()].map(
+      ({ waiters }) => new Promise<void>((resume) => waiters.push(resume)),
+    );
+    await Promise.all(ends);
   }
 
   private async evictLeastRecentlyUsed(candidates: BudgetMember[]): Promise<boolean> {
@@ -77,8 +99,8 @@ function gpuBytesAt(state: TierState<unknown>): number {
 }
 
 /**
- * Reserves the room that the model had before it slept, and resolves to whether there was that much. It must be asked
- * first, because some drivers never refuse an allocation and page to the host instead.
+ * Reserves the room that the model had before it slept, evicting idle models if need be, and resolves to whether there
+ * was that much. It must be asked first, because some drivers never refuse an allocation and page to the host instead.
  */
 export async function reserveRoomToWake(
   state: Evicted<unknown> | WeightsEvicted<unknown>,
@@ -86,14 +108,21 @@ export async function reserveRoomToWake(
 ): Promise<boolean> {
   const { placement, engine, target } = state.running;
   if (!placement) return true;
-  const today = onTodaysCards(placement, await engine.devices());
-  if (!today) return false;
-  // At `weights-evicted` the context is still there, so its memory is ours already.
-  const devices = today.devices.map((device, index) => {
-    const { kv = 0, compute = 0 } = state.tier === "evicted" ? {} : (today.estimate.devices[index] ?? {});
-    return { ...device, freeBytes: device.freeBytes + kv + compute };
-  });
-  const fits = isWithin({ ...today, devices }, budgetOf(target, devices) - budget.heldByOthers());
-  if (fits) budget.reserve(budgetedBytes(today));
-  return fits;
+  for (;;) {
+    const { devices: found, promisedBytes } = await readUnpromised(() => engine.devices(), budget);
+    // Another model may have reserved room since the reading.
+    if (budget.promisedToOthers() > promisedBytes) continue;
+    const today = onTodaysCards(placement, found);
+    if (!today) return false;
+    // At `weights-evicted` the context is still there, so its memory is ours already.
+    const devices = today.devices.map((device, index) => {
+      const { kv = 0, compute = 0 } = state.tier === "evicted" ? {} : (today.estimate.devices[index] ?? {});
+      return { ...device, freeBytes: device.freeBytes + kv + compute };
+    });
+    if (isWithin({ ...today, devices }, budgetOf(target, devices) - budget.heldByOthers())) {
+      budget.reserve(budgetedBytes(today));
+      return true;
+    }
+    if (!(await findMoreRoom(budget, promisedBytes))) return false;
+  }
 }

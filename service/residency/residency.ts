@@ -343,10 +343,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
   private async makeRoomToWake(): Promise<void> {
     const { state } = this;
     if (state.tier === "resident" || state.tier === "released") return;
-    do {
-      if (await reserveRoomToWake(state, this.gpuBudget).catch(() => false)) return;
-    } while (await this.gpuBudget.evictIdleModel());
-    await this.tiers.descend("released");
+    if (!(await reserveRoomToWake(state, this.gpuBudget).catch(() => false))) await this.tiers.descend("released");
   }
 
   /** A process that failed to wake is not asked again. What it holds is saved if it can be. */

@@ -23,7 +23,7 @@ const CARD = { name: "Vulkan0", description: "A card", busId: "0000:01:00.0", fr
 const weightsOf = (layers) => (GIB * (layers < 0 ? LAYERS : Math.min(layers, LAYERS))) / LAYERS;
 const needOf = (weights) => ({ weights, kv: 0, compute: 0 });
 
-function createPool(files) {
+function createPool(files, { budgetBytes = BUDGET_BYTES, cardBytes = CARD.freeBytes } = {}) {
   const machine = Object.assign(new FakeMachine(), { enginesMax: ROLES.length });
   const { clock, launch } = machine;
   const gpuBytes = () =>
@@ -33,16 +33,17 @@ function createPool(files) {
     await settle();
     peak.gpuBytes = Math.max(peak.gpuBytes, gpuBytes());
   };
+  const listDevices = async () => [{ ...CARD, freeBytes: cardBytes - gpuBytes() }];
   const estimator = async ({ layers }) => {
     await settle();
     return { kind: "dense", layers: LAYERS, expertLayers: [], devices: [needOf(weightsOf(layers))], host: needOf(0) };
   };
   machine.launch = async (request) => {
     const { target, budget, predecessor } = request;
-    const hardware = { listDevices: async () => [CARD], estimator, budget };
+    const hardware = { listDevices, estimator, budget };
     const placement = await place(target, hardware, predecessor?.placement);
     const running = Object.assign(await launch(request), { placement });
-    running.fake.devices = async () => [CARD];
+    running.fake.devices = listDevices;
     running.fake.memoryUse = async () => ({
       deviceBytes: needOf(running.fake.hasWeights ? weightsOf(placement.layers) : 0),
       hostBytes: { state: 0, weights: 0 },
@@ -71,7 +72,7 @@ function createPool(files) {
       contextTokens: role === "completion" ? 4096 : 8192,
       kvType: "f16",
       gpuLayers: -1,
-      gpuBytes: BUDGET_BYTES,
+      gpuBytes: budgetBytes,
       cache: CACHE_SETTINGS,
     };
   };
@@ -118,10 +119,13 @@ test("a model that is at work is not evicted: an idle one goes, or the newcomer 
   expect(peak.gpuBytes).toBe(BUDGET_BYTES);
 });
 
-test("models that load and wake at the same time stay within the budget together", async () => {
+test.each([
+  ["the budget", {}],
+  ["the card's free memory", { budgetBytes: 0, cardBytes: BUDGET_BYTES }],
+])("models that load and wake at the same time stay within %s together", async (_, limits) => {
   for (let seed = 1; seed <= 10; seed++) {
     const random = seeded(seed);
-    const { acquire, pool, peak } = createPool(THREE);
+    const { acquire, pool, peak } = createPool(THREE, limits);
     const use = async (role) => {
       for (let turns = random.int(0, 3); turns > 0; turns--) await settle();
       const hold = await acquire(role);
@@ -134,6 +138,22 @@ test("models that load and wake at the same time stay within the budget together
     }
     expect(peak.gpuBytes, `seed ${seed}`).toSatisfy((bytes) => bytes >= 2 * GIB && bytes <= BUDGET_BYTES);
   }
+});
+
+test("a model does not wait for another's load while there is room for both", async () => {
+  const { acquire, complete, machine, tiers } = createPool(THREE, { budgetBytes: 0, cardBytes: BUDGET_BYTES });
+  const [loading, proceed] = [deferred(), deferred()];
+  machine.before = () => {
+    machine.before = () => {};
+    loading.resolve();
+    return proceed.promise;
+  };
+  const slow = acquire("chat");
+  await loading.promise;
+  await complete("completion");
+  proceed.resolve();
+  (await slow)[Symbol.dispose]();
+  expect(tiers()).toEqual({ a: "resident", b: "resident" });
 });
 
 test("roles that name one file share its model, which goes when the last of them names another", async () => {

@@ -91,7 +91,12 @@ test.each([
   [false, [1, 10, 2048, "q8_0"]],
 ])("another model is evicted before anything is given up, if it is idle (%s)", async (isIdle, expected) => {
   let held = 5.8 * GIB;
-  const budget = { heldByOthers: () => held, evictIdleModel: async () => isIdle && held > (held = 0), reserve() {} };
+  const budget = {
+    heldByOthers: () => held,
+    promisedToOthers: () => 0,
+    evictIdleModel: async () => isIdle && held > (held = 0),
+    reserve() {},
+  };
   expect(summaryOf(await placeOn([card(20)], { gpuBytes: 8 * GIB }, undefined, budget))).toEqual(expected);
 });
 
