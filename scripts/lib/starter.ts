@@ -33,7 +33,14 @@ export async function starterSources(): Promise<string> {
   return folder;
 }
 
-export async function writeStarter(path: string, { withMarkers = false } = {}): Promise<string> {
-  await convertSmolLm(await starterSources(), path, withMarkers ? SPARE_MARKERS : {});
+export async function writeStarter(
+  path: string,
+  { withMarkers = false, chatTemplate }: { withMarkers?: boolean; chatTemplate?: string } = {},
+): Promise<string> {
+  const overrides = {
+    ...(withMarkers ? SPARE_MARKERS : {}),
+    ...(chatTemplate ? { "tokenizer.chat_template": chatTemplate } : {}),
+  };
+  await convertSmolLm(await starterSources(), path, overrides);
   return path;
 }

@@ -7,6 +7,7 @@ import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../script
 import { writeStarter } from "../../scripts/lib/starter";
 import { buildFolder, root } from "../../scripts/paths";
 import { withShortVocabulary, modelFolder, modelPath, SHORT_VOCABULARY } from "./models";
+import { REHEARSED_TEMPLATE } from "./rehearsed";
 
 const recipePath = join(modelFolder, "recipe.sha256");
 
@@ -32,6 +33,11 @@ async function writeRandomModels() {
   }
 }
 
+async function writeStarters() {
+  await writeStarter(modelPath("starter"));
+  await writeStarter(modelPath("starter-rehearsed"), { chatTemplate: REHEARSED_TEMPLATE });
+}
+
 export async function setup() {
   // Each build leaves the bytecode of the one before it unused. See code-cache.cjs.
   rmSync(join(buildFolder, "code-cache"), { recursive: true, force: true });
@@ -41,7 +47,7 @@ export async function setup() {
   rmSync(modelFolder, { recursive: true, force: true });
   mkdirSync(modelFolder, { recursive: true });
   await writeRandomModels();
-  await writeStarter(modelPath("starter")).then(
+  await writeStarters().then(
     () => writeFileSync(recipePath, recipe),
     (error) => console.warn(`No starter model: ${error.message}`),
   );

@@ -4,17 +4,17 @@ import { ChatPanel } from "../../support/chat-panel";
 import { modelPath, onCpu } from "../../support/models";
 import { needStarter } from "../../support/needs";
 import { slowDown } from "../../support/processes";
+import { DOCSTRING_QUESTION, DOCUMENTED_FUNCTION, PLAIN_FUNCTION } from "../../support/rehearsed";
 import { openEditor } from "../../support/shared-editor";
 
-const SUMS = "def add(a, b):\n    return a + b\n\n\nprint(add(1, 2))\n";
-const DOCSTRING = "Rewrite this Python function with a docstring.";
+const SUMS = `${PLAIN_FUNCTION}\n\nprint(add(1, 2))\n`;
 const THEMES = { dark: "Dark Modern", contrast: "Default High Contrast", light: "Light Modern" };
 
 /** With the function selected. */
-async function withStarter(context) {
+async function withStarter(context, model = "starter-rehearsed") {
   needStarter(context);
-  const chat = { "chat.model": modelPath("starter"), "chat.temperature": 0, "chat.maxTokens": 200 };
-  const service = { ...onCpu("starter"), ...chat, "idle.whileLent": "pause" };
+  const chat = { "chat.model": modelPath(model), "chat.temperature": 0, "chat.maxTokens": 200 };
+  const service = { ...onCpu(model), ...chat, "idle.whileLent": "pause" };
   const editor = await openEditor(context, { file: "sums.py", files: { "sums.py": SUMS }, service });
   await editor.window.press("Control+Home", "Shift+ArrowDown", "Shift+ArrowDown");
   return editor;
@@ -44,7 +44,7 @@ describe("a local model's answer", () => {
     const chat = await ChatPanel.openEmpty(window);
     await expect.poll(chat.chips).toEqual(["sums.py:1-2"]);
     await interruptAnswer(sandbox, chat, {
-      begin: () => chat.ask(DOCSTRING),
+      begin: () => chat.ask(DOCSTRING_QUESTION),
       async interrupt() {
         await window.press("Escape");
         await chat.last.getByText("Stopped").waitFor();
@@ -73,6 +73,7 @@ describe("a local model's answer", () => {
     await window.press("Control+Enter");
     await page.locator(".tab", { hasText: "(proposed" }).waitFor({ state: "detached" });
     await expect.poll(window.text).toMatch(/"""/);
+    expect(await window.documentText()).toBe(SUMS.replace(PLAIN_FUNCTION, DOCUMENTED_FUNCTION));
     await window.untilEditorFocused();
     await window.press("Control+Z");
     await expect.poll(window.documentText).toBe(SUMS);
@@ -82,7 +83,7 @@ describe("a local model's answer", () => {
     const { window } = await withStarter(context);
     const chat = await ChatPanel.openEmpty(window);
     await expect.poll(chat.chips).toEqual(["sums.py:1-2"]);
-    await chat.ask(DOCSTRING);
+    await chat.ask(DOCSTRING_QUESTION);
     await chat.untilAnswered();
     await chat.button("Apply").waitFor();
 
@@ -104,14 +105,14 @@ describe("a local model's answer", () => {
   test("to Edit Selection is rejected, and the file stays as it was", async (context) => {
     const { window } = await withStarter(context);
     await window.runCommand("Pilotlight: Edit Selection");
-    await window.enter("Edit sums.py:1-2", DOCSTRING);
+    await window.enter("Edit sums.py:1-2", DOCSTRING_QUESTION);
     await window.page.locator(".editor-actions").getByText("Reject", { exact: true }).click();
     await window.tab("(proposed").waitFor({ state: "detached" });
     await expect.poll(window.documentText).toBe(SUMS);
   });
 
   test("is tried again after a crash, its question is edited, and the memory is freed", async (context) => {
-    const { window, sandbox } = await withStarter(context);
+    const { window, sandbox } = await withStarter(context, "starter");
     const chat = await ChatPanel.openEmpty(window);
     await expect.poll(chat.chips).toEqual(["sums.py:1-2"]);
     await chat.ask("What is the capital of France?");
