@@ -1,15 +1,15 @@
 // A mixture-of-experts model on the software Vulkan device, with a budget that is too small for it.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { checkExperts } from "../../bench/gpu-kit/experts";
 import { MIXTURE } from "../../scripts/lib/architectures";
-import { BUILT_WORKER } from "../../scripts/lib/bare-engine";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
+import { guardModelFiles } from "../../service/backends/local/model-guard";
 import { totalOf } from "../../service/base/bytes";
-import { planLaunch } from "../../service/engine/launch";
+import { inspectModel } from "../../service/models/gguf/model-file";
 import { SHORT_VOCABULARY } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 import { startEngine } from "../support/real-engine";
@@ -53,10 +53,17 @@ test("the estimate, the status and the budget agree, and the host's experts stay
   expect(readFileSync(`/proc/${status.enginePid}/maps`, "utf8")).toContain(model);
 });
 
-test("the host's experts do not count as an allocation, which Electron limits", async (context) => {
+test("mapped experts are no allocation for Electron to refuse, and a step fails if they are written over", async (context) => {
   useSoftwareVulkan(context);
-  const { target } = await startEngine(model, { contextTokens: 2048 });
-  const { estimate } = await planLaunch({ ...target, backend: "vulkan", gpuBytes: BUDGET_MIB * MIB }, BUILT_WORKER);
-  expect(estimate.host.weights).toBeGreaterThan(20 * MIB);
-  expect(estimate.largestAllocation).toBeLessThan(5 * MIB);
+  const path = join(folder, "copy.gguf");
+  copyFileSync(model, path);
+  const target = { model: inspectModel(path).file, backend: "vulkan", contextTokens: 2048, gpuBytes: BUDGET_MIB * MIB };
+  const { engine, placement } = await guardModelFiles(await startEngine(path, target));
+  expect(placement.estimate.host.weights).toBeGreaterThan(20 * MIB);
+  expect(placement.estimate.largestAllocation).toBeLessThan(5 * MIB);
+
+  const stepAt = (position) => engine.step([{ sequence: 0, position, tokens: [100], required: [""] }]);
+  await stepAt(0);
+  writeFileSync(path, readFileSync(model), { flag: "r+" });
+  await expect(stepAt(1)).rejects.toThrow(/changed on disk while it was in use/);
 });

@@ -7,21 +7,23 @@ import { changeTo } from "../../models/gguf/model-file";
 
 /**
  * Fails any call that read the model's file while someone was writing over it, since llama.cpp would compute on with
- * whatever is there. A GPU reads the file when the weights go to it, and the CPU at every step.
+ * whatever is there. A GPU reads the file when the weights go to it. Weights that are mapped from the file, as on the CPU
+ * or for experts on the host, are read at every step.
  */
 export async function guardModelFiles(running: RunningEngine): Promise<RunningEngine> {
-  const { engine, target, backend } = running;
+  const { engine, target, backend, placement } = running;
   const checked =
-    <Args extends unknown[], Result>(call: (...args: Args) => Promise<Result>) =>
+    <Args extends unknown[], Result>(call: (...args: Args) => Promise<Result>, options: { isMapped: boolean }) =>
     (...args: Args): Promise<Result> =>
-      call(...args).finally(() => checkUnchanged(target, { isMapped: backend === "cpu" }));
-  const guarded: Partial<EngineControl> =
-    backend === "cpu"
-      ? { step: checked((feeds, run) => engine.step(feeds, run && guardedRun(run, target))) }
-      : {
-          occupy: checked((options) => engine.occupy(options)),
-          restoreWeights: checked(() => engine.restoreWeights()),
-        };
+      call(...args).finally(() => checkUnchanged(target, options));
+  const guarded: Partial<EngineControl> = {};
+  if (backend === "cpu" || placement?.hostExperts?.length) {
+    guarded.step = checked((feeds, run) => engine.step(feeds, run && guardedRun(run, target)), { isMapped: true });
+  }
+  if (backend !== "cpu") {
+    guarded.occupy = checked((options) => engine.occupy(options), { isMapped: false });
+    guarded.restoreWeights = checked(() => engine.restoreWeights(), { isMapped: false });
+  }
 
   try {
     checkUnchanged(target, { isMapped: false });
