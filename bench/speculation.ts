@@ -129,9 +129,9 @@ async function promptsFrom(running: RunningEngine, text: string, count: number, 
 }
 
 /**
- * Compares greedy generation with and without guessing, and gives the cells of `COLUMNS`. Both sides use one engine, and
- * each guessing run comes between two plain ones, so that neither the layout of a process nor a drifting machine favours
- * a side. The ratio of those two shows the noise.
+ * Compares greedy generation with and without guessing, and gives the cells of `COLUMNS`. Both sides use one engine,
+ * and each guessing run comes between two plain ones, so that neither the layout of a process nor a drifting machine
+ * favours a side. The ratio of those two shows the noise.
  */
 async function comparerOn(running: RunningEngine): Promise<(prompts: Token[][], echo: Echo) => Promise<Row>> {
   let rightGuesses = 0;

@@ -97,7 +97,10 @@ export class CheckpointedSequence extends Sequence {
     return limit === this.tokens.length ? limit : (this.checkpoints.latestUpTo(limit)?.position ?? 0);
   }
 
-  /** A step overwrites only cells that had left the window before it began, so a window can go back to any of its tokens. */
+  /**
+   * A step overwrites only cells that had left the window before it began, so a window can go back to any of its
+   * tokens.
+   */
   protected async takeBack(length: number, stepStart: number): Promise<void> {
     const { engine, scratch } = this.parts;
     const isWindow = this.kind === "sliding-window";

@@ -19,7 +19,9 @@ export interface CacheOptions {
   counters: Counters;
   blockTokens: number;
   blocks: number;
-  /** How many sequences can be on the device. Unless its state is a sliding window, the engine has one more, as scratch. */
+  /**
+   * How many sequences can be on the device. Unless its state is a sliding window, the engine has one more, as scratch.
+   */
   slots: number;
   /**
    * Move idle sequences to the host as soon as another runs, even if there is room. This is for back ends whose

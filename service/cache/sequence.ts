@@ -19,7 +19,10 @@ export interface SequenceRequest {
 export interface SequenceParts {
   engine: Engine;
   allocator: Allocator;
-  /** A sequence of the engine's that is in no slot. Ranges of dense state pass through it, and recurrent state waits in it. */
+  /**
+   * A sequence of the engine's that is in no slot. Ranges of dense state pass through it, and recurrent state waits in
+   * it.
+   */
   scratch: number;
   /** Copies a part of `sequence` to the host, if the budget allows. */
   save: (part: StatePart, sequence: Sequence) => Promise<SavedState | undefined>;
@@ -61,8 +64,8 @@ export abstract class Sequence {
   }
 
   /**
-   * Takes back the guesses that are not in `tokens`, and with recurrent state the rest of their step too, which began at
-   * `stepStart`. No other step may have run since, and no state may have been saved.
+   * Takes back the guesses that are not in `tokens`, and with recurrent state the rest of their step too, which began
+   * at `stepStart`. No other step may have run since, and no state may have been saved.
    */
   async afterGuessing(tokens: readonly Token[], stepStart: number): Promise<void> {
     const length = Math.min(sharedPrefixLength(this.tokens, tokens, stepStart), tokens.length - 1);

@@ -15,9 +15,9 @@ export interface WarmUpParts {
 }
 
 /**
- * Computes throwaway steps so that the GPU compiles its kernels before a key needs them, and times a few. It takes only a
- * slot and blocks that are free, and gives them back.
- * Resolves to false if there was no room for the next step, or none is left.
+ * Computes throwaway steps so that the GPU compiles its kernels before a key needs them, and times a few. It takes only
+ * a slot and blocks that are free, and gives them back. Resolves to false if there was no room for the next step, or
+ * none is left.
  */
 export async function warmUp(
   { engine, hasDraft, allocator, kernels, clock, speculator }: WarmUpParts,

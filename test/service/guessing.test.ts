@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { EchoingGeneration, withMistakes } from "../../scripts/lib/echoing-generation";
 import { seeded } from "../../scripts/lib/random";
 import { zeroCounters } from "../../service/app/status";
@@ -15,12 +15,14 @@ import { coldLogits, logitDistance, startEngine } from "../support/real-engine";
 const TOLERANCE = 0.03;
 const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 
+afterEach(() => vi.restoreAllMocks());
+
 test.each(KINDS)("wrong guesses leave no trace in the state of a %s model", async (kind) => {
   // Whatever this machine's speed, every step is free, so every repeat is tried.
-  using _free = vi.spyOn(StepCosts.prototype, "of").mockReturnValue(1);
-  using _freeBack = vi.spyOn(StepCosts.prototype, "noteTakeBack").mockReturnValue();
-  using _credit = vi.spyOn(Speculator.prototype, "addCredit").mockReturnValue();
-  using guessed = vi.spyOn(Sequence.prototype, "afterGuessing");
+  vi.spyOn(StepCosts.prototype, "of").mockReturnValue(1);
+  vi.spyOn(StepCosts.prototype, "noteTakeBack").mockReturnValue();
+  vi.spyOn(Speculator.prototype, "addCredit").mockReturnValue();
+  const guessed = vi.spyOn(Sequence.prototype, "afterGuessing");
 
   const path = modelPath(withShortVocabulary(kind));
   const [warm, cold] = [await startEngine(path), await startEngine(path)];

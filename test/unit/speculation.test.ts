@@ -43,7 +43,8 @@ test("a copy is taken up again beyond a change, though the same tokens occur lat
 
 function costsOf(table) {
   const costs = new StepCosts();
-  for (const [tokens, ms] of Object.entries(table)) for (const _ of [1, 2]) costs.note(Number(tokens), ms);
+  const readings = Object.entries(table);
+  for (const [tokens, ms] of [...readings, ...readings]) costs.note(Number(tokens), ms);
   return costs;
 }
 
@@ -119,8 +120,9 @@ test.each(KINDS)(
 );
 
 test("odds that are always wrong cost no more than the credit", async () => {
-  using _sure = vi.spyOn(RepeatAccuracy.prototype, "of").mockReturnValue(0.99);
+  using odds = vi.spyOn(RepeatAccuracy.prototype, "of").mockReturnValue(0.99);
   expect(await timeRatio("dense", erratic, 2)).toBeLessThan(1.03);
+  expect(odds).toHaveBeenCalled();
 });
 
 test("it says when it would guess, and learns from steps that it had no part in", () => {

@@ -4,6 +4,7 @@ import { HealedGeneration } from "../../service/backends/local/healed-generation
 import { Deadlines } from "../../service/engine/deadlines";
 import { Kernels, sizeClassOf, tokensIn } from "../../service/engine/kernels";
 import { Pacer } from "../../service/scheduling/pacer";
+import { Speculator } from "../../service/scheduling/speculation/speculator";
 import { placeAt } from "../support/cursor";
 import { never } from "../support/fake-engine";
 import { coded, createService, deferred, FakeMachine, GIB } from "../support/fake-machine";
@@ -146,6 +147,16 @@ describe("kernels", () => {
       }
     },
   );
+
+  test("once they are compiled, the warm-up times the steps that check guesses", async () => {
+    const { intend, configuration } = compiling("hybrid");
+    const { targetOf } = configuration;
+    configuration.targetOf = () => ({ ...targetOf(), speculates: true });
+    using trials = vi.spyOn(Speculator.prototype, "noteTrialStep");
+    await intend();
+    await settle();
+    expect(trials.mock.calls.map(([tokens]) => tokens)).toEqual([1, 1, 1, 4, 16, 65]);
+  });
 
   test("a key waits for one step of the warm-up at most", async () => {
     const { intend, press, machine, classesRun } = compiling("dense");

@@ -25,7 +25,8 @@ export function recomputes(kind: StateKind): boolean {
 
 export function guessingOn(engine: Pick<RestartableEngine, "running">): Guessing {
   const { kind, architecture } = engine.running.info;
-  // Mesa's software device checks guesses one at a time. They would gain nothing, and a window could not take them back.
+  // Mesa's software device checks guesses one at a time. They would gain nothing, and a window could not take them
+  // back.
   const checksTogether = (): boolean => !engine.running.devices.some(isSoftware);
   return {
     isPossible: !SHARES_ONLY_WHOLE.has(architecture),

@@ -42,8 +42,9 @@ export interface Sources {
 }
 
 /**
- * Up to `count` tokens that followed the longest suffix of `tokens` that has occurred before, in an earlier output or in
- * `tokens` itself. Of matches that are equally good, the nearest to the end of an earlier copy wins, or else the latest.
+ * Up to `count` tokens that followed the longest suffix of `tokens` that has occurred before, in an earlier output or
+ * in `tokens` itself. Of matches that are equally good, the nearest to the end of an earlier copy wins, or else the
+ * latest.
  */
 export function findRepeats(tokens: readonly Token[], { earlierOutputs, copied }: Sources, count: number): Repeat[] {
   let matches = [...earlierOutputs, tokens].flatMap((text) => matchesIn(text, tokens, copied)).sort(bestFirst);

@@ -20,8 +20,8 @@ interface Point extends Reading {
 const PLAIN: Point = { tokens: 1, cost: 1, isSure: true };
 
 /**
- * What a step costs, in steps of one token. It is a line through the sizes that have been timed, since kernels make some
- * sizes much better than others.
+ * What a step costs, in steps of one token. It is a line through the sizes that have been timed, since kernels make
+ * some sizes much better than others.
  */
 export class StepCosts {
   /** The time of a step of one token. Undefined until one has been timed. */
