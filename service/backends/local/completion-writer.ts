@@ -46,6 +46,8 @@ export class LocalCompletionWriter implements CompletionWriter, Lookahead {
     await this.takeOverEarlierWork(generation);
     const usage = await scheduler.run({ generation, owner: sequenceName, priority: "completion", signal });
     if (!generation.finished) return undefined;
+    // The step that was under way for an earlier job may have finished this one, and the scheduler then saw none of it.
+    if (usage.promptTokensComputed === 0) usage.promptTokensReused ||= generation.promptLength;
 
     const alternatives = job.alternatives > 0 ? await this.writeAlternatives(generation, job) : [];
     this.lastWritten = { generation, sequenceName };
