@@ -22,7 +22,7 @@ const POLL_MS = 20;
 const LOG_BYTES_MAX = 1 << 20;
 
 /** Left to itself, V8 lets a heap grow by tens of MiB between collections, which these small ones never need. */
-export const SMALL_HEAP = "--optimize-for-size";
+const SMALL_HEAP = "--optimize-for-size";
 /** Each of V8's threads keeps the memory that it last compiled with. */
 const ONE_HELPER_THREAD = "--v8-pool-size=1";
 /** So that the service can give memory back when it goes idle. */

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { type BirpcReturn, createBirpc } from "birpc";
 import { PilotlightError } from "../base/errors";
-import { SMALL_HEAP } from "../client/connect";
 import { CallWatchdog } from "./call-watchdog";
 import type { Engine } from "./engine";
 import { RunLink } from "./run-link";
@@ -17,6 +16,8 @@ const WORKER_ENVIRONMENT = {
   GGML_NO_BACKTRACE: "1",
   // Left to adapt, glibc serves blocks of up to 32 MiB from its heap and keeps them once freed.
   MALLOC_MMAP_THRESHOLD_: String(256 << 10),
+  // Asks for huge pages, without which most of the time to make a KV cache is page faults. The user's own tunables win.
+  GLIBC_TUNABLES: ["glibc.malloc.hugetlb=1", process.env.GLIBC_TUNABLES].filter(Boolean).join(":"),
   // Node reads these certificates as it starts, which takes longer than all the rest. The engine connects to nothing.
   NODE_EXTRA_CA_CERTS: undefined,
 };
@@ -113,8 +114,8 @@ function forkWorker({ distFolder, nodePath }: WorkerProgram, env?: NodeJS.Proces
   // fork passes its options on to spawn, though its type does not list them all.
   const options: ForkOptions & SpawnOptions = {
     execPath: nodePath,
-    // The worker only passes messages on, so an optimising compiler would cost memory for nothing.
-    execArgv: [SMALL_HEAP, "--no-opt"],
+    // None of the service's. The worker sets its own.
+    execArgv: [],
     stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
     env: { ...process.env, ...WORKER_ENVIRONMENT, ...env },
     // The service has no console, so Windows would open a window for this process.

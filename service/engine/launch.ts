@@ -109,8 +109,16 @@ async function launchOn(
     const receiver = { engine, states: process.states };
     const known = predecessor && (await sendKnownModel(predecessor.info, receiver));
     const loaded = new AbortController();
+    const loading = engine.loadModel(
+      target.model.path,
+      offloadOf(planned ?? { devices, layers: 0 }),
+      target.draft?.path,
+      known,
+    );
+    // On the CPU nothing is uploaded, so the load is short and keeps two cores busy. Making the context leaves one free.
+    if (!planned) await loading;
     const statesSent = earlierContext(request) && request.sendStates?.(receiver, loaded.signal);
-    await engine.loadModel(target.model.path, offloadOf(planned ?? { devices, layers: 0 }), target.draft?.path, known);
+    await loading;
     const info = predecessor?.info ?? (await engine.describe());
     const context = await occupy(engine, info, planned, request);
     loaded.abort();

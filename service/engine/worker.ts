@@ -2,6 +2,7 @@
 import { read, writeFile } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { createBirpc } from "birpc";
 import { loadAddon, type NativeBuffers, type NativeEngine } from "./addon";
 import type { Choice, Feed } from "./engine";
@@ -12,6 +13,10 @@ import { type EngineEvents, STATE_PIPE, withErrorAsData, type WorkerCalls } from
 const CHUNK_BYTES = 256 << 10;
 /** A report wakes both processes, which costs a step about a fifth of a millisecond where no core is free. */
 const REPORT_MS = 4;
+
+// This process only passes messages on, so a growing heap or an optimising compiler would cost memory for nothing.
+// On the command line, any such flag makes Node compile its own modules afresh, which slows its start by a quarter.
+setFlagsFromString("--optimize-for-size --no-opt --semi-space-growth-factor=1");
 
 const threads = new ThreadCount();
 

@@ -29,6 +29,10 @@ async function succeed(predecessor, request = {}) {
 async function modelWithVocabulary(name) {
   const source = join(llamaSource, "models", `ggml-vocab-${name}.gguf`);
   const vocabulary = await readVocabulary(source);
+  // The reader drops a token's byte-order mark, and llama.cpp refuses two tokens that are then alike.
+  const seen = new Set();
+  const distinct = (token) => (seen.has(token) ? `\uFEFF${token}` : seen.add(token) && token);
+  vocabulary["tokenizer.ggml.tokens"] = vocabulary["tokenizer.ggml.tokens"].map(distinct);
   const scores = (await gguf(source, { allowLocalFile: true })).metadata["tokenizer.ggml.scores"];
   if (scores) vocabulary["tokenizer.ggml.scores"] = Int32Array.from(scores);
   const folder = mkdtempSync(join(tmpdir(), "pilotlight-waking-"));
