@@ -19,9 +19,9 @@ const KINDS: StateKind[] = ["dense", "sliding-window", "hybrid", "recurrent"];
 const GENERATED_TOKENS = 64;
 const PROMPT_TOKENS = { starter: 768, random: 256 };
 /** Large enough that its steps, and not the calls around them, take the time. */
-const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 8 };
+const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 16 };
 /** Every matrix but the convolutions, as in a real `q8_0` file. */
-const QUANTISED_FROM_VALUES = 16_384;
+const QUANTISED_FROM_VALUES = 8192;
 /** A file of thirty error classes that differ in a few names, from a pinned package. */
 export const REPETITIVE_CODE = join("node_modules", "undici", "lib", "core", "errors.js");
 const COLUMNS = [

@@ -17,10 +17,10 @@ const GAIN_SMOOTHING = 0.25;
 /** For how many steps a draft model is left out once it has cost more than it saved. It doubles each time in a row. */
 const REST_STEPS = { min: 32, max: 1024 };
 /**
- * In plain steps. Guesses may risk only what they have saved, and a hundredth of each plain step. That bounds the loss
+ * In plain steps. Guesses may risk only what they have saved, and 0.5 % of each plain step. That bounds the loss
  * however wrong the odds and costs are.
  */
-const CREDIT = { start: 4, perPlainStep: 0.01, max: 32 };
+const CREDIT = { start: 4, perPlainStep: 0.005, max: 32 };
 /** Interrupting a run costs one more call to the engine, whether or not there is anything to guess by then. */
 const INTERRUPTION_MS = 0.3;
 
