@@ -98,6 +98,8 @@ async function replayBoth(
   for (let start = 0; start < trace.keys.length; start += start === 0 ? 1 : TURN_KEYS) {
     const keys = trace.keys.slice(start, start === 0 ? 1 : start + TURN_KEYS);
     const samples = await replay(ours, keys);
+    // The first key may have got a short prompt, and both sides are to start with the full one cached.
+    if (start === 0) await ours.warmUp();
     // Left alone, it would compute the full prompt in time that the typist never gave it, and slow the other side.
     await ours.interrupt();
     await delay(SETTLE_MS);

@@ -1,7 +1,9 @@
 // The two sides of every comparison, each taking a key and reporting what the answer cost.
 import { setTimeout as delay } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { InlineCompletionTriggerKind } from "vscode-languageserver-protocol";
 import type { Sandbox } from "../scripts/lib/sandbox";
+import { Complete } from "../service/protocol/completion";
 import { type InfillWindow, infillWindow, type LlamaServer } from "./llama-server";
 import { applyPatch, jumpBefore, type Patch, PAUSE_MS_MAX, type Trace } from "./traces";
 
@@ -26,6 +28,8 @@ export type Typist = (key: Patch[], isAsked?: boolean) => Promise<Sample | undef
 export interface PilotlightTypist extends Typist {
   /** Ends the work of the present pause, until the pause before the next key. */
   interrupt(): Promise<void>;
+  /** Has the full prompt at the cursor computed, by asking for a suggestion as a user can. */
+  warmUp(): Promise<void>;
 }
 
 interface Manner {
@@ -56,6 +60,10 @@ export async function pilotlightTypist(
     isInterrupted = true;
     return document.type(""); // any edit ends a pause
   };
+  const warmUp = async (): Promise<void> => {
+    const context = { triggerKind: InlineCompletionTriggerKind.Invoked };
+    await client.connection.sendRequest(Complete, { ...document.place, context });
+  };
   const press: Typist = async (key) => {
     const pauseMs = trace.pauseBefore.get(key) ?? 0;
     if (project.length > 0 && pauseMs === PAUSE_MS_MAX) await document.refreshContext();
@@ -76,7 +84,7 @@ export async function pilotlightTypist(
     const wasShort = report.shortPrompt;
     return { promptTokens: computed + promptTokensReused, computed, generated, wasCached, wasShort, firstTokenMs, ms };
   };
-  return Object.assign(press, { interrupt });
+  return Object.assign(press, { interrupt, warmUp });
 }
 
 /**
