@@ -9,7 +9,7 @@
 
 namespace pilotlight {
 
-// service/engine/run.ts says what each means.
+// service/engine/engine.ts says what each means.
 struct Stops {
     size_t picks;
     float probability;

@@ -1,7 +1,16 @@
 import { join } from "node:path";
-import type { Choice, ContextOptions, Device, EngineControl, Estimate, Feed, ModelInfo, Offload } from "./engine";
+import type {
+  Choice,
+  ContextOptions,
+  Device,
+  EngineControl,
+  Estimate,
+  Feed,
+  ModelInfo,
+  Offload,
+  Stops,
+} from "./engine";
 import type { KnownModel } from "./known-model";
-import type { Stops } from "./run";
 
 /** Buffers for saved state need no model, so that they can be filled while one loads. */
 export interface NativeBuffers extends Pick<EngineControl, "allocateState" | "freeState"> {

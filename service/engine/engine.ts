@@ -1,6 +1,5 @@
 // What the rest of the service knows of llama.cpp. The engine executes; it holds no queue, timer or cache policy.
 import type { MemoryUse } from "../protocol/messages";
-import type { Run } from "./run";
 
 export type Token = number;
 export const NO_TOKEN: Token = -1;
@@ -116,6 +115,30 @@ export interface Sampling {
   penalisedTokens: number;
   recent: Token[];
   seed: number;
+}
+
+/**
+ * When a run must stop and ask. It also does after a marker, and after a pick that spells only part of what was
+ * required. It may stop sooner.
+ */
+export interface Stops {
+  /** After this many picks. */
+  picks: number;
+  /** Once the product of the picks' probabilities is below this. */
+  probability: number;
+  /** After a token that has a line feed. */
+  atLineEnd: boolean;
+  /** When another step as long as the last would take the call beyond this. */
+  milliseconds: number;
+}
+
+/** Several steps in one call: the engine feeds itself its own picks. */
+export interface Run {
+  stops: Stops;
+  /** Hears of all picks so far, while later ones are computed. */
+  onPicks(picks: readonly Choice[]): void;
+  /** Ends the run after the step that is under way. */
+  signal: AbortSignal;
 }
 
 /** Which state is saved or restored. */

@@ -1,6 +1,5 @@
-import type { Bytes, Choice, Engine, Feed, StatePart, Token } from "./engine";
+import type { Bytes, Choice, Engine, Feed, Run, StatePart, Token } from "./engine";
 import type { RunningEngine } from "./launch";
-import type { Run } from "./run";
 import type { StateBytes, StateReceiver } from "./state-pipe";
 
 interface StateBuffer {

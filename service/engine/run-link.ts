@@ -1,5 +1,4 @@
-import type { Choice, Feed } from "./engine";
-import type { Run } from "./run";
+import type { Choice, Feed, Run } from "./engine";
 import type { EngineEvents, WorkerCalls } from "./worker-calls";
 
 /** The service's end of a run. Only its stops can be sent as data, so its picks and its signal travel as events. */

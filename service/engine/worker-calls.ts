@@ -1,8 +1,7 @@
 // The calls that the service makes to its engine process. birpc carries them over Node's IPC channel, as JSON.
 import { messageOf } from "../base/errors";
 import type { Addon } from "./addon";
-import type { Choice, EngineControl, Feed, ModelInfo } from "./engine";
-import type { Stops } from "./run";
+import type { Choice, EngineControl, Feed, ModelInfo, Stops } from "./engine";
 
 /** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
 export const STATE_PIPE = 4;

@@ -5,8 +5,7 @@ import { promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { createBirpc } from "birpc";
 import { loadAddon, type NativeBuffers, type NativeEngine } from "./addon";
-import type { Choice, Feed } from "./engine";
-import type { Stops } from "./run";
+import type { Choice, Feed, Stops } from "./engine";
 import { ThreadCount } from "./thread-count";
 import { type EngineEvents, STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
 

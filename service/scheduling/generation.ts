@@ -1,6 +1,5 @@
 import type { SequenceRequest } from "../cache/sequence";
-import type { Bytes, Choice, Sampling, Token } from "../engine/engine";
-import type { Stops } from "../engine/run";
+import type { Bytes, Choice, Sampling, Stops, Token } from "../engine/engine";
 
 /**
  * What a generation wants of its next step. A pick is the engine's choice of a next token. A guess is a token that is

@@ -1,5 +1,5 @@
-import type { Choice, Feed } from "../engine/engine";
-import { type Run, stepsOfRun, type Stops } from "../engine/run";
+import type { Choice, Feed, Run, Stops } from "../engine/engine";
+import { stepsOfRun } from "../engine/run-steps";
 import type { Counters } from "../protocol/messages";
 import { commit, type RunningJob } from "./commit";
 

@@ -3,7 +3,7 @@ import { PilotlightError } from "../base/errors";
 import type { SequenceCache } from "../cache/sequence-cache";
 import type { Engine, Feed, Token } from "../engine/engine";
 import { type Kernels, tokensIn } from "../engine/kernels";
-import { stepsOfRun } from "../engine/run";
+import { stepsOfRun } from "../engine/run-steps";
 import type { Counters } from "../protocol/messages";
 import { admitWaiting } from "./admission";
 import { commit, count, type RunningJob } from "./commit";

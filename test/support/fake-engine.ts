@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { completerOn } from "../../scripts/lib/single-model";
 import { RestartableEngine } from "../../service/engine/restartable-engine";
-import { stepsOfRun } from "../../service/engine/run";
+import { stepsOfRun } from "../../service/engine/run-steps";
 import { Vocabulary } from "../../service/engine/vocabulary";
 import { zeroCounters } from "../../service/app/status";
 import { createLoadedModel } from "../../service/backends/local/loaded-model";

@@ -1,8 +1,7 @@
 import { PilotlightError } from "../../base/errors";
-import type { EngineControl } from "../../engine/engine";
+import type { EngineControl, Run } from "../../engine/engine";
 import type { RunningEngine } from "../../engine/launch";
 import type { EngineTarget } from "../../engine/placement";
-import type { Run } from "../../engine/run";
 import { changeTo } from "../../models/gguf/model-file";
 
 /**

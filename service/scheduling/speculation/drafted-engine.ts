@@ -5,10 +5,11 @@ import {
   type Engine,
   type Feed,
   NO_TOKEN,
+  type Run,
   type StatePart,
   type Token,
 } from "../../engine/engine";
-import { type Run, stepsOfRun } from "../../engine/run";
+import { stepsOfRun } from "../../engine/run-steps";
 
 /** The draft model catches up in batches, which cost it less than a token at a time. */
 const BEHIND_TOKENS_MAX = 32;
