@@ -50,6 +50,8 @@ export class Speculator {
   private readonly model = { gain: GAIN_MIN, restSteps: REST_STEPS.min, stepsToRest: 0 };
   private credit = CREDIT.start;
   private hasInterrupted = false;
+  /** Of the job that was last asked about. Steps that could not have guessed earn no credit. */
+  private allowsGuesses = false;
 
   constructor(private readonly options: SpeculatorOptions) {}
 
@@ -73,7 +75,7 @@ export class Speculator {
   notePlainStep(ms: number): void {
     this.costs.note(1, ms);
     this.model.stepsToRest--;
-    this.addCredit(CREDIT.perPlainStep);
+    if (this.allowsGuesses) this.addCredit(CREDIT.perPlainStep);
   }
 
   /** Learns from a step that picked after each of its tokens, and was run only to be timed. */
@@ -128,6 +130,7 @@ export class Speculator {
   /** The generation's hints, cut to what a step that must end by `stopAt` can check. */
   private hintsOf(generation: Generation, known: number, stopAt: number): DraftHints | undefined {
     const hints = generation.draftHints?.();
+    this.allowsGuesses = hints !== undefined;
     if (!hints) return undefined;
     const room = Math.min(this.options.guessesMax(known), stopAt - generation.tokens.length);
     return { ...hints, tokensMax: Math.max(0, Math.min(hints.tokensMax, room)) };
@@ -164,7 +167,7 @@ export class Speculator {
     if (wasWrong) costs.noteTakeBack(takeBackMs);
     // They are charged what such a step usually costs, since a stall is no fault of theirs.
     const repair = wasWrong ? costs.takeBack + (this.options.recomputes ? costs.of(known + picks) - 1 : 0) : 0;
-    this.addCredit(costs.of(known) + picks - 1 - costs.of(known + guesses) - repair);
+    this.addCredit(costs.of(known) + picks - 1 - costs.measuredOf(known + guesses) - repair);
   }
 
   private addCredit(steps: number): void {

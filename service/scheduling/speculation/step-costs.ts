@@ -38,21 +38,18 @@ export class StepCosts {
   private plainSteps = 0;
 
   of(tokens: number): number {
-    let from = PLAIN;
-    let slope = 1;
-    for (const to of this.line) {
-      slope = (to.cost - from.cost) / (to.tokens - from.tokens);
-      if (tokens <= to.tokens)
-        return Math.max(1, (from.cost + slope * (tokens - from.tokens)) * (to.isSure ? 1 : BENEFIT_OF_DOUBT));
-      from = to;
-    }
-    return from.cost + EXTRAPOLATION * Math.min(1, Math.max(0, slope)) * (tokens - from.tokens);
+    return this.along(tokens, { doubt: BENEFIT_OF_DOUBT });
   }
 
-  /** As `of`, but each token beyond the largest size that has been timed costs a step of its own. */
+  /** With no benefit of the doubt. */
+  measuredOf(tokens: number): number {
+    return this.along(tokens, { doubt: 1 });
+  }
+
+  /** As `measuredOf`, but each token beyond the largest size that has been timed costs a step of its own. */
   worstOf(tokens: number): number {
     const largest = this.line.at(-1) ?? PLAIN;
-    return tokens > largest.tokens ? largest.cost + tokens - largest.tokens : this.of(tokens);
+    return tokens > largest.tokens ? largest.cost + tokens - largest.tokens : this.measuredOf(tokens);
   }
 
   note(tokens: number, ms: number): void {
@@ -73,6 +70,18 @@ export class StepCosts {
     if (!this.plainMs) return;
     keep(this.takeBackReadings, Math.min(TAKE_BACK_MAX, ms / this.plainMs));
     this.update();
+  }
+
+  private along(tokens: number, { doubt }: { doubt: number }): number {
+    let from = PLAIN;
+    let slope = 1;
+    for (const to of this.line) {
+      slope = (to.cost - from.cost) / (to.tokens - from.tokens);
+      const cost = from.cost + slope * (tokens - from.tokens);
+      if (tokens <= to.tokens) return Math.max(1, to.isSure ? cost : doubt * cost);
+      from = to;
+    }
+    return from.cost + EXTRAPOLATION * Math.min(1, Math.max(0, slope)) * (tokens - from.tokens);
   }
 
   private update(): void {
