@@ -1,17 +1,10 @@
 // What a new engine process is told of a model that an earlier one has read, so that it need not index the vocabulary.
-import type { ModelInfo, Token } from "./engine";
+import type { KnownModel } from "./addon";
+import type { ModelInfo } from "./engine";
 import type { StateReceiver } from "./state-pipe";
 
 /** The cache numbers its buffers from 0. */
 const VOCABULARY_BUFFER = -1;
-
-export interface KnownModel {
-  architecture: string;
-  tokens: number;
-  markers: Token[];
-  /** Holds each token's length in 32 bits, and then the pieces. Loading the model frees it. */
-  buffer: number;
-}
 
 /** The vocabulary goes through the state pipe, since as JSON it would take ten times as long. */
 export async function sendKnownModel(
