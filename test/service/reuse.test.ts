@@ -25,15 +25,20 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   const warm = await startEngine(modelPath(model), { contextTokens: 2304, backend });
   const cold = await startEngine(modelPath(model));
   const counters = zeroCounters();
+  // What the last step was meant to compute, taken from the request's side of the cache.
+  let intended;
+  const step = async (feeds, run) => {
+    const picks = await warm.engine.step(feeds, run);
+    if (run) intended.push(...picks[0].slice(0, -1).map(({ token }) => token));
+    return picks;
+  };
   const loaded = createLoadedModel(
-    new RestartableEngine(warm),
+    new RestartableEngine({ ...warm, engine: Object.setPrototypeOf({ step }, warm.engine) }),
     { cache: CACHE_SETTINGS, speculates: false },
     counters,
     systemClock,
   );
   const completer = completerOn(loaded);
-  // What the last step was meant to compute, taken from the request's side of the cache.
-  let intended;
   const propose = HealedGeneration.prototype.propose;
   const spy = vi.spyOn(HealedGeneration.prototype, "propose").mockImplementation(function (limit) {
     const proposal = propose.call(this, limit);
