@@ -11,10 +11,10 @@ const SUMS = `${PLAIN_FUNCTION}\n\nprint(add(1, 2))\n`;
 const THEMES = { dark: "Dark Modern", contrast: "Default High Contrast", light: "Light Modern" };
 
 /** With the function selected. */
-async function withStarter(context, model = "starter-rehearsed") {
+async function withStarter(context, model = "starter-rehearsed", settings = {}) {
   needStarter(context);
   const chat = { "chat.model": modelPath(model), "chat.temperature": 0, "chat.maxTokens": 200 };
-  const service = { ...onCpu(model), ...chat, "idle.whileLent": "pause" };
+  const service = { ...onCpu(model), ...chat, "idle.whileLent": "pause", ...settings };
   const editor = await openEditor(context, { file: "sums.py", files: { "sums.py": SUMS }, service });
   await editor.window.press("Control+Home", "Shift+ArrowDown", "Shift+ArrowDown");
   return editor;
@@ -39,7 +39,8 @@ async function interruptAnswer(sandbox, chat, { begin, interrupt }) {
 
 describe("a local model's answer", () => {
   test("by keyboard: is stopped, regenerated, paused by a lease, resumed, applied and undone", async (context) => {
-    const { window, sandbox } = await withStarter(context);
+    // Guessed from the rehearsal, the whole answer would come in a few steps, too soon to interrupt.
+    const { window, sandbox } = await withStarter(context, "starter-rehearsed", { "engine.speculation": false });
     const { page } = window;
     const chat = await ChatPanel.openEmpty(window);
     await expect.poll(chat.chips).toEqual(["sums.py:1-2"]);
