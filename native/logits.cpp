@@ -9,10 +9,12 @@
 
 // The loops here have no branch and no call, so that any compiler vectorises them. Where it can, it also builds them
 // for wider registers than every processor has, and the loader picks.
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
+#if !defined(__x86_64__) || !defined(__GLIBC__)
 #define VECTORISED
+#elif __GNUC__ >= 12
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
 #endif
 
 namespace pilotlight {

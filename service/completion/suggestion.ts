@@ -66,6 +66,19 @@ export function reasonWithheld({ ending, output }: Written): CompletionReport["w
 
 function surroundingsOf(request: CompletionRequest, markerTexts: readonly string[]): CursorContext {
   const { excerpt, point, formatting, documentContains } = request;
-  const line = isOnlyIndentation(excerpt) ? { before: "", indentation: excerpt.before } : { indentation: "" };
-  return { ...excerpt, ...line, point, formatting, documentContains, markerTexts };
+  const { linesAbove, after, below, lineEnding } = excerpt;
+  const [before, indentation] = isOnlyIndentation(excerpt) ? ["", excerpt.before] : [excerpt.before, ""];
+  // Spelled out, since this runs for each token and spreading takes longer than most filters.
+  return {
+    linesAbove,
+    before,
+    after,
+    below,
+    lineEnding,
+    indentation,
+    point,
+    formatting,
+    documentContains,
+    markerTexts,
+  };
 }

@@ -222,7 +222,7 @@ export class Scheduler {
     speculation?.conclude(picks.slice(0, 1), stepMs, 0);
     // A first step of several tokens would make all the others look slow.
     if (feed.tokens.length > 1) return;
-    for (let step = 1; step < picks.length; step++) speculator?.notePlainStep(stepMs);
+    if (picks.length > 1) speculator?.notePlainStep(stepMs, picks.length - 1);
   }
 
   /** A step that compiled kernels says nothing about how long later ones take. */

@@ -41,7 +41,8 @@ function start(client, messages, more = {}) {
     client.connection.onNotification(ChatProgress, ({ text }) => resolve(pieces.push(text))),
   );
   const answer = client.connection.sendRequest(Chat, { id: "one", messages, ...more }, cancel.token);
-  return { answer, begun, pieces, stop: () => cancel.cancel() };
+  const generated = async () => (await client.status()).counters.tokensGenerated;
+  return { answer, begun, pieces, generated, stop: () => cancel.cancel() };
 }
 
 test.each(Object.keys(MODELS))(
@@ -100,16 +101,23 @@ test.for([4096, 512])(
 test("stop ends the work within a step and keeps the text; a dead engine fails one answer", async () => {
   await using sandbox = new Sandbox(settingsFor("dense", { "chat.maxTokens": 1500 }));
   const client = await sandbox.connect();
-  const first = start(client, [user("Hello")]);
-  await first.begun;
+  // Two at once take a step to a call. Alone, one would have a run, and picks from before the stop still on their way.
+  const both = [start(client, [user("Hello")]), start(await sandbox.connect(), [user("Hi")], { id: "two" })];
+  await Promise.all(both.map(({ begun }) => begun));
   const { enginePid } = (await client.status()).roles.chat;
   process.kill(enginePid, "SIGSTOP"); // holds one step in flight
   await client.status();
-  first.stop();
-  const before = (await client.status()).counters.tokensGenerated;
+  for (const { stop } of both) stop();
+  const [before] = await Promise.all(both.map(({ generated }) => generated()));
   process.kill(enginePid, "SIGCONT");
-  expect(await first.answer).toMatchObject({ ending: "stopped", text: first.pieces.join("") });
-  expect((await client.status()).counters.tokensGenerated - before).toBeLessThanOrEqual(1);
+  for (const { answer, pieces } of both)
+    expect(await answer).toMatchObject({ ending: "stopped", text: pieces.join("") });
+  expect((await both[0].generated()) - before).toBeLessThanOrEqual(both.length);
+
+  const alone = start(client, [user("Hello")]);
+  await alone.begun;
+  alone.stop();
+  expect(await alone.answer).toMatchObject({ ending: "stopped", text: alone.pieces.join("") });
 
   const second = start(client, [user("Hello")]);
   await second.begun;

@@ -71,11 +71,11 @@ export class Speculator {
     return would;
   }
 
-  /** Learns from a step of one token that `begin` had no part in. */
-  notePlainStep(ms: number): void {
-    this.costs.note(1, ms);
-    this.model.stepsToRest--;
-    if (this.allowsGuesses) this.addCredit(CREDIT.perPlainStep);
+  /** Learns from `count` steps of one token that `begin` had no part in, and that took `ms` each. */
+  notePlainStep(ms: number, count: number = 1): void {
+    this.costs.notePlain(ms, count);
+    this.model.stepsToRest -= count;
+    if (this.allowsGuesses) this.addCredit(count * CREDIT.perPlainStep);
   }
 
   /** Learns from a step that picked after each of its tokens, and was run only to be timed. */

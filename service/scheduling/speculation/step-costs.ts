@@ -53,16 +53,22 @@ export class StepCosts {
   }
 
   note(tokens: number, ms: number): void {
-    if (tokens === 1) {
-      this.plainMs = lowMedian(keep(this.plainReadings, ms), (each) => each);
-      if (++this.plainSteps % FORGETTING_STEPS !== 0) return;
-      for (const readings of this.readings.values()) readings.shift();
-      this.takeBackReadings.shift();
-    } else if (this.plainMs) {
-      const size = 2 ** Math.ceil(Math.log2(tokens));
-      const reading = { tokens, cost: Math.max(1, Math.min(tokens, ms / this.plainMs)) };
-      this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
-    }
+    if (tokens === 1) return this.notePlain(ms, 1);
+    if (!this.plainMs) return;
+    const size = 2 ** Math.ceil(Math.log2(tokens));
+    const reading = { tokens, cost: Math.max(1, Math.min(tokens, ms / this.plainMs)) };
+    this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
+    this.update();
+  }
+
+  /** One reading, which is the mean of `count` steps of one token. */
+  notePlain(ms: number, count: number): void {
+    this.plainMs = lowMedian(keep(this.plainReadings, ms), (each) => each);
+    this.plainSteps += count;
+    if (this.plainSteps < FORGETTING_STEPS) return;
+    this.plainSteps = 0;
+    for (const readings of this.readings.values()) readings.shift();
+    this.takeBackReadings.shift();
     this.update();
   }
 
