@@ -18,7 +18,12 @@ export interface CachedKey {
 }
 
 /** Over the socket, as VS Code connects. Keys that need no engine are left out, as they would flatter it. */
-export async function timeCachedKeys(sandbox: Sandbox, trace: Trace, tokensMax: number): Promise<CachedKey[]> {
+export async function timeCachedKeys(
+  sandbox: Sandbox,
+  trace: Trace,
+  tokensMax: number,
+  afterKey?: (document: OpenDocument) => Promise<void>,
+): Promise<CachedKey[]> {
   await sandbox.connectThroughBridge();
   const socket = await dial(sandbox.home);
   if (!socket) throw new Error("The service did not start.");
@@ -43,6 +48,7 @@ export async function timeCachedKeys(sandbox: Sandbox, trace: Trace, tokensMax: 
     const outsideMs = ms - ((await engineMs()) - engineBefore);
     const isCached = report && !report.typedThrough && report.promptTokensComputed <= CACHED_KEY_TOKENS_MAX;
     if (isCached && report.tokensGenerated > 0) keys.push({ ms, outsideMs, tokens: report.tokensGenerated });
+    await afterKey?.(document);
   }
   socket.destroy();
   return keys;

@@ -5,21 +5,31 @@ import { FixedGeneration } from "../scripts/lib/fixed-generation";
 import { seeded } from "../scripts/lib/random";
 import { Sandbox } from "../scripts/lib/sandbox";
 import type { Token } from "../service/engine/engine";
+import type { OpenDocument } from "../service/eval/open-document";
 import { timeCachedKeys } from "./cached-keys";
 import { infillWindow, LlamaServer } from "./llama-server";
 import { settingsFor, type SpeedContext } from "./models";
 import { mean, median, printTable, ratio } from "./report";
-import { applyPatch, readTrace, sliceOf, type Trace } from "./traces";
+import { readTrace, sliceOf } from "./traces";
 
 const TOKENS = 16;
+/** The baseline answers one key in so many, so that a machine that slows down slows both sides. */
+const KEYS_TO_A_TURN = 20;
 const PROMPTS_COMPARED = 20;
 
 export async function measureFastEngine(context: SpeedContext): Promise<void> {
   const model = await context.models.fast();
   const trace = sliceOf(readTrace("svelte"), 9032, context.quick ? 100 : 1000);
   await using sandbox = new Sandbox(settingsFor(model, context));
-  const keys = (await timeCachedKeys(sandbox, trace, TOKENS)).filter(({ tokens }) => tokens === TOKENS);
-  const baselineMs = context.hasBaseline ? await timeBaseline(model, trace, context) : NaN;
+  await using server = context.hasBaseline ? await LlamaServer.start(model, context.threads) : undefined;
+  const baselineTimes: number[] = [];
+  let typed = 0;
+  const giveBaselineItsTurn = async (document: OpenDocument): Promise<void> => {
+    if (server && ++typed % KEYS_TO_A_TURN === 0) baselineTimes.push(await timeBaseline(server, document));
+  };
+  const all = await timeCachedKeys(sandbox, trace, TOKENS, giveBaselineItsTurn);
+  const keys = all.filter(({ tokens }) => tokens === TOKENS);
+  const baselineMs = median(baselineTimes);
 
   const totalMs = median(keys.map(({ ms }) => ms));
   const share = mean(keys.map(({ outsideMs }) => outsideMs)) / mean(keys.map(({ ms }) => ms));
@@ -41,21 +51,13 @@ export async function measureFastEngine(context: SpeedContext): Promise<void> {
   );
 }
 
-/** Each request is sent twice and the second is timed, so that its prompt is cached as ours is. */
-async function timeBaseline(model: string, trace: Trace, { threads }: SpeedContext): Promise<number> {
-  await using server = await LlamaServer.start(model, threads);
-  let text = trace.startText;
-  const times = [];
-  for (const key of trace.keys.slice(0, 100)) {
-    text = key.reduce(applyPatch, text);
-    const [position = 0, , inserted = ""] = key.at(-1) ?? [];
-    const window = infillWindow(text, position + inserted.length);
-    await server.infill(window, 1);
-    const start = performance.now();
-    await server.infill(window, TOKENS);
-    times.push(performance.now() - start);
-  }
-  return median(times);
+/** The request is sent twice and the second is timed, so that its prompt is cached as ours is. */
+async function timeBaseline(server: LlamaServer, { model, cursor }: OpenDocument): Promise<number> {
+  const window = infillWindow(model.getText(), cursor);
+  await server.infill(window, 1);
+  const start = performance.now();
+  await server.infill(window, TOKENS);
+  return performance.now() - start;
 }
 
 /** For how many prompts the scheduler's runs give the tokens that one step to a call does. */
