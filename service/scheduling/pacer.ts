@@ -80,8 +80,11 @@ export class Pacer {
       this.decodeStepMs = smooth(this.decodeStepMs, ms);
       return;
     }
-    if (prefillTokens >= TELLING_TOKENS_MIN) {
-      const [sample, weight] = [ms / prefillTokens, Math.min(1, prefillTokens / TELLING_TOKENS_MAX)];
+    const sample = ms / prefillTokens;
+    // A stall can make a step slow, but nothing makes one quick by chance.
+    if (sample < (this.msPerPromptToken ?? 0) / 2) this.msPerPromptToken = sample;
+    else if (prefillTokens >= TELLING_TOKENS_MIN) {
+      const weight = Math.min(1, prefillTokens / TELLING_TOKENS_MAX);
       this.msPerPromptToken = movingAverage(this.msPerPromptToken ?? sample, sample, weight);
     }
     // Prefill is charged only for what it adds to a decoding step. The floor keeps noise from making it look free.

@@ -22,6 +22,8 @@ export interface SchedulerOptions {
   counters: Counters;
   /** It changes when the engine moves between the card and the CPU. */
   budget: () => Omit<StepBudget, "prefillTokens">;
+  /** Names where the engine runs now. Each place has its own pace. */
+  placement?: () => string;
   speculator?: Speculator;
   /** Which kernels the present engine process has compiled. Undefined on the CPU. */
   kernels?: () => Kernels | undefined;
@@ -41,7 +43,7 @@ export class Scheduler {
 
   /** In order of arrival. */
   private jobs: Job[] = [];
-  private readonly pacer = new Pacer();
+  private readonly pacers = new Map<string | undefined, Pacer>();
   private readonly idleTasks: IdleTask[] = [];
   private isLooping = false;
   private runUnderWay?: JobRun;
@@ -112,6 +114,13 @@ export class Scheduler {
       this.idleTasks.push({ run: async () => resolve(await task(() => this.jobs.length > 0)), reject });
       if (!this.isLooping) void this.loop();
     });
+  }
+
+  private get pacer(): Pacer {
+    const placement = this.options.placement?.();
+    const pacer = this.pacers.get(placement) ?? new Pacer();
+    this.pacers.set(placement, pacer);
+    return pacer;
   }
 
   private async loop(): Promise<void> {

@@ -74,6 +74,7 @@ export function createWorld({
     clock,
     counters,
     budget: () => budget,
+    placement: () => world.placement,
     jobsMax,
     speculator: createSpeculator?.(clock),
   });

@@ -78,3 +78,19 @@ test("an engine error answers every request, running or waiting", async () => {
   const answers = await Promise.allSettled([world.ask("a", prompt(1, 5)), world.ask("b", prompt(2, 5))]);
   expect(answers.map(({ reason }) => reason.message)).toEqual(["device lost", "device lost"]);
 });
+
+test("a card's speed is not judged by the CPU that stood in for it, or for long by a stall", async () => {
+  const world = createWorld({ blocks: 300, totalTokens: 512, msPerStep: 2, msPerToken: 0.05 });
+  const speedAfter = async (placement, first, length, extraMs) => {
+    Object.assign(world, { placement, onStep: () => void (world.clock.now += extraMs) });
+    await world.ask("editor", prompt(first, length), { count: 1 });
+    return world.scheduler.msPerPromptToken;
+  };
+  const onCard = await speedAfter("card", 1, 600, 0);
+  expect(await speedAfter("cpu", 2, 600, 3000)).toBeGreaterThan(5);
+  world.placement = "card";
+  expect(world.scheduler.msPerPromptToken).toBe(onCard);
+
+  expect(await speedAfter("card", 3, 500, 3000)).toBeGreaterThan(5);
+  expect(await speedAfter("card", 4, 48, 0)).toBeLessThan(0.1);
+});

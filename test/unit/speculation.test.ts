@@ -143,6 +143,21 @@ test("it says when it would guess, and learns from steps that it had no part in"
   expect([beforeEnd.includes(true), beforeEnd.slice(-20).includes(true)]).toEqual([true, false]);
 });
 
+test("matches that occur by chance soon stop interrupting runs", () => {
+  const speculator = new Speculator({ clock: { nowMs: () => 0 }, guessesMax: () => 64 });
+  for (const tokens of [2, 4, 8, 16]) {
+    speculator.notePlainStep(10);
+    speculator.noteTrialStep(tokens, 11);
+  }
+  const generation = new FixedGeneration([1], 2000);
+  const answers = Array.from({ length: 400 }, () => {
+    generation.accept({ token: hashOf(generation.tokens) % 200 });
+    speculator.notePlainStep(10);
+    return speculator.wouldGuess(generation);
+  });
+  expect(answers.slice(200).filter(Boolean).length).toBeLessThan(5);
+});
+
 test("it stops interrupting runs if nothing comes of that", async () => {
   const speculator = new Speculator({ clock: { nowMs: () => 0 }, guessesMax: () => 64 });
   const generation = new FixedGeneration([1], 2000);

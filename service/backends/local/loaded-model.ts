@@ -68,7 +68,17 @@ export function createLoadedModel(
   });
   const speculator = speculates && guessing.isPossible ? new Speculator({ ...guessing, clock, drafted }) : undefined;
   const kernels = (): Kernels | undefined => restartable.running.kernels;
-  const scheduler = new Scheduler({ engine, cache, clock, counters, budget, speculator, kernels, jobsMax: JOBS_MAX });
+  const scheduler = new Scheduler({
+    engine,
+    cache,
+    clock,
+    counters,
+    budget,
+    placement: guessing.placement,
+    speculator,
+    kernels,
+    jobsMax: JOBS_MAX,
+  });
   const tokenizer = new Tokenizer(engine, new Vocabulary(info.vocabulary));
   const contextTokens = Math.min(cache.capacityTokens, info.trainedTokens);
   const { vocabulary } = tokenizer;

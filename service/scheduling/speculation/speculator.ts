@@ -22,7 +22,9 @@ const REST_STEPS = { min: 32, max: 1024 };
  */
 const CREDIT = { start: 4, perPlainStep: 0.005, max: 32 };
 /** Interrupting a run costs one more call to the engine, whether or not there is anything to guess by then. */
-const INTERRUPTION_MS = 0.3;
+const INTERRUPTION_MS = 1;
+/** So a repeat must be at least this likely to outlast the step that is under way. */
+const GOING_ON_ODDS_MIN = 0.5;
 
 export interface SpeculatorOptions {
   clock: Pick<Clock, "nowMs">;
@@ -63,7 +65,9 @@ export class Speculator {
     const hints = this.hintsOf(generation, 1, Infinity);
     if (!hints) return false;
     const repeats = this.copierOf(generation).repeatsAfter(generation.tokens, hints, GUESSES_MAX);
-    const odds = repeats.slice(1, hints.tokensMax).map((repeat) => this.repeatAccuracy.of(repeat));
+    const [next] = repeats;
+    const goesOn = next !== undefined && this.repeatAccuracy.of(next) >= GOING_ON_ODDS_MIN;
+    const odds = goesOn ? repeats.slice(1, hints.tokensMax).map((repeat) => this.repeatAccuracy.of(repeat)) : [];
     const length = this.bestLength(odds, 1);
     const draft = repeats.slice(0, 1 + length).map(({ token }) => token);
     const would = (length > 0 && (hints.usefulLength?.(draft) ?? Infinity) > 1) || this.mayAskModel(hints);
