@@ -6,10 +6,10 @@ import type {
   EngineControl,
   Estimate,
   Feed,
+  KnownModel,
   ModelInfo,
   Offload,
   Stops,
-  Token,
 } from "./engine";
 
 /** Buffers for saved state need no model, so that they can be filled while one loads. */
@@ -17,15 +17,6 @@ export interface NativeBuffers extends Pick<EngineControl, "allocateState" | "fr
   stateLength(buffer: number): number;
   readState(buffer: number, offset: number, chunk: Uint8Array): void;
   writeState(buffer: number, offset: number, chunk: Uint8Array): void;
-}
-
-/** What an earlier engine process found in the same file. */
-export interface KnownModel {
-  architecture: string;
-  tokens: number;
-  markers: Token[];
-  /** Holds each token's length in 32 bits, and then the pieces. Loading the model frees it. */
-  buffer: number;
 }
 
 /** What native/addon.cpp exports, beside `NativeBuffers`. */

@@ -40,6 +40,15 @@ export interface ModelInfo {
   };
 }
 
+/** What an earlier engine process found in the same file. */
+export interface KnownModel {
+  architecture: string;
+  tokens: number;
+  markers: Token[];
+  /** Holds each token's length in 32 bits, and then the pieces. Loading the model frees it. */
+  buffer: number;
+}
+
 export type KvType = "f16" | "q8_0";
 
 export interface ContextOptions {

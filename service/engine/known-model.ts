@@ -1,6 +1,5 @@
 // What a new engine process is told of a model that an earlier one has read, so that it need not index the vocabulary.
-import type { KnownModel } from "./addon";
-import type { ModelInfo } from "./engine";
+import type { KnownModel, ModelInfo } from "./engine";
 import type { StateReceiver } from "./state-pipe";
 
 /** The cache numbers its buffers from 0. */
