@@ -188,7 +188,7 @@ Napi::Value describe(Napi::Env env, const Engine & engine) {
 // Every method and every running job shares the engine, so it outlives them all.
 Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     auto object = Napi::Object::New(env);
-    const auto method = [&](const char * name, auto body) { object[name] = Napi::Function::New(env, body, name); };
+    const auto method = methodsOf(object);
 
     addStepCalls(object, engine);
     method("describe", [engine](Args args) { return describe(args.Env(), *engine); });
@@ -241,8 +241,8 @@ Napi::Value fromEngine(Napi::Env env, const std::shared_ptr<Engine> & engine) {
     return object;
 }
 
-void exportStateBuffers(Napi::Env env, Napi::Object exports) {
-    const auto method = [&](const char * name, auto body) { exports[name] = Napi::Function::New(env, body, name); };
+void exportStateBuffers(Napi::Object exports) {
+    const auto method = methodsOf(exports);
     method("allocateState", [](Args args) {
         return runAsync(args.Env(), [buffer = toInt(args[0]), capacity = toSize(args[1]), zeroFilled = toBool(args[2])] {
             buffers.allocate(buffer, capacity, zeroFilled);
@@ -265,7 +265,7 @@ void exportStateBuffers(Napi::Env env, Napi::Object exports) {
 Napi::Object init(Napi::Env env, Napi::Object exports) {
     endWithParent();
     captureLog();
-    exportStateBuffers(env, exports);
+    exportStateBuffers(exports);
     exports["readAhead"] = Napi::Function::New(env, [](Args args) { readAhead(toText(args[0])); });
     exports["loadCpuBackend"] = Napi::Function::New(env, [](Args args) {
         return runAsync(args.Env(), [folder = toText(args[0])] { return loadCpuBackend(folder); });

@@ -16,6 +16,11 @@ namespace pilotlight {
 
 using Args = const Napi::CallbackInfo &;
 
+// Returns a function that gives `object` a method, from its name and body.
+inline auto methodsOf(Napi::Object object) {
+    return [object](const char * name, auto body) { object.Set(name, Napi::Function::New(object.Env(), body, name)); };
+}
+
 inline int32_t toInt(const Napi::Value & value) { return value.As<Napi::Number>().Int32Value(); }
 inline size_t toSize(const Napi::Value & value) { return static_cast<size_t>(value.As<Napi::Number>().Int64Value()); }
 inline float toFloat(const Napi::Value & value) { return value.As<Napi::Number>().FloatValue(); }

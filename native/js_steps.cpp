@@ -72,7 +72,7 @@ private:
 }  // namespace
 
 void addStepCalls(Napi::Object object, const std::shared_ptr<Engine> & engine) {
-    const auto method = [&](const char * name, auto body) { object[name] = Napi::Function::New(object.Env(), body, name); };
+    const auto method = methodsOf(object);
     const auto isInterrupted = std::make_shared<std::atomic<bool>>(false);
 
     method("step", [engine](Args args) {

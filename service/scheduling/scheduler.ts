@@ -230,8 +230,7 @@ export class Scheduler {
     this.pacer.noteStep(0, stepMs);
     speculation?.conclude(picks.slice(0, 1), stepMs, 0);
     // A first step of several tokens would make all the others look slow.
-    if (feed.tokens.length > 1) return;
-    if (picks.length > 1) speculator?.notePlainStep(stepMs, picks.length - 1);
+    if (feed.tokens.length === 1 && picks.length > 1) speculator?.notePlainStep(stepMs, picks.length - 1);
   }
 
   /** A step that compiled kernels says nothing about how long later ones take. */
