@@ -5,6 +5,11 @@ import { commit, type RunningJob } from "./commit";
 
 /** Between runs, the count of threads follows the load and the speculator learns what a step costs. */
 const RUN_MS = 100;
+/**
+ * With no core to spare, looking for a guess at every report slows a run by 2 %. A copy that has broken off mostly
+ * resumes within a few tokens, so it is looked for at the first reports, and then only at some.
+ */
+const LOOKS = { atFirst: 2, thenEvery: 4 };
 /** Without a reason, each abort would build an exception and its stack. */
 const INTERRUPTED = "interrupted";
 
@@ -13,6 +18,7 @@ export class JobRun implements Run, Disposable {
   readonly stops: Stops;
   private readonly ending = new AbortController();
   private committed = 0;
+  private reports = 0;
   private goesOn = true;
 
   constructor(
@@ -34,7 +40,8 @@ export class JobRun implements Run, Disposable {
 
   readonly onPicks = (picks: readonly Choice[]): void => {
     this.commit(picks);
-    if (!this.goesOn || this.options.wouldGuess()) this.interrupt();
+    const looks = ++this.reports <= LOOKS.atFirst || this.reports % LOOKS.thenEvery === 0;
+    if (!this.goesOn || (looks && this.options.wouldGuess())) this.interrupt();
   };
 
   /** Steps that came after the generation's end are only recorded, so that the sequence can be cut back later. */

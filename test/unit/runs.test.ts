@@ -80,11 +80,19 @@ test("a run ends for a guess", async () => {
   const speculator = {
     begin: async () => undefined,
     notePlainStep() {},
-    wouldGuess: ({ generated }) => generated === 4,
+    wouldGuess: ({ generated }) => generated === 5,
   };
   const { ask, step } = countingCalls({ ...CARD, createSpeculator: () => speculator });
   await ask("a", PROMPT, { count: 10 });
-  expect(step.mock.calls.map(([[{ position }]]) => position)).toEqual([0, PROMPT.length, PROMPT.length + 4]);
+  expect(step.mock.calls.map(([[{ position }]]) => position)).toEqual([0, PROMPT.length, PROMPT.length + 5]);
+});
+
+test("a long run looks for a guess at its first picks, and then only now and then", async () => {
+  const looks = [];
+  const wouldGuess = ({ generated }) => void looks.push(generated);
+  const createSpeculator = () => ({ begin: async () => undefined, notePlainStep() {}, wouldGuess });
+  await countingCalls({ ...CARD, createSpeculator }).ask("a", PROMPT, { count: 16 });
+  expect(looks).toEqual([2, 3, 5, 9, 13]);
 });
 
 test.each([

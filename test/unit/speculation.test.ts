@@ -50,7 +50,7 @@ function costsOf(table) {
 
 test("the length of a draft follows what steps cost, and what a wrong guess does", () => {
   const lengthOn = (costs, chance, terms) =>
-    bestDraftLength(Array(64).fill(chance), { costs, known: 1, credit: 32, recomputes: false, ...terms });
+    bestDraftLength(Array(64).fill(chance), { costs, known: 1, setUp: 0, credit: 32, recomputes: false, ...terms });
   const [card, cpu] = [costsOf({ 1: 10, 4: 11, 65: 13 }), costsOf({ 1: 10, 4: 25, 16: 80, 64: 300 })];
   expect(lengthOn(card, 0.99)).toBe(64);
   // A key would wait too long for a step of 32.
@@ -58,6 +58,7 @@ test("the length of a draft follows what steps cost, and what a wrong guess does
   expect(lengthOn(cpu, 0.85)).toBe(3);
   expect(lengthOn(cpu, 0.85, { recomputes: true })).toBeLessThan(3);
   expect(lengthOn(card, 0.4)).toBeGreaterThan(0);
+  expect(lengthOn(card, 0.4, { setUp: 0.5 })).toBe(0);
   card.noteTakeBack(10);
   expect(lengthOn(card, 0.4)).toBe(0);
 });
@@ -71,6 +72,10 @@ test("a stall does not rule a size out, and a size that lost is tried again in t
   expect(costs.of(4)).toBe(2.5);
   for (let step = 0; step < 1100; step++) costs.note(1, 10);
   expect(costs.of(4)).toBe(new StepCosts().of(4));
+});
+
+test("a step that costs more than its tokens would inside a run is charged in full", () => {
+  expect(costsOf({ 1: 10, 2: 24 }).measuredOf(2)).toBeCloseTo(2.4);
 });
 
 const copying = (context) => (context.length % 40 === 0 ? 99 : context.length % 13);

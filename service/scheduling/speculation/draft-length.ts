@@ -13,6 +13,8 @@ export interface DraftTerms {
   costs: StepCosts;
   /** How many tokens the step must compute anyway. */
   known: number;
+  /** What it costs to get to this step at all, in plain steps. */
+  setUp: number;
   /** The most that the step may lose, in plain steps. */
   credit: number;
   /** Whether a wrong guess takes the whole step back, so that the next computes its right tokens again. */
@@ -21,7 +23,7 @@ export interface DraftTerms {
 
 /** The length that promises the most tokens for its time, or 0. `odds` has each token's chance of being right. */
 export function bestDraftLength(odds: readonly number[], terms: DraftTerms): number {
-  const { costs, known, credit, recomputes } = terms;
+  const { costs, known, setUp, credit, recomputes } = terms;
   const knownCost = costs.of(known);
   let best = { length: 0, gain: GAIN_MIN };
   let chanceAllRight = 1;
@@ -36,9 +38,9 @@ export function bestDraftLength(odds: readonly number[], terms: DraftTerms): num
     const length = right + 1;
     if (length < odds.length && !STEP_SIZES.includes(known + length)) continue;
     const cost = costs.of(known + length);
-    const gain = (knownCost + expectedRight) / (cost + expectedRepair);
+    const gain = (knownCost + expectedRight) / (setUp + cost + expectedRepair);
     // Either the odds or the cost may be wrong.
-    const risk = Math.max(cost, costs.worstOf(known + length) - expectedRight) - knownCost;
+    const risk = setUp + Math.max(cost, costs.worstOf(known + length) - expectedRight) - knownCost;
     if (gain > best.gain && risk <= credit && cost - knownCost <= ADDED_COST_MAX) best = { length, gain };
   }
   return best.length;

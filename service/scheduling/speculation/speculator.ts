@@ -68,7 +68,7 @@ export class Speculator {
     const [next] = repeats;
     const goesOn = next !== undefined && this.repeatAccuracy.of(next) >= GOING_ON_ODDS_MIN;
     const odds = goesOn ? repeats.slice(1, hints.tokensMax).map((repeat) => this.repeatAccuracy.of(repeat)) : [];
-    const length = this.bestLength(odds, 1);
+    const length = this.bestLength(odds, 1, this.interruptionCost);
     const draft = repeats.slice(0, 1 + length).map(({ token }) => token);
     const would = (length > 0 && (hints.usefulLength?.(draft) ?? Infinity) > 1) || this.mayAskModel(hints);
     this.hasInterrupted ||= would;
@@ -90,7 +90,7 @@ export class Speculator {
   async begin(runnable: Runnable): Promise<Speculation | undefined> {
     const { clock } = this.options;
     const { generation, position, stopAt } = runnable;
-    if (this.hasInterrupted) this.addCredit(-Math.min(1, INTERRUPTION_MS / (this.costs.plainMs ?? Infinity)));
+    if (this.hasInterrupted) this.addCredit(-this.interruptionCost);
     this.hasInterrupted = false;
     const { length } = generation.tokens;
     const known = length - position;
@@ -125,6 +125,11 @@ export class Speculator {
     return costs;
   }
 
+  /** In plain steps. */
+  private get interruptionCost(): number {
+    return Math.min(1, INTERRUPTION_MS / (this.costs.plainMs ?? Infinity));
+  }
+
   private copierOf(generation: Generation): Copier {
     const copier = this.copiers.get(generation) ?? new Copier(this.repeatAccuracy);
     this.copiers.set(generation, copier);
@@ -154,10 +159,10 @@ export class Speculator {
     return wanted.slice(0, this.bestLength(odds.slice(0, hints.usefulLength(wanted)), known));
   }
 
-  private bestLength(odds: readonly number[], known: number): number {
+  private bestLength(odds: readonly number[], known: number, setUp: number = 0): number {
     const { costs, credit } = this;
     const { recomputes = false } = this.options;
-    return costs.plainMs === undefined ? 0 : bestDraftLength(odds, { costs, known, recomputes, credit });
+    return costs.plainMs === undefined ? 0 : bestDraftLength(odds, { costs, known, setUp, recomputes, credit });
   }
 
   private noteGuesses(

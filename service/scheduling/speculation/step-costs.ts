@@ -4,6 +4,8 @@ const BENEFIT_OF_DOUBT = 0.8;
 const EXTRAPOLATION = 0.5;
 /** In plain steps. It is a call or two that compute nothing, so any more is a stall. */
 const TAKE_BACK_MAX = 2;
+/** In plain steps. Those are timed inside a run, so any other step may cost a call more than its tokens one by one. */
+const CALL_MAX = 1;
 const READINGS_MAX = 7;
 /** After this many one-token steps each size forgets a reading, so that one timed on a busy machine is tried again. */
 const FORGETTING_STEPS = 512;
@@ -38,12 +40,12 @@ export class StepCosts {
   private plainSteps = 0;
 
   of(tokens: number): number {
-    return this.along(tokens, { doubt: BENEFIT_OF_DOUBT });
+    return this.along(tokens, (cost) => BENEFIT_OF_DOUBT * Math.min(cost, tokens));
   }
 
   /** With no benefit of the doubt. */
   measuredOf(tokens: number): number {
-    return this.along(tokens, { doubt: 1 });
+    return this.along(tokens, (cost) => cost);
   }
 
   /** As `measuredOf`, but each token beyond the largest size that has been timed costs a step of its own. */
@@ -56,7 +58,7 @@ export class StepCosts {
     if (tokens === 1) return this.notePlain(ms, 1);
     if (!this.plainMs) return;
     const size = 2 ** Math.ceil(Math.log2(tokens));
-    const reading = { tokens, cost: Math.max(1, Math.min(tokens, ms / this.plainMs)) };
+    const reading = { tokens, cost: Math.max(1, Math.min(tokens + CALL_MAX, ms / this.plainMs)) };
     this.readings.set(size, keep(this.readings.get(size) ?? [], reading));
     this.update();
   }
@@ -78,13 +80,13 @@ export class StepCosts {
     this.update();
   }
 
-  private along(tokens: number, { doubt }: { doubt: number }): number {
+  private along(tokens: number, ifUnsure: (cost: number) => number): number {
     let from = PLAIN;
     let slope = 1;
     for (const to of this.line) {
       slope = (to.cost - from.cost) / (to.tokens - from.tokens);
       const cost = from.cost + slope * (tokens - from.tokens);
-      if (tokens <= to.tokens) return Math.max(1, to.isSure ? cost : doubt * cost);
+      if (tokens <= to.tokens) return Math.max(1, to.isSure ? cost : ifUnsure(cost));
       from = to;
     }
     return from.cost + EXTRAPOLATION * Math.min(1, Math.max(0, slope)) * (tokens - from.tokens);
