@@ -18,6 +18,8 @@ import { readTrace, sliceOf } from "./traces";
 const KINDS: StateKind[] = ["dense", "sliding-window", "hybrid", "recurrent"];
 const GENERATED_TOKENS = 64;
 const PROMPT_TOKENS = { starter: 768, random: 256 };
+/** A random model writes an answer in a sixth of a second, so it takes many to tell a cost of 3 % from a stall. */
+const RANDOM_PLACES_FACTOR = 6;
 /** Large enough that its steps, and not the calls around them, take the time. */
 const SHAPE: Shape = { ...TINY, layers: 4, width: 512, feedForward: 2048, heads: 8, kvHeads: 2, stateHeads: 16 };
 /** Every matrix but the convolutions, as in a real `q8_0` file. */
@@ -58,7 +60,7 @@ export async function measureSpeculation(context: SpeedContext): Promise<void> {
     const title = `Tokens a second, ${GENERATED_TOKENS} after a prompt of ${PROMPT_TOKENS.starter} (starter)`;
     printTable(title, ["Text", ...COLUMNS], rows);
   }
-  await compareKinds(context, texts["Other code"], 2 * places);
+  await compareKinds(context, texts["Other code"], RANDOM_PLACES_FACTOR * places);
 }
 
 async function countRewriteSteps(running: RunningEngine, texts: string[]): Promise<void> {

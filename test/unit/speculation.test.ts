@@ -56,6 +56,7 @@ test("the length of a draft follows what steps cost, and what a wrong guess does
   // A key would wait too long for a step of 32.
   expect(lengthOn(cpu, 0.9999)).toBe(15);
   expect(lengthOn(cpu, 0.85)).toBe(3);
+  expect([lengthOn(cpu, 0.85, { credit: 0 }), lengthOn(cpu, 0.99, { credit: 0 })]).toEqual([0, 7]);
   expect(lengthOn(cpu, 0.85, { recomputes: true })).toBeLessThan(3);
   expect(lengthOn(card, 0.4)).toBeGreaterThan(0);
   expect(lengthOn(card, 0.4, { setUp: 0.5 })).toBe(0);

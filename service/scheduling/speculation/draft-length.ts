@@ -9,6 +9,12 @@ export const GAIN_MIN = 1.15;
 /** In plain steps. A step cannot be interrupted, so this is how much longer guesses may make a key wait. */
 const ADDED_COST_MAX = 10;
 
+/**
+ * A draft that promises this speed-up may risk some plain steps more than the credit. Otherwise small, doubtful drafts
+ * would spend the credit as it comes, and a long copy could never be afforded.
+ */
+const OVERDRAFT = { gainMin: 1.5, steps: 4 };
+
 export interface DraftTerms {
   costs: StepCosts;
   /** How many tokens the step must compute anyway. */
@@ -41,7 +47,8 @@ export function bestDraftLength(odds: readonly number[], terms: DraftTerms): num
     const gain = (knownCost + expectedRight) / (setUp + cost + expectedRepair);
     // Either the odds or the cost may be wrong.
     const risk = setUp + Math.max(cost, costs.worstOf(known + length) - expectedRight) - knownCost;
-    if (gain > best.gain && risk <= credit && cost - knownCost <= ADDED_COST_MAX) best = { length, gain };
+    const riskMax = credit + (gain >= OVERDRAFT.gainMin ? OVERDRAFT.steps : 0);
+    if (gain > best.gain && risk <= riskMax && cost - knownCost <= ADDED_COST_MAX) best = { length, gain };
   }
   return best.length;
 }
