@@ -7,7 +7,7 @@ import { compareBarriers } from "./barrier";
 import { LlamaServer } from "./llama-server";
 import type { SpeedContext } from "./models";
 import { figure, mean, median, printTable, ratio } from "./report";
-import { readTrace, sliceOf, type Trace } from "./traces";
+import { readTrace, sliceOf, type Trace } from "../scripts/lib/traces";
 import { baselineTypist, pilotlightTypist, type Sample, type Typist } from "./typists";
 
 const FIRST_KEY = 9032;

@@ -4,7 +4,7 @@ import { dial } from "../service/client/connect";
 import { rpcOver } from "../service/client/transport";
 import { OpenDocument } from "../service/eval/open-document";
 import { GetEngineTime } from "../service/protocol/completion";
-import type { Trace } from "./traces";
+import type { Trace } from "../scripts/lib/traces";
 
 /** A key that computes more has moved the anchor. */
 const CACHED_KEY_TOKENS_MAX = 8;

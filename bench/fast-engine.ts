@@ -10,7 +10,7 @@ import { timeCachedKeys } from "./cached-keys";
 import { infillWindow, LlamaServer } from "./llama-server";
 import { settingsFor, type SpeedContext } from "./models";
 import { mean, median, printTable, ratio } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 
 const TOKENS = 16;
 /** The baseline answers one key in so many, so that a machine that slows down slows both sides. */

@@ -3,7 +3,7 @@ import { Sandbox } from "../scripts/lib/sandbox";
 import { LlamaServer } from "./llama-server";
 import { settingsFor, type SpeedContext } from "./models";
 import { figure, mean, median, percentile, printTable, ratio } from "./report";
-import { readTrace, sliceOf, type Trace } from "./traces";
+import { readTrace, sliceOf, type Trace } from "../scripts/lib/traces";
 import { baselineTypist, pilotlightTypist, replay, type Sample, SUGGESTION_TOKENS } from "./typists";
 
 const FIRST_KEY = 9000;

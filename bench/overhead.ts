@@ -8,7 +8,7 @@ import { baselineProgram } from "./baseline";
 import { timeCachedKeys } from "./cached-keys";
 import { settingsFor, type SpeedContext } from "./models";
 import { mean, median, percentile, printTable, ratio } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 import { SUGGESTION_TOKENS } from "./typists";
 
 const DEPTH = 768;

@@ -10,7 +10,7 @@ import { Policy } from "../service/privacy/policy";
 import { Document } from "../service/workspace/document";
 import type { BenchContext } from "./models";
 import { mean, median, percentile, printTable } from "./report";
-import { applyPatch, readTrace, sliceOf } from "./traces";
+import { applyPatch, readTrace, sliceOf } from "../scripts/lib/traces";
 
 const QUOTED_FILES = 3;
 const SETTINGS = { "privacy.secretFiles": ["vault/", "*.private.*"] };

@@ -5,7 +5,7 @@ import { Sandbox } from "../scripts/lib/sandbox";
 import { formatBytes } from "../service/base/bytes";
 import type { BenchContext } from "./models";
 import { median, printTable, ratio } from "./report";
-import { type Patch, readTrace, sliceOf } from "./traces";
+import { type Patch, readTrace, sliceOf } from "../scripts/lib/traces";
 import { pilotlightTypist, replay } from "./typists";
 
 const KEYS = 1000;

@@ -5,7 +5,7 @@ import { GetEngineTime } from "../service/protocol/completion";
 import { UnloadModel } from "../service/protocol/messages";
 import { settingsFor, type SpeedContext } from "./models";
 import { printTable } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 
 /** Past the work that follows a key, and the collection that V8 makes once a program has gone quiet. */
 const SETTLE_MS = 12_000;

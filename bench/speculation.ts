@@ -13,7 +13,7 @@ import type { EngineControl, StateKind, Token } from "../service/engine/engine";
 import type { RunningEngine } from "../service/engine/launch";
 import type { SpeedContext } from "./models";
 import { figure, mean, median, printTable, ratio } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 
 const KINDS: StateKind[] = ["dense", "sliding-window", "hybrid", "recurrent"];
 const GENERATED_TOKENS = 64;

@@ -4,7 +4,7 @@ import { residentBytes, softwareVulkan } from "../scripts/lib/machine";
 import { Sandbox } from "../scripts/lib/sandbox";
 import type { BenchContext } from "./models";
 import { median, printTable, ratio } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 
 const MIB = 2 ** 20;
 /** About 4 MiB of KV for a prompt, so that 200 files overflow the budget three times. */

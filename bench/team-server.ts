@@ -12,7 +12,7 @@ import { KEY_VARIABLE, SetServerKeys } from "../service/protocol/team";
 import { LlamaServer } from "./llama-server";
 import type { BenchContext } from "./models";
 import { mean, median, percentile, printTable } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 import { pilotlightTypist, replay } from "./typists";
 
 const KEY = "a-key-for-the-benchmark";

@@ -6,7 +6,7 @@ import { root } from "../scripts/paths";
 import { LlamaServer } from "./llama-server";
 import type { BenchContext } from "./models";
 import { mean, median, percentile, printTable } from "./report";
-import { readTrace, sliceOf, type Trace } from "./traces";
+import { readTrace, sliceOf, type Trace } from "../scripts/lib/traces";
 import { baselineTypist, pilotlightTypist, replay, type Sample } from "./typists";
 
 const RUNS = [

@@ -5,7 +5,7 @@ import { InlineCompletionTriggerKind } from "vscode-languageserver-protocol";
 import type { Sandbox } from "../scripts/lib/sandbox";
 import { Complete } from "../service/protocol/completion";
 import { type InfillWindow, infillWindow, type LlamaServer } from "./llama-server";
-import { applyPatch, jumpBefore, type Patch, PAUSE_MS_MAX, type Trace } from "./traces";
+import { applyPatch, jumpBefore, type Patch, PAUSE_MS_MAX, type Trace } from "../scripts/lib/traces";
 
 export const SUGGESTION_TOKENS = 8;
 const BASELINE_RESULTS_KEPT = 250;

@@ -8,7 +8,7 @@ import type { SleepTier } from "../service/protocol/tiers";
 import { LlamaServer } from "./llama-server";
 import { settingsFor, type SpeedContext } from "./models";
 import { median, printTable, ratio } from "./report";
-import { readTrace, sliceOf } from "./traces";
+import { readTrace, sliceOf } from "../scripts/lib/traces";
 
 interface Way {
   name: string;

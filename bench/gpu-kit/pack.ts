@@ -7,7 +7,7 @@ import { benchmarkData, buildFolder, distFolder, llamaSource, root } from "../..
 import { run } from "../../scripts/run";
 import { formatBytes } from "../../service/base/bytes";
 import { REPETITIVE_CODE } from "../speculation";
-import { TRACE_FILES } from "../traces";
+import { TRACE_FILES } from "../../scripts/lib/traces";
 
 const KIT_BYTES_MAX = 60 * 2 ** 20;
 const LOADER = "/usr/lib/x86_64-linux-gnu/libvulkan.so.1";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { benchmarkData } from "../scripts/paths";
+import { benchmarkData } from "../paths";
 
 export type Patch = [position: number, deleted: number, inserted: string];
 
