@@ -5,6 +5,7 @@ const LAYERS = [
   ["cli"],
   ["app", "eval"],
   ["lsp"],
+  ["next-edit"],
   ["completion", "chat"],
   ["workspace", "edits"],
   ["backends"],
@@ -34,7 +35,7 @@ const rules = [
   {
     name: "features-use-only-the-backend-interface",
     comment: "A feature is written once, for every back end. Add what it needs to service/backends/backend.ts.",
-    from: { path: "^service/(completion|chat|workspace|edits)/" },
+    from: { path: "^service/(next-edit|completion|chat|workspace|edits)/" },
     to: { path: "^service/(backends/(local|remote|fallback)|residency/|scheduling/scheduler)" },
   },
   {

@@ -4,6 +4,7 @@ import { jsonSchemaOf, type SettingKey, settingKeys } from "../service/protocol/
 /** The settings page's sections in order, by the first word of a key. */
 const GROUPS: Record<string, string> = {
   completion: "Completion",
+  nextEdit: "Next edits",
   chat: "Chat",
   models: "Models",
   idle: "Giving the GPU back",
@@ -28,6 +29,7 @@ const TITLES: Partial<Record<SettingKey, string>> = {
   "cache.hostMiB": "RAM limit, in MiB",
   "server.completionUrl": "Completion server URL",
   "server.chatUrl": "Chat server URL",
+  "server.nextEditUrl": "Next-edit server URL",
 };
 
 export interface SettingsGroup {

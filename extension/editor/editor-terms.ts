@@ -9,6 +9,7 @@ export const PALETTE_TITLES: Record<string, string> = {
   "models pull": "Download a Model",
   "models remove": "Remove a Model",
   "models use --role chat": "Choose the Chat Model",
+  "models use --role nextEdit": "Choose the Next-Edit Model",
   "models use": "Choose the Completion Model",
   resume: "Resume",
   "runtime install": "Download Node Runtime",

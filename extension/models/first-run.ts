@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { commands, extensions } from "vscode";
 import { formatBytes } from "../../service/base/bytes";
-import type { Role } from "../../service/protocol/roles";
+import { type Role, usesOf } from "../../service/protocol/roles";
 import { inform } from "../editor/notices";
 import type { ModelsCli } from "./cli";
 import { download } from "./downloads";
@@ -35,7 +35,7 @@ export async function proposeModel(cli: ModelsCli, role: Role): Promise<void> {
   const rivals = role === "completion" ? otherAssistants() : [];
   const text = [
     `Pilotlight found ${detected}.`,
-    `For ${role} it recommends ${model.name} (${formatBytes(model.downloadBytes ?? 0)}, ${String(model.licence)}), from Hugging Face.`,
+    `For ${usesOf([role])} it recommends ${model.name} (${formatBytes(model.downloadBytes ?? 0)}, ${String(model.licence)}), from Hugging Face.`,
     owned > 0 &&
       `You can also use ${owned === 1 ? "the model" : `one of the ${owned} models`} already on this machine.`,
     rivals.length > 0 &&

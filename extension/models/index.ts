@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { commands, Disposable, env, type ExtensionContext, ProgressLocation, UIKind, Uri, window } from "vscode";
-import { GetStatus, LoadModel, serverUrlsOf, UnloadModel } from "../../service/protocol/messages";
-import { type Role, ROLES } from "../../service/protocol/roles";
+import { GetStatus, LoadModel, serverUrlsOf, UnloadModel, WriteSettings } from "../../service/protocol/messages";
+import { nameOf, type Role, ROLES, usesOf } from "../../service/protocol/roles";
 import type { ServiceLink } from "../connection/service-link";
 import { inform } from "../editor/notices";
 import { pickAndRun } from "../editor/picks";
@@ -41,6 +41,7 @@ export function registerModelCommands({
     "pilotlight.setUp": (role: Role = "completion") => proposeModel(cli, role),
     "pilotlight.chooseCompletionModel": () => chooseModel(cli, "completion"),
     "pilotlight.chooseChatModel": () => chooseModel(cli, "chat"),
+    "pilotlight.chooseNextEditModel": () => chooseModel(cli, "nextEdit", () => dropModel(link, "nextEdit")),
     "pilotlight.downloadModel": () => askWhatToDownload(cli),
     "pilotlight.addModel": () => addModels(cli, "file"),
     "pilotlight.addModelFolder": () => addModels(cli, "folder"),
@@ -86,7 +87,7 @@ async function withRole(link: ServiceLink, title: string, run: (role: Role) => P
   if (paths.size <= 1) return run(withModel[0] ?? "completion");
   const items = withModel.map((role) => ({
     label: String(roles[role].model?.name),
-    description: `${role} · ${localStateOf(roles[role])}`,
+    description: `${usesOf([role])} · ${localStateOf(roles[role])}`,
     run: () => run(role),
   }));
   return pickAndRun(title, items);
@@ -94,10 +95,14 @@ async function withRole(link: ServiceLink, title: string, run: (role: Role) => P
 
 async function load(link: ServiceLink, role: Role): Promise<void> {
   const { roles } = await window.withProgress(
-    { location: ProgressLocation.Window, title: `Loading the ${role} model` },
+    { location: ProgressLocation.Window, title: `Loading the ${nameOf(role)} model` },
     async () => (await link.connect()).sendRequest(LoadModel, { role }),
   );
   void inform(`Loaded ${String(roles[role].model?.name)} ${localStateOf(roles[role])}.`);
+}
+
+async function dropModel(link: ServiceLink, role: Role): Promise<void> {
+  await (await link.connect()).sendRequest(WriteSettings, { values: { [`${role}.model`]: null } });
 }
 
 async function openFolder(cli: ModelsCli, runsOnRemote: boolean): Promise<void> {

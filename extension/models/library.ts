@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { ProgressLocation, Uri, window } from "vscode";
 import { formatBytes } from "../../service/base/bytes";
 import { isOwned, type ModelListing } from "../../service/protocol/models";
-import type { Role } from "../../service/protocol/roles";
+import { nameOf, type Role, usesOf } from "../../service/protocol/roles";
 import { inform } from "../editor/notices";
 import { type PickItem, pickAndRun, section } from "../editor/picks";
 import type { ModelsCli } from "./cli";
@@ -11,7 +11,8 @@ import { download, repositoryPick } from "./downloads";
 import { modelPick } from "./model-pick";
 import { offerRoles, useModel } from "./roles";
 
-export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {
+/** `chooseNone` is for a role that does without a model. */
+export function chooseModel(cli: ModelsCli, role: Role, chooseNone?: PickItem["run"]): Promise<void> {
   const items = async (): Promise<PickItem[]> => {
     const [models, advice] = await Promise.all([cli.list({ check: true }), cli.recommend().catch(() => undefined)]);
     const usable = models.filter(({ problem, suits }) => !problem && suits.includes(role));
@@ -20,6 +21,9 @@ export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {
     );
     const absent = usable.filter(({ installed }) => !installed);
     return [
+      ...(chooseNone
+        ? [{ label: "$(circle-slash) None", description: "only the edits that need no model", run: chooseNone }]
+        : []),
       ...section("on this machine", here),
       ...section(
         "to download",
@@ -31,7 +35,7 @@ export function chooseModel(cli: ModelsCli, role: Role): Promise<void> {
       ]),
     ];
   };
-  return pickAndRun(`Choose the ${role} model`, items());
+  return pickAndRun(`Choose the ${nameOf(role)} model`, items());
 }
 
 export async function addModels(cli: ModelsCli, what: "file" | "folder", role?: Role): Promise<void> {
@@ -82,7 +86,7 @@ async function remove(cli: ModelsCli, model: ModelListing): Promise<void> {
 function describeUse({ usedFor, namedBy }: ModelListing): string {
   const keys = namedBy.map((key) => `"${key}"`).join(" and ");
   return [
-    usedFor.length > 0 && `It is the model for ${usedFor.join(" and ")}.`,
+    usedFor.length > 0 && `It is the model for ${usesOf(usedFor)}.`,
     namedBy.length > 0 && `It is named in ${keys}, which will be cleared.`,
   ]
     .filter(Boolean)

@@ -1,5 +1,6 @@
 import { formatBytes } from "../../service/base/bytes";
 import { type Advice, FIT_TITLES, type ModelListing, SOURCE_TITLES } from "../../service/protocol/models";
+import { usesOf } from "../../service/protocol/roles";
 import type { PickItem } from "../editor/picks";
 
 export function modelPick(model: ModelListing, run: PickItem["run"], advice?: Advice): PickItem {
@@ -7,7 +8,7 @@ export function modelPick(model: ModelListing, run: PickItem["run"], advice?: Ad
   const fit = installed ? undefined : advice?.fits[name];
   const facts = [
     problem && "cannot be used",
-    usedFor.length > 0 && `${problem ? "chosen" : "in use"}: ${usedFor.join(", ")}`,
+    usedFor.length > 0 && `${problem ? "chosen" : "in use"}: ${usesOf(usedFor, ", ")}`,
     !installed && Object.values(advice?.recommended ?? {}).includes(name) && "recommended",
     (installed || model.downloadBytes !== null) && formatBytes(installed ? model.bytes : (model.downloadBytes ?? 0)),
     licence,

@@ -19,6 +19,7 @@ export interface MenuSection {
 const MODEL_CHOOSERS: Record<Role, MenuItem> = {
   completion: { label: "$(sparkle) Choose the Completion Model", command: "pilotlight.chooseCompletionModel" },
   chat: { label: "$(comment) Choose the Chat Model", command: "pilotlight.chooseChatModel" },
+  nextEdit: { label: "$(arrow-right) Choose the Next-Edit Model", command: "pilotlight.chooseNextEditModel" },
 };
 
 const OPEN_CHAT: MenuItem = { label: "$(comment-discussion) Open Chat", command: "pilotlight.openChat" };
@@ -107,8 +108,7 @@ function canLend({ roles, leases, cardProblem }: Status): boolean {
   return local.length > 0 && !hasNoGpu;
 }
 
-function suggestionItems({ status, isSnoozed }: Situation, languageId: string | undefined): MenuItem[] {
-  if (lacksModel(status)) return [];
+function suggestionItems({ isSnoozed }: Situation, languageId: string | undefined): MenuItem[] {
   const items: MenuItem[] = [];
   if (!isSnoozed) items.push({ label: "$(bell-slash) Snooze Suggestions", command: "pilotlight.snooze" });
   if (languageId !== undefined) {

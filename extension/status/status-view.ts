@@ -9,7 +9,7 @@ import {
 } from "../../service/client/wording";
 import type { Declined } from "../../service/protocol/completion";
 import { type RoleStatus, serverUrlsOf, type Status } from "../../service/protocol/messages";
-import { OTHER_ROLES, type Role, ROLE_TITLES, ROLES } from "../../service/protocol/roles";
+import { nameOf, OTHER_ROLES, type Role, ROLE_TITLES, ROLES, usesOf } from "../../service/protocol/roles";
 import { inEditorTerms } from "../editor/editor-terms";
 import type { Difference } from "../settings/settings-sync";
 import { capitalised, describeMemory, localStateOf, modelNameOf } from "./model-state";
@@ -155,7 +155,7 @@ function otherServerFaults(status?: Status): Fact[] {
     const server = status?.roles[role].server;
     const problem = server?.problem ?? server?.failure;
     if (!server || !problem) return [];
-    const label = `${ROLE_TITLES[role].toLowerCase()} server ${String(describeServerFault(server))}`;
+    const label = `${nameOf(role)} server ${String(describeServerFault(server))}`;
     return [{ ...factOf(problem), label, severity: "warning" }];
   });
 }
@@ -209,7 +209,7 @@ function describeLocalModels(status: Status): string[] {
     const sentence = describeLocalModel(status.roles[role]);
     if (sentence) rolesBySentence.set(sentence, [...(rolesBySentence.get(sentence) ?? []), role]);
   }
-  const lines = [...rolesBySentence].map(([sentence, roles]) => `${capitalised(roles.join(" and "))}: ${sentence}`);
+  const lines = [...rolesBySentence].map(([sentence, roles]) => `${capitalised(usesOf(roles))}: ${sentence}`);
   return lines.length > 0 ? [...lines, describeMemory(status)] : [];
 }
 
@@ -225,6 +225,7 @@ function destinations(status?: Status): string[] {
   const sent: Record<Role, string> = {
     completion: "Code is sent as you type",
     chat: "Chat and its attachments are sent",
+    nextEdit: "Code and recent edits are sent in pauses",
   };
   return ROLES.flatMap((role) => {
     const server = status?.roles[role].server;

@@ -4,7 +4,7 @@ import { PilotlightError, type Problem, problemOf } from "../base/errors";
 import type { Home } from "../base/home";
 import { ModelStore } from "../models/store/store";
 import type { ModelSetting } from "../protocol/models";
-import type { Role } from "../protocol/roles";
+import { isOptional, type Role } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import { SettingsFile } from "../settings/settings-file";
 
@@ -31,6 +31,10 @@ const ROLE_LOADING: Record<Role, RoleLoading> = {
     contextTokens: (settings, trainedTokens) =>
       Math.min(settings["engine.chatContextTokens"], Math.max(CONTEXT_TOKENS_MIN, trainedTokens)),
     checkpointStepTokens: () => CHAT_CHECKPOINT_STEP_TOKENS,
+  },
+  nextEdit: {
+    contextTokens: (settings) => settings["engine.contextTokens"],
+    checkpointStepTokens: (settings) => settings["cache.checkpointStepTokens"],
   },
 };
 
@@ -70,6 +74,7 @@ export class Configuration {
       model,
       draft: speculates ? draftOf(store, settings, role) : undefined,
       speculates,
+      ...(isOptional(role) && { evictsNone: true }),
       device: settings["engine.device"],
       kvType: settings["engine.kvType"],
       gpuBytes: settings["engine.gpuMemoryMiB"] * 2 ** 20,

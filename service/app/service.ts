@@ -9,6 +9,7 @@ import { Chatter } from "../chat/chatter";
 import { createCompletionFeature } from "../completion/feature";
 import type { CompletionFeature } from "../completion/session";
 import type { Services } from "../lsp/services";
+import type { NextEditFeature } from "../next-edit/session";
 import type { Status } from "../protocol/messages";
 import { byRole, type Role, ROLES } from "../protocol/roles";
 import type { ServerKeys } from "../protocol/team";
@@ -32,6 +33,7 @@ export class Service implements Services {
   readonly leases: Leases;
   readonly backends: Record<Role, Backend>;
   readonly completion: CompletionFeature;
+  readonly nextEdit: NextEditFeature;
   readonly chatter: Chatter;
   readonly applier: Applier;
 
@@ -70,6 +72,7 @@ export class Service implements Services {
 
     const budget = new BackgroundBudget(clock, this.activity);
     this.completion = createCompletionFeature(this.backends.completion, { clock, parsers, budget });
+    this.nextEdit = { backend: this.backends.nextEdit, parsers, clock };
     this.chatter = new Chatter(this.backends.chat, clock);
     this.applier = new Applier(this.chatter, parsers);
     this.reconfigure();

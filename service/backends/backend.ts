@@ -24,7 +24,7 @@ export interface Backend {
 
   /**
    * A completion's prompt is built from its model's tokens, so the model comes first.
-   * Undefined if `signal` aborts before it is ready.
+   * Undefined if `signal` aborts before it is ready, or if its role rests while the GPU is lent.
    */
   acquire(caller: Caller, signal?: AbortSignal): Promise<Hold<CompletionModel> | undefined>;
   /** For background work. It neither wakes a model nor keeps one awake, and sends nothing to a server. */
@@ -122,6 +122,8 @@ export interface CompletionJob extends StopRules {
   maxTokens: number;
   /** How many other outputs to try for. A back end may give fewer. */
   alternatives: number;
+  /** No key is waiting for it, so on a model that it shares, everything else goes first. */
+  isBackground?: boolean;
   signal: AbortSignal;
 }
 

@@ -13,7 +13,7 @@ import { findWorkerNode } from "../engine/runtime";
 import { defaultThreads } from "../engine/threads";
 import { findCudaState } from "../models/download/cuda";
 import type { ComputeBackend } from "../protocol/messages";
-import { byRole, OTHER_ROLES, ROLE_TITLES, ROLES } from "../protocol/roles";
+import { byRole, OTHER_ROLES, ROLE_TITLES, ROLES, usesOf } from "../protocol/roles";
 import type { Settings } from "../protocol/settings";
 import { createCardReader } from "../residency/gpu/drivers";
 import type { CardReading } from "../residency/gpu/drivers/reading";
@@ -71,7 +71,7 @@ export async function doctor(): Promise<void> {
     ...OTHER_ROLES.map((role) => [`${ROLE_TITLES[role]} model`, status.roles[role].model?.path ?? "none"]),
     ...Object.values(targets).flatMap((each) => (each?.draft ? [["Draft model", each.draft.path]] : [])),
     ...serverRowsOf(status),
-    ...servers.map(({ role, finding }) => [`Server for ${role}`, finding]),
+    ...servers.map(({ role, finding }) => [`Server for ${usesOf([role])}`, finding]),
     ...probes.map(({ backend, finding }) => [`Back end ${backend}`, finding]),
     ...(cuda.isOffered ? [["CUDA", `\`pilotlight cuda install\` adds it for your ${String(cuda.card)}`]] : []),
     ...(cuda.card && cuda.obstacle ? [["CUDA", cuda.obstacle]] : []),

@@ -1,6 +1,6 @@
 import { describeOutage, describeServerFault, ownProblemOf } from "../client/wording";
 import type { Status } from "../protocol/messages";
-import { type Role, ROLES } from "../protocol/roles";
+import { nameOf, type Role, ROLES } from "../protocol/roles";
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
@@ -25,7 +25,7 @@ export function serverRowsOf({ roles }: Status): string[][] {
     const { server } = roles[role];
     if (!server) return [];
     const state = describeServerFault(server) ?? (server.isAnswering ? server.model : "not tried yet");
-    return [["Team server", `${role} sends code to ${server.url} (${String(state)})`]];
+    return [["Team server", `${nameOf(role)} sends code to ${server.url} (${String(state)})`]];
   });
 }
 

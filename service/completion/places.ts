@@ -1,7 +1,6 @@
 import type { Position } from "vscode-languageserver-protocol";
 import { URI } from "vscode-uri";
 import type { Retention } from "../backends/retention";
-import { PilotlightError } from "../base/errors";
 import type { Policy } from "../privacy/policy";
 import { languageOf } from "../syntax/languages";
 import type { Parsers } from "../syntax/parsers";
@@ -49,13 +48,7 @@ export class Places implements Disposable {
   async at({ uri, position, selectionEnd }: Cursor): Promise<Place> {
     const { parsers, clientNumbers, closedFiles } = this.options;
     const { documents, folders } = this.client;
-    const document = documents.get(uri);
-    if (!document) {
-      throw new PilotlightError("bad-argument", {
-        problem: `${uri} is not open.`,
-        remedy: "Send textDocument/didOpen first.",
-      });
-    }
+    const document = documents.require(uri);
     const { settings } = this.client.caller(uri);
     const cells = documents.cellsAround(uri);
     const { name, workspace } = folders.locate(URI.parse(document.uri));

@@ -34,6 +34,8 @@ export interface CompletionFeature extends PlacesOptions {
 export class CompletionSession implements Disposable {
   private readonly places: Places;
   private asking?: { uri: string; cancel: AbortController };
+  private answering?: Promise<CompletionAnswer>;
+  private lesserWork?: AbortController;
   private pause?: { uri: string; timers: Disposable[]; cancel: AbortController };
   /** Where the last request or move was. */
   private last?: { cursor: Cursor; document?: Document };
@@ -72,7 +74,15 @@ export class CompletionSession implements Disposable {
     const overtaken = new Promise<CompletionAnswer>((resolve) => {
       cancel.signal.addEventListener("abort", () => resolve({ items: [] }));
     });
-    return Promise.race([overtaken, this.answer(cursor, params, cancel.signal)]);
+    this.lesserWork?.abort(OVERTAKEN);
+    this.lesserWork = undefined;
+    return (this.answering = Promise.race([overtaken, this.answer(cursor, params, cancel.signal)]));
+  }
+
+  /** For work that must not delay a suggestion. It resolves once none is awaited, to a signal that aborts with the next request. */
+  async afterRequests(): Promise<AbortSignal> {
+    for (let awaited; awaited !== this.answering;) await (awaited = this.answering)?.catch(() => undefined);
+    return (this.lesserWork ??= new AbortController()).signal;
   }
 
   /** The cursor has moved, or the window has got the focus. */

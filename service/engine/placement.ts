@@ -28,6 +28,8 @@ const WORTH_REFITTING = 1.05;
 
 /** Everything that decides which engine runs. Two equal targets can share one. */
 export interface EngineTarget {
+  /** It takes only the room on the card that other models leave. */
+  evictsNone?: true;
   model: { name: string; path: string; bytes: number; /** Changes whenever the file does. */ identity: string };
   /** A small model with the same vocabulary, which guesses ahead. */
   draft?: EngineTarget["model"];

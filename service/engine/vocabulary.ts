@@ -26,6 +26,10 @@ export class Vocabulary {
     return tokens.map((token) => this.piece(token)).join("");
   }
 
+  markerNamed(text: string): Token | undefined {
+    return [...this.markers].find((token) => textOf(this.piece(token)) === text);
+  }
+
   isMarker(token: Token): boolean {
     return this.markers.has(token);
   }

@@ -19,7 +19,7 @@ export function serveDocuments(
 
   router.on(DidOpenTextDocumentNotification, ({ textDocument }) => documents.open(textDocument));
   router.on(DidChangeTextDocumentNotification, ({ textDocument, contentChanges }) =>
-    documents.edit(textDocument.uri, contentChanges),
+    documents.edit(textDocument.uri, contentChanges, textDocument.version),
   );
   router.on(DidCloseTextDocumentNotification, ({ textDocument }) => documents.close(textDocument.uri));
   router.on(DocumentTooLarge, ({ uri }) => documents.markUnread(uri));

@@ -6,11 +6,17 @@ import type { Router } from "./router";
 import type { Services } from "./services";
 
 /** Tells a role's feature that the user is probably about to use it. */
-export function serveIntent(router: Router, { chatter }: Services, client: Client, session: CompletionSession): void {
+export function serveIntent(
+  router: Router,
+  { chatter, nextEdit }: Services,
+  client: Client,
+  session: CompletionSession,
+): void {
   router.notifications.on(Intent, ({ role = "completion", uri, position, selectionEnd }) => {
     const anticipate: Record<Role, () => Promise<void>> = {
       completion: () => session.anticipate({ uri, position, selectionEnd }),
       chat: async () => chatter.anticipate(client.caller()),
+      nextEdit: async () => nextEdit.backend.anticipate(client.caller()),
     };
     // The request that follows will report whatever is wrong.
     anticipate[role]().catch(() => undefined);

@@ -12,6 +12,7 @@ import { serveChat } from "./chat";
 import { serveCompletion } from "./completion";
 import { serveDocuments } from "./documents";
 import { serveIntent } from "./intent";
+import { serveNextEdits } from "./next-edit";
 import { serveResidency } from "./residency";
 import { Router } from "./router";
 import type { Services } from "./services";
@@ -35,6 +36,7 @@ export function serveClient(
   serveSettings(router, services, client);
   const session = serveCompletion(router, services, client);
   serveIntent(router, services, client, session);
+  serveNextEdits(router, services, client, session);
   serveChat(router, services, client);
   serveResidency(router, services, client, tickets);
 

@@ -3,6 +3,7 @@ import type { Caller } from "../backends/backend";
 import type { Applier } from "../chat/applier";
 import type { Chatter } from "../chat/chatter";
 import type { CompletionFeature } from "../completion/session";
+import type { NextEditFeature } from "../next-edit/session";
 import type { Status } from "../protocol/messages";
 import type { ServerKeys } from "../protocol/team";
 import type { Activity } from "../residency/activity";
@@ -16,6 +17,7 @@ export interface Services {
   readonly events: EventEmitter<{ statusChanged: []; reconfigured: [] }>;
   readonly settings: SharedSettings;
   readonly completion: CompletionFeature;
+  readonly nextEdit: NextEditFeature;
   readonly chatter: Chatter;
   readonly applier: Applier;
   readonly activity: Activity;

@@ -5,6 +5,7 @@ import {
   TextDocumentSyncKind,
 } from "vscode-languageserver-protocol";
 import { VERSION } from "../base/version";
+import { EDIT_ACCEPTED } from "../protocol/limits";
 import { FocusChanged, GetStatus, Initialize, StatusChanged } from "../protocol/messages";
 import { SetServerKeys } from "../protocol/team";
 import type { EditorWindow } from "../residency/activity";
@@ -21,6 +22,7 @@ const INITIALIZED: InitializeResult = {
     notebookDocumentSync: { notebookSelector: [{ notebook: "*" }] },
     workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
     inlineCompletionProvider: true,
+    executeCommandProvider: { commands: [EDIT_ACCEPTED] },
   },
 };
 

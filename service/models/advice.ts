@@ -3,7 +3,7 @@ import { formatBytes } from "../base/bytes";
 import type { Device } from "../engine/engine";
 import type { Advice, RoughFit } from "../protocol/models";
 import { byRole, type Role } from "../protocol/roles";
-import { CATALOGUE, downloadBytesOf, STARTER } from "./catalogue";
+import { CATALOGUE, downloadBytesOf, smallestFor } from "./catalogue";
 
 const GIB = 2 ** 30;
 /** KV, compute buffers, the driver and the desktop, beside the weights. */
@@ -35,7 +35,8 @@ export function adviseOn(hardware: Hardware): Advice {
   const cardGiB = card && !card.integrated ? Math.min(card.totalBytes, budgetBytes) / REPORTED_SHARE / GIB : 0;
   const fits = Object.fromEntries(CATALOGUE.map((model) => [model.name, roughFit(downloadBytesOf(model), hardware)]));
   const affordable = CATALOGUE.filter((model) => model.cardGiB <= cardGiB && fits[model.name] !== "no");
-  const best = (role: Role): string => (affordable.findLast(({ suits }) => suits.includes(role)) ?? STARTER).name;
+  const best = (role: Role): string =>
+    (affordable.findLast(({ suits }) => suits.includes(role)) ?? smallestFor(role)).name;
 
   const memory = `${formatBytes(card && !card.integrated ? card.totalBytes : memoryBytes)} of ${card?.integrated ? "shared " : ""}memory`;
   const detected = card ? `${card.description} with ${memory}` : `no usable GPU, and ${memory} for the CPU`;

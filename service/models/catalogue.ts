@@ -52,6 +52,13 @@ function chatModel(
   return { name, summary, licence: "Apache-2.0", suits: ["chat"], cardGiB, ...source, format: "gguf" };
 }
 
+function sweep(size: string, cardGiB: number, revision: string, file: HubFile): CatalogueModel {
+  const summary = `next edits, for ${hardwareOf(cardGiB)}`;
+  const source = { repository: `sweepai/sweep-next-edit-${size}`, revision, files: [file], isPinned: true };
+  const name = `sweep-next-edit-${size.toLowerCase()}`;
+  return { name, summary, licence: "Apache-2.0", suits: ["nextEdit"], cardGiB, ...source, format: "gguf" };
+}
+
 function hardwareOf(cardGiB: number): string {
   return cardGiB === 0 ? "a CPU or a small GPU" : `a GPU with ${cardGiB} GB`;
 }
@@ -121,7 +128,21 @@ export const CATALOGUE: readonly CatalogueModel[] = [
     { name: "Qwen3.5-9B-Q4_K_M.gguf", bytes: 5_680_522_464 },
     false,
   ),
+  sweep("0.5B", 0, "8175624004cec8bf0b550fba35d6ad92126e48ac", {
+    name: "sweep-next-edit-0.5b.q8_0.gguf",
+    bytes: 531_065_312,
+    sha256: "2d2f5ca856765a086d4ee3d0dc4d30358e9d562e36480e0c754240e9cf45ed64",
+  }),
+  sweep("1.5B", 8, "409016591c6c1a94f545f22328a85a3516118f34", {
+    name: "sweep-next-edit-1.5b.q8_0.v2.gguf",
+    bytes: 1_537_269_856,
+    sha256: "1321ea5e5d7529e60f9770c6a0b3a965f89542d16cf4ae51bab267f6a88150da",
+  }),
 ];
+
+export function smallestFor(role: Role): CatalogueModel {
+  return CATALOGUE.find(({ suits }) => suits.includes(role)) ?? STARTER;
+}
 
 export function findInCatalogue(name: string): CatalogueModel | undefined {
   return CATALOGUE.find((model) => model.name === name.toLowerCase());

@@ -12,6 +12,9 @@ export const KEY_SHAPE = /^[!-~]{1,8192}$/;
  */
 export const APPLY_MODES = ["merge", "replace", "fix", "insert"] as const;
 
+/** The one command that the service runs. */
+export const EDIT_ACCEPTED = "pilotlight.nextEditAccepted";
+
 /** A line costs more than its characters do, so each has a limit. */
 export const DOCUMENT_CHARACTERS_MAX = 20_000_000;
 export const DOCUMENT_LINES_MAX = 1_000_000;
@@ -27,7 +30,7 @@ export function isShared(key: string): boolean {
 
 /** These may differ by language, and by workspace folder. */
 export function isScoped(key: string): boolean {
-  return /^completion\.(?!model$|disabled)/.test(key);
+  return /^(completion|nextEdit)\.(?!model$|disabled)/.test(key);
 }
 
 export function isServerAddress(key: string): boolean {

@@ -2,7 +2,7 @@
 // Clients import only types from here, so that they need not load the validator.
 import * as z from "zod";
 import { chatParamsSchema, messageSchema } from "./chat-schemas";
-import { APPLY_MODES, KEY_SHAPE } from "./limits";
+import { APPLY_MODES, EDIT_ACCEPTED, KEY_SHAPE } from "./limits";
 import { optional } from "./optional";
 import { ROLES } from "./roles";
 import { SLEEP_TIERS } from "./tiers";
@@ -19,8 +19,10 @@ const settingValues = z.record(z.string(), z.unknown());
 const position = z.object({ line: count, character: count });
 const range = z.object({ start: position, end: position });
 const identifier = z.object({ uri: shortText });
+/** Only next edits need a version, so one that cannot be read must not cost the client its document. */
+const versioned = identifier.extend({ version: optional(z.int()).catch(undefined) });
 const documentPosition = z.object({ textDocument: identifier, position });
-const documentItem = z.object({ uri: shortText, languageId: optional(shortText), text: z.string() });
+const documentItem = versioned.extend({ languageId: optional(shortText), text: z.string() });
 const changes = z.array(
   z
     .object({ range: optional(range), text: z.string() })
@@ -36,7 +38,7 @@ const cellChanges = z.object({
       didClose: optional(z.array(identifier)),
     }),
   ),
-  textContent: optional(z.array(z.object({ document: identifier, changes }))),
+  textContent: optional(z.array(z.object({ document: versioned, changes }))),
 });
 
 /** A flag that cannot be read is off. It must not cost the client its settings, which name its secret files. */
@@ -66,7 +68,7 @@ export const PARAMS = {
     event: z.object({ added: folders, removed: z.array(identifier) }),
   }),
   "textDocument/didOpen": z.object({ textDocument: documentItem }),
-  "textDocument/didChange": z.object({ textDocument: identifier, contentChanges: changes }),
+  "textDocument/didChange": z.object({ textDocument: versioned, contentChanges: changes }),
   "textDocument/didClose": z.object({ textDocument: identifier }),
   "notebookDocument/didOpen": z.object({
     notebookDocument: identifier.extend({ cells }),
@@ -101,6 +103,23 @@ export const PARAMS = {
     selectionEnd: optional(position),
     role: optional(role),
   }),
+
+  // Next edits
+  "textDocument/copilotInlineEdit": z.object({
+    textDocument: versioned,
+    position,
+    /** For an answer at once. */
+    withoutModel: optional(z.boolean()),
+    /** The editor's preferred fixes for what the latest edit has broken, the nearest first. */
+    quickFixes: optional(
+      z
+        .array(z.object({ title: shortText, edits: z.array(z.object({ range, newText: z.string() })).max(100) }))
+        .max(100),
+    ),
+  }),
+  "pilotlight/dismissEdit": z.object({ id: shortText }),
+  "pilotlight/references": z.object({ textDocument: versioned, declaration: position, references: z.array(position) }),
+  "workspace/executeCommand": z.object({ command: z.literal(EDIT_ACCEPTED), arguments: z.tuple([shortText]) }),
 
   // Chat
   "pilotlight/chat": chatParamsSchema,

@@ -80,6 +80,18 @@ export const settingsSchema = z.object({
     .boolean()
     .default(true)
     .describe("Let the model read a half-typed word as the start of a longer one. Turn this off only to compare."),
+  "nextEdit.enabled": z
+    .boolean()
+    .default(true)
+    .describe(
+      "After an edit, offer the next one, such as the uses of a name that you have changed. It needs no model, and is off wherever suggestions are.",
+    ),
+  "nextEdit.model": z
+    .string()
+    .default("")
+    .describe(
+      "A Sweep or Zeta 2 model that offers further edits: a catalogue name, or the path of a GGUF file. Leave it empty for none.",
+    ),
   "chat.model": z
     .string()
     .default("")
@@ -140,7 +152,7 @@ export const settingsSchema = z.object({
     ),
   "engine.contextTokens": integer(512, 262_144)
     .default(4096)
-    .describe("The size of the completion model's context (its KV cache), in tokens."),
+    .describe("The size of the completion model's context (its KV cache) in tokens, and of the next-edit model's."),
   "engine.chatContextTokens": integer(512, 262_144)
     .default(16_384)
     .describe(
@@ -255,6 +267,11 @@ export const settingsSchema = z.object({
     .describe(
       "The address of a llama-server or vLLM for chat. **Your questions and attached code are sent there.** Leave it empty to use the local model.",
     ),
+  "server.nextEditUrl": address
+    .default("")
+    .describe(
+      "The address of a llama-server or vLLM with a next-edit model. **Your code and recent edits are sent there when you pause.** Leave it empty to use the local model, if you have chosen one.",
+    ),
   "server.completionModel": z
     .string()
     .default("")
@@ -263,12 +280,19 @@ export const settingsSchema = z.object({
     .string()
     .default("")
     .describe("The chat server's name for the model to use. Leave it empty for its first model."),
+  "server.nextEditModel": z
+    .string()
+    .default("")
+    .describe("The next-edit server's name for the model to use. Leave it empty for its first model."),
   "server.completionTimeoutSeconds": timeout
     .default(10)
     .describe("Seconds of silence after which the completion server counts as down."),
   "server.chatTimeoutSeconds": timeout
     .default(120)
     .describe("Seconds of silence after which the chat server counts as down."),
+  "server.nextEditTimeoutSeconds": timeout
+    .default(10)
+    .describe("Seconds of silence after which the next-edit server counts as down."),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

@@ -7,6 +7,8 @@ import type { Evicted, PooledModel, TierState, WeightsEvicted } from "./tiers";
 export interface BudgetMember {
   readonly state: TierState<PooledModel>;
   readonly lastUsedMs: number;
+  /** It makes do with the room that the others leave, even while they are idle. */
+  readonly evictsNone?: boolean;
   /** Moves it to the host with its state, unless it is at work. Resolves to whether that freed anything. */
   evictIfIdle(): Promise<boolean>;
 }
@@ -27,7 +29,7 @@ export class MemoryBudget {
   gpuBudgetFor(member: BudgetMember): GpuBudget {
     return {
       heldByOthers: () => this.othersThan(member).reduce((sum, other) => sum + this.gpuBytesOf(other), 0),
-      evictIdleModel: () => this.evictLeastRecentlyUsed(this.othersThan(member)),
+      evictIdleModel: () => this.evictLeastRecentlyUsed(member.evictsNone ? [] : this.othersThan(member)),
       promisedToOthers: () => this.othersThan(member).reduce((sum, other) => sum + this.promisedTo(other), 0),
       whenOthersHaveWoken: () => this.whenOthersHaveWoken(member),
       reserve: (bytes) => void this.reservations.set(member, { waiters: [], ...this.reservations.get(member), bytes }),

@@ -47,6 +47,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
   readonly crashes: Crashes;
   /** The end of the last request, or the last sign that one was coming. */
   lastUsedMs = 0;
+  evictsNone?: boolean;
 
   private readonly tiers: TierMachine<Model, Target>;
   private readonly lock = new Mutex();
@@ -247,6 +248,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
 
   /** Finds out what has changed since the engine last ran: the target, the system, and who has the card. */
   private async prepare(target: Target): Promise<void> {
+    this.evictsNone = target.evictsNone;
     await this.discardUnless(target);
     await this.options.card.recheckLeases();
     if (this.tiers.hasSleptThroughSuspend) await this.descend("released");

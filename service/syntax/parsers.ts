@@ -51,8 +51,8 @@ export class TreeParser {
   constructor(private readonly parser: Parser) {}
 
   /** Nodes live only until `use` returns. Undefined if parsing takes too long. */
-  read<Result>(text: string, use: (root: Node) => Result): Result | undefined {
-    const tree = this.parse(text, LIMIT_MS.whole);
+  read<Result>(text: string, use: (root: Node) => Result, limitMs: number = LIMIT_MS.whole): Result | undefined {
+    const tree = this.parse(text, limitMs);
     try {
       return tree && use(tree.rootNode);
     } finally {

@@ -1,7 +1,8 @@
 import { Text } from "@codemirror/state";
-import type { Position, TextDocumentContentChangeEvent } from "vscode-languageserver-protocol";
+import type { Position, Range, TextDocumentContentChangeEvent } from "vscode-languageserver-protocol";
 import { countPrivateKeys, KEY_HEADER_LENGTH_MAX } from "../privacy/secret-files";
 import { DOCUMENT_LINES_MAX, isPastDocumentLimits } from "../protocol/limits";
+import type { Span } from "../syntax/parsers";
 
 const LINE_BREAK = /\r\n|\r|\n/;
 
@@ -43,8 +44,7 @@ export class Document {
 
   edited(change: TextDocumentContentChangeEvent): Document {
     if (!this.isRead && "range" in change) return this;
-    const ends = "range" in change ? [change.range.start, change.range.end].map((end) => this.offsetAt(end)) : [];
-    const [from = 0, to = this.text.length] = ends.sort((a, b) => a - b);
+    const { from, to } = this.spanOf("range" in change ? change.range : undefined);
     const lines = linesWithinLimits(change.text);
     if (!lines) return Document.unread(this.uri, this.language);
     const inserted = Text.of(lines);
@@ -59,6 +59,22 @@ export class Document {
     if (line >= this.text.lines) return this.text.length;
     const { from, to } = this.text.line(line + 1);
     return Math.min(from + character, to);
+  }
+
+  positionAt(offset: number): Position {
+    const { number, from } = this.text.lineAt(offset);
+    return { line: number - 1, character: offset - from };
+  }
+
+  /** Without a range, the whole text. */
+  spanOf(range: Range | undefined): Span {
+    const ends = range ? [range.start, range.end].map((end) => this.offsetAt(end)) : [];
+    const [from = 0, to = this.text.length] = ends.sort((a, b) => a - b);
+    return { from, to };
+  }
+
+  rangeOf({ from, to }: Span): Range {
+    return { start: this.positionAt(from), end: this.positionAt(to) };
   }
 
   /** `needle` has no line break. */

@@ -35,6 +35,13 @@ const REQUESTS = {
     formatting: { insertSpaces: true, tabSize: 2 },
   },
   "pilotlight/refreshContext": place,
+  "textDocument/copilotInlineEdit": {
+    textDocument: { uri: URI, version: 0 },
+    position,
+    withoutModel: true,
+    quickFixes: [{ title: "a", edits: [{ range, newText: "b" }] }],
+  },
+  "workspace/executeCommand": { command: "pilotlight.nextEditAccepted", arguments: ["1"] },
   "pilotlight/chat": { id: "1", messages: [{ role: "user", text: "Hi", attachments: [{ label: "a", text: "b" }] }] },
   "pilotlight/applyCode": {
     uri: URI,
@@ -81,6 +88,8 @@ const NOTIFICATIONS = {
   "workspace/didChangeWorkspaceFolders": { event: { added: [folder], removed: [folder] } },
   "workspace/didChangeConfiguration": { settings },
   "pilotlight/intent": { uri: URI, position, role: "completion" },
+  "pilotlight/dismissEdit": { id: "1" },
+  "pilotlight/references": { textDocument: { uri: URI, version: 0 }, declaration: position, references: [position] },
   "pilotlight/focusChanged": { focused: true },
   "pilotlight/endLease": { id: "1" },
   "$/cancelRequest": { id: 1e6 },

@@ -1,15 +1,13 @@
 // Stand-ins for llama-server and vLLM. The replies follow llama-server's source, and vLLM's documentation and schemas.
 import { once } from "node:events";
 import { json } from "node:stream/consumers";
+import { literally } from "../../service/syntax/notations/pairs";
 import { mockHub } from "./mock-hub";
 
 const MARKERS = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|endoftext|>", "<|im_end|>", "<|begin|>"];
 /** Words with their leading space, and any other byte alone, so that an accented letter is two tokens. */
 const PLAIN = / ?[a-zA-Z]+|[^]/g;
-const WITH_MARKERS = new RegExp(
-  `${MARKERS.join(" ").replaceAll("|", "\\|").replaceAll(" ", "|")}|${PLAIN.source}`,
-  "g",
-);
+const withMarkers = (markers) => new RegExp([...markers.map(literally), PLAIN.source].join("|"), "g");
 
 const bytesOf = (text) => Buffer.from(text).toString("latin1");
 const textOf = (bytes) => Buffer.from(bytes, "latin1").toString();
@@ -39,10 +37,18 @@ export class MockTeamServer {
   obeysConstraints = true;
   model = "big-coder";
   contextTokens = 8192;
+  markers = MARKERS;
   pieces = [...MARKERS];
 
-  static async start(kind, { key, certificate, naming = "byte-level" } = {}) {
-    const mock = Object.assign(new MockTeamServer(), { isVllm: kind === "vLLM", key, naming });
+  static async start(kind, { key, certificate, naming = "byte-level", moreMarkers = [] } = {}) {
+    const markers = [...MARKERS, ...moreMarkers];
+    const mock = Object.assign(new MockTeamServer(), {
+      isVllm: kind === "vLLM",
+      key,
+      naming,
+      markers,
+      pieces: [...markers],
+    });
     return Object.assign(mock, await mockHub(mock.handle, certificate));
   }
 
@@ -51,7 +57,7 @@ export class MockTeamServer {
   /** The last completion's prompt, with real markers in «guillemets». */
   get prompt() {
     const { prompt } = this.to("/v1/completions").at(-1).body;
-    const spell = (id) => (id < MARKERS.length ? bytesOf(`«${MARKERS[id].slice(2, -2)}»`) : this.pieces[id]);
+    const spell = (id) => (id < this.markers.length ? bytesOf(`«${this.markers[id].slice(2, -2)}»`) : this.pieces[id]);
     return textOf(prompt.map(spell).join(""));
   }
 
@@ -85,7 +91,7 @@ export class MockTeamServer {
       : [body.content, body.add_special ?? false, body.parse_special ?? true];
     const pieces = [
       ...(addsStart ? ["<|begin|>"] : []),
-      ...(bytesOf(text).match(readsMarkers ? WITH_MARKERS : PLAIN) ?? []),
+      ...(bytesOf(text).match(readsMarkers ? withMarkers(this.markers) : PLAIN) ?? []),
     ];
     const ids = pieces.map((piece) =>
       this.pieces.includes(piece) ? this.pieces.indexOf(piece) : this.pieces.push(piece) - 1,

@@ -18,7 +18,8 @@ export function needNeovim(context) {
 
 export class Neovim {
   static async start({ home, env, file }) {
-    const [, lines] = /```lua\n(.*?)```/s.exec(readFileSync(join(root, "docs", "editors.md"), "utf8"));
+    const blocks = readFileSync(join(root, "docs", "editors.md"), "utf8").matchAll(/```lua\n(.*?)```/gs);
+    const lines = Array.from(blocks, ([, block]) => block).join("\n");
     mkdirSync(join(home, ".config", "nvim"), { recursive: true });
     writeFileSync(join(home, ".config", "nvim", "init.lua"), lines);
 
@@ -42,6 +43,12 @@ export class Neovim {
   type = (keys) => this.remote("--remote-send", keys);
   evaluate = (lua) => this.remote("--remote-expr", `luaeval(${JSON.stringify(lua)})`);
   line = () => this.evaluate("vim.api.nvim_get_current_line()");
+  text = () => this.evaluate("vim.fn.join(vim.fn.getline(1, '$'), '|')");
+  /** The new text that a next edit shows. */
+  offered = () =>
+    this.evaluate(
+      "vim.iter(vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace('pilotlight'), 0, -1, { details = true })):map(function(mark) return vim.tbl_get(mark, 4, 'virt_text', 1, 1) end):join('')",
+    );
   ghostText = () =>
     this.evaluate(
       "vim.tbl_get(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true }), 1, 4, 'virt_text', 1, 1) or ''",

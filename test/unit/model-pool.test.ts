@@ -74,6 +74,7 @@ function createPool(files, { budgetBytes = BUDGET_BYTES, cardBytes = CARD.freeBy
       gpuLayers: -1,
       gpuBytes: budgetBytes,
       cache: CACHE_SETTINGS,
+      ...(path === "optional" && { evictsNone: true }),
     };
   };
   const roles = new Roles({ roles: ROLES, pool, targetOf, onChange: () => {} });
@@ -103,6 +104,13 @@ test("of three models under one budget, the one that has been idle longest is ev
   expect((await complete("completion")).promptTokensComputed).toBeLessThan(5);
   expect(tiers()).toEqual({ a: "resident", b: "resident", c: "evicted" });
   expect([peak.gpuBytes, machine.processes.length]).toEqual([2 * GIB, 3]);
+});
+
+test("an optional model takes only the room that idle ones leave, and so keeps no key waiting for a wake", async () => {
+  const { complete, tiers, machine } = createPool({ ...THREE, third: "optional" });
+  for (const role of ["completion", "chat", "third"]) await complete(role);
+  expect(tiers()).toEqual({ a: "resident", b: "resident", optional: "resident" });
+  expect(machine.processes.at(-1).placement.layers).toBe(LAYERS / 2);
 });
 
 test("a model that is at work is not evicted: an idle one goes, or the newcomer takes less", async () => {

@@ -155,12 +155,16 @@ describe("a mixture of experts", () => {
 });
 
 test.each([
-  [undefined, "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct"],
-  [card(1, { integrated: true }), "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct"],
-  [card(1, { totalBytes: 7.7 * GIB }), "qwen2.5-coder-1.5b", "qwen3.5-4b"],
-  [card(1, { totalBytes: 15.6 * GIB }), "qwen2.5-coder-7b", "qwen3.5-9b"],
-])("the recommendation follows the card (%#)", (card, completion, chat) => {
-  expect(adviseOn({ card, budgetBytes: Infinity, memoryBytes: 16 * GIB }).recommended).toEqual({ completion, chat });
+  [undefined, "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct", "sweep-next-edit-0.5b"],
+  [card(1, { integrated: true }), "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct", "sweep-next-edit-0.5b"],
+  [card(1, { totalBytes: 7.7 * GIB }), "qwen2.5-coder-1.5b", "qwen3.5-4b", "sweep-next-edit-1.5b"],
+  [card(1, { totalBytes: 15.6 * GIB }), "qwen2.5-coder-7b", "qwen3.5-9b", "sweep-next-edit-1.5b"],
+])("the recommendation follows the card (%#)", (card, completion, chat, nextEdit) => {
+  expect(adviseOn({ card, budgetBytes: Infinity, memoryBytes: 16 * GIB }).recommended).toEqual({
+    completion,
+    chat,
+    nextEdit,
+  });
 });
 
 test("the time left follows the recent rate, and does not count what was resumed", () => {

@@ -52,7 +52,12 @@ function situationOf({ isConnected = true, model = "ready", server = "none", cha
   const completion = { ...resting.roles.completion, ...MODELS[model], server: SERVERS[server] };
   if (completion.server && model === "none") completion.problem = null;
   const chat = { ...resting.roles.chat, server: SERVERS[chatServer] };
-  const status = { ...resting, ...completion, roles: { completion, chat }, leases: lease ? [lease] : [] };
+  const status = {
+    ...resting,
+    ...completion,
+    roles: { ...resting.roles, completion, chat },
+    leases: lease ? [lease] : [],
+  };
   return {
     status: isConnected ? status : undefined,
     lastStatus: status,
@@ -170,7 +175,7 @@ test.each([
   [{}, ["Free GPU Now", "Lend GPU Until Resumed", "Snooze Suggestions"]],
   [{ model: "asleep" }, ["Free GPU Now", "Wake", "Lend GPU Until Resumed", "Snooze Suggestions"]],
   [{ isConnected: false }, ["Wake", "Lend GPU Until Resumed", "Snooze Suggestions"]],
-  [{ model: "none" }, ["Set Up"]],
+  [{ model: "none" }, ["Set Up", "Snooze Suggestions"]],
   [{ model: "none", server: "answering" }, ["Set Team Server Key", "Snooze Suggestions"]],
   [{ model: "onCpu" }, ["Try Again", "Resume", "Free Memory Now", "Lend GPU Until Resumed", "Snooze Suggestions"]],
   [{ model: "asleep", lease: { kind: "user" }, off: "snoozed" }, ["Resume", "Free GPU Now"]],

@@ -1,7 +1,7 @@
 import { type Clock, pause } from "../../base/clock";
 import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import type { ChatAnswer } from "../../protocol/chat";
-import type { Role } from "../../protocol/roles";
+import { isOptional, type Role } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import type { ModelPool } from "../../residency/model-pool";
 import type { Hold, Interruption } from "../../residency/residency";
@@ -35,7 +35,10 @@ export class LocalBackend implements Backend {
   }
 
   acquire({ settings }: Caller, signal?: AbortSignal): Promise<Hold<LoadedModel> | undefined> {
-    return this.options.roles.acquire(this.options.role, settings, signal);
+    const { role, roles, pool } = this.options;
+    // Whoever has the GPU needs the CPU too.
+    if (isOptional(role) && pool.card.isLent) return Promise.resolve(undefined);
+    return roles.acquire(role, settings, signal);
   }
 
   acquireIfAwake({ settings }: Caller): Hold<LoadedModel> | undefined {

@@ -11,6 +11,7 @@ const ROLE_NAMES = {
   file: ["<|file_sep|>"],
 };
 const OTHER_NAMES = ["<|endoftext|>", "<|fim_pad|>", "<fim_pad>", "<file_sep>", "<|file_separator|>", "<s>", "</s>"];
+const ZETA_NAMES = ["<[fim-suffix]>", "<[fim-prefix]>", "<[fim-middle]>", "<[end\u2581of\u2581sentence]>"];
 /** vLLM reads any special token in plain text, and most that have no name above look like this. */
 const MARKER_SHAPE = /^<[|\uff5c].+[|\uff5c]>$/;
 
@@ -30,7 +31,7 @@ export class ServedVocabulary extends Vocabulary {
   }
 
   static async probe(dialect: Dialect): Promise<ServedVocabulary> {
-    const names = [...Object.values(ROLE_NAMES).flat(), ...OTHER_NAMES];
+    const names = [...Object.values(ROLE_NAMES).flat(), ...OTHER_NAMES, ...ZETA_NAMES];
     const [named, [bare], [first]] = await Promise.all([
       dialect.tokenize(names.join("\n"), true),
       dialect.tokenize("a"),
@@ -61,6 +62,10 @@ export class ServedVocabulary extends Vocabulary {
 
   override piece(token: Token): Bytes {
     return this.seen.get(token) ?? "";
+  }
+
+  override markerNamed(text: string): Token | undefined {
+    return this.markersByName.get(text);
   }
 
   override isMarker(token: Token): boolean {

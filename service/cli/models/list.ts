@@ -5,7 +5,7 @@ import { shardsOf } from "../../models/gguf/shards";
 import type { LibraryEntry } from "../../models/store/library";
 import { totalSizeOf, type PartialDownload } from "../../models/store/store";
 import { isOwned, type ModelListing, SOURCE_TITLES } from "../../protocol/models";
-import { ROLES } from "../../protocol/roles";
+import { ROLES, usesOf } from "../../protocol/roles";
 import { printJson, printTable } from "../output";
 import { ModelsContext, type Flags } from "./context";
 
@@ -82,7 +82,7 @@ function listingsOf(entries: LibraryEntry[], context: ModelsContext): ModelListi
 
 function stateOf({ installed, partialBytes, usedFor, checked, problem }: ModelListing): string {
   if (problem) return "unusable";
-  if (usedFor.length > 0) return `in use: ${usedFor.join(", ")}`;
+  if (usedFor.length > 0) return `in use: ${usesOf(usedFor, ", ")}`;
   if (installed) return checked ? "ready" : "not checked yet";
   return partialBytes > 0 ? `partial: ${formatBytes(partialBytes)}` : "not downloaded";
 }

@@ -1,4 +1,5 @@
 import { LoadModel, UnloadModel } from "../../protocol/messages";
+import { nameOf } from "../../protocol/roles";
 import { printWarnings } from "../output";
 import { withRunningService, withService } from "../service-client";
 import type { Flags } from "./context";
@@ -12,5 +13,5 @@ export async function load({ role = "completion" }: Flags): Promise<void> {
 
 export async function unload({ role = "completion" }: Flags): Promise<void> {
   await withRunningService((connection) => connection.sendRequest(UnloadModel, { role }));
-  console.log(`The ${role} model is not loaded.`);
+  console.log(`The ${nameOf(role)} model is not loaded.`);
 }

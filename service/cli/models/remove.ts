@@ -11,7 +11,7 @@ import { shardsOf } from "../../models/gguf/shards";
 import { ambiguous, type LibraryEntry, realPathOf } from "../../models/store/library";
 import type { PartialDownload } from "../../models/store/store";
 import type { Outcome } from "../../protocol/models";
-import { ROLES } from "../../protocol/roles";
+import { ROLES, usesOf } from "../../protocol/roles";
 import { ModelsContext, type Flags } from "./context";
 
 const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";
@@ -98,7 +98,7 @@ async function removeModel({ name, owner }: LibraryEntry, path: string, context:
   const isDefault = ROLES.some((role) => context.resolvesTo(path, "", role));
   const message = [
     `${isOurs ? "Deleted" : "Forgot"} ${name}.`,
-    roles.length > 0 && `It was the model for ${roles.join(" and ")}, so choose another.`,
+    roles.length > 0 && `It was the model for ${usesOf(roles)}, so choose another.`,
     keys.length > 0 && `Cleared ${keys.map((key) => `"${key}"`).join(" and ")}.`,
     owner && !isOurs && `${UNPROVEN}.`,
     `Its file ${existsSync(path) ? "is still" : "was"} at ${path}.`,

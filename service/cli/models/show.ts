@@ -1,6 +1,7 @@
 import { formatBytes } from "../../base/bytes";
 import { shardsOf } from "../../models/gguf/shards";
 import { SOURCE_TITLES } from "../../protocol/models";
+import { usesOf } from "../../protocol/roles";
 import { explainFit } from "../fit";
 import { printJson, printTable } from "../output";
 import { currentStatus } from "../status";
@@ -37,7 +38,7 @@ export async function show(given: string | undefined, { json, role = "completion
     ["Model", `${description}; ${Math.round(parameters / 1e6)} million parameters; ${kind} state`],
     ["Trained context", `${trainedTokens} tokens`],
     ["Sees", fillsInTheMiddle ? "the text on both sides of the cursor" : "only the text before the cursor"],
-    ["Used for", details.usedFor.join(", ") || "nothing"],
+    ["Used for", usesOf(details.usedFor, ", ") || "nothing"],
     ["Fit", details.fit],
   ]);
 }

@@ -1,4 +1,5 @@
 import { findInCatalogue } from "../../models/catalogue";
+import { nameOf } from "../../protocol/roles";
 import { ModelsContext, type Flags } from "./context";
 
 /** The setting changes only once llama.cpp has accepted the model. */
@@ -13,5 +14,5 @@ export async function use(name: string, flags: Flags): Promise<void> {
   const byName = entry.catalogued && context.resolvesTo(path, entry.name);
   const settings = { [`${role}.model`]: byName ? entry.name : path };
   const which = context.library.matching(entry.name).length > 1 ? ` Its file is ${path}.` : "";
-  await context.finish({ message: `${entry.name} is the ${role} model.${which}`, path, settings }, flags);
+  await context.finish({ message: `${entry.name} is the ${nameOf(role)} model.${which}`, path, settings }, flags);
 }

@@ -7,8 +7,8 @@ import * as z from "zod";
 import { PilotlightError } from "../../base/errors";
 import { expandTilde, type Home } from "../../base/home";
 import { entryAt } from "../../base/private-folders";
-import { type Role, ROLE_TITLES } from "../../protocol/roles";
-import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, STARTER } from "../catalogue";
+import { isOptional, nameOf, type Role } from "../../protocol/roles";
+import { CATALOGUE, type CatalogueModel, findInCatalogue, pinOf, smallestFor, STARTER } from "../catalogue";
 import { inspectModel, type ModelFile } from "../gguf/model-file";
 import { isFirstShard, shardsOf } from "../gguf/shards";
 import { OwnFiles, type PinnedFile } from "./own-files";
@@ -138,7 +138,7 @@ export class ModelStore {
       this.folders.map((folder) => join(folder, ModelStore.placeOf(model))).find((path) => existsSync(path));
     const model =
       setting === ""
-        ? CATALOGUE.findLast((each) => each.suits.includes(role) && pathOf(each))
+        ? CATALOGUE.findLast((each) => !isOptional(role) && each.suits.includes(role) && pathOf(each))
         : findInCatalogue(setting);
     if (!model && setting !== "") return { path: resolve(this.home.folder, expandTilde(setting)) };
     return { model, path: model && pathOf(model) };
@@ -150,8 +150,11 @@ export class ModelStore {
     throw new PilotlightError("no-model", {
       problem: model
         ? `The model ${model.name} has not been downloaded.`
-        : `There is no ${role === "completion" ? "" : `${ROLE_TITLES[role].toLowerCase()} `}model yet.`,
-      remedy: `Run \`pilotlight models pull ${(model ?? STARTER).name}\`, or "Pilotlight: Download a Model" in VS Code.`,
+        : `There is no ${role === "completion" ? "" : `${nameOf(role)} `}model yet.`,
+      remedy:
+        isOptional(role) && !model
+          ? `Download one, such as ${smallestFor(role).name}, and choose it with \`pilotlight models use --role ${role} NAME\`.`
+          : `Run \`pilotlight models pull ${(model ?? STARTER).name}\`, or "Pilotlight: Download a Model" in VS Code.`,
     });
   }
 }

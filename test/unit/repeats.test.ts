@@ -1,0 +1,104 @@
+import { describe, expect, test } from "vitest";
+import { changesBetween } from "../../service/next-edit/changes";
+import { Author } from "../support/next-edits";
+
+/**
+ * Each line is `old`, `old ⇒ new` for an edit that the user makes, or `old → new` for one that Tab must make. With nothing
+ * after the arrow, the line is deleted.
+ */
+async function check(path, lines, { upward = false } = {}) {
+  const rows = lines.map((line) => line.split(/ ([⇒→]) ?/));
+  using author = new Author(path, rows.map(([old]) => `${old}\n`).join(""));
+  const made = [...rows.entries()].filter(([, [, arrow]]) => arrow === "⇒");
+  let deleted = 0;
+  for (const [index, [old, , fresh]] of upward ? made.reverse() : made) {
+    const { from } = author.document.text.line(index + 1 - deleted);
+    const changes = fresh ? changesBetween(old, fresh, from) : [{ from, to: from + old.length + 1, insert: "" }];
+    for (const { from, to, insert } of changes.reverse()) author.typeOver(from, to - from, insert);
+    deleted += Number(!fresh);
+  }
+  await author.acceptAll();
+  expect(author.text).toBe(rows.flatMap(([old, , fresh = old]) => (fresh === "" && old ? [] : `${fresh}\n`)).join(""));
+}
+
+const CASES = {
+  "another function": [
+    'console.log("a"); ⇒ logger.info("a");',
+    'console.log("b"); ⇒ logger.info("b");',
+    "console.error(c);",
+    "// console.log(d)",
+    'f("console.log(e)");',
+    "if (x) console.log(1, [2]); → if (x) logger.info(1, [2]);",
+  ],
+  "a keyword": ["var a = 1; ⇒ let a = 1;", "var b = f(); ⇒ let b = f();", "variable = 2;", "  var c; →   let c;"],
+  "a further argument": [
+    "save(a); ⇒ save(a, ctx);",
+    "save(b.c); ⇒ save(b.c, ctx);",
+    "load(a);",
+    "save(d, ctx);",
+    "save(f(1, 2)); → save(f(1, 2), ctx);",
+  ],
+  "a word in front": [
+    "a = get(1); ⇒ a = await get(1);",
+    "b = get(x); ⇒ b = await get(x);",
+    "c = await get(2);",
+    "d = put(3);",
+    "e = get(y, z); → e = await get(y, z);",
+  ],
+  "a call around a value": [
+    "a = row.x; ⇒ a = Number(row.x);",
+    "b = row.y; ⇒ b = Number(row.y);",
+    "c = row.z; → c = Number(row.z);",
+    "d = other.z;",
+  ],
+  "other brackets": [
+    'a = cfg["x"]; ⇒ a = cfg.get("x");',
+    'b = cfg["y z"]; ⇒ b = cfg.get("y z");',
+    'c = cfg["w"]; → c = cfg.get("w");',
+    'd = map["w"];',
+  ],
+  "an operator": [
+    "if (a == 1) f(); ⇒ if (a === 1) f();",
+    "if (b == c) g(); ⇒ if (b === c) g();",
+    "if (d === 2) h();",
+    "if (e == 3) i(); → if (e === 3) i();",
+  ],
+  "deleted lines": ["debug(1); ⇒", "a();", "debug(x, y); ⇒", "b();", "debug(z); →", "debug(w); →", "c();"],
+  "one edit, which is no pattern": ["alpha(1); ⇒ beta(1);", "alpha(2);"],
+  "two unlike edits": ["alpha(1); ⇒ beta(1);", "alpha(2); ⇒ gamma(2);", "alpha(3);"],
+  "a place that the user passed over": ["alpha(1); ⇒ beta(1);", "alpha(2);", "alpha(3); ⇒ beta(3);", "alpha(4);"],
+  "edits that share only their new text": ["a = one; ⇒ a = null;", "b = two; ⇒ b = null;", "c = three;"],
+};
+
+describe("after two like edits, Tab makes the rest", () => {
+  test.for(Object.keys(CASES))("%s", (name) => check("a.js", CASES[name]));
+
+  test("in the direction that the user is going", () =>
+    check("a.js", ["alpha(0); → beta(0);", "alpha(1); ⇒ beta(1);", "alpha(2); ⇒ beta(2);", "alpha(3);"], {
+      upward: true,
+    }));
+
+  test("in prose, and in any script", () =>
+    check("a.md", [
+      "- цвет один ⇒ - окраска один",
+      "- цвет два ⇒ - окраска два",
+      "- цвет три → - окраска три",
+      "- цветок",
+    ]));
+
+  test("far off only if they replace a word", async () => {
+    const gap = Array(100).fill("");
+    await check("a.js", ["alpha(1); ⇒ beta(1);", "alpha(2); ⇒ beta(2);", ...gap, "alpha(3); → beta(3);"]);
+    await check("a.js", ["f(a); ⇒ f(a, 0);", "f(b); ⇒ f(b, 0);", ...gap, "f(c);"]);
+  });
+});
+
+test("a new line is repeated after three, at each place's own indentation", async () => {
+  using author = new Author("a.js", "open(a);\nopen(b);\nopen(c);\n{\n  open(d);\n}\n");
+  for (const name of "abc") {
+    expect(await author.offer()).toBeUndefined();
+    author.retype(`open(${name});`, "", "\ncheck();");
+  }
+  await author.acceptAll();
+  expect(author.text).toMatch(/\n {2}open\(d\);\n {2}check\(\);\n}\n$/);
+});
