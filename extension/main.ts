@@ -15,6 +15,7 @@ import { lendToRunningWork } from "./gpu/lending";
 import { reportPresence } from "./gpu/presence";
 import { registerModelCommands } from "./models";
 import { ModelsCli } from "./models/cli";
+import { registerNextEdits } from "./next-edit";
 import { followSettings } from "./settings/follow-settings";
 import { SettingsSender } from "./settings/settings-sender";
 import { installShellCommand, refreshShellCommand } from "./shell/shell-command";
@@ -55,6 +56,7 @@ export function activate(context: ExtensionContext): void {
     registerCommands({ "pilotlight.installShellCommand": () => installShellCommand(context) }),
     languages.registerInlineCompletionItemProvider(EDITABLE, suggester),
     registerCompletionCommands({ link, previews, counts, suggester, snooze }),
+    registerNextEdits(link, statusItem),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
     registerChat(home, { assets, cli, previews, link, statusItem }),
     reportPresence(link),

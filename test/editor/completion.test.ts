@@ -4,6 +4,7 @@ import "./completion/models";
 import "./completion/residency";
 import "./completion/partial-accepts";
 import "./completion/suggestions";
+import "./completion/next-edits";
 import "./completion/status";
 import "./completion/neighbours";
 import { shareEditor } from "../support/shared-editor";

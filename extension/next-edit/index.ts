@@ -1,0 +1,53 @@
+import { Disposable, languages, window, workspace } from "vscode";
+import { systemClock } from "../../service/base/clock";
+import type { ServiceLink } from "../connection/service-link";
+import { registerCommands } from "../editor/register-commands";
+import type { StatusItem } from "../status/status-item";
+import { EditorHost } from "./editor-host";
+import { OfferView } from "./offer-view";
+import { QuickFixes } from "./quick-fixes";
+import { reportReferences } from "./references";
+import { Tabbing } from "./tabbing";
+
+export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Disposable {
+  const view = new OfferView();
+  const quickFixes = new QuickFixes();
+  const host = new EditorHost({ link, statusItem, view, quickFixes });
+  const tabbing = new Tabbing(host, systemClock);
+  /** False after Undo, which is no request to do more of the same. */
+  let isPrompted = false;
+  const withdraw = (): void => {
+    isPrompted = false;
+    tabbing.clear();
+  };
+
+  return Disposable.from(
+    view,
+    { dispose: withdraw },
+    registerCommands({
+      "pilotlight.acceptNextEdit": () => tabbing.tab(),
+      "pilotlight.dismissNextEdit": () => tabbing.escape(),
+    }),
+    reportReferences(link, (document) => host.wantsOffers(document)),
+    workspace.onDidChangeTextDocument(({ document, contentChanges, reason }) => {
+      if (document !== window.activeTextEditor?.document || contentChanges.length === 0) return;
+      if (reason !== undefined) return withdraw();
+      isPrompted = true;
+      quickFixes.noteEdit(document);
+      if (!host.isApplying) tabbing.noteEdit();
+    }),
+    languages.onDidChangeDiagnostics(({ uris }) => {
+      const document = window.activeTextEditor?.document;
+      const isOwn = uris.some((uri) => uri.toString() === document?.uri.toString());
+      if (isPrompted && document && isOwn && quickFixes.raisedIn(document).length > 0) tabbing.askAgain();
+    }),
+    window.onDidChangeActiveTextEditor(withdraw),
+    window.onDidChangeTextEditorSelection(() => tabbing.refresh()),
+    window.onDidChangeTextEditorVisibleRanges(() => tabbing.refresh()),
+    // A snooze comes this way too. Whatever was offered is asked for again under the new settings.
+    link.onDidDeliverSettings(() => {
+      tabbing.clear();
+      if (isPrompted) tabbing.askAgain();
+    }),
+  );
+}

@@ -1,0 +1,176 @@
+// When to ask for a next edit, and what Tab and Escape do with it. It knows the editor only through `Host`, so that a
+// simulation can delay every answer.
+import { Mutex } from "async-mutex";
+import type { Position } from "vscode-languageserver-protocol";
+import type { Clock } from "../../service/base/clock";
+import type { InlineEdit } from "../../service/protocol/next-edit";
+
+/** Longer than most gaps between the keys of a word, so that a half-typed name is seldom offered. */
+const PAUSE_MS = 250;
+
+export interface Caret {
+  uri: string;
+  version: number;
+  position: Position;
+  /** Only white space is before it on its line. */
+  isInIndentation: boolean;
+}
+
+/** What Tab would do. `none` leaves it its usual meaning. */
+export type TabAction = "go" | "accept" | "none";
+
+export interface Host {
+  /** Undefined where no offer may be made, as with a selection. */
+  caret(): Caret | undefined;
+  /** It never fails. */
+  ask(options: { withoutModel: boolean }, signal: AbortSignal): Promise<InlineEdit | undefined>;
+  show(offer: InlineEdit | undefined, action: TabAction): void;
+  /** Whether Tab and Escape come here. */
+  claimKeys(keys: { tab: boolean; escape: boolean }): void;
+  moveTo(position: Position, offer?: InlineEdit): void;
+  /** As one undo step. False if the document is no longer at the offer's version. */
+  apply(offer: InlineEdit): Promise<boolean>;
+  dismiss(offer: InlineEdit): void;
+  typeTab(): Promise<void>;
+}
+
+export class Tabbing {
+  private offer?: InlineEdit;
+  /** Escape is for this, even if the key after it has been heard of first. */
+  private lastShown?: InlineEdit;
+  private asking?: AbortController;
+  private timer?: Disposable;
+  /** Where we put the cursor. Tab goes on from there even in a line's indentation. */
+  private placed?: Position;
+  /** Where the cursor was before it went to the offer. */
+  private origin?: Position;
+  /** From an acceptance until the next offer is known, so that a quick Tab is not typed. */
+  private isAdvancing = false;
+  private readonly keys = new Mutex();
+
+  constructor(
+    private readonly host: Host,
+    private readonly clock: Pick<Clock, "after">,
+  ) {}
+
+  /** The user has changed the active document. */
+  noteEdit(): void {
+    this.clear();
+    this.timer = this.clock.after(PAUSE_MS, () => void this.ask());
+  }
+
+  /** Something that an offer could come from has changed, but not the text. */
+  askAgain(): void {
+    if (!this.offer && !this.timer && !this.isAdvancing) void this.ask();
+  }
+
+  clear(): void {
+    this.stopAsking();
+    this.offer = this.placed = this.origin = undefined;
+    this.refresh();
+  }
+
+  /** Call when the cursor or the view has moved. */
+  refresh(): void {
+    const offer = this.currentOffer();
+    const action = this.actionFor(offer);
+    this.lastShown = offer ?? this.lastShown;
+    this.host.show(offer, action);
+    this.host.claimKeys({
+      tab: action !== "none" || this.isAdvancing,
+      escape: offer !== undefined || this.isAdvancing,
+    });
+  }
+
+  tab(): Promise<void> {
+    return this.keys.runExclusive(async () => {
+      const offer = this.currentOffer();
+      const action = this.actionFor(offer);
+      // The editor learns a moment late that Tab is no longer ours.
+      if (!offer || action === "none") return this.host.typeTab();
+      if (action === "accept") return this.accept(offer);
+      this.origin = this.host.caret()?.position;
+      this.place(offer.changes[0]?.range.end ?? offer.range.end, offer);
+    });
+  }
+
+  escape(): Promise<void> {
+    return this.keys.runExclusive(() => {
+      if (this.lastShown) this.host.dismiss(this.lastShown);
+      this.clear();
+    });
+  }
+
+  private currentOffer(): InlineEdit | undefined {
+    const caret = this.host.caret();
+    const { uri, version } = this.offer?.textDocument ?? {};
+    return caret && caret.uri === uri && caret.version === version ? this.offer : undefined;
+  }
+
+  private actionFor(offer: InlineEdit | undefined): TabAction {
+    const caret = this.host.caret();
+    if (!offer || !caret) return "none";
+    const { line, character } = caret.position;
+    if (caret.isInIndentation && (this.placed?.line !== line || this.placed.character !== character)) return "none";
+    return offer.range.start.line <= line && line <= offer.range.end.line ? "accept" : "go";
+  }
+
+  private async accept(offer: InlineEdit): Promise<void> {
+    const { origin = this.host.caret()?.position } = this;
+    this.isAdvancing = true;
+    const isApplied = await this.host.apply(offer);
+    if (isApplied) {
+      this.clear();
+      // An import is a detour from what the user was writing.
+      this.place(offer.source === "quick-fix" && origin ? positionAfter(offer, origin) : endOf(offer));
+      await this.ask();
+    } else this.noteEdit();
+    this.isAdvancing = false;
+    this.refresh();
+  }
+
+  private place(position: Position, offer?: InlineEdit): void {
+    this.placed = position;
+    this.host.moveTo(position, offer);
+    this.refresh();
+  }
+
+  /** Resolves once it is known whether there is an offer that needs no model. */
+  private async ask(): Promise<void> {
+    this.stopAsking();
+    const { signal } = (this.asking = new AbortController());
+    const isSettledBy = async (withoutModel: boolean): Promise<boolean> => {
+      const offer = this.host.caret() && (await this.host.ask({ withoutModel }, signal));
+      if (signal.aborted) return true;
+      this.offer = offer;
+      this.refresh();
+      return offer !== undefined;
+    };
+    if (!(await isSettledBy(true))) void isSettledBy(false);
+  }
+
+  private stopAsking(): void {
+    this.timer?.[Symbol.dispose]();
+    this.asking?.abort();
+    this.timer = this.asking = undefined;
+  }
+}
+
+function endOf({ range: { start }, text }: InlineEdit): Position {
+  const lines = text.split("\n");
+  const last = lines.at(-1) ?? "";
+  return { line: start.line + lines.length - 1, character: (lines.length === 1 ? start.character : 0) + last.length };
+}
+
+function positionAfter(offer: InlineEdit, { line, character }: Position): Position {
+  const { start, end } = offer.range;
+  const isBefore = (other: Position): boolean =>
+    line < other.line || (line === other.line && character < other.character);
+  if (isBefore(start)) return { line, character };
+  const moved = endOf(offer);
+  if (isBefore(end)) return moved;
+  return {
+    line: line + moved.line - end.line,
+    character: line === end.line ? character + moved.character - end.character : character,
+  };
+}

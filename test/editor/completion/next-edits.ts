@@ -1,0 +1,195 @@
+// With no model, and with the editor's IntelliSense and TypeScript server as they are by default.
+import { setTimeout as delay } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { openEditor } from "../../support/shared-editor";
+import { teamServer } from "../../support/shared-team-server";
+
+const THEMES = {
+  dark: ["Dark Modern", "vs-dark"],
+  contrast: ["Default High Contrast", "hc-black"],
+  light: ["Light Modern", "vs"],
+};
+const trainWith = (name) => `def train(data, ${name}, cfg):
+    for start in range(0, len(data), ${name}):
+        step(data[start : start + ${name}], bs=cfg.bs)
+    ${name} += 1
+${"\n".repeat(70)}    return "bs", ${name}
+
+
+def evaluate(data, bs):
+    return data[:bs]
+`;
+const LOGS = ["a", "b", "c", "d"].map((name) => `save(${name});\nload(${name});\n`).join("");
+const files = {
+  "train.py": trainWith("bs"),
+  "keys.py": "def f(bs):\n    evaluate = 1\n    return bs\n",
+  "logs.js": LOGS,
+  "prices.ts": "export function priceOf(count: number) {\n  return 2 * count;\n}\n",
+  "order.ts": "export const count = 3;\n\nexport const price = ",
+  "members.ts":
+    "interface Job {\n  bs: number;\n}\nexport const f = (job: Job, other: { bs: 1 }) => other.bs + job.bs;\n",
+  "tsconfig.json": JSON.stringify({ compilerOptions: { lib: ["es5"], module: "esnext" } }),
+};
+
+async function editing(context, file, more = {}) {
+  const { window } = await openEditor(context, { file, files, ...more });
+  /** The text that decorations add, which is in no element. */
+  const drawn = () =>
+    window.page.evaluate(() =>
+      [...globalThis.document.querySelectorAll(".editor-instance .view-line span[class*=ced-]")]
+        .map((span) => globalThis.getComputedStyle(span, "::after").content)
+        .filter((content) => content.startsWith('"'))
+        .join(" ")
+        .replaceAll("\u00a0", " "),
+    );
+  const goTo = async (line, character) => {
+    const select = ({ Selection, window }, ...at) =>
+      void (window.activeTextEditor.selection = new Selection(...at, ...at));
+    await window.inHost(select, line, character);
+    await window.page.getByText(`Ln ${line + 1}, Col ${character + 1}`, { exact: true }).waitFor();
+  };
+  /** Types over the word that starts there, and closes the editor's own list if that has opened. */
+  const retype = async (line, character, word) => {
+    await goTo(line, character);
+    await window.press("Control+Shift+ArrowRight");
+    await window.page.keyboard.type(word, { delay: 30 });
+    await window.execute("hideSuggestWidget");
+  };
+  const tabThrough = async (going = "Tab to go") => {
+    const before = await window.documentText();
+    await expect.poll(drawn).toContain(going);
+    await window.press("Tab");
+    await expect.poll(drawn).toContain("Tab to accept");
+    await window.press("Tab");
+    await expect.poll(window.documentText).not.toBe(before);
+  };
+  const expectNoOffer = async () => {
+    await delay(1000);
+    expect(await drawn()).toBe("");
+  };
+  return { window, drawn, goTo, retype, tabThrough, expectNoOffer };
+}
+
+describe("next edits", () => {
+  test("Tab carries a parameter's new name to its uses, each as one undo step, in every theme", async (context) => {
+    const { window, drawn, retype, tabThrough, expectNoOffer } = await editing(context, "train.py");
+    await retype(0, 16, "batch_size");
+    await expect.poll(drawn).toBe('"batch_size" "Tab to go here"');
+    for (const [name, [theme, className]] of Object.entries(THEMES)) {
+      await window.setUserSetting("workbench.colorTheme", theme);
+      await window.page.locator(`.monaco-workbench.${className}`).waitFor();
+      await window.screenshot(`next-edit-${name}`);
+    }
+    for (let use = 0; use < 3; use++) await tabThrough();
+    await expect.poll(drawn).toContain("line 75");
+    await window.screenshot("next-edit-out-of-view");
+    await tabThrough();
+    const renamed = trainWith("batch_size");
+    expect(await window.documentText()).toBe(renamed);
+    await expectNoOffer();
+
+    await window.press("Control+Z");
+    await expect.poll(window.documentText).toBe(renamed.replace('"bs", batch_size', '"bs", bs'));
+    await expectNoOffer();
+  });
+
+  test("after two like edits, Tab makes the rest", async (context) => {
+    const { window, goTo, tabThrough, expectNoOffer } = await editing(context, "logs.js");
+    for (const line of [0, 2]) {
+      await goTo(line, 6);
+      await window.page.keyboard.type(", 10", { delay: 30 });
+    }
+    await tabThrough();
+    await window.screenshot("next-edit-repeat");
+    await tabThrough();
+    expect(await window.documentText()).toBe(LOGS.replaceAll(/(save\(.)/g, "$1, 10"));
+    await expectNoOffer();
+  });
+
+  test("a missing import is offered, and the cursor comes back afterwards", async (context) => {
+    const { window, drawn, tabThrough } = await editing(context, "order.ts");
+    await window.typeAtEnd("priceOf(count);");
+    await expect.poll(drawn).toContain("import { priceOf }");
+    await window.screenshot("next-edit-import");
+    await tabThrough();
+    await window.page.keyboard.type(" // here");
+    await expect
+      .poll(window.documentText)
+      .toBe(`import { priceOf } from "./prices";\n\n${files["order.ts"]}priceOf(count); // here`);
+  });
+
+  test("a member follows by the editor's references", async (context) => {
+    const { window, goTo, tabThrough } = await editing(context, "members.ts");
+    const definitions = ({ commands, Position, window }) =>
+      commands
+        .executeCommand("vscode.executeDefinitionProvider", window.activeTextEditor.document.uri, new Position(1, 2))
+        .then(({ length }) => length);
+    await expect.poll(() => window.inHost(definitions)).toBe(1);
+    await goTo(1, 2);
+    await window.press("Control+Shift+ArrowRight");
+    await delay(1500);
+    await window.page.keyboard.type("size", { delay: 30 });
+    await window.execute("hideSuggestWidget");
+    await tabThrough();
+    expect(await window.documentText()).toContain("other.bs + job.size;");
+  });
+
+  test("Tab keeps its meaning with ghost text, the list, a snippet or a selection, and in the indentation", async (context) => {
+    const server = Object.assign(await teamServer(), { script: [] });
+    const { window, drawn, goTo, retype } = await editing(context, "keys.py", {
+      service: { "server.completionUrl": server.url },
+    });
+    const tabGives = async (wanted) => {
+      await expect.poll(drawn).toContain("size");
+      await window.press("Tab");
+      await expect.poll(window.documentText).toContain(wanted);
+    };
+    await retype(0, 6, "size");
+    await goTo(1, 4);
+    await expect.poll(drawn).toBe('"size"');
+    await tabGives("\n        evaluate = 1");
+
+    await window.press("Shift+Tab", "End");
+    await window.execute("editor.action.insertSnippet", { snippet: " + g($1, $2)" });
+    await expect.poll(drawn).toContain("size");
+    await window.press("Tab", "7", "Escape", "End");
+    await expect.poll(window.documentText).toContain("g(, 7)");
+
+    await window.page.keyboard.type(" + evalu", { delay: 30 });
+    await window.page.locator(".suggest-widget.visible").waitFor();
+    await tabGives("+ evaluate");
+
+    server.script = ["ghost\n"];
+    await window.page.keyboard.type(" + ");
+    await expect.poll(window.ghostText).toBe("ghost");
+    server.script = [];
+    await tabGives("+ ghost");
+
+    await expect.poll(drawn).toContain("size");
+    await window.press("Shift+ArrowUp", "Tab");
+    await expect.poll(window.documentText).toMatch(/^ {4}def f[^]*return bs\n$/);
+  });
+
+  test("Escape dismisses it for good, and a snooze or a language's setting withdraws it", async (context) => {
+    const { window, drawn, retype, expectNoOffer } = await editing(context, "train.py");
+    await retype(77, 19, "count");
+    await window.press("Control+End");
+    await window.press("ArrowUp", "End");
+    await expect.poll(drawn).toBe('"count" "Tab to accept"');
+    await window.press("Escape");
+    await window.page.keyboard.type(" # a");
+    await expectNoOffer();
+
+    await retype(77, 13, "rows");
+    await expect.poll(drawn).toContain("rows");
+    await window.runCommand("Pilotlight: Snooze");
+    await window.clickRow("5 minutes");
+    await expect.poll(drawn).toBe("");
+    await window.execute("pilotlight.resume");
+
+    await retype(0, 16, "size");
+    await expect.poll(drawn).toMatch(/size|line 2/);
+    await window.setUserSetting("[python]", { "pilotlight.nextEdit.enabled": false });
+    await expect.poll(drawn).toBe("");
+  });
+});
