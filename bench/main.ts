@@ -13,6 +13,7 @@ import { measureDocuments } from "./documents";
 import { measureExperts } from "./experts";
 import { timeListing } from "./listing";
 import { type BenchContext, BenchModels } from "./models";
+import { measureNextEdits } from "./next-edits";
 import { timePlanning } from "./planning";
 import { measurePrivacy } from "./privacy";
 import { measureRecycling } from "./recycling";
@@ -32,6 +33,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   listing: timeListing,
   documents: measureDocuments,
   closing: measureClosing,
+  "next-edits": measureNextEdits,
   privacy: measurePrivacy,
   tokens: countTokens,
   "team-server": measureTeamServer,

@@ -7,8 +7,9 @@ import { parseSettings } from "../../service/protocol/settings";
 import { Sandbox } from "../lib/sandbox";
 import type { Judged } from "../lib/second-opinion";
 import { writeStarter } from "../lib/starter";
-import { benchmarkData, distFolder } from "../paths";
+import { benchmarkData, distFolder, root } from "../paths";
 import { run } from "../run";
+import { reportNextEdits } from "./next-edits/report";
 import { countOpenPairs, SOURCES } from "./open-pairs";
 import { copyProject } from "./project";
 
@@ -16,8 +17,14 @@ const TASKS = join(benchmarkData, "humaneval-singleline-even.jsonl.gz");
 const CURSORS_PER_LANGUAGE = 130;
 
 run(async () => {
-  const options = { model: { type: "string" }, "only-pairs": { type: "boolean" } } as const;
+  const options = {
+    model: { type: "string" },
+    "only-pairs": { type: "boolean" },
+    "next-edits": { type: "boolean" },
+  } as const;
   const { values, positionals } = parseArgs({ allowPositionals: true, options });
+  if (values["next-edits"]) return reportNextEdits(positionals.length > 0 ? positionals : [root]);
+  if (positionals.length === 0 && !values["only-pairs"]) await reportNextEdits([root]);
   await using sandbox = new Sandbox();
   const model = values.model ? resolve(values.model) : await writeStarter(join(sandbox.home.folder, "starter.gguf"));
   sandbox.configure({ "completion.model": model });
