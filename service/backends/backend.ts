@@ -122,8 +122,8 @@ export interface CompletionJob extends StopRules {
   maxTokens: number;
   /** How many other outputs to try for. A back end may give fewer. */
   alternatives: number;
-  /** No key is waiting for it, so on a model that it shares, everything else goes first. */
-  isBackground?: boolean;
+  /** Set if no key is waiting for it. On a model that it shares, everything else then goes first. */
+  background?: PrefillPace;
   signal: AbortSignal;
 }
 

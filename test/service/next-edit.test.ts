@@ -8,7 +8,6 @@ import { seeded } from "../../scripts/lib/random";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
-import { holdOnFixedModel } from "../../service/backends/backend";
 import { LocalCompletionWriter } from "../../service/backends/local/completion-writer";
 import { Lend } from "../../service/protocol/messages";
 import { GetNextEdit } from "../../service/protocol/next-edit";
@@ -16,7 +15,7 @@ import { sampleSource } from "../support/editing";
 import { ManualClock } from "../support/manual-clock";
 import { onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needNeovim, Neovim } from "../support/neovim";
-import { Author, MARKERS, withMarkers } from "../support/next-edits";
+import { Author, backendWith, MARKERS, withMarkers } from "../support/next-edits";
 import { startEngine } from "../support/real-engine";
 
 const SOURCE = sampleSource(seeded(1), 120);
@@ -38,16 +37,10 @@ test.for(Object.keys(MARKERS))(
   async (format, context) => {
     await using sandbox = new Sandbox();
     const model = loadedModelOn(await startEngine(await writeModel(sandbox, format)), { speculates: true });
-    const backend = {
-      readiness: () => "awake",
-      acquire: async () => holdOnFixedModel(model),
-      forget: async () => {},
-      fallbackFor: () => {},
-    };
     const write = vi.spyOn(LocalCompletionWriter.prototype, "write");
     context.onTestFinished(() => write.mockRestore());
     const clock = new ManualClock();
-    using author = new Author("a.py", SOURCE, { backend, clock });
+    using author = new Author("a.py", SOURCE, { backend: backendWith(model), clock });
     const shareAfter = async (key) => {
       write.mockClear();
       author.type(key);

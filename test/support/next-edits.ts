@@ -1,4 +1,5 @@
 import { NextEditEditor } from "../../scripts/lib/next-edit-editor";
+import { holdOnFixedModel } from "../../service/backends/backend";
 
 /** An editor whose user changes text as a person does. */
 export class Author extends NextEditEditor {
@@ -29,6 +30,15 @@ export class Author extends NextEditEditor {
     }
     throw new Error("The offers do not end.");
   }
+}
+
+export function backendWith(model) {
+  return {
+    readiness: () => "awake",
+    acquire: async () => holdOnFixedModel(model),
+    forget: async () => {},
+    fallbackFor: () => {},
+  };
 }
 
 /** The starcoder vocabulary, with some of its unused markers named as a next-edit model's are. */

@@ -3,12 +3,17 @@ import { describe, expect, test } from "vitest";
 import { RECORDED_CASES, replayRecorded } from "../../scripts/eval/next-edits/recorded";
 import { replayChange } from "../../scripts/eval/next-edits/commits";
 import { replayTrace } from "../../scripts/eval/next-edits/traces";
+import { seeded } from "../../scripts/lib/random";
+import { stepMsOnCard } from "../../scripts/lib/scripted-card";
 import { RemoteBackend } from "../../service/backends/remote/remote-backend";
 import { EditHistory, regionsOf } from "../../service/next-edit/history";
 import { MASK } from "../../service/protocol/privacy";
+import { sampleSource } from "../support/editing";
+import { FakeEngine, fakeLoadedModel } from "../support/fake-engine";
+import { scriptedModel, tokenize } from "../support/fake-model";
 import { ManualClock } from "../support/manual-clock";
 import { MockTeamServer } from "../support/mock-team-server";
-import { Author, MARKERS } from "../support/next-edits";
+import { Author, backendWith, MARKERS } from "../support/next-edits";
 
 const SOURCE = "def f(bs):\n    a = bs\n    b = bs\n    return a + b\n";
 const SECRET = ["ghp", "x7Kq2LmP9vRt4WyZ8bNc3JdF6hSg1AeU5oTi"].join("_");
@@ -223,6 +228,20 @@ describe.for(Object.keys(MARKERS))("with %s on a server", (format) => {
     answerSuggestion();
     await expect.poll(() => server.to("/v1/completions")).toHaveLength(1);
   });
+});
+
+test("on a card a rewrite takes few steps: the prompt goes in large pieces, and the old text is the guess", async () => {
+  const source = `first = 1\n${sampleSource(seeded(1), 9).trimEnd().split("\n").slice(0, 9).join("\n")}\nlast = 1\n`;
+  const rewritten = source.replace("first = 1", "first = 2").replace("last = 1", "last = 2");
+  const engine = new FakeEngine(scriptedModel(rewritten));
+  let nowMs = 0;
+  engine.beforeStep = async ([{ tokens }]) => void (nowMs += stepMsOnCard(tokens.length));
+  const clock = Object.assign(new ManualClock(), { nowMs: () => nowMs });
+  using author = new Author("a.py", source, { backend: backendWith(fakeLoadedModel(engine, { clock })) });
+  author.retype("first = ", "1", "2");
+  author.accept(await author.offer());
+  expect(author.text).toBe(rewritten);
+  expect(engine.steps.length).toBeLessThan(tokenize(rewritten).length / 4);
 });
 
 test("a model of another kind is refused with the reason", async () => {

@@ -44,8 +44,8 @@ export class LocalCompletionWriter implements CompletionWriter, Lookahead {
     let firstTokenAtMs: number | undefined;
     const generation = this.createGeneration(job, () => (firstTokenAtMs = clock.nowMs()));
     await this.takeOverEarlierWork(generation);
-    const priority = job.isBackground ? "prefetch" : "completion";
-    const usage = await scheduler.run({ generation, owner: sequenceName, priority, signal });
+    const priority = job.background ? "prefetch" : "completion";
+    const usage = await scheduler.run({ generation, owner: sequenceName, priority, ...job.background, signal });
     if (!generation.finished) return undefined;
     // The step that was under way for an earlier job may have finished this one, and the scheduler then saw none of it.
     if (usage.promptTokensComputed === 0) usage.promptTokensReused ||= generation.promptLength;

@@ -9,6 +9,8 @@ import type { Diff, Scene, Scenes } from "./scene";
 
 /** How much longer than the window its rewrite may be. */
 const ADDED_TOKENS_MAX = 200;
+/** A step cannot be interrupted, so the next key's suggestion may have to share the device for this long. */
+const PROMPT_STEP_MS = 50;
 
 export interface Prediction {
   offer?: Offer;
@@ -73,7 +75,8 @@ export class Predictor {
     this.hasAsked = true;
     const { owner } = this;
     const written = await writer.write({
-      ...{ owner, sequenceName: owner, prompt, maxTokens, minConfidence: 0, alternatives: 0, isBackground: true },
+      ...{ owner, sequenceName: owner, prompt, maxTokens, minConfidence: 0, alternatives: 0 },
+      background: { stepMs: PROMPT_STEP_MS },
       isComplete: (output) => format.isComplete(output),
       signal: AbortSignal.any([cancel, hold.interruption]),
     });
