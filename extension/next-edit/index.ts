@@ -46,8 +46,7 @@ export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Di
     window.onDidChangeTextEditorVisibleRanges(() => tabbing.refresh()),
     // A snooze comes this way too. Whatever was offered is asked for again under the new settings.
     link.onDidDeliverSettings(() => {
-      tabbing.clear();
-      if (isPrompted) tabbing.askAgain();
+      if (isPrompted) tabbing.reconsider();
     }),
   );
 }

@@ -7,6 +7,8 @@ import type { InlineEdit } from "../../service/protocol/next-edit";
 
 /** Longer than most gaps between the keys of a word, so that a half-typed name is seldom offered. */
 const PAUSE_MS = 250;
+/** After an acceptance Tab waits for the next offer, but a stalled service must not keep the key. */
+const ADVANCE_PATIENCE_MS = 2000;
 
 export interface Caret {
   uri: string;
@@ -61,7 +63,12 @@ export class Tabbing {
 
   /** Something that an offer could come from has changed, but not the text. */
   askAgain(): void {
-    if (!this.offer && !this.timer && !this.isAdvancing) void this.ask();
+    if (!this.offer) this.reconsider();
+  }
+
+  /** The offer stays until the answer has come, since a Tab in between would be typed. */
+  reconsider(): void {
+    if (!this.timer && !this.isAdvancing) void this.ask();
   }
 
   clear(): void {
@@ -123,7 +130,10 @@ export class Tabbing {
       this.clear();
       // An import is a detour from what the user was writing.
       this.place(offer.source === "quick-fix" && origin ? positionAfter(offer, origin) : endOf(offer));
-      await this.ask();
+      await new Promise<void>((resolve) => {
+        this.clock.after(ADVANCE_PATIENCE_MS, resolve);
+        void this.ask().then(resolve);
+      });
     } else this.noteEdit();
     this.isAdvancing = false;
     this.refresh();

@@ -82,6 +82,22 @@ test("Tab keeps its meaning where the user has put the cursor in the indentation
   expect(world.offer).toBeUndefined();
 });
 
+test("Tab stays with an offer while it is asked for again under new settings", async () => {
+  const world = await withRename();
+  world.tabbing.reconsider();
+  for (let count = 0; count < 2; count++) void world.tabbing.tab();
+  await world.clock.advance(1000);
+  expect([world.applied.length, world.tabsTyped]).toEqual([1, 0]);
+});
+
+test("a service that stalls after an acceptance does not keep Tab", async () => {
+  const world = await withRename();
+  world.author.session.next = () => new Promise(() => {});
+  for (let count = 0; count < 3; count++) void world.tabbing.tab();
+  await world.clock.advance(3000);
+  expect(world).toMatchObject({ applied: [{}], tabsTyped: 1, keys: { tab: false } });
+});
+
 test("no edit is applied to text that has changed since it was offered", async () => {
   let applied = 0;
   for (let seed = 0; seed < 30; seed++) {
