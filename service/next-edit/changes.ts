@@ -61,10 +61,14 @@ export function extentOf(spans: readonly Span[]): Span {
 
 /** Where `word` stands as a whole word within `span`. */
 export function occurrencesOf(word: string, text: Text, span: Span): number[] {
-  const searched = textIn(text, span);
+  return wordsIn(textIn(text, span), word, span.from);
+}
+
+/** The same in a string that starts at `offset`. */
+export function wordsIn(searched: string, word: string, offset: number): number[] {
   const found: number[] = [];
   for (let at = searched.indexOf(word); at >= 0; at = searched.indexOf(word, at + word.length)) {
-    if (!isLetterAt(searched, at - 1) && !isLetterAt(searched, at + word.length)) found.push(span.from + at);
+    if (!isLetterAt(searched, at - 1) && !isLetterAt(searched, at + word.length)) found.push(offset + at);
   }
   return found;
 }

@@ -23,6 +23,7 @@ import { DocumentOffers } from "./document-offers";
 import { type Prediction, Predictor } from "./model/predictor";
 import type { Moment, Offer, Offers } from "./offer";
 import { offerOf } from "./quick-fixes";
+import { leastDepthIn } from "./renaming/shallow-lines";
 
 const DOCUMENTS_REMEMBERED = 16;
 /** The model waits this long after a key, which is longer than most gaps within a word. */
@@ -141,6 +142,7 @@ export class NextEditSession implements Disposable {
     const offers = document && (await this.isAllowed(uri, document)) ? this.remembered.get(uri) : undefined;
     if (!document || !offers || offers.isPrepared) return;
     offers.isPrepared = true;
+    leastDepthIn(document.text);
     const { language } = await this.feature.parsers.syntaxOf(languageOf(document));
     for (let line = 0; line < Math.min(document.text.lines, LEXED_LINES.max); line += LEXED_LINES.perTurn) {
       nestingAbove(document.text, line, language.notation);

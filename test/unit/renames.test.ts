@@ -1,4 +1,7 @@
+import { Text } from "@codemirror/state";
 import { describe, expect, test } from "vitest";
+import { seeded } from "../../scripts/lib/random";
+import { shallowLines } from "../../service/next-edit/renaming/shallow-lines";
 import { Author } from "../support/next-edits";
 
 /** The user renames «this», and Tab must carry that to ‹these› and nowhere else. `‹old→new›` spells out what one becomes. */
@@ -184,4 +187,15 @@ test("the editor's references reach what the tree cannot, if they are of the tex
   expect(await run("a.kt", "fun f(@bs: Int) = @bs\nfun g(bs: Int) = bs\n")).toBe(
     "fun f(size: Int) = size\nfun g(bs: Int) = bs\n",
   );
+});
+
+test("the rope gives the same shallow lines as reading them all", () => {
+  const random = seeded(1);
+  const lines = Array.from({ length: 3000 }, () => (random.int(0, 60) ? random.pick(["", " ", "\t\tx"]) : " x"));
+  const shallow = lines.flatMap((line, index) => (line === " x" ? [index] : []));
+  const text = Text.of(lines);
+  for (const first of [0, 1, 1500, 2999, 3000, ...shallow]) {
+    expect([...shallowLines(text, 1, first, 1)]).toEqual(shallow.filter((line) => line >= first));
+    expect([...shallowLines(text, 1, first, -1)]).toEqual(shallow.filter((line) => line <= first).reverse());
+  }
 });

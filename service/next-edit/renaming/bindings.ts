@@ -2,7 +2,7 @@ import { Text } from "@codemirror/state";
 import { indentationOf } from "../../syntax/indentation";
 import type { Notation } from "../../syntax/notations/pairs";
 import type { Span, TreeParser } from "../../syntax/parsers";
-import { occurrencesOf } from "../changes";
+import { textIn, wordsIn } from "../changes";
 import { isSameScope, type Occurrence, readOccurrences, type Scope } from "./occurrences";
 import type { Scoping } from "./scoping";
 import { Statements } from "./statements";
@@ -20,7 +20,7 @@ export class Bindings {
   private readonly known = new Map<number, Occurrence>();
   private readonly declarable = new Map<string, number[]>();
   /** The widest span that has been searched. */
-  private searched?: Span & { places: number[] };
+  private searched?: Span & { text: string; places: number[] };
 
   constructor(
     private readonly name: string,
@@ -61,7 +61,18 @@ export class Bindings {
     const { searched } = this;
     if (searched && searched.from <= span.from && span.to <= searched.to)
       return searched.places.filter((at) => span.from <= at && at < span.to);
-    return (this.searched = { ...span, places: occurrencesOf(this.name, this.text, span) }).places;
+    const text = textIn(this.text, span);
+    return (this.searched = { ...span, text, places: wordsIn(text, this.name, span.from) }).places;
+  }
+
+  /** What stands before a place on its line. A name may have thousands, and the rope is slow to find as many lines. */
+  leadOf(at: number): string {
+    const { searched, text } = this;
+    if (searched && searched.from < at && at < searched.to) {
+      const lineBreak = searched.text.lastIndexOf("\n", at - searched.from);
+      if (lineBreak >= 0) return searched.text.slice(lineBreak + 1, at - searched.from);
+    }
+    return text.sliceString(text.lineAt(at).from, at);
   }
 
   /** The places at which `scope`, or one of the scopes within it around `use`, could declare the name. */
@@ -121,6 +132,7 @@ export class Bindings {
       .filter((line) => line.trim() !== "")
       .map((line) => indentationOf(line).length);
     const depth = depths.find((each) => each > indentationOf(first.text).length) ?? 0;
-    return places.filter((at) => /\S/.test(text.lineAt(at).text.slice(0, depth + 1)));
+    const deeper = new RegExp(`^[ \\t]{${depth + 1}}`);
+    return places.filter((at) => !deeper.test(this.leadOf(at)));
   }
 }

@@ -132,8 +132,9 @@ export class Rename {
   private findPlaces(): number[] {
     const { tree, references, before, oldName } = this;
     const known = [...references].filter((at) => textIn(before, wholeWords(before, { from: at, to: at })) === oldName);
-    const places = new Set([...(tree?.bindings.placesIn(tree.scope) ?? []), ...known]);
-    return [...places].filter((at) => at !== this.at).sort((a, b) => a - b);
+    const found = tree?.bindings.placesIn(tree.scope) ?? [];
+    const places = known.length > 0 ? [...new Set([...found, ...known])].sort((a, b) => a - b) : found;
+    return places.filter((at) => at !== this.at);
   }
 
   private *isUse(at: number): Generator<undefined, boolean> {
@@ -203,10 +204,7 @@ function* isOnlyDeclaration(
 ): Generator<undefined, boolean> {
   const line = text.lineAt(declaration.at);
   const lead = line.text.slice(0, declaration.at - line.from);
-  const isLookalike = (at: number): boolean => {
-    const other = text.lineAt(at);
-    return at - other.from === lead.length && other.text.startsWith(lead);
-  };
+  const isLookalike = (at: number): boolean => bindings.leadOf(at) === lead;
   const places = bindings.placesIn(scope);
   const isLarge =
     scope.to - scope.from > STATEMENT_CHARACTERS_MAX && scope.kind !== "function" && scope.kind !== "block";

@@ -5,6 +5,7 @@ import { literalOf } from "../../syntax/lexer";
 import { nestingAbove } from "../../syntax/nesting-above";
 import type { Notation } from "../../syntax/notations/pairs";
 import type { Span } from "../../syntax/parsers";
+import { depthOf, shallowLines } from "./shallow-lines";
 
 /** A longer statement, such as a class, is cut down to its first and last lines and one of the statements in it. */
 export const STATEMENT_CHARACTERS_MAX = 4000;
@@ -12,6 +13,7 @@ const HEADER_LINES_MAX = 50;
 
 /** Closers, comments, directives, labels and the later clauses of a statement. */
 const STARTS_NONE = /^\s*(?:$|[)\]{}#*>]|\/[/*]|(?:else|elif|except|catch|finally|where)\b|\w+:\s*$)/;
+const IS_NO_CODE = /^\s*(?:$|#|\/[/*]|\*)/;
 const LEADS_INTO_NEXT = /^\s*(?:@|template\b)/;
 const OPENS_BLOCK = /[{:]\s*(?:(?:#|\/\/).*)?$/;
 const CLOSES_BLOCK = /^\s*[)\]}]/;
@@ -30,16 +32,10 @@ interface Lines {
 
 /** Finds statements by their indentation, which holds even where the code further up is half written. */
 export class Statements {
-  private readonly lines: string[];
-  /** Finding the ends of a long class means passing all its lines, so those that have been cut down are remembered. */
-  private readonly cutDown: { statement: Lines; inner: Lines; depth: number }[] = [];
-
   constructor(
     private readonly text: Text,
     private readonly notation: Notation,
-  ) {
-    this.lines = text.toJSON();
-  }
+  ) {}
 
   /**
    * The pieces that, joined by line breaks, are a program with the text at `offset` in all of its scopes. `text` may differ
@@ -49,10 +45,12 @@ export class Statements {
     const line = text.lineAt(offset).number - 1;
     const headers: Piece[] = [];
     const closers: Piece[] = [];
-    let body: Lines = { start: 0, end: this.lines.length };
-    for (let depth = 0; ; depth++) {
-      const { statement, inner } = this.cutAt(line, body, depth);
+    let body: Lines = { start: 0, end: this.text.lines };
+    for (;;) {
+      const statement = this.statementAt(line, body);
       const whole = spanOf(statement, text);
+      const { from, to } = spanOf(statement, this.text);
+      const inner = to - from > STATEMENT_CHARACTERS_MAX ? this.bodyOf(statement) : undefined;
       if (!inner) return [...headers, whole, ...closers];
       headers.push({ ...spanOf({ start: statement.start, end: inner.start }, text), blockEnd: whole.to });
       if (inner.end < statement.end) closers.unshift(spanOf({ start: inner.end, end: statement.end }, text));
@@ -63,60 +61,43 @@ export class Statements {
     }
   }
 
-  /** `inner` is the statement's body, if it is too long to be parsed whole. */
-  private cutAt(line: number, body: Lines, depth: number): { statement: Lines; inner?: Lines } {
-    const known = this.cutDown.find(
-      (each) => each.depth === depth && each.statement.start <= line && line < each.statement.end,
-    );
-    if (known) return known;
-    const statement = this.statementAt(line, body);
-    const { from, to } = spanOf(statement, this.text);
-    const inner = to - from > STATEMENT_CHARACTERS_MAX ? this.bodyOf(statement) : undefined;
-    if (inner) this.cutDown.push({ statement, inner, depth });
-    return { statement, inner };
-  }
-
   private statementAt(line: number, body: Lines): Lines {
-    const depth = this.depthOf(this.firstStartIn(body));
-    let start = line;
-    while (start > body.start && !this.startsStatement(start, depth)) start--;
-    let end = line + 1;
-    for (let last = start; end < body.end; end++) {
-      if (!this.startsStatement(end, depth)) continue;
-      if (!LEADS_INTO_NEXT.test(this.lines[last] ?? "")) break;
-      last = end;
+    const depth = depthOf(this.lineAt(this.firstStartIn(body)));
+    const [start = body.start] = this.startsFrom(line, -1, depth, body);
+    let last = start;
+    for (const next of this.startsFrom(line + 1, 1, depth, body)) {
+      if (!LEADS_INTO_NEXT.test(this.lineAt(last))) return { start, end: next };
+      last = next;
     }
-    return { start, end };
+    return { start, end: Math.max(line + 1, body.end) };
   }
 
   /** Undefined if the statement is no block, as a long table is not. */
   private bodyOf({ start, end }: Lines): Lines | undefined {
-    const header = this.lines.slice(start, Math.min(end, start + HEADER_LINES_MAX));
+    const header = [...this.text.iterLines(start + 1, Math.min(end, start + HEADER_LINES_MAX) + 1)];
     const bodyStart = start + header.findIndex((line) => OPENS_BLOCK.test(line)) + 1;
-    const last =
-      this.lines.slice(bodyStart, end).findLastIndex((line) => !/^\s*(?:$|#|\/[/*]|\*)/.test(line)) + bodyStart;
-    const isCloser = CLOSES_BLOCK.test(this.lines[last] ?? "") && this.depthOf(last) <= this.depthOf(start);
+    let last = end - 1;
+    while (last >= bodyStart && IS_NO_CODE.test(this.lineAt(last))) last--;
+    const isCloser = CLOSES_BLOCK.test(this.lineAt(last)) && depthOf(this.lineAt(last)) <= depthOf(this.lineAt(start));
     const body = { start: bodyStart, end: isCloser ? last : end };
     return bodyStart > start && this.firstStartIn(body) < body.end ? body : undefined;
   }
 
   private firstStartIn({ start, end }: Lines): number {
-    while (start < end && STARTS_NONE.test(this.lines[start] ?? "")) start++;
+    while (start < end && STARTS_NONE.test(this.lineAt(start))) start++;
     return start;
   }
 
-  private startsStatement(line: number, depth: number): boolean {
-    const text = this.lines[line] ?? "";
-    if (this.depthOf(line) > depth) return false;
-    return !STARTS_NONE.test(text) && !literalOf(nestingAbove(this.text, line, this.notation));
+  /** The lines of `body` that start a statement at this depth, from `first` on. */
+  private *startsFrom(first: number, step: 1 | -1, depth: number, body: Lines): Generator<number> {
+    for (const line of shallowLines(this.text, depth, first, step)) {
+      if (line < body.start || line >= body.end) return;
+      if (!STARTS_NONE.test(this.lineAt(line)) && !literalOf(nestingAbove(this.text, line, this.notation))) yield line;
+    }
   }
 
-  /** With no regular expression, since a long class has thousands of lines to pass. */
-  private depthOf(line: number): number {
-    const text = this.lines[line] ?? "";
-    let depth = 0;
-    while (text[depth] === " " || text[depth] === "\t") depth++;
-    return depth;
+  private lineAt(line: number): string {
+    return line >= 0 && line < this.text.lines ? this.text.line(line + 1).text : "";
   }
 }
 
