@@ -116,6 +116,8 @@ export class EditorHost implements Host {
     const editor = window.activeTextEditor;
     const { uri, version } = offer.textDocument;
     if (editor?.document.uri.toString() !== uri || editor.document.version !== version) return false;
+    // Otherwise the new text would stand twice for a frame.
+    this.show(undefined, "none");
     this.isApplying = true;
     try {
       const isApplied = await editor.edit((builder) => builder.replace(rangeOf(offer.range), offer.text));

@@ -94,12 +94,13 @@ describe("next edits", () => {
   });
 
   test("after two like edits, Tab makes the rest", async (context) => {
-    const { window, goTo, tabThrough, expectNoOffer } = await editing(context, "logs.js");
+    const { window, drawn, goTo, tabThrough, expectNoOffer } = await editing(context, "logs.js");
     for (const line of [0, 2]) {
       await goTo(line, 6);
       await window.page.keyboard.type(", 10", { delay: 30 });
     }
     await tabThrough();
+    await expect.poll(drawn).toContain("Tab to go");
     await window.screenshot("next-edit-repeat");
     await tabThrough();
     expect(await window.documentText()).toBe(LOGS.replaceAll(/(save\(.)/g, "$1, 10"));
