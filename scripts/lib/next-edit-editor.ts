@@ -86,7 +86,10 @@ export class NextEditEditor implements Disposable {
   }
 
   accept(edit: InlineEdit): void {
-    this.change(this.changeOf(edit));
+    const changes = edit.changes.map(({ range, newText: text }) => this.changeOf({ range, text }));
+    const { from, insert } = this.changeOf(edit);
+    this.change(...changes.reverse());
+    this.cursor = from + insert.length;
     this.session.noteAccepted(edit.id);
   }
 

@@ -7,7 +7,8 @@ import { faultsBelow } from "../syntax/faults-below";
 import { isSameNesting, Lexer, type Mark, type Nesting } from "../syntax/lexer";
 import { nestingAbove } from "../syntax/nesting-above";
 import { parsedTextAround } from "../syntax/parsed-text";
-import { errorsUnder } from "../syntax/parsers";
+import { errorsUnder, type Span } from "../syntax/parsers";
+import { STATEMENT_PARSE_MS, Statements } from "../syntax/statements";
 import {
   type Change,
   changedText,
@@ -37,8 +38,9 @@ export function objectionTo({ source, changes }: Offer, moment: Moment): Objecti
   if (withoutSpace(old) === withoutSpace(fresh)) return "white-space";
   if (fresh.split(MASK).length > old.split(MASK).length) return "mask";
   if (breaksPairs(old, fresh, rows, moment)) return "unpaired";
-  // The rest only do again what the user has done, and must stay quick in a long file.
-  if (source === "rename" || source === "repeat") return undefined;
+  // These two only do again what the user has done, and must stay quick in a long file.
+  if (source === "rename") return undefined;
+  if (source === "repeat") return breaksStatement(old, fresh, lines, moment) ? "unparsed" : undefined;
   const recent = joinedByLine(moment.edits.slice(-4 * UNDOABLE_EDITS)).slice(-UNDOABLE_EDITS);
   if (changes.some((change) => undoes(change, recent, text)) || restoresLine(old, fresh, recent)) return "undoes";
   return breaksTree(old, fresh, rows, moment) ? "unparsed" : undefined;
@@ -95,6 +97,23 @@ function breaksPairs(old: string, fresh: string, rows: Rows, { document: { text 
   ];
   const [before, after] = [all(was), all(now)];
   return after.length >= before.length || newFaults(before, after).length > 0;
+}
+
+/** The lines are parsed with no more than their own statement. */
+function breaksStatement(old: string, fresh: string, lines: Span, { document: { text }, syntax }: Moment): boolean {
+  const { parser, language } = syntax;
+  if (!parser || language.notParsed?.test(fresh)) return false;
+  const pieces = new Statements(text, language.notation).around(lines.from, text);
+  const within = (from: number, to: number): string =>
+    pieces
+      .filter((piece) => piece.from <= to && from <= piece.to)
+      .map((piece) => text.sliceString(Math.max(from, piece.from), Math.min(to, piece.to)))
+      .join("\n");
+  const [above, below] = [within(0, lines.from), within(lines.to, text.length)];
+  const errorsWith = (middle: string): number =>
+    parser.read(`${above}${middle}${below}\n`, (root) => errorsUnder(root).length, STATEMENT_PARSE_MS) ?? 0;
+  const errors = errorsWith(fresh);
+  return errors > 0 && errors > errorsWith(old);
 }
 
 function breaksTree(old: string, fresh: string, rows: Rows, { document: { text }, syntax }: Moment): boolean {

@@ -1,7 +1,7 @@
 import { type ChangeDesc, ChangeSet, type Text } from "@codemirror/state";
 import type { Span } from "../syntax/parsers";
 import type { Revision } from "../workspace/documents";
-import { type Change, extentOf, textIn, touches, wholeLines, wholeWords } from "./changes";
+import { type Change, extentOf, occurrencesOf, textIn, touches, wholeLines, wholeWords } from "./changes";
 
 /** Enough to carry a rename through a long file. Each costs only the nodes of the rope that it replaced. */
 const EDITS_MAX = 256;
@@ -87,6 +87,12 @@ export function linesOf(edit: Edit): Region {
     old: wholeLines(edit.before, extentOf(regions.map(({ old }) => old))),
     fresh: wholeLines(edit.after, extentOf(regions.map(({ fresh }) => fresh))),
   };
+}
+
+/** Whether an edit writes a word anew. */
+export function typesWord(edit: Edit, word: string): boolean {
+  const { old, fresh } = linesOf(edit);
+  return occurrencesOf(word, edit.after, fresh).length > occurrencesOf(word, edit.before, old).length;
 }
 
 /** Where a span of the text before `edits` is after them. What was typed at its ends is not part of it. */

@@ -23,7 +23,7 @@ import { DocumentOffers } from "./document-offers";
 import { type Prediction, Predictor } from "./model/predictor";
 import type { Moment, Offer, Offers } from "./offer";
 import { offerOf } from "./quick-fixes";
-import { leastDepthIn } from "./renaming/shallow-lines";
+import { leastDepthIn } from "../syntax/shallow-lines";
 
 const DOCUMENTS_REMEMBERED = 16;
 /** The model waits this long after a key, which is longer than most gaps within a word. */

@@ -1,7 +1,7 @@
 import { Text } from "@codemirror/state";
 import { describe, expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { shallowLines } from "../../service/next-edit/renaming/shallow-lines";
+import { shallowLines } from "../../service/syntax/shallow-lines";
 import { Author } from "../support/next-edits";
 
 /** The user renames «this», and Tab must carry that to ‹these› and nowhere else. `‹old→new›` spells out what one becomes. */
@@ -66,6 +66,18 @@ const CASES = {
   ],
   "a private field": ["a.ts", `class A {\n  #«n» = 1;\n  f(n) { return this.#‹n› + n; }\n}\n`],
   "a component, and not a tag": ["a.tsx", `const «label» = 1;\nconst x = <label label={‹label›}>label</label>;\n`],
+  "both tags of an element": ["a.tsx", `function «B»() {}\nconst x = <‹B› a="1">\n  <‹B› />\n</‹B›>;\n`, "Box"],
+  "a field, and not another object's this": [
+    "a.js",
+    `class A {\n  «n» = 0;\n  f() {\n    return { get() { return this.n; }, g: function () { this.n; }, h: () => this.‹n› };\n  }\n}\n`,
+  ],
+  "a name that the new one ends with": ["a.py", `def f(«id»):\n    return ‹id›\n`, "uid"],
+  "a Rust macro": ["a.rs", `fn f(«n»: u32) {\n    vec![S { ‹n→n: $› }, g(‹n›)];\n    println!("{n}", n = ‹n›);\n}\n`],
+  "a Java class": ["A.java", `class «A» {\n  ‹A›() {}\n  ‹A› copy() { return new ‹A›(); }\n}\n`],
+  "a C# property that is named as its type": [
+    "a.cs",
+    `class A {\n  Row «Row» { get; set; }\n  List<Row> F(Row r) { ‹Row› = new Row(); }\n}\n`,
+  ],
   "an overload": ["a.ts", `function «f»(a: 1): void;\nfunction f(a) {}\nf(1);\n`],
   Go: [
     "a.go",
@@ -120,12 +132,20 @@ describe("a rename is carried to its uses", () => {
 
 describe("no use is offered", () => {
   test.for([
-    ["while a new parameter is typed before an old one", "def f(«bs»):\n    return bs\n", "newbs"],
+    ["for a name that would hide one in use", "def f(«a»):\n    return max(a, 1)\n", "max"],
     ["for a name that the scope has", "def f(«a», b):\n    return a + b\n", "b"],
     ["for a keyword", "def f(«a»):\n    return a\n", "if"],
     ["for a parameter that is marked unused", "def f(«a»):\n    return a\n", "_a"],
     ["where the new name means something else", "def f(«a»):\n    return ‹a›, lambda b: a + b\n", "b"],
   ])("%s", ([, marked, name]) => check("a.py", marked, name));
+
+  test.for(["new", "new_"])("once %s has become a parameter of its own, before an old one", async (typed) => {
+    using author = new Author("a.py", "def f(bs):\n    return bs\n");
+    author.retype("f(", "", typed);
+    expect((await author.offer())?.text).toBe(typed === "new" ? undefined : "new_bs");
+    for (const key of "one, ") author.type(key);
+    expect(await author.offer()).toBeUndefined();
+  });
 
   test("if the value changes too, or the old name is declared again", async () => {
     for (const more of [
@@ -156,6 +176,13 @@ test("uses that are retyped by hand lead on to the others, and to no namesake", 
   for (const lead of ["f(", "a(", "a("]) author.retype(lead, "total", "amount");
   expect(await author.acceptAll()).toBe(1);
   expect(author.text).toMatch(/a\(amount\)\ndef g\(total\):\n {4}a\(total\)\n$/);
+});
+
+test("a rename may begin at a use", async () => {
+  using author = new Author("a.py", "def f(n):\n    a(n)\n    b(n)\n");
+  for (const lead of ["a(", "f("]) author.retype(lead, "n", "count");
+  await author.acceptAll();
+  expect(author.text).toBe("def f(count):\n    a(count)\n    b(count)\n");
 });
 
 test("two parameters that are renamed one after the other both follow", async () => {

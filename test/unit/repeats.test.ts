@@ -36,6 +36,7 @@ const CASES = {
     "save(b.c); ⇒ save(b.c, ctx);",
     "load(a);",
     "save(d, ctx);",
+    "save();",
     "save(f(1, 2)); → save(f(1, 2), ctx);",
   ],
   "a word in front": [
@@ -64,6 +65,30 @@ const CASES = {
     "if (e == 3) i(); → if (e === 3) i();",
   ],
   "deleted lines": ["debug(1); ⇒", "a();", "debug(x, y); ⇒", "b();", "debug(z); →", "debug(w); →", "c();"],
+  "a line that is all of a body": [
+    "debug(1); ⇒",
+    "a();",
+    "debug(2); ⇒",
+    "if (x)",
+    "  debug(3);",
+    "b();",
+    "debug(4); →",
+  ],
+  "a function, and not a method": [
+    "print(a); ⇒ log(a);",
+    "print(b); ⇒ log(b);",
+    "doc.print(c);",
+    "print(d); → log(d);",
+  ],
+  "a file's own declarations": [
+    "const a = 1; ⇒ export const a = 1;",
+    "const b = 2; ⇒ export const b = 2;",
+    "{",
+    "  const c = 3;",
+    "}",
+    "const d = 4; → export const d = 4;",
+  ],
+  "a copied line that is adapted": ["h = a.width + b.width; ⇒ h = a.height + b.height;", "use(a.width);"],
   "one edit, which is no pattern": ["alpha(1); ⇒ beta(1);", "alpha(2);"],
   "two unlike edits": ["alpha(1); ⇒ beta(1);", "alpha(2); ⇒ gamma(2);", "alpha(3);"],
   "a place that the user passed over": ["alpha(1); ⇒ beta(1);", "alpha(2);", "alpha(3); ⇒ beta(3);", "alpha(4);"],
@@ -72,6 +97,14 @@ const CASES = {
 
 describe("after two like edits, Tab makes the rest", () => {
   test.for(Object.keys(CASES))("%s", (name) => check("a.js", CASES[name]));
+
+  test("unless one would not parse", () =>
+    check("a.py", [
+      "fetch(a) ⇒ net.get(a)",
+      "fetch(b) ⇒ net.get(b)",
+      "def fetch(c):",
+      "    fetch(d) →     net.get(d)",
+    ]));
 
   test("in the direction that the user is going", () =>
     check("a.js", ["alpha(0); → beta(0);", "alpha(1); ⇒ beta(1);", "alpha(2); ⇒ beta(2);", "alpha(3);"], {

@@ -5,7 +5,7 @@ import type { Span, TreeParser } from "../../syntax/parsers";
 import { textIn, wordsIn } from "../changes";
 import { isSameScope, type Occurrence, readOccurrences, type Scope } from "./occurrences";
 import type { Scoping } from "./scoping";
-import { Statements } from "./statements";
+import { Statements } from "../../syntax/statements";
 
 const PLACES_READ_MAX = 50;
 
@@ -89,8 +89,9 @@ export class Bindings {
     const all = [...this.known.values()];
     if (all.some(({ isOuter, scopes }) => isOuter && scope.kind === "function" && isSameScope(scopes[0], scope)))
       return [];
-    const isSameSort = ({ isCall }: Occurrence): boolean =>
-      !this.grammar.scoping.keepsCallsApart || isCall === use.isCall;
+    const isSameSort = ({ isCall, declaration }: Occurrence): boolean =>
+      (!this.grammar.scoping.keepsCallsApart || isCall === use.isCall) &&
+      (!use.isType || declaration?.binding === "named");
     return all
       .filter((each) => isSameScope(each.declaration?.scope, scope) && isSameSort(each))
       .sort((a, b) => a.at - b.at);

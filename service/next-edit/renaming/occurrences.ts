@@ -5,10 +5,9 @@ import type { Node } from "@vscode/tree-sitter-wasm";
 import type { Span, TreeParser } from "../../syntax/parsers";
 import { occurrencesOf, textIn } from "../changes";
 import type { Binding, Scoping } from "./scoping";
-import type { Piece } from "./statements";
+import { type Piece, STATEMENT_PARSE_MS } from "../../syntax/statements";
 
 const ACCESSORS = new Set([".", "?.", "optional_chain", "->", "::"]);
-const PARSE_MS_MAX = 50;
 
 export interface Scope extends Span {
   kind: "file" | "function" | "class" | "block";
@@ -32,7 +31,10 @@ export interface Occurrence {
   isOuter?: boolean;
   isImported?: boolean;
   isCall?: boolean;
+  isType?: boolean;
   isShorthand?: boolean;
+  /** Where the same name closes the element that this one opens. */
+  closingTagAt?: number;
 }
 
 export function isSameScope(one: Scope | undefined, other: Scope | undefined): boolean {
@@ -49,7 +51,7 @@ export function readOccurrences(
   const places = pieces.flatMap((piece) => occurrencesOf(name, text, piece));
   const read = (root?: Node): Occurrence[] =>
     places.map((at) => (root && reader.read(root, at, name.length)) ?? { at, kind: "other", scopes: [] });
-  return parser.read(source, read, PARSE_MS_MAX) ?? read();
+  return parser.read(source, read, STATEMENT_PARSE_MS) ?? read();
 }
 
 class OccurrenceReader {
@@ -66,7 +68,7 @@ class OccurrenceReader {
   }
 
   read(root: Node, at: number, length: number): Occurrence | undefined {
-    const { names, memberNames, shorthands } = this.scoping;
+    const { names, memberNames } = this.scoping;
     const index = this.pieces.findLastIndex(({ from }) => from <= at);
     const start = (this.starts[index] ?? 0) + at - (this.pieces[index]?.from ?? 0);
     const node = root.descendantForIndex(start, start + length);
@@ -77,12 +79,10 @@ class OccurrenceReader {
     if (!parent || path.some(({ isError }) => isError)) return undefined;
 
     const scopes = path.flatMap((each, depth) => this.scopeOf(each, path[depth - 1]) ?? []);
-    const isShorthand = has(shorthands, node.type) || has(shorthands, parent.type);
-    const isCall = /^(?:argument_list|formal_parameters)$/.test(node.nextSibling?.type ?? "");
-    const found = { at, scopes, isShorthand, isCall, isOuter: /^(?:global|nonlocal)_statement$/.test(parent.type) };
+    const found = { at, scopes, ...this.traitsOf(node, parent) };
     const accessor = node.previousSibling;
     if (accessor && ACCESSORS.has(accessor.type)) {
-      if (!has(this.scoping.selves, accessor.previousSibling?.text ?? "")) return { ...found, kind: "other" };
+      if (!this.isOwnObject(accessor.previousSibling, path)) return { ...found, kind: "other" };
       return { ...found, kind: "own-member", declaration: this.memberAssignedIn(path, scopes) };
     }
     if (fills(this.scoping.foreign, node, parent) || this.scoping.isForeign?.(node, parent))
@@ -92,6 +92,28 @@ class OccurrenceReader {
     return isKey
       ? { ...found, kind: "other" }
       : { ...found, kind: "variable", declaration, isImported: fills(this.scoping.imports, node, parent) };
+  }
+
+  private traitsOf(node: Node, parent: Node): Partial<Occurrence> {
+    const { shorthands, isShorthand, types } = this.scoping;
+    const hasArguments = /^(?:argument_list|formal_parameters)$/.test(node.nextSibling?.type ?? "");
+    const closingTag = parent.type === "jsx_opening_element" && parent.parent?.lastChild?.childForFieldName("name");
+    return {
+      isShorthand: has(shorthands, node.type) || has(shorthands, parent.type) || isShorthand?.(node, parent),
+      // A constructor bears its class's name.
+      isCall: hasArguments && node.type !== "type_identifier" && parent.type !== "constructor_declaration",
+      isType: fills(types, node, parent),
+      isOuter: /^(?:global|nonlocal)_statement$/.test(parent.type),
+      closingTagAt: closingTag ? this.spanOf(closingTag).from : undefined,
+    };
+  }
+
+  /** Whether it is the object of the nearest class. */
+  private isOwnObject(object: Node | null, path: Node[]): boolean {
+    const { selves, classes, rebindsSelf } = this.scoping;
+    const binder = path.find(({ type }) => has(rebindsSelf, type) || has(classes, type));
+    const isOfClass = !binder || has(classes, binder.type) || has(classes, binder.parent?.type ?? "");
+    return isOfClass && has(selves, object?.text ?? "");
   }
 
   /** `path` leads from a name up to the root. */

@@ -1,14 +1,18 @@
 import type { ChangeDesc, Text } from "@codemirror/state";
 import type { Span } from "../../syntax/parsers";
-import { changesBetween, isWord, occurrencesOf, textIn, wholeLines, wholeWords } from "../changes";
-import { type Edit, spanAfter } from "../history";
+import { type Change, changesBetween, isWord, occurrencesOf, textIn, wholeLines, wholeWords } from "../changes";
+import { type Edit, spanAfter, typesWord } from "../history";
 import type { Moment, Offers } from "../offer";
 import { Bindings, type Grammar } from "./bindings";
 import { isSameScope, type Occurrence, type Scope } from "./occurrences";
-import { STATEMENT_CHARACTERS_MAX } from "./statements";
+import { STATEMENT_CHARACTERS_MAX } from "../../syntax/statements";
 
 /** In a large scope, this many lines that begin like the declaration's are checked for being another one. */
 const LOOKALIKES_MAX = 8;
+/** This many places where the new name already stands are checked for being hidden by it. */
+const NAMESAKES_MAX = 8;
+/** The user may have begun with some of the uses, within this many edits before the declaration. */
+const EARLIER_EDITS = 8;
 
 /** Tree-sitter takes these for names where only a name could stand. */
 const KEYWORD =
@@ -25,6 +29,7 @@ export class Rename {
   /** The new name for which the user wants no more offers. */
   private dismissedFor?: string;
   private readonly verdicts = new Map<number, boolean>();
+  private readonly soundNames = new Map<string, boolean>();
   private places?: number[];
 
   private constructor(
@@ -76,23 +81,28 @@ export class Rename {
   }
 
   /** The uses that still have the old name, from the cursor down and then from the top. */
-  *offers({ document: { text }, cursor }: Moment, edits: readonly Edit[]): Offers {
+  *offers({ document: { text }, cursor, edits: all }: Moment, edits: readonly Edit[]): Offers {
     const { oldName } = this;
     const newName = this.newName(edits);
     const since = edits.map(({ changes }) => changes.desc).reduce((all, next) => all.composeDesc(next));
-    if (!newName || newName === this.dismissedFor || this.isReplaced(text, since) || !this.takes(newName)) return;
+    if (!newName || newName === this.dismissedFor || !this.isOnlyRenamed(text, since)) return;
+    const earlier = all.slice(0, -edits.length).slice(-EARLIER_EDITS);
+    if (!this.soundNames.has(newName)) this.soundNames.set(newName, this.takes(newName, earlier));
+    if (!this.soundNames.get(newName)) return;
     const first = since.invertedDesc.mapPos(cursor, -1) - oldName.length;
     const places = (this.places ??= this.findPlaces());
+    const spanOf = (at: number): Span => ({ from: since.mapPos(at, 1), to: since.mapPos(at, 1) + oldName.length });
+    const isStale = (at: number): boolean =>
+      textIn(text, wholeWords(text, spanOf(at))) === oldName && !this.isSpeltOut(text, spanOf(at), newName);
 
     for (const at of [...places.filter((at) => at >= first), ...places.filter((at) => at < first)]) {
-      const from = since.mapPos(at, 1);
-      const span = { from, to: from + oldName.length };
-      const isDone = textIn(text, wholeWords(text, span)) !== oldName || this.isSpeltOut(text, span, newName);
-      if (isDone || !(yield* this.isUse(at)) || this.wouldBeCaptured(at, newName)) continue;
+      if (!isStale(at) || !(yield* this.isUse(at)) || this.wouldBeCaptured(at, newName)) continue;
+      const closingTag = this.tree?.bindings.at(at).closingTagAt;
+      const together = closingTag !== undefined && isStale(closingTag) ? [at, closingTag] : [at];
       yield {
         source: "rename",
         title: `Rename ${oldName} to ${newName}`,
-        changes: [{ ...span, insert: this.replacementAt(at, newName) }],
+        changes: together.map((each) => ({ ...spanOf(each), insert: this.replacementAt(each, newName) })),
         endSeries: () => (this.dismissedFor = newName),
       };
     }
@@ -106,19 +116,23 @@ export class Rename {
     }
   }
 
-  /** With another type or value too, it is another thing, which the old uses need not want. */
-  private isReplaced(text: Text, since: ChangeDesc): boolean {
+  /**
+   * The old name must have gone, as it has not once a new parameter stands complete before it. With another type or value
+   * too, it is another thing, which the old uses need not want.
+   */
+  private isOnlyRenamed(text: Text, since: ChangeDesc): boolean {
     const { before, at } = this;
     const line = before.lineAt(at);
     const now = wholeLines(text, { from: since.mapPos(line.from, -1), to: since.mapPos(line.to, 1) });
-    return changesBetween(line.text, textIn(text, now), line.from).some((change) => {
+    const changes = changesBetween(line.text, textIn(text, now), line.from);
+    const isHarmless = (change: Change): boolean => {
       const old = textIn(before, change);
-      if (old === this.oldName || old.trim() === "") return false;
+      if (old === this.oldName || old.trim() === "") return true;
       // Two parameters may be renamed one after the other.
-      return (
-        !isWord(change.insert) || !this.grammar || !new Bindings(old, before, this.grammar).at(change.from).declaration
-      );
-    });
+      const bindings = isWord(change.insert) && this.grammar && new Bindings(old, before, this.grammar);
+      return !!bindings && bindings.at(change.from).declaration !== undefined;
+    };
+    return changes.some(({ from, to }) => from <= at && at < to) && changes.every(isHarmless);
   }
 
   /** A shorthand that has become `old: new` still has the old name. */
@@ -156,7 +170,7 @@ export class Rename {
   }
 
   /** Whether the declaration still is one under this name, and the first. A keyword, or a name in use, is not taken. */
-  private takes(newName: string): boolean {
+  private takes(newName: string, earlier: readonly Edit[]): boolean {
     if (!this.tree) return true;
     // That is how a parameter is marked as no longer used.
     if (newName === `_${this.oldName}` && this.tree.scope.kind === "function") return false;
@@ -164,7 +178,11 @@ export class Rename {
     const bindings = this.tree.bindings.renamed(this.at, newName);
     const declaration = bindings.at(this.at);
     const scope = declaration.declaration?.scope;
-    return scope !== undefined && bindings.declarationsIn(scope, declaration).length === 1;
+    if (!scope || bindings.declarationsIn(scope, declaration).length !== 1) return false;
+    if (earlier.some((edit) => typesWord(edit, newName))) return true;
+    // It would hide an outer name that its scope uses.
+    const namesakes = bindings.placesIn(scope).filter((at) => at !== this.at);
+    return namesakes.slice(0, NAMESAKES_MAX).every((at) => bindings.resolve(bindings.at(at))?.at !== this.at);
   }
 
   /** Whether the new name would mean something else at this use. */

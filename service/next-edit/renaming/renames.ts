@@ -1,7 +1,7 @@
 import type { Text } from "@codemirror/state";
 import type { Span } from "../../syntax/parsers";
-import { changesBetween, isWord, occurrencesOf, textIn, tokensOf, touches, wholeLines } from "../changes";
-import { type Edit, linesOf, regionsOf, spanAfter } from "../history";
+import { changesBetween, isWord, textIn, tokensOf, touches, wholeLines } from "../changes";
+import { type Edit, regionsOf, spanAfter, typesWord } from "../history";
 import type { Moment, Offers } from "../offer";
 import type { Grammar } from "./bindings";
 import { type References, Rename } from "./rename";
@@ -30,7 +30,9 @@ export class Renames {
     yield* this.notice(moment);
     for (const [rename, edits] of this.withEdits(moment)) {
       const uses = rename.usesAfter(edits);
-      const isOver = othersAmong(edits, uses) > OTHER_EDITS_MAX || edits.some((edit) => types(rename.oldName, edit));
+      // An old name that is written again is still meant, or has been declared again.
+      const isOver =
+        othersAmong(edits, uses) > OTHER_EDITS_MAX || edits.some((edit) => typesWord(edit, rename.oldName));
       if (!isOver) yield* rename.offers(moment, edits);
     }
   }
@@ -88,16 +90,11 @@ function replacedWordOf(edit: Edit): Span | undefined {
   const [old = "", ...others] = tokensOf(change ? textIn(edit.before, change) : "");
   const [name = "", ...added] = tokensOf(change?.insert ?? "");
   // While a new parameter is typed just before an old one, the two are one word.
-  const isRunTogether = name.endsWith(old) && /^\p{Ll}/u.test(old) && !/[_$]$/.test(name.slice(0, -old.length));
+  const isPrefixed = region.old.from === region.old.to && name.endsWith(old);
+  const isRunTogether = isPrefixed && /^\p{Ll}/u.test(old) && !/[_$]$/.test(name.slice(0, -old.length));
   return isWord(old) && isWord(name) && others.length === 0 && !added.includes(old) && !isRunTogether
     ? change
     : undefined;
-}
-
-/** Whether an edit writes a word anew. An old name that is written again is still meant, or has been declared again. */
-function types(word: string, edit: Edit): boolean {
-  const { old, fresh } = linesOf(edit);
-  return occurrencesOf(word, edit.after, fresh).length > occurrencesOf(word, edit.before, old).length;
 }
 
 /** How many of the edits after the rename's own touch none of `uses`, which are in the present text. */

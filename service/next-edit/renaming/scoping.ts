@@ -31,8 +31,13 @@ export interface Scoping {
   isForeign?: (node: Node, parent: Node) => boolean;
   /** The nodes, and their parents, in which one word is both a key and a variable. */
   shorthands?: string;
+  isShorthand?: (node: Node, parent: Node) => boolean;
+  /** The slots that hold a type, where a variable may share its type's name. */
+  types?: string;
   /** What a class calls itself. */
   selves?: string;
+  /** The functions in which that is another object, unless they are the class's own methods. */
+  rebindsSelf?: string;
   /** Where a member is visible without that. */
   bareMembers?: "in-body" | "everywhere";
   /** The method in which assigning to a member declares it. */
@@ -102,6 +107,8 @@ const JAVASCRIPT: Scoping = {
     (/^jsx_\w+_element$/.test(parent.type) && /^[a-z]/.test(node.text)),
   shorthands: "shorthand_property_identifier shorthand_property_identifier_pattern",
   selves: "this",
+  rebindsSelf:
+    "function_declaration function_expression generator_function generator_function_declaration method_definition",
 };
 
 const GO: Scoping = {
@@ -134,8 +141,13 @@ const RUST: Scoping = {
     sequential: "let_declaration.pattern let_condition.pattern for_expression.pattern match_pattern",
   },
   foreign: "enum_variant.name macro_invocation.macro lifetime label attribute",
-  // A macro's arguments are not parsed, so a field's name there looks like any other.
-  isForeign: (node, parent) => parent.type === "token_tree" && node.nextSibling?.type === ":",
+  // A macro's arguments are not parsed, so the name of a field or of an argument there looks like any other.
+  isForeign: (node, parent) => parent.type === "token_tree" && /^[:=]$/.test(node.nextSibling?.type ?? ""),
+  isShorthand: ({ previousSibling, nextSibling }, parent) =>
+    parent.type === "token_tree" &&
+    parent.firstChild?.type === "{" &&
+    /^\p{Lu}/u.test(parent.previousSibling?.text ?? "") &&
+    /^[{,][,}]$/.test(`${previousSibling?.type ?? ""}${nextSibling?.type ?? ""}`),
   shorthands: "shorthand_field_initializer shorthand_field_identifier",
   constants: /^\p{Lu}/u,
 };
@@ -173,6 +185,10 @@ const C_SHARP: Scoping = {
       from_clause.name`,
   },
   foreign: "argument.name attribute_argument.name enum_member_declaration.name using_directive",
+  types: `property_declaration.type parameter.type variable_declaration.type method_declaration.returns
+    local_function_statement.type object_creation_expression.type cast_expression.type foreach_statement.type
+    declaration_pattern.type declaration_expression.type catch_declaration.type as_expression.right is_expression.right
+    typeof_expression default_expression array_type nullable_type type_argument_list base_list`,
   // The members that `new T { Name = … }` and `new { Name = … }` set.
   isForeign: (node, parent) =>
     node.nextSibling?.type === "=" &&

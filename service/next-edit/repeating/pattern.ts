@@ -7,6 +7,8 @@ export interface Hole {
   fits: "word" | "any";
   /** Set if every example has this many outside brackets, so that the pattern keeps to the same argument. */
   commas?: number;
+  /** Set if no example has nothing here, since what is put beside an argument needs one. */
+  isFilled?: boolean;
 }
 
 /** Matches nothing, and records where it was. */
@@ -67,9 +69,10 @@ export function generalise(runs: readonly (readonly string[])[]): Part[] {
 }
 
 export function holeFor(fillings: readonly Unit[][]): Hole {
-  if (fillings.every((units) => units.length === 1 && isWord(units[0]?.[0] ?? ""))) return { fits: "word" };
+  const isFilled = fillings.every((units) => units.length > 0);
+  if (fillings.every((units) => units.length === 1 && isWord(units[0]?.[0] ?? ""))) return { fits: "word", isFilled };
   const counts = new Set(fillings.map((units) => units.filter(([token]) => token === ",").length));
-  return { fits: "any", commas: counts.size === 1 ? [...counts][0] : undefined };
+  return { fits: "any", isFilled, commas: counts.size === 1 ? [...counts][0] : undefined };
 }
 
 /** If `pattern` matches from the token `start` on, the token that each of its marks stands before. */
@@ -85,8 +88,10 @@ export function matchAt(pattern: readonly Part[], tokens: readonly string[], sta
     }
     if (typeof part === "string") return isSame(tokens[at], part) ? match(index + 1, at + 1) : undefined;
     if (part.fits === "word") return isWord(tokens[at] ?? "") ? match(index + 1, at + 1) : undefined;
+    const from = at;
     for (let commas = 0; ; at = unitEnd(tokens, at)) {
-      const rest = commas === (part.commas ?? commas) ? match(index + 1, at) : undefined;
+      const mayEnd = commas === (part.commas ?? commas) && (at > from || !part.isFilled);
+      const rest = mayEnd ? match(index + 1, at) : undefined;
       const token = tokens[at];
       const isUnclosed = isOpener(token) && unitEnd(tokens, at) === at + 1;
       if (rest || token === undefined || token.startsWith("\n") || isCloser(token) || isUnclosed) return rest;

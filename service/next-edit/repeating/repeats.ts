@@ -1,9 +1,6 @@
 // After two edits of the same shape, the next place of that shape.
 import type { Text } from "@codemirror/state";
 import { indentationOf } from "../../syntax/indentation";
-import { Lexer, literalOf } from "../../syntax/lexer";
-import { nestingAbove } from "../../syntax/nesting-above";
-import type { Notation } from "../../syntax/notations/pairs";
 import type { Span } from "../../syntax/parsers";
 import { type Change, extentOf, textIn, tokensOf, touches } from "../changes";
 import { type Edit, joinedByLine, regionsOf, spanAfter } from "../history";
@@ -11,6 +8,7 @@ import type { Moment, Offers } from "../offer";
 import { areAlike, type Example, exampleOf } from "./example";
 import { matchAt } from "./pattern";
 import { type Shape, shapeOf } from "./shape";
+import { likeSurroundings } from "./surroundings";
 
 const EDITS_SEARCHED = 24;
 /** A longer line is data or minified code. */
@@ -38,13 +36,15 @@ export function* repeatOffers(moment: Moment, { isFollowUp, isDismissed }: Excep
   const done = examples.map(({ edit }) =>
     spanAfter(edits.slice(edits.indexOf(edit) + 1), extentOf(regionsOf(edit).map(({ fresh }) => fresh))),
   );
-  const literals = new Set(examples.map(({ edit, at }) => literalAt(edit.before, at, notation)));
+  const standsAlike = likeSurroundings(examples, text, notation);
   const [here = 0, there = 0] = done.map(({ from }) => from);
   const isUpward = here < there;
   const lineOf = (at: number): number => text.lineAt(at).number;
   const rows = done.map(({ from }) => lineOf(from));
   const gap = Math.max(...rows.slice(1).map((row, index) => Math.abs(row - (rows[index] ?? 0))));
-  const reach = shape.replacesWord ? Infinity : Math.max(REACH.lines, REACH.gaps * gap);
+  const furthest = shape.replacesWord ? Infinity : Math.max(REACH.lines, REACH.gaps * gap);
+  // Like edits within one line are how a copied line is adapted, and say nothing of other lines.
+  const reach = gap === 0 ? 0 : furthest;
 
   for (const changes of placesOf(shape, text, lineOf(there), isUpward)) {
     const span = changes && extentOf(changes);
@@ -55,8 +55,7 @@ export function* repeatOffers(moment: Moment, { isFollowUp, isDismissed }: Excep
       done.some((each) => each.from < each.to && touches(each, span))
     )
       continue;
-    if (!literals.has(literalAt(text, span.from, notation)) || isMadeAlready(text, changes) || isDismissed(changes))
-      continue;
+    if (!standsAlike(changes) || isMadeAlready(text, changes) || isDismissed(changes)) continue;
     // The user has passed over a place of this shape, so something else decides which ones change.
     if (isUpward ? span.from > here : span.from < here) return;
     if (Math.abs(lineOf(span.from) - lineOf(here)) > reach) return;
@@ -147,10 +146,4 @@ function isMadeAlready(text: Text, changes: readonly Change[]): boolean {
     const around: Span = { from: Math.max(0, to - insert.length), to: from + insert.length };
     return insert.length > to - from && textIn(text, around).includes(insert);
   });
-}
-
-function literalAt(text: Text, at: number, notation: Notation): ReturnType<typeof literalOf> {
-  const { number, from } = text.lineAt(at);
-  const lexer = new Lexer(notation, nestingAbove(text, number - 1, notation));
-  return literalOf(lexer.read(text.sliceString(from, at), 0).nesting);
 }

@@ -1,18 +1,19 @@
-// Parsing a long file would take a tenth of a second. A name's meaning depends only on the statement that it is in, so
-// that is all that gets parsed.
+// Parsing a long file would take a tenth of a second. A name's meaning, or a line's soundness, depends only on the
+// statement that it is in, so that is all that gets parsed.
 import type { Text } from "@codemirror/state";
-import { literalOf } from "../../syntax/lexer";
-import { nestingAbove } from "../../syntax/nesting-above";
-import type { Notation } from "../../syntax/notations/pairs";
-import type { Span } from "../../syntax/parsers";
+import { literalOf } from "./lexer";
+import { nestingAbove } from "./nesting-above";
+import type { Notation } from "./notations/pairs";
+import type { Span } from "./parsers";
 import { depthOf, shallowLines } from "./shallow-lines";
 
 /** A longer statement, such as a class, is cut down to its first and last lines and one of the statements in it. */
 export const STATEMENT_CHARACTERS_MAX = 4000;
+export const STATEMENT_PARSE_MS = 50;
 const HEADER_LINES_MAX = 50;
 
 /** Closers, comments, directives, labels and the later clauses of a statement. */
-const STARTS_NONE = /^\s*(?:$|[)\]{}#*>]|\/[/*]|(?:else|elif|except|catch|finally|where)\b|\w+:\s*$)/;
+const STARTS_NONE = /^\s*(?:$|[)\]{}#*>]|<\/|\/[/*>]|(?:else|elif|except|catch|finally|where)\b|\w+:\s*$)/;
 const IS_NO_CODE = /^\s*(?:$|#|\/[/*]|\*)/;
 const LEADS_INTO_NEXT = /^\s*(?:@|template\b)/;
 const OPENS_BLOCK = /[{:]\s*(?:(?:#|\/\/).*)?$/;
