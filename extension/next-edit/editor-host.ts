@@ -24,7 +24,7 @@ import {
 import type { ServiceLink } from "../connection/service-link";
 import { reasonAgainst, showsGhostText } from "../editor/editable";
 import type { StatusItem } from "../status/status-item";
-import { needsHover, type OfferView, rangeOf } from "./offer-view";
+import { drawnRangeOf, needsHover, type OfferView, rangeOf } from "./offer-view";
 import type { QuickFixes } from "./quick-fixes";
 import type { Caret, Host, TabAction } from "./tabbing";
 
@@ -104,10 +104,8 @@ export class EditorHost implements Host {
     if (!editor) return;
     const position = new Position(line, character);
     editor.selection = new Selection(position, position);
-    editor.revealRange(
-      offer ? rangeOf(offer.range) : new Range(position, position),
-      TextEditorRevealType.InCenterIfOutsideViewport,
-    );
+    const shown = offer ? drawnRangeOf(offer, editor.document) : new Range(position, position);
+    editor.revealRange(shown, TextEditorRevealType.InCenterIfOutsideViewport);
     if (offer && needsHover(offer)) void commands.executeCommand("editor.action.showHover", { focus: "noAutoFocus" });
   }
 
@@ -120,7 +118,9 @@ export class EditorHost implements Host {
     this.show(undefined, "none");
     this.isApplying = true;
     try {
-      const isApplied = await editor.edit((builder) => builder.replace(rangeOf(offer.range), offer.text));
+      const isApplied = await editor.edit((builder) => {
+        for (const { range, newText } of offer.changes) builder.replace(rangeOf(range), newText);
+      });
       if (isApplied)
         this.parts.link.ifConnected((client) =>
           client.sendRequest(ExecuteCommand, { command: EDIT_ACCEPTED, arguments: [offer.id] }),

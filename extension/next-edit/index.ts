@@ -1,4 +1,4 @@
-import { Disposable, languages, window, workspace } from "vscode";
+import { Disposable, languages, TextDocumentChangeReason, window, workspace } from "vscode";
 import { systemClock } from "../../service/base/clock";
 import type { ServiceLink } from "../connection/service-link";
 import { registerCommands } from "../editor/register-commands";
@@ -14,16 +14,18 @@ export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Di
   const quickFixes = new QuickFixes();
   const host = new EditorHost({ link, statusItem, view, quickFixes });
   const tabbing = new Tabbing(host, systemClock);
-  /** False after Undo, which is no request to do more of the same. */
+  /** Whether the latest event was an edit in this editor. Only then may a model or a language server be asked. */
   let isPrompted = false;
-  const withdraw = (): void => {
+  /** Undoing an accepted edit is no request to have it again. */
+  let hasJustAccepted = false;
+  const resume = (): void => {
     isPrompted = false;
-    tabbing.clear();
+    tabbing.resume();
   };
 
   return Disposable.from(
     view,
-    { dispose: withdraw },
+    { dispose: () => tabbing.clear() },
     registerCommands({
       "pilotlight.acceptNextEdit": () => tabbing.tab(),
       "pilotlight.dismissNextEdit": () => tabbing.escape(),
@@ -31,8 +33,12 @@ export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Di
     reportReferences(link, (document) => host.wantsOffers(document)),
     workspace.onDidChangeTextDocument(({ document, contentChanges, reason }) => {
       if (document !== window.activeTextEditor?.document || contentChanges.length === 0) return;
-      if (reason !== undefined) return withdraw();
-      isPrompted = true;
+      if (reason !== undefined) {
+        resume();
+        if (reason === TextDocumentChangeReason.Undo && hasJustAccepted) tabbing.clear();
+        return;
+      }
+      [isPrompted, hasJustAccepted] = [true, host.isApplying];
       quickFixes.noteEdit(document);
       if (!host.isApplying) tabbing.noteEdit();
     }),
@@ -41,12 +47,10 @@ export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Di
       const isOwn = uris.some((uri) => uri.toString() === document?.uri.toString());
       if (isPrompted && document && isOwn && quickFixes.raisedIn(document).length > 0) tabbing.askAgain();
     }),
-    window.onDidChangeActiveTextEditor(withdraw),
+    window.onDidChangeActiveTextEditor(resume),
     window.onDidChangeTextEditorSelection(() => tabbing.refresh()),
     window.onDidChangeTextEditorVisibleRanges(() => tabbing.refresh()),
     // A snooze comes this way too. Whatever was offered is asked for again under the new settings.
-    link.onDidDeliverSettings(() => {
-      if (isPrompted) tabbing.reconsider();
-    }),
+    link.onDidDeliverSettings(() => tabbing.reconsider({ mayUseModel: isPrompted })),
   );
 }

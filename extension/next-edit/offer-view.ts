@@ -1,5 +1,5 @@
 // Draws an offer in the text with decorations, which is all that the stable API has. They cannot add a line, so a line
-// break is drawn as a sign, and several new lines are also shown whole in a hover.
+// break is drawn as a sign, and an edit of several lines is also shown whole in a hover.
 import {
   type DecorationOptions,
   DecorationRangeBehavior,
@@ -14,10 +14,11 @@ import {
 } from "vscode";
 import type { Range as ProtocolRange, TextEdit } from "vscode-languageserver-protocol";
 import type { InlineEdit } from "../../service/protocol/next-edit";
-import type { TabAction } from "./tabbing";
+import { type TabAction, VIEW_COLUMNS } from "./tabbing";
 
 const LINE_BREAK_SIGN = "\u21b5";
 const NO_BREAK_SPACE = "\u00a0";
+const TRAILING_CHARACTERS = 2;
 
 export class OfferView implements Disposable {
   private readonly removed = window.createTextEditorDecorationType({
@@ -42,30 +43,31 @@ export class OfferView implements Disposable {
   private readonly hint = window.createTextEditorDecorationType({
     after: { color: new ThemeColor("editorCodeLens.foreground"), fontStyle: "italic", margin: "0 0 0 3ch" },
   });
+  private readonly hover = window.createTextEditorDecorationType({});
+  private readonly types = [this.removed, this.inserted, this.hint, this.hover];
   private drawnIn?: TextEditor;
 
   show(editor: TextEditor | undefined, offer: InlineEdit | undefined, action: TabAction): void {
     if (this.drawnIn && (this.drawnIn !== editor || !offer))
-      for (const type of [this.removed, this.inserted, this.hint]) this.drawnIn.setDecorations(type, []);
+      for (const type of this.types) this.drawnIn.setDecorations(type, []);
     this.drawnIn = offer && editor;
     if (!editor || !offer) return;
 
     const { document } = editor;
-    const hoverMessage = hoverOf(offer, document);
     const removals = offer.changes.map(({ range }) => rangeOf(range)).filter(({ isEmpty }) => !isEmpty);
     editor.setDecorations(this.removed, removals);
     editor.setDecorations(
       this.inserted,
-      offer.changes.map((change, index) => ({
-        ...insertionOf(change, document),
-        ...(index === 0 && { hoverMessage }),
-      })),
+      offer.changes.map((change) => insertionOf(change, document)),
     );
+    editor.setDecorations(this.hover, [
+      { range: drawnRangeOf(offer, document), hoverMessage: hoverOf(offer, document) },
+    ]);
     editor.setDecorations(this.hint, action === "none" ? [] : [hintOf(offer, action, editor)]);
   }
 
   dispose(): void {
-    for (const type of [this.removed, this.inserted, this.hint]) type.dispose();
+    for (const type of this.types) type.dispose();
   }
 }
 
@@ -74,8 +76,15 @@ export function rangeOf({ start, end }: ProtocolRange): Range {
 }
 
 /** Whether it is too much to read within a line. */
-export function needsHover({ changes }: InlineEdit): boolean {
-  return changes.some(({ newText }) => newText.trim().includes("\n"));
+export function needsHover({ source, range, changes }: InlineEdit): boolean {
+  const rewritesLines = source !== "rename" && changes.length > 1 && range.start.line < range.end.line;
+  return rewritesLines || changes.some(({ newText }) => newText.trim().includes("\n"));
+}
+
+/** With some of what follows it on its line, so that revealing it shows the new text and the hint too. */
+export function drawnRangeOf({ range }: InlineEdit, document: TextDocument): Range {
+  const { start, end } = rangeOf(range);
+  return document.validateRange(new Range(start, end.translate(0, TRAILING_CHARACTERS)));
 }
 
 function insertionOf({ range, newText }: TextEdit, document: TextDocument): DecorationOptions {
@@ -90,10 +99,14 @@ function insertionOf({ range, newText }: TextEdit, document: TextDocument): Deco
 
 function hintOf({ range: { start } }: InlineEdit, action: TabAction, editor: TextEditor): DecorationOptions {
   const { document, selection, visibleRanges } = editor;
-  const isInView = visibleRanges.some((visible) => visible.start.line <= start.line && start.line <= visible.end.line);
-  const arrow = start.line < selection.active.line ? "\u2191" : "\u2193";
+  const isLong = (line: number): boolean => document.lineAt(line).text.length > VIEW_COLUMNS;
+  const isInView =
+    !isLong(start.line) &&
+    visibleRanges.some((visible) => visible.start.line <= start.line && start.line <= visible.end.line);
+  const arrow = ["\u2191", "\u2194", "\u2193"][Math.sign(start.line - selection.active.line) + 1] ?? "";
   const going = isInView ? "Tab to go here" : `Tab to go to an edit on line ${start.line + 1} ${arrow}`;
-  const { end } = document.lineAt(action === "go" && isInView ? start.line : selection.active.line).range;
+  const line = action === "go" && isInView ? start.line : selection.active.line;
+  const end = isLong(line) ? selection.active : document.lineAt(line).range.end;
   const contentText = action === "accept" ? "Tab to accept" : going;
   return { range: new Range(end, end), renderOptions: { after: { contentText } } };
 }

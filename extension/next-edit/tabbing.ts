@@ -1,5 +1,6 @@
 // When to ask for a next edit, and what Tab and Escape do with it. It knows the editor only through `Host`, so that a
 // simulation can delay every answer.
+import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
 import type { Position } from "vscode-languageserver-protocol";
 import type { Clock } from "../../service/base/clock";
@@ -9,6 +10,10 @@ import type { InlineEdit } from "../../service/protocol/next-edit";
 const PAUSE_MS = 250;
 /** After an acceptance Tab waits for the next offer, but a stalled service must not keep the key. */
 const ADVANCE_PATIENCE_MS = 2000;
+/** Someone who is tabbing in rhythm overshoots the last offer. A Tab that follows within this long is not typed. */
+const OVERSHOOT_MS = 700;
+/** The editor does not say how wide its view is, so text further than this from the cursor may be out of it. */
+export const VIEW_COLUMNS = 120;
 
 export interface Caret {
   uri: string;
@@ -20,6 +25,10 @@ export interface Caret {
 
 /** What Tab would do. `none` leaves it its usual meaning. */
 export type TabAction = "go" | "accept" | "none";
+
+interface AskOptions {
+  mayUseModel: boolean;
+}
 
 export interface Host {
   /** Undefined where no offer may be made, as with a selection. */
@@ -48,6 +57,7 @@ export class Tabbing {
   private origin?: Position;
   /** From an acceptance until the next offer is known, so that a quick Tab is not typed. */
   private isAdvancing = false;
+  private overshoot?: Disposable;
   private readonly keys = new Mutex();
 
   constructor(
@@ -61,19 +71,26 @@ export class Tabbing {
     this.timer = this.clock.after(PAUSE_MS, () => void this.ask());
   }
 
+  /** The user has come back to a text, as by Undo. What was on offer there may still be, but no model is asked. */
+  resume(): void {
+    this.clear();
+    this.timer = this.clock.after(PAUSE_MS, () => void this.ask({ mayUseModel: false }));
+  }
+
   /** Something that an offer could come from has changed, but not the text. */
   askAgain(): void {
-    if (!this.offer) this.reconsider();
+    if (!this.offer) this.reconsider({ mayUseModel: true });
   }
 
   /** The offer stays until the answer has come, since a Tab in between would be typed. */
-  reconsider(): void {
-    if (!this.timer && !this.isAdvancing) void this.ask();
+  reconsider(options: AskOptions): void {
+    if (!this.timer && !this.isAdvancing && (this.offer ?? options.mayUseModel)) void this.ask(options);
   }
 
   clear(): void {
     this.stopAsking();
-    this.offer = this.placed = this.origin = undefined;
+    this.overshoot?.[Symbol.dispose]();
+    this.offer = this.placed = this.origin = this.overshoot = undefined;
     this.refresh();
   }
 
@@ -84,7 +101,7 @@ export class Tabbing {
     this.lastShown = offer ?? this.lastShown;
     this.host.show(offer, action);
     this.host.claimKeys({
-      tab: action !== "none" || this.isAdvancing,
+      tab: action !== "none" || this.isAdvancing || this.isOvershooting(),
       escape: offer !== undefined || this.isAdvancing,
     });
   }
@@ -93,6 +110,7 @@ export class Tabbing {
     return this.keys.runExclusive(async () => {
       const offer = this.currentOffer();
       const action = this.actionFor(offer);
+      if (!offer && this.isOvershooting()) return this.expectOvershoot();
       // The editor learns a moment late that Tab is no longer ours.
       if (!offer || action === "none") return this.host.typeTab();
       if (action === "accept") return this.accept(offer);
@@ -118,8 +136,26 @@ export class Tabbing {
     const caret = this.host.caret();
     if (!offer || !caret) return "none";
     const { line, character } = caret.position;
-    if (caret.isInIndentation && (this.placed?.line !== line || this.placed.character !== character)) return "none";
-    return offer.range.start.line <= line && line <= offer.range.end.line ? "accept" : "go";
+    const { start, end } = offer.range;
+    if (caret.isInIndentation && !this.isWherePlaced()) return "none";
+    const isNear = start.character - VIEW_COLUMNS <= character && character <= end.character + VIEW_COLUMNS;
+    return start.line <= line && line <= end.line && (isNear || start.line < end.line) ? "accept" : "go";
+  }
+
+  private isWherePlaced(): boolean {
+    return this.placed !== undefined && isDeepStrictEqual(this.host.caret()?.position, this.placed);
+  }
+
+  private isOvershooting(): boolean {
+    return this.overshoot !== undefined && this.isWherePlaced();
+  }
+
+  private expectOvershoot(): void {
+    this.overshoot?.[Symbol.dispose]();
+    this.overshoot = this.clock.after(OVERSHOOT_MS, () => {
+      this.overshoot = undefined;
+      this.refresh();
+    });
   }
 
   private async accept(offer: InlineEdit): Promise<void> {
@@ -134,6 +170,7 @@ export class Tabbing {
         this.clock.after(ADVANCE_PATIENCE_MS, resolve);
         void this.ask().then(resolve);
       });
+      this.expectOvershoot();
     } else this.noteEdit();
     this.isAdvancing = false;
     this.refresh();
@@ -146,7 +183,7 @@ export class Tabbing {
   }
 
   /** Resolves once it is known whether there is an offer that needs no model. */
-  private async ask(): Promise<void> {
+  private async ask({ mayUseModel }: AskOptions = { mayUseModel: true }): Promise<void> {
     this.stopAsking();
     const { signal } = (this.asking = new AbortController());
     const isSettledBy = async (withoutModel: boolean): Promise<boolean> => {
@@ -156,7 +193,7 @@ export class Tabbing {
       this.refresh();
       return offer !== undefined;
     };
-    if (!(await isSettledBy(true))) void isSettledBy(false);
+    if (!(await isSettledBy(true)) && mayUseModel) void isSettledBy(false);
   }
 
   private stopAsking(): void {

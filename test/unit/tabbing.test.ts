@@ -65,8 +65,10 @@ async function withRename() {
 test("Tab goes and then accepts, however quickly it is pressed and even in a line's indentation, until none is left", async () => {
   const world = await withRename();
   expect(world.action).toBe("go");
-  for (let count = 0; count < 7; count++) void world.tabbing.tab();
-  await world.clock.advance(1000);
+  // Two of these overshoot.
+  for (let count = 0; count < 8; count++) void world.tabbing.tab();
+  await world.clock.advance(2000);
+  await world.tabbing.tab();
   expect(world.author.text).toBe(FUNCTION(1).replaceAll("bs", "size") + FUNCTION(2) + FUNCTION(3));
   expect(world).toMatchObject({ tabsTyped: 1, offer: undefined, keys: { tab: false, escape: false } });
 });
@@ -84,7 +86,7 @@ test("Tab keeps its meaning where the user has put the cursor in the indentation
 
 test("Tab stays with an offer while it is asked for again under new settings", async () => {
   const world = await withRename();
-  world.tabbing.reconsider();
+  world.tabbing.reconsider({ mayUseModel: true });
   for (let count = 0; count < 2; count++) void world.tabbing.tab();
   await world.clock.advance(1000);
   expect([world.applied.length, world.tabsTyped]).toEqual([1, 0]);
@@ -93,9 +95,21 @@ test("Tab stays with an offer while it is asked for again under new settings", a
 test("a service that stalls after an acceptance does not keep Tab", async () => {
   const world = await withRename();
   world.author.session.next = () => new Promise(() => {});
-  for (let count = 0; count < 3; count++) void world.tabbing.tab();
+  for (let count = 0; count < 2; count++) void world.tabbing.tab();
   await world.clock.advance(3000);
+  await world.tabbing.tab();
   expect(world).toMatchObject({ applied: [{}], tabsTyped: 1, keys: { tab: false } });
+});
+
+test("Tab first goes to an edit that is far along the cursor's own line", async () => {
+  const world = await withRename();
+  world.author.retype("size):\n    ", "", `g("${"x".repeat(200)}"); `);
+  world.author.cursor = world.author.text.indexOf("xxx");
+  world.tabbing.noteEdit();
+  await world.clock.advance(400);
+  expect([world.offer.range.start.line, world.action]).toEqual([1, "go"]);
+  await world.tabbing.tab();
+  expect(world.action).toBe("accept");
 });
 
 test("no edit is applied to text that has changed since it was offered", async () => {

@@ -1,6 +1,8 @@
 // With no model, and with the editor's IntelliSense and TypeScript server as they are by default.
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { MockTeamServer } from "../../support/mock-team-server";
+import { MARKERS } from "../../support/next-edits";
 import { openEditor } from "../../support/shared-editor";
 import { teamServer } from "../../support/shared-team-server";
 
@@ -133,6 +135,39 @@ describe("next edits", () => {
     await window.execute("hideSuggestWidget");
     await tabThrough();
     expect(await window.documentText()).toContain("other.bs + job.size;");
+  });
+
+  test("an offer is there again after a look at another file, or after a stray key is undone", async (context) => {
+    const { window, drawn, retype } = await editing(context, "keys.py");
+    await retype(0, 6, "size");
+    await expect.poll(drawn).toContain("size");
+    await window.goToFile("logs.js");
+    await expect.poll(drawn).toBe("");
+    await window.goToFile("keys.py");
+    await expect.poll(drawn).toContain("size");
+    await window.press("End", ";");
+    await expect.poll(window.documentText).toContain(":;");
+    await window.press("Control+Z");
+    await expect.poll(window.documentText).not.toContain(":;");
+    await expect.poll(drawn).toContain("size");
+  });
+
+  test("a model's edit of several lines is shown whole in a hover", async (context) => {
+    const server = await MockTeamServer.start("llama-server", { moreMarkers: MARKERS.Sweep });
+    const wanted = "def f(bs, n):\n    evaluate = 1\n    if n:\n        return 0\n    return bs\n";
+    server.script = [wanted, "<|file_sep|>"];
+    const { window, drawn, goTo } = await editing(context, "keys.py", {
+      service: { "server.nextEditUrl": server.url },
+    });
+    await goTo(0, 8);
+    await window.page.keyboard.insertText(", n");
+    await window.execute("hideSuggestWidget");
+    await expect.poll(drawn).toContain("Tab to go");
+    await window.press("Tab");
+    await window.page.locator(".monaco-hover", { hasText: /\+\s+return\s0/ }).waitFor();
+    await window.screenshot("next-edit-hover");
+    await window.press("Tab");
+    await expect.poll(window.documentText).toBe(wanted);
   });
 
   test("Tab keeps its meaning with ghost text, the list, a snippet or a selection, and in the indentation", async (context) => {
