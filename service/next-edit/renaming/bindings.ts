@@ -65,6 +65,13 @@ export class Bindings {
     return (this.searched = { ...span, text, places: wordsIn(text, this.name, span.from) }).places;
   }
 
+  /** Where another name stands. The text of a long file is slow to gather, so what has been searched is used again. */
+  placesOf(other: string, span: Span): number[] {
+    const { searched } = this;
+    const isSame = searched?.from === span.from && searched.to === span.to;
+    return wordsIn(isSame ? searched.text : textIn(this.text, span), other, span.from);
+  }
+
   /** What stands before a place on its line. A name may have thousands, and the rope is slow to find as many lines. */
   leadOf(at: number): string {
     const { searched, text } = this;
@@ -77,9 +84,8 @@ export class Bindings {
 
   /** The places at which `scope`, or one of the scopes within it around `use`, could declare the name. */
   declarablePlacesIn(scope: Scope, use: Occurrence): number[] {
-    const key = `${scope.kind} ${scope.from}`;
-    const places = this.declarable.get(key) ?? this.shallowestOf(this.placesIn(scope), scope);
-    this.declarable.set(key, places);
+    const isSeen = this.scopesOf(use).some((each) => isSameScope(each, scope));
+    const places = isSeen ? this.declarablePlacesOf(scope) : [];
     const inner = use.scopes[use.scopes.findIndex((each) => isSameScope(each, scope)) - 1];
     return inner ? [...places, ...this.declarablePlacesIn(inner, use)] : places;
   }
@@ -122,6 +128,13 @@ export class Bindings {
       if (found) return found;
     }
     return undefined;
+  }
+
+  private declarablePlacesOf(scope: Scope): number[] {
+    const key = `${scope.kind} ${scope.from}`;
+    const places = this.declarable.get(key) ?? this.shallowestOf(this.placesIn(scope), scope);
+    this.declarable.set(key, places);
+    return places;
   }
 
   /** A name that a long class uses in every method would take a second to read. Its own declarations are not indented further. */

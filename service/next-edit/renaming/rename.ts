@@ -181,8 +181,11 @@ export class Rename {
     if (!scope || bindings.declarationsIn(scope, declaration).length !== 1) return false;
     if (earlier.some((edit) => typesWord(edit, newName))) return true;
     // It would hide an outer name that its scope uses.
-    const namesakes = bindings.placesIn(scope).filter((at) => at !== this.at);
-    return namesakes.slice(0, NAMESAKES_MAX).every((at) => bindings.resolve(bindings.at(at))?.at !== this.at);
+    return this.tree.bindings
+      .placesOf(newName, this.tree.scope)
+      .slice(0, NAMESAKES_MAX)
+      .map((at) => (at > this.at ? at + newName.length - this.oldName.length : at))
+      .every((at) => bindings.resolve(bindings.at(at))?.at !== this.at);
   }
 
   /** Whether the new name would mean something else at this use. */
