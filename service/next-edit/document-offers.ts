@@ -13,27 +13,38 @@ const DISMISSED_CHANGES_MAX = 64;
 
 /** What is remembered of one document in order to offer its next edit. */
 export class DocumentOffers {
-  readonly history = new EditHistory();
   readonly renames = new Renames();
   readonly scenes = new Scenes();
 
   /** Whether its grammar has been loaded and its text lexed. */
   isPrepared = false;
 
+  private readonly history = new EditHistory();
+  /** Messages that the history has yet to take. A key's suggestion goes first, so whatever reads the history catches up. */
+  private readonly unrecorded: (readonly Revision[])[] = [];
   /** The changes of both follow their text through later edits. */
   private offered?: Offer & { id: string };
   private dismissed: Change[] = [];
   /** The latest edit at the last dismissal. */
   private quietAfter?: Edit["after"];
 
+  get edits(): readonly Edit[] {
+    this.catchUp();
+    return this.history.edits;
+  }
+
   /** Whether there is an edit that the next could follow from. */
   get isPrompted(): boolean {
-    const latest = this.history.edits.at(-1);
+    const latest = this.edits.at(-1);
     return latest !== undefined && latest.after !== this.quietAfter;
   }
 
-  record(revisions: readonly Revision[]): void {
-    for (const changes of this.history.record(revisions)) {
+  noteChange(revisions: readonly Revision[]): void {
+    this.unrecorded.push(revisions);
+  }
+
+  catchUp(): void {
+    for (const changes of this.unrecorded.splice(0).flatMap((revisions) => this.history.record(revisions))) {
       const moved = ({ from, to, insert }: Change): Change => {
         const start = changes.mapPos(from, 1);
         return { from: start, to: Math.max(start, changes.mapPos(to, -1)), insert };
@@ -45,16 +56,19 @@ export class DocumentOffers {
 
   /** Returns the id by which the client will name it. */
   noteOffered(offer: Offer): string {
+    this.catchUp();
     return (this.offered = { ...offer, id: randomUUID() }).id;
   }
 
   /** What is typed at the end of an accepted edit is no part of it, and so does not alter its shape. */
   noteAccepted(id: string): void {
+    this.catchUp();
     if (this.offered?.id === id) this.history.endEdit();
   }
 
   /** The key after Escape may get here first, so the text need not be the one that was offered on. */
   dismiss(id: string): void {
+    this.catchUp();
     if (this.offered?.id !== id) return;
     this.dismissed = [...this.dismissed, ...this.offered.changes].slice(-DISMISSED_CHANGES_MAX);
     this.quietAfter = this.history.edits.at(-1)?.after;

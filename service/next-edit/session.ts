@@ -15,6 +15,7 @@ import type { ParsedParams } from "../protocol/schemas";
 import { languageOf } from "../syntax/languages";
 import { nestingAbove } from "../syntax/nesting-above";
 import type { Parsers } from "../syntax/parsers";
+import { leastDepthIn } from "../syntax/shallow-lines";
 import type { Client } from "../workspace/client";
 import type { Document } from "../workspace/document";
 import type { Revision } from "../workspace/documents";
@@ -23,7 +24,6 @@ import { DocumentOffers } from "./document-offers";
 import { type Prediction, Predictor } from "./model/predictor";
 import type { Moment, Offer, Offers } from "./offer";
 import { offerOf } from "./quick-fixes";
-import { leastDepthIn } from "../syntax/shallow-lines";
 
 const DOCUMENTS_REMEMBERED = 16;
 /** The model waits this long after a key, which is longer than most gaps within a word. */
@@ -115,7 +115,7 @@ export class NextEditSession implements Disposable {
     this.asking?.abort(OVERTAKEN);
     const mayKeep = ({ holdsPrivateKey, isTooLarge }: Document): boolean => !holdsPrivateKey && !isTooLarge;
     if (!revisions?.every(({ before, after }) => mayKeep(before) && mayKeep(after))) return this.forget(uri);
-    this.offersFor(uri).record(revisions);
+    this.offersFor(uri).noteChange(revisions);
     this.lastKeyMs = clock.nowMs();
     if (this.preparing.has(uri)) return;
     const prepare = (): void => {
@@ -140,6 +140,7 @@ export class NextEditSession implements Disposable {
   private async prepare(uri: string): Promise<void> {
     const document = this.client.documents.get(uri);
     const offers = document && (await this.isAllowed(uri, document)) ? this.remembered.get(uri) : undefined;
+    offers?.catchUp();
     if (!document || !offers || offers.isPrepared) return;
     offers.isPrepared = true;
     leastDepthIn(document.text);
@@ -163,7 +164,7 @@ export class NextEditSession implements Disposable {
     const { textDocument, position, quickFixes = [], withoutModel } = request;
     const offers = this.remembered.get(textDocument.uri);
     if (!offers?.isPrompted) return {};
-    const { edits } = offers.history;
+    const { edits } = offers;
     if (!(await this.isAllowed(textDocument.uri, document))) return {};
     const syntax = await this.feature.parsers.syntaxOf(languageOf(document));
     const moment: Moment = { document, syntax, edits, cursor: document.offsetAt(position) };
