@@ -89,6 +89,8 @@ test.for([4096, 512])(
     const list = [...words, ...words.toReversed()].join(", ");
     const example = [user("Say the list."), { role: "assistant", text: list }];
 
+    // The first suggestion loads a grammar, which can take as long as this small model's whole answer.
+    await (await client.open("first.py", "x = ")).complete();
     const document = await client.open("a.py", `${"import os\n".repeat(30)}if __name__ == "__ma`);
     const { answer, begun, pieces } = start(client, [...example, ...example, ...example, example[0]]);
     await begun;

@@ -111,6 +111,8 @@ describe("next edits", () => {
 
   test("a missing import is offered, and the cursor comes back afterwards", async (context) => {
     const { window, drawn, tabThrough } = await editing(context, "order.ts");
+    // A server that earlier tests started has not seen this project's tsconfig.json, and so knows of no other file.
+    await window.execute("typescript.restartTsServer");
     await window.typeAtEnd("priceOf(count);");
     await expect.poll(drawn).toContain("import { priceOf }");
     await window.screenshot("next-edit-import");
