@@ -1,5 +1,6 @@
 // What is never offered, whoever proposes it.
 import type { Text } from "@codemirror/state";
+import type { Node } from "@vscode/tree-sitter-wasm";
 import { MASK } from "../protocol/privacy";
 import { countMisaligned } from "../syntax/alignment";
 import { type Fault, faultsAmong, newFaults } from "../syntax/faults";
@@ -22,6 +23,7 @@ import {
 } from "./changes";
 import { type Edit, joinedByLine, linesOf, regionsOf, spanAfter } from "./history";
 import type { Moment, Offer } from "./offer";
+import { countStrayKeywords, holdsBoundKeyword } from "./stray-keywords";
 
 /** Going back on something older is more likely a correction. */
 const UNDOABLE_EDITS = 4;
@@ -100,8 +102,9 @@ function breaksPairs(old: string, fresh: string, rows: Rows, { document: { text 
 }
 
 /** The lines are parsed with no more than their own statement. */
-function breaksStatement(old: string, fresh: string, lines: Span, { document: { text }, syntax }: Moment): boolean {
-  const { parser, language } = syntax;
+function breaksStatement(old: string, fresh: string, lines: Span, moment: Moment): boolean {
+  const { text } = moment.document;
+  const { parser, language } = moment.syntax;
   if (!parser || language.notParsed?.test(fresh)) return false;
   const pieces = new Statements(text, language.notation).around(lines.from, text);
   const within = (from: number, to: number): string =>
@@ -111,20 +114,28 @@ function breaksStatement(old: string, fresh: string, lines: Span, { document: { 
       .join("\n");
   const [above, below] = [within(0, lines.from), within(lines.to, text.length)];
   const errorsWith = (middle: string): number =>
-    parser.read(`${above}${middle}${below}\n`, (root) => errorsUnder(root).length, STATEMENT_PARSE_MS) ?? 0;
+    parser.read(`${above}${middle}${below}\n`, errorCounter(old, fresh, moment), STATEMENT_PARSE_MS) ?? 0;
   const errors = errorsWith(fresh);
   return errors > 0 && errors > errorsWith(old);
 }
 
-function breaksTree(old: string, fresh: string, rows: Rows, { document: { text }, syntax }: Moment): boolean {
-  const { parser, language } = syntax;
+function breaksTree(old: string, fresh: string, rows: Rows, moment: Moment): boolean {
+  const { text } = moment.document;
+  const { parser, language } = moment.syntax;
   if (!parser || language.notParsed?.test(fresh)) return false;
   const { above, below } = parsedTextAround(text, rows.from, rows.to);
   const from = above.split("\n").length - 1;
+  const countErrors = errorCounter(old, fresh, moment);
   const faultsWith = (lines: string): number =>
     parser.readForKey(`${above}${lines}${below}\n`, (root) => {
       const own = { from, to: from + lines.split("\n").length - 1 };
-      return errorsUnder(root).length + (language.grammar === "python" ? countMisaligned(root, own) : 0);
+      return countErrors(root) + (language.grammar === "python" ? countMisaligned(root, own) : 0);
     }) ?? 0;
   return faultsWith(fresh) > faultsWith(old);
+}
+
+/** Placing every keyword of a long text is slow, so that is done only for an edit whose lines have one. */
+function errorCounter(old: string, fresh: string, { document, syntax }: Moment): (root: Node) => number {
+  const grammar = [old, fresh].some(holdsBoundKeyword) ? syntax.language.grammar : undefined;
+  return (root) => errorsUnder(root).length + (grammar ? countStrayKeywords(root, grammar, document.uri) : 0);
 }

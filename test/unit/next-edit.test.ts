@@ -135,6 +135,17 @@ describe("an offer", () => {
       text: 'import { join } from "path";\r\n',
     });
   });
+
+  test("does not take away the async that an await needs", async () => {
+    const range = { start: { line: 0, character: 0 }, end: { line: 0, character: 6 } };
+    const offerFor = async (body) => {
+      using author = new Author("a.ts", `async function f() {\n  ${body};\n}\n`);
+      author.retype("g(", "", "1");
+      return await author.offer({ quickFixes: [{ title: "Fix", edits: [{ range, newText: "" }] }] });
+    };
+    expect(await offerFor("g()")).toMatchObject({ source: "quick-fix" });
+    expect(await offerFor("await g()")).toBeUndefined();
+  });
 });
 
 describe.for(Object.keys(MARKERS))("with %s on a server", (format) => {

@@ -126,6 +126,97 @@ describe("after two like edits, Tab makes the rest", () => {
   });
 });
 
+describe("a keyword is repeated only where its language allows it", () => {
+  /** Each row is what stands around the statement, and whether the keyword may. The user edits two like the first. */
+  const PLACES = [
+    [
+      "a.ts",
+      "get(n)",
+      "await get(n)",
+      {
+        "async function f() { § }": true,
+        "function f() { § }": false,
+        "async function f() { l.map(() => §) }": false,
+        "class A { async f() { § } }": true,
+        "class A { f() { § } }": false,
+        "l.map(async () => §)": true,
+        "{ § }": true,
+      },
+    ],
+    ["a.cjs", "get(n)", "await get(n)", { "async function f() { § }": true, "{ § }": false }],
+    [
+      "a.js",
+      "emit(n)",
+      "yield (n)",
+      { "function* f() { §; }": true, "function f() { §; }": false, "({ *f() { §; } })": true },
+    ],
+    [
+      "a.js",
+      "skip()",
+      "continue",
+      {
+        "for (;;) { §; }": true,
+        "if (a) { §; }": false,
+        "for (;;) l.map(() => { §; })": false,
+        "do { §; } while (a)": true,
+      },
+    ],
+    [
+      "a.py",
+      "get(n)",
+      "await get(n)",
+      { "async def f(): §": true, "def f(): §": false, "if a: §": false, "async def g(): §": true },
+    ],
+    ["a.py", "with lock: pass", "async with lock: pass", { "async def f(): §": true, "def f(): §": false }],
+    ["a.py", "finish()", "return", { "def f(): §": true, "if a: §": false, "def g(): §": true }],
+    [
+      "a.rs",
+      "get(n)",
+      "get(n).await",
+      {
+        "async fn f() { §; }": true,
+        "fn f() { §; }": false,
+        "fn f() { async { §; }; }": true,
+        "pub async fn f() { §; }": true,
+      },
+    ],
+    [
+      "a.cs",
+      "Get(n)",
+      "await Get(n)",
+      {
+        "class A { async Task F() { §; } }": true,
+        "class A { void F() { §; } }": false,
+        "class A { void F() { R(async () => { §; }); } }": true,
+      },
+    ],
+    [
+      "a.go",
+      "stop()",
+      "break",
+      {
+        "func f() { for { § } }": true,
+        "func f() { if a { § } }": false,
+        "func f() { switch { case a: § } }": true,
+      },
+    ],
+  ];
+
+  test.for(PLACES)("%s: %s to %s", async ([path, old, fresh, places]) => {
+    const [first] = Object.keys(places);
+    for (const [place, isAllowed] of Object.entries(places)) {
+      const textWith = (...statements) =>
+        [first, first, place]
+          .map((around, index) => `${around.replace(/§(;?)/, `\n  ${statements[index]}$1\n`)}\n`)
+          .join("");
+      using author = new Author(path, textWith(old, old, old));
+      for (let count = 0; count < 2; count++) author.retype("\n  ", old, fresh);
+      await author.acceptAll();
+      expect(author.text).toBe(textWith(fresh, fresh, isAllowed ? fresh : old));
+    }
+  });
+});
+
 test("a new line is repeated after three, at each place's own indentation", async () => {
   using author = new Author("a.js", "open(a);\nopen(b);\nopen(c);\n{\n  open(d);\n}\n");
   for (const name of "abc") {
