@@ -13,6 +13,8 @@ export interface CatalogueModel {
   licence: string;
   /** Its main role first. */
   suits: Role[];
+  /** Whether it was trained to call tools in its template's format. That a template has such a format does not show it. */
+  callsTools: boolean;
   /** The smallest card that it is recommended for. 0 includes a CPU. */
   cardGiB: number;
   repository: string;
@@ -30,6 +32,7 @@ function qwenCoder(size: string, cardGiB: number, bytes: number, sha256: string)
     name,
     summary: `completion, for ${hardwareOf(cardGiB)}`,
     suits: ["completion"],
+    callsTools: false,
     cardGiB,
     isPinned: true,
     licence: "Apache-2.0",
@@ -40,23 +43,36 @@ function qwenCoder(size: string, cardGiB: number, bytes: number, sha256: string)
   };
 }
 
-function chatModel(
-  name: string,
-  cardGiB: number,
-  repository: string,
-  file: HubFile,
-  isPinned: boolean,
-): CatalogueModel {
-  const summary = `chat, for ${hardwareOf(cardGiB)}`;
-  const source = { repository, revision: "main", files: [file], isPinned };
-  return { name, summary, licence: "Apache-2.0", suits: ["chat"], cardGiB, ...source, format: "gguf" };
+function qwenChat(model: string, cardGiB: number, revision: string, file: HubFile): CatalogueModel {
+  return {
+    name: model.toLowerCase(),
+    summary: `chat and tool calls, for ${hardwareOf(cardGiB)}`,
+    suits: ["chat"],
+    callsTools: true,
+    cardGiB,
+    isPinned: true,
+    licence: "Apache-2.0",
+    repository: `unsloth/${model}-GGUF`,
+    revision,
+    files: [file],
+    format: "gguf",
+  };
 }
 
 function sweep(size: string, cardGiB: number, revision: string, file: HubFile): CatalogueModel {
   const summary = `next edits, for ${hardwareOf(cardGiB)}`;
   const source = { repository: `sweepai/sweep-next-edit-${size}`, revision, files: [file], isPinned: true };
   const name = `sweep-next-edit-${size.toLowerCase()}`;
-  return { name, summary, licence: "Apache-2.0", suits: ["nextEdit"], cardGiB, ...source, format: "gguf" };
+  return {
+    name,
+    summary,
+    licence: "Apache-2.0",
+    suits: ["nextEdit"],
+    callsTools: false,
+    cardGiB,
+    ...source,
+    format: "gguf",
+  };
 }
 
 function hardwareOf(cardGiB: number): string {
@@ -68,6 +84,7 @@ export const STARTER: CatalogueModel = {
   summary: "SmolLM2 135M, for a first try; it sees only the text before the cursor",
   licence: "Apache-2.0",
   suits: ["completion", "chat"],
+  callsTools: false,
   cardGiB: 0,
   isPinned: true,
   repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -99,35 +116,46 @@ export const CATALOGUE: readonly CatalogueModel[] = [
   qwenCoder("0.5B", 0, 531_068_128, "d0f8cd6c49bab52a0abdbe47948518b1f4d9b1a8a2a6825099cea31cea10ac56"),
   qwenCoder("1.5B", 4, 1_646_573_056, "29871c94d15727a6e243f79a37113d4ae625a6215b5e800bf41a23af2da32832"),
   qwenCoder("7B", 16, 8_098_525_600, "0ef48dc94a3c551a6736ac2601de38413dc9aa9318534b16e8baee08290a4aaf"),
-  chatModel(
-    "qwen2.5-coder-1.5b-instruct",
-    0,
-    "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF",
-    {
-      name: "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf",
-      bytes: 1_120_000_000,
-      sha256: "cc324af070c2ecbfd324a30884d2f951a7ff756aba85cb811a6ec436933bb046",
-    },
-    false,
-  ),
-  chatModel(
-    "qwen3.5-4b",
-    8,
-    "unsloth/Qwen3.5-4B-GGUF",
-    {
-      name: "Qwen3.5-4B-Q4_K_M.gguf",
-      bytes: 2_740_937_888,
-      sha256: "00fe7986ff5f6b463e62455821146049db6f9313603938a70800d1fb69ef11a4",
-    },
-    true,
-  ),
-  chatModel(
-    "qwen3.5-9b",
-    16,
-    "unsloth/Qwen3.5-9B-GGUF",
-    { name: "Qwen3.5-9B-Q4_K_M.gguf", bytes: 5_680_522_464 },
-    false,
-  ),
+  {
+    name: "qwen2.5-coder-1.5b-instruct",
+    summary: `chat without tool calls, for ${hardwareOf(0)}`,
+    suits: ["chat"],
+    // It writes bare or fenced JSON where its template asks for a <tool_call>.
+    callsTools: false,
+    cardGiB: 0,
+    isPinned: false,
+    licence: "Apache-2.0",
+    repository: "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF",
+    revision: "main",
+    files: [
+      {
+        name: "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf",
+        bytes: 1_120_000_000,
+        sha256: "cc324af070c2ecbfd324a30884d2f951a7ff756aba85cb811a6ec436933bb046",
+      },
+    ],
+    format: "gguf",
+  },
+  qwenChat("Qwen3.5-2B", 4, "f6d5376be1edb4d416d56da11e5397a961aca8ae", {
+    name: "Qwen3.5-2B-Q4_K_M.gguf",
+    bytes: 1_280_835_840,
+    sha256: "aaf42c8b7c3cab2bf3d69c355048d4a0ee9973d48f16c731c0520ee914699223",
+  }),
+  qwenChat("Qwen3.5-4B", 8, "e87f176479d0855a907a41277aca2f8ee7a09523", {
+    name: "Qwen3.5-4B-Q4_K_M.gguf",
+    bytes: 2_740_937_888,
+    sha256: "00fe7986ff5f6b463e62455821146049db6f9313603938a70800d1fb69ef11a4",
+  }),
+  qwenChat("Qwen3.5-9B", 16, "3885219b6810b007914f3a7950a8d1b469d598a5", {
+    name: "Qwen3.5-9B-Q4_K_M.gguf",
+    bytes: 5_680_522_464,
+    sha256: "03b74727a860a56338e042c4420bb3f04b2fec5734175f4cb9fa853daf52b7e8",
+  }),
+  qwenChat("Qwen3.8-27B", 24, "313447f257f7ebde0b968e4778feef774546ed81", {
+    name: "Qwen3.8-27B-UD-Q4_K_M.gguf",
+    bytes: 16_464_440_224,
+    sha256: "322e194ff79741c7baa497c240f677f54b201b0efab44ca8e50f122b39123482",
+  }),
   sweep("0.5B", 0, "8175624004cec8bf0b550fba35d6ad92126e48ac", {
     name: "sweep-next-edit-0.5b.q8_0.gguf",
     bytes: 531_065_312,

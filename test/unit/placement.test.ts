@@ -157,8 +157,10 @@ describe("a mixture of experts", () => {
 test.each([
   [undefined, "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct", "sweep-next-edit-0.5b"],
   [card(1, { integrated: true }), "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b-instruct", "sweep-next-edit-0.5b"],
+  [card(1, { totalBytes: 3.8 * GIB }), "qwen2.5-coder-1.5b", "qwen3.5-2b", "sweep-next-edit-0.5b"],
   [card(1, { totalBytes: 7.7 * GIB }), "qwen2.5-coder-1.5b", "qwen3.5-4b", "sweep-next-edit-1.5b"],
   [card(1, { totalBytes: 15.6 * GIB }), "qwen2.5-coder-7b", "qwen3.5-9b", "sweep-next-edit-1.5b"],
+  [card(1, { totalBytes: 23.6 * GIB }), "qwen2.5-coder-7b", "qwen3.8-27b", "sweep-next-edit-1.5b"],
 ])("the recommendation follows the card (%#)", (card, completion, chat, nextEdit) => {
   expect(adviseOn({ card, budgetBytes: Infinity, memoryBytes: 16 * GIB }).recommended).toEqual({
     completion,
