@@ -7,6 +7,7 @@ const LAYERS = [
   ["lsp"],
   ["next-edit"],
   ["completion", "chat"],
+  ["search"],
   ["workspace", "edits"],
   ["backends"],
   ["residency"],
@@ -35,7 +36,7 @@ const rules = [
   {
     name: "features-use-only-the-backend-interface",
     comment: "A feature is written once, for every back end. Add what it needs to service/backends/backend.ts.",
-    from: { path: "^service/(next-edit|completion|chat|workspace|edits)/" },
+    from: { path: "^service/(next-edit|completion|chat|search|workspace|edits)/" },
     to: { path: "^service/(backends/(local|remote|fallback)|residency/|scheduling/scheduler)" },
   },
   {
@@ -67,6 +68,13 @@ const rules = [
     comment: "The addon may abort its process. Use the Engine interface.",
     from: { pathNot: "^service/engine/worker(-calls)?\\.ts$" },
     to: { path: "^service/engine/addon\\.ts$" },
+  },
+  {
+    name: "only-index-thread-indexes",
+    comment:
+      "Reading a project on the service's own thread would delay keys. Add a call to service/search/index-calls.ts.",
+    from: { path: "^service/", pathNot: "^service/search/thread/" },
+    to: { path: "^service/search/thread/" },
   },
   {
     name: "policy-does-no-io",

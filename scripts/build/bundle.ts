@@ -42,6 +42,9 @@ const librariesApart: Plugin = {
 /** So that a file of ours is loaded by `require` even when it is loaded late. Tree-sitter's loader would not survive it. */
 const LATE_BY_REQUIRE = { "dynamic-import": false };
 
+/** Its loader looks for it beside the bundle. */
+const SQLITE = "node-sqlite3-wasm.wasm";
+
 const FOR_NODE = {
   absWorkingDir: root,
   outdir: distFolder,
@@ -69,7 +72,11 @@ export async function bundle(): Promise<void> {
   // These keep their names, for the stack traces in the log.
   const programs = await build({
     ...FOR_NODE,
-    entryPoints: { service: "service/app/main.ts", worker: "service/engine/worker.ts" },
+    entryPoints: {
+      service: "service/app/main.ts",
+      worker: "service/engine/worker.ts",
+      indexer: "service/search/thread/main.ts",
+    },
     minifyWhitespace: true,
     minifySyntax: true,
   });
@@ -86,6 +93,7 @@ export async function bundle(): Promise<void> {
     logLevel: "warning",
   });
   copyGrammars();
+  cpSync(join(root, "node_modules/node-sqlite3-wasm/dist", SQLITE), join(distFolder, SQLITE));
   chmodSync(join(distFolder, "cli.js"), 0o755);
   writeFileSync(join(distFolder, "pilotlight"), commandScript(), { mode: 0o755 });
   const shipped = [editorSide, programs, command, page]

@@ -15,6 +15,7 @@ import { serveIntent } from "./intent";
 import { serveNextEdits } from "./next-edit";
 import { serveResidency } from "./residency";
 import { Router } from "./router";
+import { serveSearch } from "./search";
 import type { Services } from "./services";
 import { serveSettings } from "./settings";
 import { serveWindow } from "./window";
@@ -38,6 +39,7 @@ export function serveClient(
   serveIntent(router, services, client, session);
   serveNextEdits(router, services, client, session);
   serveChat(router, services, client);
+  serveSearch(router, services, client);
   serveResidency(router, services, client, tickets);
 
   router.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));

@@ -56,29 +56,44 @@ export class IgnoreFiles {
     return (await this.judge(real, workspace && withLinksFollowed(workspace))) ?? asOpened;
   }
 
+  /** Judges what is directly in a folder, by names alone. A folder's name ends with a slash. No link is followed. */
+  async judgeIn(folder: URI, workspace: URI): Promise<(name: string) => IgnoreMatch | undefined> {
+    const judge = await this.judgeBelow([...foldersAbove(folder), folder], workspace);
+    return (name) => judge(posix.join(folder.path, name));
+  }
+
+  private async judge(document: URI, workspace: URI | undefined): Promise<IgnoreMatch | undefined> {
+    const above = foldersAbove(document).filter((folder) => isOnDisk(folder) || contains(workspace, folder));
+    return (await this.judgeBelow(above, workspace))(document.path);
+  }
+
   /**
    * Judges each folder on the way down and then the file, as git does. Our rules overrule git's, and never the reverse.
    */
-  private async judge(document: URI, workspace: URI | undefined): Promise<IgnoreMatch | undefined> {
-    const above = foldersAbove(document).filter((folder) => isOnDisk(folder) || contains(workspace, folder));
+  private async judgeBelow(
+    above: URI[],
+    workspace: URI | undefined,
+  ): Promise<(path: string) => IgnoreMatch | undefined> {
     const folders = await Promise.all(above.map((folder) => this.folderAt(folder, workspace)));
     const gitStart = whereGitStarts(folders, workspace);
 
     const own: RuleFile[] = [];
     let git: GitRules = { files: [], ignoresCase: true };
-    let gitExcluder: string | undefined;
+    let ofParent: IgnoreMatch | undefined;
+    const judge = (path: string): IgnoreMatch | undefined => {
+      if (ofParent?.isOwn) return ofParent;
+      const ours = lastMatch(own, path, true);
+      if (ours) return ours.isIgnored ? { by: ours.by, isOwn: true } : undefined;
+      const theirs = lastMatch(git.files, path, git.ignoresCase);
+      return ofParent ?? (theirs?.isIgnored ? { by: theirs.by, isOwn: false } : undefined);
+    };
     for (const [depth, folder] of folders.entries()) {
+      if (depth > 0) ofParent = judge(`${folder.uri.path}/`);
       if (folder.own) own.push(folder.own);
       if (depth === gitStart || (depth > gitStart && folder.isRepository)) git = await this.excludesAt(folder);
       if (depth >= gitStart && folder.git) git = { ...git, files: [...git.files, folder.git] };
-
-      const child = folders[depth + 1]?.uri.path.concat("/") ?? document.path;
-      const ours = lastMatch(own, child, true);
-      if (ours?.isIgnored) return { by: ours.by, isOwn: true };
-      const theirs = lastMatch(git.files, child, git.ignoresCase);
-      gitExcluder = ours ? undefined : (gitExcluder ?? (theirs?.isIgnored ? theirs.by : undefined));
     }
-    return gitExcluder === undefined ? undefined : { by: gitExcluder, isOwn: false };
+    return judge;
   }
 
   private folderAt(uri: URI, workspace: URI | undefined): Promise<Folder> {

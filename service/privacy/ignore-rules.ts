@@ -13,7 +13,9 @@ export interface RuleFile {
 }
 
 /** By their text, since the files are read again often and seldom change. */
-const matchers = new LRUCache<string, Ignore>({ max: 256 });
+const matchers = new LRUCache<string, { matcher: Ignore; uses: number }>({ max: 256 });
+/** A matcher remembers every path that it has judged, and an index asks about a whole project. */
+const USES_MAX = 1000;
 
 /** The verdict of the last file that has a rule for this very path. A folder's path ends with a slash. */
 export function lastMatch(
@@ -36,12 +38,12 @@ export function lastMatch(
 /** The library would judge a path's parent folders by this one file, though another may have let them in. */
 function matcherFor(text: string, parents: number, ignoresCase: boolean): Ignore {
   const key = `${parents} ${String(ignoresCase)} ${text}`;
+  const known = matchers.get(key);
+  if (known && known.uses++ < USES_MAX) return known.matcher;
   const parentsLetIn = Array.from({ length: parents }, (_, depth) => `!/${"*/".repeat(depth + 1)}`);
-  const matcher =
-    matchers.get(key) ??
-    ignore({ ignoreCase: ignoresCase })
-      .add(text.split(/\r\n|\r|\n/))
-      .add(parentsLetIn);
-  matchers.set(key, matcher);
+  const matcher = ignore({ ignoreCase: ignoresCase })
+    .add(text.split(/\r\n|\r|\n/))
+    .add(parentsLetIn);
+  matchers.set(key, { matcher, uses: 1 });
   return matcher;
 }

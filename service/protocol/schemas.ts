@@ -9,6 +9,8 @@ import { SLEEP_TIERS } from "./tiers";
 
 const SHORT_TEXT_CHARACTERS_MAX = 10_000;
 const TAB_SIZE_MAX = 16;
+const HITS_MAX = 50;
+const INDEX_WAIT_MS_MAX = 3_600_000;
 
 const shortText = z.string().max(SHORT_TEXT_CHARACTERS_MAX);
 const count = z.int().min(0);
@@ -40,6 +42,11 @@ const cellChanges = z.object({
   ),
   textContent: optional(z.array(z.object({ document: versioned, changes }))),
 });
+
+const address = shortText.regex(/^[a-z][\w+.-]*:/i, "Not a URI");
+/** The client's workspace folders, or `folder` for a client that has none. */
+const project = z.object({ folder: optional(address) });
+const projectQuery = project.extend({ query: z.string(), limit: optional(z.int().min(1).max(HITS_MAX)) });
 
 /** A flag that cannot be read is off. It must not cost the client its settings, which name its secret files. */
 const clientFlag = optional(z.boolean()).catch(undefined);
@@ -141,6 +148,17 @@ export const PARAMS = {
     /** The user attached this file, so the model may see it though git ignores it. */
     isChosen: optional(z.boolean()),
   }),
+
+  // Search
+  "pilotlight/indexProject": project,
+  "pilotlight/search": projectQuery.extend({
+    /** Only files below this folder. */
+    within: optional(address),
+    /** How long to wait for an unfinished index. */
+    waitMs: optional(z.number().min(0).max(INDEX_WAIT_MS_MAX)),
+  }),
+  "pilotlight/findSymbols": projectQuery,
+  "pilotlight/projectRules": project,
 
   // Residency and leases
   "pilotlight/focusChanged": z.object({ focused: z.boolean() }),

@@ -5,7 +5,7 @@ import type { Tokenizer } from "../engine/tokenizer";
 const WORD_CHARACTERS_MAX = 32;
 
 /** The scripts that put no space between words. */
-const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]`;
+export const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]`;
 const LETTER = String.raw`[\p{L}\p{M}\p{N}_]`;
 const SPACED_LETTER = `(?:(?!${UNSPACED})${LETTER})`;
 const ENDS_UNSPACED = new RegExp(`${UNSPACED}$`, "u");

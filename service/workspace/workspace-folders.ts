@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { posix } from "node:path";
 import type { WorkspaceFolder } from "vscode-languageserver-protocol";
 import { URI, Utils } from "vscode-uri";
@@ -15,10 +16,13 @@ export interface Location {
 }
 
 export class WorkspaceFolders {
+  readonly events = new EventEmitter<{ changed: [] }>();
+
   private folders: WorkspaceFolder[] = [];
 
   change({ added, removed }: ParsedParams<"workspace/didChangeWorkspaceFolders">["event"]): void {
     this.folders = [...this.folders.filter(({ uri }) => !removed.some((gone) => gone.uri === uri)), ...added];
+    this.events.emit("changed");
   }
 
   get all(): WorkspaceFolder[] {

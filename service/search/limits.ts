@@ -1,0 +1,18 @@
+// What search will hold and return. docs/search.md states these.
+
+export const FILE_BYTES_MAX = 512 << 10;
+/** A syntax tree takes some thirty times its text, and WebAssembly never gives memory back. */
+export const PARSED_CHARACTERS_MAX = 200_000;
+
+/** For all folders together. */
+export const INDEX_MAX = { files: 100_000, folders: 30_000, bytes: 64 << 20 };
+export type IndexSize = typeof INDEX_MAX;
+/** For one client. */
+export const ROOTS_MAX = 32;
+export const OPEN_FILES_MAX = 30;
+
+/** About 500 tokens. */
+export const PIECE_MAX = { lines: 50, characters: 1800 };
+export const QUERY_CHARACTERS_MAX = 4000;
+/** Of all of a client's rule files together. */
+export const RULES_CHARACTERS_MAX = 12_000;
