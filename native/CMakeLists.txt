@@ -5,6 +5,7 @@ project(pilotlight LANGUAGES CXX)
 # scripts/build/native.ts fetches the pinned llama.cpp and passes these in.
 set(LLAMA_SOURCE "" CACHE PATH "llama.cpp's source")
 set(LLAMA_LIBRARIES "" CACHE STRING "The shared llama and ggml libraries built from that source. Empty: compile them")
+set(LLAMA_COMMON "" CACHE STRING "With those, the shared llama-common library")
 set(LLAMA_RELEASE "" CACHE STRING "The release that both come from")
 if(NOT LLAMA_SOURCE)
   message(FATAL_ERROR "LLAMA_SOURCE is not set. Build with `npm run build`.")
@@ -30,6 +31,27 @@ function(configure_target name)
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Wall -Wextra>)
 endfunction()
 
+function(configure_addon name)
+  configure_target(${name})
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX ".node")
+  target_include_directories(${name} SYSTEM PRIVATE ${CMAKE_JS_INC} ${LLAMA_SOURCE}/include ${LLAMA_SOURCE}/ggml/include)
+  target_compile_definitions(${name} PRIVATE
+    NAPI_CPP_EXCEPTIONS
+    NODE_ADDON_API_CPP_EXCEPTIONS_ALL
+    # Electron's V8 refuses buffers that point at native memory.
+    NODE_API_NO_EXTERNAL_BUFFERS_ALLOWED)
+  target_link_libraries(${name} PRIVATE ${ARGN} ${CMAKE_JS_LIB})
+
+  # cmake-js gives these flags to SHARED libraries only, and this is a MODULE.
+  if(MSVC)
+    # With the hook in CMAKE_JS_SRC, this finds Node-API in a host that is not named node.exe.
+    target_link_options(${name} PRIVATE /DELAYLOAD:NODE.EXE)
+    target_link_libraries(${name} PRIVATE delayimp)
+  elseif(APPLE)
+    target_link_options(${name} PRIVATE LINKER:-undefined,dynamic_lookup)
+  endif()
+endfunction()
+
 if(WIN32)
   include(cmake/windows.cmake)
 endif()
@@ -39,11 +61,13 @@ if(LLAMA_LIBRARIES)
 else()
   include(cmake/llama.cmake)
   set(LLAMA_LIBRARIES llama)
+  set(LLAMA_COMMON llama-common)
 endif()
 
 add_library(pilotlight MODULE
   addon.cpp
   backends.cpp
+  constraint.cpp
   context.cpp
   device_weights.cpp
   engine.cpp
@@ -67,36 +91,16 @@ add_library(pilotlight MODULE
   vocabulary_excerpt.cpp
   ${CMAKE_JS_SRC})
 
-configure_target(pilotlight)
-set_target_properties(pilotlight PROPERTIES PREFIX "" SUFFIX ".node")
+configure_addon(pilotlight ${LLAMA_LIBRARIES})
+target_include_directories(pilotlight SYSTEM PRIVATE ${LLAMA_SOURCE}/src ${LLAMA_SOURCE}/ggml/src)
 # Without it, GCC will not vectorise a loop that compares floats and then computes with the result.
 set_source_files_properties(logits.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-trapping-math>)
-
-target_include_directories(pilotlight SYSTEM PRIVATE
-  ${CMAKE_JS_INC}
-  ${LLAMA_SOURCE}/include
-  ${LLAMA_SOURCE}/src
-  ${LLAMA_SOURCE}/ggml/include
-  ${LLAMA_SOURCE}/ggml/src)
-
-target_compile_definitions(pilotlight PRIVATE
-  NAPI_CPP_EXCEPTIONS
-  NODE_ADDON_API_CPP_EXCEPTIONS_ALL
-  # Electron's V8 refuses buffers that point at native memory.
-  NODE_API_NO_EXTERNAL_BUFFERS_ALLOWED)
-
-target_link_libraries(pilotlight PRIVATE ${LLAMA_LIBRARIES} ${CMAKE_JS_LIB})
 
 if(TARGET pilotlight-barrier)
   target_compile_definitions(pilotlight PRIVATE BARRIER_LIBRARY="$<TARGET_FILE_NAME:pilotlight-barrier>")
   target_link_libraries(pilotlight PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
-# cmake-js gives these flags to SHARED libraries only, and this is a MODULE.
-if(MSVC)
-  # With the hook in CMAKE_JS_SRC, this finds Node-API in a host that is not named node.exe.
-  target_link_options(pilotlight PRIVATE /DELAYLOAD:NODE.EXE)
-  target_link_libraries(pilotlight PRIVATE delayimp)
-elseif(APPLE)
-  target_link_options(pilotlight PRIVATE LINKER:-undefined,dynamic_lookup)
-endif()
+add_library(templates MODULE templates/addon.cpp lifetime.cpp ${CMAKE_JS_SRC})
+configure_addon(templates ${LLAMA_COMMON} ${LLAMA_LIBRARIES})
+target_include_directories(templates SYSTEM PRIVATE ${LLAMA_SOURCE} ${LLAMA_SOURCE}/common)

@@ -159,10 +159,12 @@ Napi::Value describeChat(Napi::Env env, const Engine & engine) {
         if (attributes & LLAMA_TOKEN_ATTR_RSTRIP) trimsAfter.push_back(token);
     }
     const char * source = llama_model_chat_template(engine.model(), /*name=*/nullptr);
+    const char * toolSource = llama_model_chat_template(engine.model(), "tool_use");
     const auto letter = tokenizeWith(vocab, "a");
 
     auto chat = Napi::Object::New(env);
     chat["template"] = source ? source : "";
+    chat["toolTemplate"] = toolSource ? toolSource : "";
     chat["endings"] = toJs(env, endings);
     chat["added"] = toJs(env, added);
     chat["trimsAfter"] = toJs(env, trimsAfter);

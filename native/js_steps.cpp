@@ -1,5 +1,7 @@
 #include "js_steps.h"
 
+#include <map>
+
 #include "js.h"
 
 namespace pilotlight {
@@ -7,18 +9,36 @@ namespace {
 
 int32_t toCount(const Napi::Value & value) { return value.IsUndefined() ? 0 : toInt(value); }
 
-std::optional<Sampling> toSampling(const Napi::Value & value) {
-    if (value.IsUndefined()) return std::nullopt;
-    const auto options = value.As<Napi::Object>();
-    return Sampling{toFloat(options.Get("temperature")), toInt(options.Get("topK")), toFloat(options.Get("topP")),
-                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")), toInt(options.Get("penalisedTokens")),
-                    toVector(options.Get("recent"), toInt), static_cast<uint32_t>(toInt(options.Get("seed")))};
+// By the service's number for each. Only the event loop touches this, and only a step touches a constraint.
+using Constraints = std::map<int32_t, std::shared_ptr<Constraint>>;
+
+Grammar toGrammar(const Napi::Value & value) {
+    const auto grammar = value.As<Napi::Object>();
+    return {toText(grammar.Get("rules")), toVector(grammar.Get("triggerPatterns"), toText),
+            toVector(grammar.Get("triggerTokens"), toInt), toText(grammar.Get("thinkingStart")),
+            toVector(grammar.Get("thinkingEnds"), toText), toBool(grammar.Get("startsInThinking"))};
 }
 
-Feed toFeed(const Napi::Value & value) {
+std::optional<Sampling> toSampling(const Napi::Value & value, const Constraints & constraints) {
+    if (value.IsUndefined()) return std::nullopt;
+    const auto options = value.As<Napi::Object>();
+    std::shared_ptr<Constraint> constraint;
+    std::vector<llama_token> answer;
+    if (const Napi::Value given = options.Get("constraint"); given.IsObject()) {
+        constraint = constraints.at(toInt(given.As<Napi::Object>().Get("grammar")));
+        answer = toVector(given.As<Napi::Object>().Get("answer"), toInt);
+    }
+    return Sampling{toFloat(options.Get("temperature")), toInt(options.Get("topK")), toFloat(options.Get("topP")),
+                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")), toInt(options.Get("penalisedTokens")),
+                    toVector(options.Get("recent"), toInt), static_cast<uint32_t>(toInt(options.Get("seed"))),
+                    std::move(constraint), std::move(answer)};
+}
+
+Feed toFeed(const Napi::Value & value, const Constraints & constraints) {
     const auto feed = value.As<Napi::Object>();
     return {toInt(feed.Get("sequence")), toInt(feed.Get("position")), toVector(feed.Get("tokens"), toInt),
-            toVector(feed.Get("required"), toBytes), toSampling(feed.Get("sampling")), toCount(feed.Get("logitsKept"))};
+            toVector(feed.Get("required"), toBytes), toSampling(feed.Get("sampling"), constraints),
+            toCount(feed.Get("logitsKept"))};
 }
 
 Stops toStops(const Napi::Value & value) {
@@ -74,23 +94,36 @@ private:
 void addStepCalls(Napi::Object object, const std::shared_ptr<Engine> & engine) {
     const auto method = methodsOf(object);
     const auto isInterrupted = std::make_shared<std::atomic<bool>>(false);
+    const auto constraints = std::make_shared<Constraints>();
+    const auto readFeed = [constraints](const Napi::Value & value) { return toFeed(value, *constraints); };
 
-    method("step", [engine](Args args) {
-        const auto work = [engine, feeds = toVector(args[0], toFeed), threads = toInt(args[1])] {
+    method("addGrammar", [engine, constraints](Args args) {
+        const auto work = [engine, grammar = toGrammar(args[1])] {
+            return std::make_shared<Constraint>(engine->tokenizer().whole(), engine->vocabulary(), grammar);
+        };
+        return runAsync(args.Env(), work, [constraints, id = toInt(args[0])](Napi::Env env, const auto & constraint) {
+            (*constraints)[id] = constraint;
+            return env.Undefined();
+        });
+    });
+    method("removeGrammar", [constraints](Args args) { constraints->erase(toInt(args[0])); });
+
+    method("step", [engine, readFeed](Args args) {
+        const auto work = [engine, feeds = toVector(args[0], readFeed), threads = toInt(args[1])] {
             return engine->step(feeds, threads);
         };
         return runAsync(args.Env(), work, fromChoicesByFeed);
     });
-    method("draftStep", [engine](Args args) {
-        const auto work = [engine, feed = toFeed(args[0]), threads = toInt(args[1])] {
+    method("draftStep", [engine, readFeed](Args args) {
+        const auto work = [engine, feed = readFeed(args[0]), threads = toInt(args[1])] {
             return engine->draftStep(feed, threads);
         };
         return runAsync(args.Env(), work, fromChoicesByFeed);
     });
-    method("run", [engine, isInterrupted](Args args) {
+    method("run", [engine, isInterrupted, readFeed](Args args) {
         // Here and not on the other thread, so that an interruption counts exactly if it comes after this call.
         *isInterrupted = false;
-        const auto work = [engine, isInterrupted, feed = toFeed(args[0]), threads = toInt(args[1]), stops = toStops(args[2]),
+        const auto work = [engine, isInterrupted, feed = readFeed(args[0]), threads = toInt(args[1]), stops = toStops(args[2]),
                            listener = std::make_shared<PickListener>(args[3]), reportMilliseconds = toFloat(args[4])] {
             const auto report = [&](std::vector<Choice> picks) { listener->tell(std::move(picks)); };
             return engine->run(feed, threads, {stops, *isInterrupted, report, reportMilliseconds});

@@ -21,9 +21,7 @@ void advance(Feed & feed, llama_token picked) {
     feed.tokens = {picked};
     feed.required = {""};
     feed.logitsKept--;
-    if (!feed.sampling) return;
-    feed.sampling->recent.push_back(picked);
-    feed.sampling->seed++;
+    if (feed.sampling) feed.sampling->movePast(picked);
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "constraint.h"
 #include "llama.h"
 
 namespace pilotlight {
@@ -17,6 +19,11 @@ struct Sampling {
     int32_t penalisedTokens;
     std::vector<llama_token> recent;
     uint32_t seed;
+    // If set, the pick must be able to follow `answer` in this grammar.
+    std::shared_ptr<Constraint> constraint;
+    std::vector<llama_token> answer;
+
+    void movePast(llama_token picked);
 };
 
 // Draws a token, and moves `sampling` on past it.

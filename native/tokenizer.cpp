@@ -48,6 +48,11 @@ bool Tokenizer::load() {
     return true;
 }
 
+const llama_vocab * Tokenizer::whole() {
+    load();
+    return whole_;
+}
+
 std::vector<std::vector<llama_token>> Tokenizer::tokenize(const std::vector<std::string> & texts,
                                                           const Vocabulary & vocabulary) {
     if (!isLoaded()) {

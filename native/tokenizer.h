@@ -30,6 +30,8 @@ public:
     bool isLoaded() const { return whole_ != nullptr; }
     // Returns false if it was loaded already.
     bool load();
+    // Loads it if need be.
+    const llama_vocab * whole();
 
     std::vector<std::vector<llama_token>> tokenize(const std::vector<std::string> & texts, const Vocabulary & vocabulary);
 

@@ -49,6 +49,10 @@ endforeach()
 # llama itself goes into the addon: as a DLL it would not export the tensor map that device_weights.cpp needs.
 set(BUILD_SHARED_LIBS OFF)
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+# For its chat templates. The linker leaves out its downloader, which nothing calls.
+set(LLAMA_BUILD_COMMON ON)
+set(LLAMA_OPENSSL OFF)
+set(LLAMA_SUBPROCESS OFF)
 add_subdirectory(${LLAMA_SOURCE} llama EXCLUDE_FROM_ALL)
 
 foreach(library ggml ggml-base ${GGML_AVAILABLE_BACKENDS})

@@ -21,6 +21,7 @@ const PLATFORMS: Partial<Record<string, Platform>> = {
 };
 
 const CORE_LIBRARY = /^lib(llama\.|ggml\.|ggml-base\.)/;
+const COMMON_LIBRARY = /^libllama-common\./;
 const BACKEND_LIBRARY = /^(?:lib)?ggml-(cpu|vulkan|metal)\b/;
 const COMPILED = /\.(node|dll|dylib|so)$/;
 
@@ -35,13 +36,14 @@ export function buildNative(): void {
   checkOutSource(llamaSource);
   const prebuilt = platform.prebuilt && fetchLibraries(platform.prebuilt);
   const core = prebuilt ? filesIn(prebuilt, CORE_LIBRARY) : [];
+  const common = prebuilt ? filesIn(prebuilt, COMMON_LIBRARY) : [];
   const backends = prebuilt ? filesIn(prebuilt, BACKEND_LIBRARY) : [];
-  const compiled = filesIn(compile(platform, core), COMPILED);
+  const compiled = filesIn(compile(platform, core, common), COMPILED);
 
   // Removed rather than overwritten: a running engine has these files mapped.
   const output = join(distFolder, "native");
   rmSync(output, { recursive: true, force: true });
-  for (const file of [...compiled, ...core, ...backends]) {
+  for (const file of [...compiled, ...core, ...common, ...backends]) {
     const folder = join(output, BACKEND_LIBRARY.exec(basename(file))?.[1] ?? "");
     mkdirSync(folder, { recursive: true });
     copyFileSync(file, join(folder, basename(file)));
@@ -53,10 +55,12 @@ function filesIn(folder: string, pattern: RegExp): string[] {
 }
 
 /** Returns the folder of what was compiled. */
-function compile({ prebuilt, needs }: Platform, libraries: string[]): string {
+function compile({ prebuilt, needs }: Platform, libraries: string[], common: string[]): string {
   const folder = join(buildFolder, `addon-${target}`);
   const output = join(folder, "Release");
-  if (!existsSync(join(output, "pilotlight.node"))) {
+  if (!existsSync(join(output, "templates.node"))) {
+    // cmake-js never configures again where it finds a cache, even one left by a failure.
+    rmSync(join(folder, "CMakeCache.txt"), { force: true });
     console.log(`Compiling the addon${prebuilt ? "" : " and llama.cpp"}`);
   }
   const { status, stdout, stderr } = spawnSync(
@@ -67,14 +71,13 @@ function compile({ prebuilt, needs }: Platform, libraries: string[]): string {
       ...["--directory", join(root, "native"), "--out", folder, "--parallel", String(availableParallelism())],
       // CMake takes a backslash for an escape.
       `--CDLLAMA_SOURCE=${llamaSource.replaceAll(sep, "/")}`,
-      ...(prebuilt ? [`--CDLLAMA_LIBRARIES=${libraries.join(";")}`] : []),
+      ...(prebuilt ? [`--CDLLAMA_LIBRARIES=${libraries.join(";")}`, `--CDLLAMA_COMMON=${common.join(";")}`] : []),
       `--CDLLAMA_RELEASE=${LLAMA_RELEASE}`,
       ...(target === host ? [] : [`--CDCMAKE_TOOLCHAIN_FILE=${crossToolchain()}`]),
     ],
     { cwd: root, encoding: "utf8", maxBuffer: Infinity },
   );
   if (status === 0) return output;
-  // cmake-js never configures again where it finds a cache, even one left by a failure.
   rmSync(join(folder, "CMakeCache.txt"), { force: true });
   const remedy = target === host ? `It needs ${needs}.` : `It needs the compiler that ${crossToolchain()} names.`;
   throw new Error(`${stdout}${stderr}\nThe addon did not compile. ${remedy}`);

@@ -28,6 +28,8 @@ export function noticesFor(inputs: string[]): string {
   return [
     `llama.cpp and ggml\n\n${llama}`,
     `Parts of ggml\n\n${WITHIN_GGML}\n\n${mitTerms}`,
+    `nlohmann/json, in llama.cpp\n\n${readFileSync(join(llamaSource, "licenses", "LICENSE-jsonhpp"), "utf8")}`,
+    `cpp-httplib, in llama.cpp\n\n${readFileSync(join(llamaSource, "vendor", "cpp-httplib", "LICENSE"), "utf8")}`,
     `tree-sitter and its grammars\n\n${TREE_SITTER}\n\n${mitTerms}`,
     ...[...new Set([...folders, "node_modules/node-addon-api"])].sort().map(noticeOf),
   ]

@@ -5,6 +5,7 @@ import type { WorkerProgram } from "../../service/engine/engine-process";
 import { launchEngine, type RunningEngine } from "../../service/engine/launch";
 import type { EngineTarget } from "../../service/engine/placement";
 import { RestartableEngine } from "../../service/engine/restartable-engine";
+import { TemplateProcess } from "../../service/engine/template-process";
 import type { Scheduler } from "../../service/scheduling/scheduler";
 import { distFolder } from "../paths";
 
@@ -12,8 +13,12 @@ const CACHE = { hostBytes: 2 ** 30, spareBuffers: 4, checkpoints: { stepTokens: 
 
 export const BUILT_WORKER: WorkerProgram = { distFolder, nodePath: process.execPath, log: console.error };
 
+/** Its process starts on first use, and keeps this one alive until it is stopped or has idled. */
+export const builtTemplates = new TemplateProcess(() => Promise.resolve(BUILT_WORKER));
+
 export function loadedModelOn(running: RunningEngine, { speculates }: { speculates: boolean }): LoadedModel {
-  return createLoadedModel(new RestartableEngine(running), { cache: CACHE, speculates }, zeroCounters(), systemClock);
+  const parts = { counters: zeroCounters(), clock: systemClock, templates: builtTemplates };
+  return createLoadedModel(new RestartableEngine(running), { cache: CACHE, speculates }, parts);
 }
 
 /** The real scheduler and cache, for prompts and lengths that no request of the protocol has. */

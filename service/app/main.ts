@@ -11,6 +11,7 @@ import { listDevices } from "../engine/compute-backends";
 import type { WorkerProgram } from "../engine/engine-process";
 import { launchEngine } from "../engine/launch";
 import { findWorkerNode } from "../engine/runtime";
+import { TemplateProcess } from "../engine/template-process";
 import { serveClient } from "../lsp/serve-client";
 import { log } from "../privacy/log";
 import type { Holder } from "../protocol/messages";
@@ -87,6 +88,7 @@ async function main(): Promise<void> {
     new Configuration(home),
     machine,
     new Parsers((name) => join(__dirname, "grammars", name)),
+    new TemplateProcess(program),
   );
   const tickets = new TicketLeases(home, service.leases, systemClock);
 

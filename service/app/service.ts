@@ -3,15 +3,18 @@ import type { Backend, Caller } from "../backends/backend";
 import { FallbackBackend } from "../backends/fallback-backend";
 import { createLoadedModel, type LoadedModel, type ModelTarget } from "../backends/local/loaded-model";
 import { LocalBackend } from "../backends/local/local-backend";
+import { ToolSupport } from "../backends/local/tool-support";
 import { RemoteBackend } from "../backends/remote/remote-backend";
 import { Applier } from "../chat/applier";
 import { Chatter } from "../chat/chatter";
 import { createCompletionFeature } from "../completion/feature";
 import type { CompletionFeature } from "../completion/session";
+import type { Templates } from "../engine/templates";
 import type { Services } from "../lsp/services";
 import type { NextEditFeature } from "../next-edit/session";
 import type { Status } from "../protocol/messages";
 import { byRole, type Role, ROLES } from "../protocol/roles";
+import type { Settings } from "../protocol/settings";
 import type { ServerKeys } from "../protocol/team";
 import { Activity } from "../residency/activity";
 import { Leases } from "../residency/leases/leases";
@@ -44,16 +47,18 @@ export class Service implements Services {
     private readonly configuration: Configuration,
     machine: Machine,
     parsers: Parsers,
+    templates: Templates,
   ) {
     const { clock } = machine;
     const onChange = (): void => void this.events.emit("statusChanged");
     this.settings = new SharedSettings(configuration.file, () => this.reconfigure());
     this.activity = new Activity(clock, machine.isOnBattery);
 
+    const shared = { counters: this.counters, clock, templates };
     const pool = (this.pool = new ModelPool<LoadedModel, ModelTarget>({
       machine,
       activity: this.activity,
-      createModel: (engine, target, hostShare) => createLoadedModel(engine, target, this.counters, clock, hostShare),
+      createModel: (engine, target, hostShare) => createLoadedModel(engine, target, shared, hostShare),
       onChange,
     }));
     const roles = (this.roles = new Roles({
@@ -65,8 +70,10 @@ export class Service implements Services {
     this.leases = new Leases({ pool, clock, stored: configuration });
 
     this.remotes = byRole((role) => new RemoteBackend({ role, clock, onChange }));
+    const toolSupport = new ToolSupport(templates);
+    const currentSettings = (): Settings => this.settings.current();
     this.backends = byRole((role) => {
-      const local = new LocalBackend({ role, roles, pool, clock, currentSettings: () => this.settings.current() });
+      const local = new LocalBackend({ role, roles, pool, clock, toolSupport, currentSettings });
       return new FallbackBackend(this.remotes[role], local);
     });
 

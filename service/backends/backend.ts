@@ -1,7 +1,7 @@
 // What a feature may ask of a model, whether that runs on this machine or on a team server.
 import type { Token } from "../engine/engine";
 import type { Tokenizer } from "../engine/tokenizer";
-import type { ChatAnswer, Message, Progress } from "../protocol/chat";
+import type { ChatAnswer, ChatParams, Message, Progress } from "../protocol/chat";
 import type { PromptRecord } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
 import type { ServerKeys } from "../protocol/team";
@@ -34,6 +34,8 @@ export interface Backend {
 
   /** A job that is cancelled still gets its answer, with what was written by then. */
   chat(job: ChatJob, caller: Caller): Promise<ChatAnswer>;
+  /** Whether the model can be offered tools. It wakes no model, and sends no text of the user's. */
+  callsTools(caller: Caller): Promise<boolean>;
   countTokens(text: string, caller: Caller): Promise<number>;
 
   /** A request is likely to come. A failure shows in the status. */
@@ -147,7 +149,7 @@ export interface CompletionOutput {
   readBack: () => Pick<PromptRecord, "tokens" | "parts">;
 }
 
-export interface ChatJob {
+export interface ChatJob extends Pick<ChatParams, "tools" | "toolChoice"> {
   /** The conversation, as `forget` names it. */
   owner: string;
   system: string;

@@ -32,6 +32,10 @@ export class FallbackBackend implements Backend {
     return this.ask(caller, (backend) => backend.chat(job, caller));
   }
 
+  callsTools(caller: Caller): Promise<boolean> {
+    return this.ask(caller, (backend) => backend.callsTools(caller));
+  }
+
   countTokens(text: string, caller: Caller): Promise<number> {
     return this.ask(caller, (backend) => backend.countTokens(text, caller));
   }

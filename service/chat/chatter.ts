@@ -34,10 +34,11 @@ export class Chatter {
     signal: AbortSignal,
     onProgress: (progress: Progress) => void,
   ): Promise<ChatAnswer> {
-    checkQuestion(params.messages);
+    checkQuestion(params);
     const { settings, files } = caller;
     const screening = new Screening(files, settings);
-    const { id, system, guidance, messages, thinking, answerStart } = await screening.request(params);
+    const { id, system, guidance, messages, thinking, answerStart, tools, toolChoice } =
+      await screening.request(params);
     const usualSystemPrompt = (): string => {
       const instructions = screening.masked(settings["chat.instructions"], "your instructions");
       return [SYSTEM_PROMPT, guidance, instructions].filter(Boolean).join("\n\n").trim();
@@ -49,6 +50,8 @@ export class Chatter {
       // An answer that has begun is past its thinking.
       thinking: !answerStart && (thinking ?? settings["chat.thinking"]),
       answerStart,
+      tools,
+      toolChoice,
       signal,
       onProgress,
     };
@@ -61,6 +64,10 @@ export class Chatter {
     } finally {
       this.endedChats.add(job.owner);
     }
+  }
+
+  callsTools(caller: Caller): Promise<boolean> {
+    return this.backend.callsTools(caller);
   }
 
   async countTokens(text: string, caller: ChatCaller): Promise<number> {

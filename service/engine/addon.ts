@@ -50,11 +50,34 @@ export interface NativeEngine extends Omit<EngineControl, "step" | "draftStep" |
   loadTokenizer(): Promise<boolean>;
 }
 
+/** What native/templates/addon.cpp exports. Requests and results are JSON. */
+export interface TemplateAddon {
+  compile(source: string, beginText: string, endText: string): Promise<NativeTemplate>;
+}
+
+export interface NativeTemplate {
+  capabilities: string;
+  render(request: string): Promise<NativeRendering>;
+}
+
+export interface NativeRendering {
+  description: string;
+  parse(output: string, isPartial: boolean): Promise<string>;
+}
+
 export function loadAddon(nativeFolder: string): Addon & NativeBuffers {
+  return load(nativeFolder, "pilotlight.node") as Addon & NativeBuffers;
+}
+
+export function loadTemplateAddon(nativeFolder: string): TemplateAddon {
+  return load(nativeFolder, "templates.node") as TemplateAddon;
+}
+
+function load(nativeFolder: string, name: string): object {
   // Windows looks for a back end's own libraries in the working folder, and so do the prebuilt Linux ones, whose search
   // path has an empty entry. It must not be a project that someone else wrote.
   process.chdir(nativeFolder);
   const module = { exports: {} };
-  process.dlopen(module, join(nativeFolder, "pilotlight.node"));
-  return module.exports as Addon & NativeBuffers;
+  process.dlopen(module, join(nativeFolder, name));
+  return module.exports;
 }

@@ -29,6 +29,8 @@ export interface ModelInfo {
   chat: {
     /** Jinja. Empty if there is none. */
     template: string;
+    /** A few models have a second one for conversations with tools. */
+    toolTemplate: string;
     /** The tokens that end a turn. */
     endings: Token[];
     /** Tokens that were added to the vocabulary, and are matched whole even in plain text. */
@@ -124,6 +126,20 @@ export interface Sampling {
   penalisedTokens: number;
   recent: Token[];
   seed: number;
+  /** The pick must be able to follow `answer`, and the picks since, in the grammar that was added with this number. */
+  constraint?: { grammar: number; answer: Token[] };
+}
+
+export interface Grammar {
+  /** GBNF. */
+  rules: string;
+  /** If there are any, the rules apply only from the first of these that the model writes. */
+  triggerPatterns: string[];
+  triggerTokens: Token[];
+  /** Nor do they apply to thinking, which an answer may begin with. Empty if it may not. */
+  thinkingStart: string;
+  thinkingEnds: string[];
+  startsInThinking: boolean;
 }
 
 /**
@@ -165,6 +181,9 @@ export interface Engine {
   step(feeds: Feed[], run?: Run): Promise<Choice[][]>;
   /** A pick from the logits of an earlier one, if the engine still has them. Safe even during a step. */
   pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined>;
+  /** For `Sampling.constraint`. It lasts until it is removed, or the engine's process ends. */
+  addGrammar(id: number, grammar: Grammar): Promise<void>;
+  removeGrammar(id: number): Promise<void>;
   /** A step of the draft model alone, which first forgets what it holds from the feed's position on. */
   draftStep(feed: Feed): Promise<Choice[][]>;
 

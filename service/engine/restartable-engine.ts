@@ -1,4 +1,4 @@
-import type { Bytes, Choice, Engine, Feed, Run, StatePart, Token } from "./engine";
+import type { Bytes, Choice, Engine, Feed, Grammar, Run, StatePart, Token } from "./engine";
 import type { RunningEngine } from "./launch";
 import type { StateBytes, StateReceiver } from "./state-pipe";
 
@@ -85,6 +85,14 @@ export class RestartableEngine implements Engine, Disposable {
 
   pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined> {
     return this.current.engine.pickAgain(keptLogits, required);
+  }
+
+  addGrammar(id: number, grammar: Grammar): Promise<void> {
+    return this.current.engine.addGrammar(id, grammar);
+  }
+
+  removeGrammar(id: number): Promise<void> {
+    return this.current.engine.removeGrammar(id);
   }
 
   draftStep(feed: Feed): Promise<Choice[][]> {

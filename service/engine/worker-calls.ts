@@ -2,15 +2,19 @@
 import { messageOf } from "../base/errors";
 import type { Addon } from "./addon";
 import type { Choice, EngineControl, Feed, ModelInfo, Stops } from "./engine";
+import type { TemplateCalls } from "./template-calls";
 
 /** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
 export const STATE_PIPE = 4;
 
-export interface WorkerCalls extends Omit<EngineControl, "step">, Omit<Addon, "loadModel" | "readAhead"> {
+export interface WorkerCalls
+  extends Omit<EngineControl, "step">, Omit<Addon, "loadModel" | "readAhead">, TemplateCalls {
   /** Does nothing. An answer shows that the process is not frozen. */
   ping(): Promise<void>;
   /** Comes before the addon's calls. It is a call itself, so that the reason for a failure reaches the service. */
   loadAddon(): Promise<void>;
+  /** In place of `loadAddon`, for a process that serves only `TemplateCalls`. */
+  loadTemplates(): Promise<void>;
   readAhead(path: string): Promise<void>;
   loadModel(...args: Parameters<Addon["loadModel"]>): Promise<void>;
   step(feeds: Feed[], stops?: Stops): Promise<Choice[][]>;

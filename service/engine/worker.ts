@@ -1,11 +1,12 @@
-// The engine process: the only one that loads the addon. It may die at any time.
+// The engine process: the only kind that loads an addon. It may die at any time.
 import { read, writeFile } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { createBirpc } from "birpc";
-import { loadAddon, type NativeBuffers, type NativeEngine } from "./addon";
+import { loadAddon, loadTemplateAddon, type NativeBuffers, type NativeEngine } from "./addon";
 import type { Choice, Feed, Stops } from "./engine";
+import { templateCalls } from "./template-calls";
 import { ThreadCount } from "./thread-count";
 import { type EngineEvents, STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
 
@@ -29,6 +30,10 @@ const calls: Partial<WorkerCalls> = {
       Object.assign(calls, engine, stepCalls(engine));
     };
     Object.assign(calls, addon, pipeCalls(addon), { loadModel });
+    return Promise.resolve();
+  },
+  loadTemplates() {
+    Object.assign(calls, templateCalls(loadTemplateAddon(join(__dirname, "native"))));
     return Promise.resolve();
   },
 };

@@ -1,6 +1,6 @@
 import type { ChatCaller } from "../chat/chatter";
 import { ApplyCode } from "../protocol/apply";
-import { Chat, ChatProgress, CountTokens } from "../protocol/chat";
+import { CallsTools, Chat, ChatProgress, CountTokens } from "../protocol/chat";
 import { GetSecrecy, Screen } from "../protocol/privacy";
 import type { Client } from "../workspace/client";
 import type { Router } from "./router";
@@ -14,6 +14,7 @@ export function serveChat(router: Router, { chatter, applier }: Services, client
       router.notify(ChatProgress, { id: params.id, ...progress }),
     ),
   );
+  router.onRequest(CallsTools, () => chatter.callsTools(caller()));
   router.onRequest(CountTokens, ({ text }) => chatter.countTokens(text, caller()));
   router.onRequest(Screen, ({ message }) => chatter.screen(message, caller()));
   router.onRequest(GetSecrecy, async ({ uri, text }) => (await chatter.reasonNotToAttach(uri, text, caller())) ?? null);

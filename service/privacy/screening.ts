@@ -6,13 +6,23 @@ import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
 import { PilotlightError } from "../base/errors";
 import { expandTilde } from "../base/home";
-import type { Attachment, ChatParams, Message } from "../protocol/chat";
+import { mapStrings } from "../base/json";
+import {
+  type Attachment,
+  callsIn,
+  type ChatParams,
+  type Message,
+  type Part,
+  resultsIn,
+  type ToolCall,
+} from "../protocol/chat";
 import { findCredentials, maskCredentials, maskSpans } from "./credentials";
 import { fileDiffsIn } from "./diffs";
 import { type ExcludedText, findQuotations, mayQuoteFiles } from "./known-secrets";
 import { NamedFiles, type ClientFiles } from "./named-files";
 import { type Exclusion, unlessGitIgnored, type PrivacySettings } from "./policy";
 import { linesIn, merged, type Span } from "./span";
+import { originsOf } from "./tool-origins";
 
 const LEFT_OUT = "[The changes to one file are left out here.]";
 /** How grep and compilers start a line that quotes a file. `git grep` may put a revision first. */
@@ -40,11 +50,15 @@ export class Screening {
     return [...this.notes];
   }
 
-  async request({ messages, system, guidance, answerStart, ...rest }: ChatParams): Promise<ChatParams> {
+  async request({ messages, system, guidance, answerStart, tools, ...rest }: ChatParams): Promise<ChatParams> {
     const passed: Message[] = [];
-    for (const message of messages) passed.push(await this.message(message));
+    const calls = new Map<string, ToolCall>();
+    for (const message of messages) {
+      for (const call of callsIn(message)) calls.set(call.id, call);
+      passed.push(await this.message(message, calls));
+    }
     const question = passed.at(-1);
-    if (question?.text.trim() === "" && !question.attachments?.length) {
+    if (question?.text.trim() === "" && !question.attachments?.length && resultsIn(question).length === 0) {
       throw new PilotlightError("bad-argument", {
         problem: ["Nothing is left to ask.", ...this.notes].join(" "),
         remedy: "Ask about something else.",
@@ -53,20 +67,25 @@ export class Screening {
     return {
       ...rest,
       messages: passed,
+      tools: mapStrings(tools, (text) => this.masked(text, "a tool's description")),
       system: system && (await this.looseText(system, "the system prompt")),
       guidance: guidance && (await this.looseText(guidance, "the system prompt")),
       answerStart: answerStart && this.masked(answerStart, "an earlier answer"),
     };
   }
 
-  async message({ role, text, attachments }: Message): Promise<Message> {
+  /** `calls` are those that its results answer, by id. */
+  async message({ role, text, attachments, parts }: Message, calls?: ReadonlyMap<string, ToolCall>): Promise<Message> {
     const passed: Attachment[] = [];
     for (const attachment of attachments ?? []) passed.push(...(await this.attachment(attachment)));
+    const passedParts: Part[] = [];
+    for (const part of parts ?? []) passedParts.push(await this.part(part, calls));
     const isOwn = role === "assistant";
     return {
       role,
       text: isOwn ? this.masked(text, "an earlier answer") : await this.looseText(text, "your message"),
       attachments: attachments && passed,
+      ...(parts && { parts: passedParts }),
     };
   }
 
@@ -75,6 +94,26 @@ export class Screening {
     const masked = maskSpans(text, spans);
     if (masked !== text) this.notes.add(`${spans.length === 1 ? "A secret is" : "Secrets are"} masked in ${where}.`);
     return masked;
+  }
+
+  private async part(part: Part, calls?: ReadonlyMap<string, ToolCall>): Promise<Part> {
+    const own = (text: string): string => this.masked(text, "an earlier answer");
+    if (part.type === "thinking") return { ...part, text: own(part.text) };
+    if (part.type === "toolCall") return { ...part, input: mapStrings(part.input, own) };
+    const call = calls?.get(part.callId);
+    return { ...part, text: await this.toolResult(part.text, call) };
+  }
+
+  /** Another program's tool reads what it likes, so its result is judged by what the call named, and then as any text. */
+  async toolResult(text: string, call?: ToolCall): Promise<string> {
+    const where = `the result of ${call?.name ?? "a tool"}`;
+    for (const origin of call ? originsOf(call) : []) {
+      const reason = await this.reasonAgainstOutput(origin, undefined, "the call");
+      if (!reason) continue;
+      this.notes.add(`The result of ${String(call?.name)} is not sent, because ${reason}.`);
+      return `The result is withheld, because ${reason}.`;
+    }
+    return this.looseText(text, where);
   }
 
   private async attachment({ command, folder, ...given }: Attachment): Promise<Attachment[]> {
@@ -108,14 +147,18 @@ export class Screening {
   }
 
   /** A command may print a file in any form, so none of its output can be trusted. */
-  private async reasonAgainstOutput(command: string, folder: URI | undefined): Promise<string | undefined> {
+  private async reasonAgainstOutput(
+    command: string,
+    folder: URI | undefined,
+    what: string = "the command",
+  ): Promise<string | undefined> {
     const quoted = Array.from(command.matchAll(/"([^"]+)"|'([^']+)'/g), ([, double, single]) => double ?? single ?? "");
     const words = command.split(/(?<!\\)\s|["'`;|&<>()=,]|:(?![\\/])/).map((word) => word.replaceAll("\\ ", " "));
     for (const word of new Set([...words, ...quoted].filter(Boolean))) {
       const exclusion = unlessGitIgnored(
         await this.files.exclusionOfWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder),
       );
-      if (exclusion) return `the command names ${maskCredentials(word)}, and ${exclusion.because}`;
+      if (exclusion) return `${what} names ${maskCredentials(word)}, and ${exclusion.because}`;
     }
     return undefined;
   }

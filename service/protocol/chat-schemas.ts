@@ -1,9 +1,10 @@
 // Chat's part of schemas.ts. Stored chats are checked against it too.
 import * as z from "zod";
-import { MESSAGE_CHARACTERS_MAX } from "./limits";
+import { MESSAGE_CHARACTERS_MAX, TOOLS_MAX } from "./limits";
 import { optional } from "./optional";
 
 const MESSAGES_MAX = 10_000;
+const PARTS_MAX = 200;
 const COMMAND_CHARACTERS_MAX = 100_000;
 
 const address = z
@@ -29,10 +30,31 @@ export const attachmentSchema = z.object({
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
+const jsonObject = z.record(z.string(), z.unknown());
+const callId = z.string().min(1).max(200);
+const toolName = z.string().regex(/^[\w.:/-]{1,200}$/, "Not a tool's name");
+
+/** An answer may have thinking and calls. The results come in the user's next message. */
+export const partSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thinking"), text: z.string() }),
+  z.object({ type: z.literal("toolCall"), id: callId, name: toolName, input: jsonObject }),
+  z.object({ type: z.literal("toolResult"), callId, text: z.string() }),
+]);
+export type Part = z.infer<typeof partSchema>;
+
+export const toolSchema = z.object({
+  name: toolName,
+  description: optional(z.string()),
+  /** A JSON Schema. */
+  inputSchema: optional(jsonObject),
+});
+export type Tool = z.infer<typeof toolSchema>;
+
 export const messageSchema = z.object({
   role: z.enum(["user", "assistant"]),
   text: z.string(),
   attachments: optional(z.array(attachmentSchema).max(100)),
+  parts: optional(z.array(partSchema).max(PARTS_MAX)),
 });
 export type Message = z.infer<typeof messageSchema>;
 
@@ -48,6 +70,10 @@ export const chatParamsSchema = z.object({
   answerStart: optional(z.string().max(MESSAGE_CHARACTERS_MAX)),
   /** In place of `chat.thinking`. */
   thinking: optional(z.boolean()),
+  /** What the model may call. Keep their order the same from step to step, since they start the cached prompt. */
+  tools: optional(z.array(toolSchema).max(TOOLS_MAX)),
+  /** `auto` unless given. */
+  toolChoice: optional(z.enum(["auto", "required"])),
   /** Where the user is working, for a client with no workspace. */
   folder: optional(address),
 });
@@ -64,7 +90,7 @@ export const reportSchema = z.object({
   /** What the conversation now takes of `contextTokens`. */
   tokensInContext: z.number(),
   contextTokens: z.number(),
-  /** How many of the first messages the model did not see. */
+  /** How many earlier messages the model did not see. */
   messagesLeftOut: z.number(),
   /** The labels of the last message's attachments that it saw only part of. */
   shortened: z.array(z.string()),

@@ -3,6 +3,9 @@
 /** Of one message with its attachments. The largest contexts hold about a million. */
 export const MESSAGE_CHARACTERS_MAX = 4_000_000;
 
+/** Twice what the editor's own agent offers at most. */
+export const TOOLS_MAX = 256;
+
 /** An API key is what fits in an HTTP header. */
 export const KEY_SHAPE = /^[!-~]{1,8192}$/;
 

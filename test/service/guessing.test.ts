@@ -27,7 +27,10 @@ test.each(KINDS)("wrong guesses leave no trace in the state of a %s model", asyn
   const path = modelPath(withShortVocabulary(kind));
   const [warm, cold] = [await startEngine(path), await startEngine(path)];
   const settings = { cache: CACHE_SETTINGS, speculates: true };
-  const model = createLoadedModel(new RestartableEngine(warm), settings, zeroCounters(), systemClock);
+  const model = createLoadedModel(new RestartableEngine(warm), settings, {
+    counters: zeroCounters(),
+    clock: systemClock,
+  });
   const run = async (owner, prompt, count, earlierOutputs) => {
     const generation = new EchoingGeneration(prompt, count, earlierOutputs);
     // In a run, so small a model would have finished before it could be stopped for a guess.

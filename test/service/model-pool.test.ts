@@ -39,7 +39,8 @@ test("three real engines take turns in a budget for two, and an evicted one come
   const pool = new ModelPool({
     machine,
     activity: new Activity(clock, async () => false),
-    createModel: (engine, target, hostShare) => createLoadedModel(engine, target, zeroCounters(), clock, hostShare),
+    createModel: (engine, target, hostShare) =>
+      createLoadedModel(engine, target, { counters: zeroCounters(), clock }, hostShare),
     onChange: () => {},
   });
   onTestFinished(() => pool.halt());

@@ -35,8 +35,7 @@ async function checkRun({ model, layout = "anchored", seed = 1, keys = 160, line
   const loaded = createLoadedModel(
     new RestartableEngine({ ...warm, engine: Object.setPrototypeOf({ step }, warm.engine) }),
     { cache: CACHE_SETTINGS, speculates: false },
-    counters,
-    systemClock,
+    { counters, clock: systemClock },
   );
   const completer = completerOn(loaded);
   const propose = HealedGeneration.prototype.propose;

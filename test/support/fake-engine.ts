@@ -228,8 +228,7 @@ export function fakeLoadedModel(engine, { withMarkers = true, tokens = 4096, clo
   return createLoadedModel(
     new RestartableEngine({ engine, info, context, devices: [], target: { model: { name: "m" } } }),
     { cache: CACHE_SETTINGS, speculates: true },
-    zeroCounters(),
-    clock,
+    { counters: zeroCounters(), clock },
   );
 }
 

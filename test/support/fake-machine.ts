@@ -12,6 +12,7 @@ import { Service } from "../../service/app/service";
 import { placeAt } from "./cursor";
 import { CACHE_SETTINGS, FakeEngine, never } from "./fake-engine";
 import { CHAT, vocabularyData } from "./fake-model";
+import { fakeTemplates } from "./fake-templates";
 import { ManualClock } from "./manual-clock";
 
 export const GIB = 2 ** 30;
@@ -133,7 +134,7 @@ export function createService(values = {}, machine = new FakeMachine()) {
     inspect: () => ({ settings, target: targetOf(), warnings: [] }),
   };
   settings = parseSettings({ "completion.maxTokens": 3, "completion.minConfidence": 0, ...values }, "the test");
-  const service = new Service(configuration, machine);
+  const service = new Service(configuration, machine, undefined, fakeTemplates);
   const { pool, leases, activity } = service;
   const { card } = pool;
   const { completer, prefetcher } = service.completion;

@@ -84,7 +84,8 @@ export function pickBest(score, required) {
 }
 
 export const CHAT = {
-  template: `{% for m in messages %}{{ m.role }}: {{ m.content }}${MARKERS[0]}{% endfor %}assistant: `,
+  template: "See fake-templates.ts",
+  toolTemplate: "",
   endings: [0],
   added: [],
   trimsAfter: [],

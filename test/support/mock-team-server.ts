@@ -28,8 +28,13 @@ const NAMINGS = {
 export class MockTeamServer {
   /** Each as `{ path, body, key, closed }`. */
   requests = [];
-  /** What the model writes beyond a healed word: texts, `[text, probability]`, or for chat `{ thinking }`. */
+  /** What the model writes beyond a healed word: texts, `[text, probability]`, or for chat `{ thinking }` and `{ call, input }`. */
   script = ["end(item)", "\n"];
+  /** If set, it is asked for each chat's script, given the request's body. */
+  scriptFor;
+  callsTools = true;
+  /** How its chat template starts an answer. */
+  opening = "assistant";
   /** In place of a stream's proper end. */
   endWith;
   /** In place of every answer. */
@@ -74,6 +79,11 @@ export class MockTeamServer {
       return reply({ error: this.isVllm ? "Unauthorized" : { message: "Invalid API Key", code: 401 } }, 401);
     if (path === "/health") return reply({});
     if (path === "/v1/models") return reply({ object: "list", data: [this.card()] });
+    if (path.startsWith("/props") && !this.isVllm)
+      return reply({ chat_template_caps: { supports_tools: this.callsTools, supports_tool_calls: this.callsTools } });
+    if (body?.tools && !this.callsTools)
+      return reply({ error: { message: "tools need --enable-auto-tool-choice" } }, 400);
+    if (path === "/v1/chat/completions" && !body.stream) return reply({ choices: [{ message: { content: "Hi" } }] });
     if (path === "/tokenize") return reply(this.tokenize(body));
     if (path === "/v1/completions" || path === "/v1/chat/completions") return this.stream(body, response);
     reply({ detail: "Not Found" }, 404);
@@ -87,7 +97,7 @@ export class MockTeamServer {
 
   tokenize(body) {
     const [text, addsStart, readsMarkers] = this.isVllm
-      ? [body.prompt, body.add_special_tokens ?? true, true]
+      ? [body.prompt ?? body.messages[0].content + this.opening, body.add_special_tokens ?? true, true]
       : [body.content, body.add_special ?? false, body.parse_special ?? true];
     const pieces = [
       ...(addsStart ? ["<|begin|>"] : []),
@@ -110,7 +120,10 @@ export class MockTeamServer {
       ? /^(.*)\(\.\|\\n\)\*$/.exec(body.structured_outputs?.regex)
       : /^root ::= "(.*)" \.\*$/.exec(body.grammar);
     const word = constraint?.[1].replaceAll(/\\x(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-    const script = [...(word && this.obeysConstraints ? [[word, 0.001]] : []), ...this.script];
+    const script = [
+      ...(word && this.obeysConstraints ? [[word, 0.001]] : []),
+      ...(this.scriptFor?.(body) ?? this.script),
+    ];
     const promptTokens = body.prompt?.length ?? 50;
     const usage = (count) => ({
       prompt_tokens: promptTokens,
@@ -121,6 +134,17 @@ export class MockTeamServer {
     response.writeHead(200, { "content-type": "text/event-stream" }).write(": ping\n\n");
     for (const [index, step] of script.entries()) {
       const [text, probability = 1] = [step].flat();
+      if (text.call) {
+        const json = typeof text.input === "string" ? text.input : JSON.stringify(text.input);
+        const start = {
+          id: `call_${index}`,
+          type: "function",
+          function: { name: text.call, arguments: json.slice(0, 3) },
+        };
+        for (const piece of [start, { function: { arguments: json.slice(3) } }])
+          send({ choices: [{ index: 0, delta: { tool_calls: [{ index, ...piece }] }, finish_reason: null }] });
+        continue;
+      }
       const logprob = Math.log(probability);
       const logprobs = this.isVllm
         ? { tokens: [text], token_logprobs: [logprob] }
@@ -136,7 +160,8 @@ export class MockTeamServer {
       send({ choices: [{ index: 0, ...choice, finish_reason: null }], ...counts });
     }
     if (this.endWith) return response.write("", () => this.endWith(response));
-    send({ choices: [{ index: 0, ...(body.messages ? { delta: {} } : { text: "" }), finish_reason: "stop" }] });
+    const finish_reason = script.some((step) => step.call) ? "tool_calls" : "stop";
+    send({ choices: [{ index: 0, ...(body.messages ? { delta: {} } : { text: "" }), finish_reason }] });
     send({ choices: [], usage: { ...usage(script.length), prompt_tokens_details: { cached_tokens: 48 } } });
     response.end("data: [DONE]\n\n");
   }

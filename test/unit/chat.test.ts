@@ -1,14 +1,17 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
-import { ThinkingSplitter, thinkingTagsOf } from "../../service/backends/chat/thinking";
+import { KNOWN_TAGS, openedIn, ThinkingSplitter } from "../../service/backends/chat/thinking";
 import { ChatPrompter } from "../../service/backends/local/chat-prompter";
 import { CHAT, spell, tokenize, vocabularyData } from "../support/fake-model";
+import { fakeTemplates } from "../support/fake-templates";
 
 const engine = { tokenize: async (texts) => texts.map(tokenize) };
-const prompterFor = (template = CHAT.template) =>
-  new ChatPrompter(engine, { vocabulary: vocabularyData(), chat: { ...CHAT, template } });
-const build = (messages, tokensMax = 1000, prompter = prompterFor()) =>
-  prompter.build({ system: "Be brief.", messages, thinking: false }, tokensMax);
+const prompterFor = () => new ChatPrompter(engine, { vocabulary: vocabularyData(), chat: CHAT }, fakeTemplates);
+async function build(messages, tokensMax = 1000, prompter = prompterFor(), tools = undefined) {
+  const prompt = await prompter.build({ system: "Be brief.", messages, thinking: false, tools }, tokensMax);
+  using rendering = prompt.rendering;
+  return { ...prompt, text: rendering.prompt };
+}
 const user = (text, ...attachments) => ({ role: "user", text, attachments });
 const assistant = (text) => ({ role: "assistant", text });
 const numberedLines = (count) => Array.from({ length: count }, (_, line) => `row ${line}`).join("\n");
@@ -80,28 +83,88 @@ test.each(["append", "end\r\nend"])("the answer %j comes back in the model's own
   const letterByLetter = [...answer].flatMap(tokenize);
   expect(letterByLetter).not.toEqual(tokenize(answer));
   const written = [...tokens, ...letterByLetter];
-  prompter.tokenizer.remember(written);
+  prompter.tokenizer.remember(written, tokens.length);
   expect(
     (await build([user("a"), assistant(answer), user("b")], 1000, prompter)).tokens.slice(0, written.length),
   ).toEqual(written);
 });
 
-test.each([
-  ["", /has no chat template/],
-  ["{% if", /chat template that fails/],
-  ["{{ raise_exception('no thanks') }}", /no thanks/],
-])("the template %j is refused with its reason", async (template, reason) => {
-  await expect(async () => build([user("a")], 1000, prompterFor(template))).rejects.toThrow(reason);
+test("a model's spelling of a call comes back too, on both sides of a marker", async () => {
+  const prompter = prompterFor();
+  const letters = (text) => [...text].flatMap(tokenize);
+  const written = [...letters("append"), 1, ...letters("items")];
+  prompter.tokenizer.remember(written, 0);
+  expect(await prompter.tokenizer.encodeFragment(spell(written))).toEqual(written);
+});
+
+const TOOLS = [{ name: "read" }];
+const calling = (id, input = { path: id }) => ({
+  ...assistant(""),
+  parts: [{ type: "toolCall", id, name: "read", input }],
+});
+const result = (callId, text) => ({ role: "user", text: "", parts: [{ type: "toolResult", callId, text }] });
+const buildWithTools = (messages, prompter) => build(messages, 1000, prompter, TOOLS);
+
+test("a marker's text in a call or its result stays text", async () => {
+  const marker = spell([0]);
+  const { tokens } = await buildWithTools([user("a"), calling("1", { [marker]: [marker] }), result("1", marker)]);
+  expect(tokens.filter((token) => token === 0)).toHaveLength(4);
+  expect(spell(tokens).split(marker)).toHaveLength(4 + 3 + 1);
+});
+
+test("a long task loses its oldest steps in big cuts, each call with its result, and never its question", async () => {
+  const prompter = prompterFor();
+  const messages = [user("earlier"), assistant("ok"), user("the task")];
+  const cuts = new Set();
+  let previous = "";
+  for (let step = 0; step < 60; step++) {
+    messages.push(calling(`s${step}`), result(`s${step}`, `result ${step}.`));
+    const { text, tokens, messagesLeftOut } = await buildWithTools(messages, prompter);
+    expect(tokens.length).toBeLessThanOrEqual(1000);
+    expect(text).toContain("user: the task");
+    const steps = (pattern) => Array.from(text.matchAll(pattern), ([, number]) => Number(number));
+    expect(steps(/"s(\d+)"/g)).toEqual(steps(/result (\d+)\./g));
+    expect(steps(/"s(\d+)"/g).at(-1)).toBe(step);
+    expect(text.startsWith(previous)).toBe(step === 0 || cuts.has(messagesLeftOut));
+    cuts.add(messagesLeftOut);
+    previous = text;
+  }
+  expect(cuts.size).toBeGreaterThan(3);
+  expect(cuts.size).toBeLessThan(20);
+  expect(fakeTemplates.open).toBe(0);
+});
+
+test("a long result keeps its start, and calls and results are paired however they come", async () => {
+  const long = await buildWithTools([user("a"), calling("1"), result("1", numberedLines(5000))]);
+  expect([long.text, long.shortened]).toEqual([
+    expect.stringMatching(/tool: row 0\n[^]*The rest is left out/),
+    ["the result of read"],
+  ]);
+  const roles = async (messages) => (await buildWithTools(messages)).text.split(spell([0])).slice(2, -1);
+  expect(await roles([user("a"), calling("1"), user("b")])).toEqual([
+    'assistant: CALL read {"path":"1"}',
+    "tool: This call was not run.",
+    "assistant: (Stopped here.)",
+    "user: b",
+  ]);
+  expect(await roles([user("a"), assistant("ok"), result("1", "stray")])).toEqual(["assistant: ok", "user: stray"]);
+});
+
+test("with no tools on offer, earlier calls become text", async () => {
+  const { text } = await build([user("a"), calling("1"), result("1", "found"), assistant("ok"), user("b")]);
+  expect(text).toMatch(/assistant: \(I used read: \{"path":"1"\}\).*user: Result:\nfound/);
 });
 
 test.each([
   ["", "\n<think>a < b</think>\n\nYes </think>", { thinking: "a < b", text: "Yes </think>" }],
   ["assistant\n<think>\n", "hm</think>No", { thinking: "hm", text: "No" }],
+  ["", "<seed:think>hm</seed:think>No", { thinking: "hm", text: "No" }],
+  ["assistant\n<think></think>", "No", { thinking: "", text: "No" }],
   ["", " <thing> <think>", { thinking: "", text: " <thing> <think>" }],
   ["", "<think>cut off</thi", { thinking: "cut off</thi", text: "" }],
 ])("thinking is parted from the answer wherever the stream is cut (%#)", (prompt, output, expected) => {
   for (let size = 1; size <= output.length; size++) {
-    const splitter = new ThinkingSplitter(thinkingTagsOf(""), prompt);
+    const splitter = new ThinkingSplitter(KNOWN_TAGS, openedIn(prompt, KNOWN_TAGS));
     const deltas = [
       ...output.match(new RegExp(`[^]{1,${size}}`, "g")).map((piece) => splitter.push(piece)),
       splitter.flush(),

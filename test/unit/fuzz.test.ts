@@ -8,8 +8,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { URI } from "vscode-uri";
 import * as z from "zod";
 import { History, titleOf } from "../../extension/chat/history";
-import { ThinkingSplitter, thinkingTagsOf } from "../../service/backends/chat/thinking";
-import { ChatTemplate } from "../../service/backends/local/chat-template";
+import { KNOWN_TAGS, ThinkingSplitter } from "../../service/backends/chat/thinking";
 import { PilotlightError } from "../../service/base/errors";
 import { findHome } from "../../service/base/home";
 import { OUT_OF_TIME, withinMs } from "../../service/base/time-limit";
@@ -67,7 +66,6 @@ def run(
 ):
     app.get("/users", () => { ... })
 `;
-const TEMPLATE = `{{ bos_token }}{% for m in messages %}{% if m.role == 'system' and loop.index > 1 %}{{ raise_exception('no') }}{% endif %}<|{{ m['role'] }}|>{{ m.content | trim }}{% endfor %}{% for i in range(2) %}.{% endfor %}{% if add_generation_prompt %}<think>{% endif %}`;
 const SETTINGS =
   '// mine\n{ "version": 1, "completion.maxTokens": 8, "idle.lendTo": ["a *"], "engine.backend": "cpu", }';
 
@@ -255,33 +253,18 @@ fuzz("LSP framing", 200, [damaged(FRAMES.toString(), 6000), chunkSizes], (text, 
 });
 
 const thoughts = fc
-  .constantFrom(...["", "[THINK]", "<|channel>thought"].map(thinkingTagsOf))
-  .chain((tags) => fc.tuple(fc.constant(tags), damaged(` ${tags.open}a <b${tags.close}\n c ${tags.close}`)));
-fuzz(
-  "thinking, however the stream is cut",
-  150,
-  [thoughts, fc.integer({ min: 1, max: 9 })],
-  ([tags, text], chunkSize) => {
-    const split = (size) => {
-      const splitter = new ThinkingSplitter(tags, "");
-      const deltas = Array.from({ length: Math.ceil(text.length / size) }, (_, at) =>
-        splitter.push(text.substr(at * size, size)),
-      );
-      deltas.push(splitter.flush());
-      return ["text", "thinking"].map((part) => deltas.map((delta) => delta[part]).join(""));
-    };
-    expect(split(chunkSize)).toEqual(split(text.length + 1));
-  },
-);
-
-const render = (source) =>
-  new ChatTemplate({ source, beginText: "", endText: "" }).render([{ role: "user", content: "a" }], false);
-fuzz("chat templates", 150, [damaged(TEMPLATE, 20_000)], render);
-
-test("a chat template that would run for ever is refused", () => {
-  const loops = "{% for a in range(9999) %}{% for b in range(9999) %}{% for c in range(9999) %}";
-  for (const source of [`${loops}${"{% endfor %}".repeat(3)}`, "{{ range(9999999999) }}"])
-    survive(() => expect(() => render(source)).toThrow(/chat template that fails/));
+  .constantFrom(...KNOWN_TAGS)
+  .chain((tags) => damaged(` ${tags.open}a <b${tags.close}\n c ${tags.close}`));
+fuzz("thinking, however the stream is cut", 150, [thoughts, fc.integer({ min: 1, max: 9 })], (text, chunkSize) => {
+  const split = (size) => {
+    const splitter = new ThinkingSplitter(KNOWN_TAGS);
+    const deltas = Array.from({ length: Math.ceil(text.length / size) }, (_, at) =>
+      splitter.push(text.substr(at * size, size)),
+    );
+    deltas.push(splitter.flush());
+    return ["text", "thinking"].map((part) => deltas.map((delta) => delta[part]).join(""));
+  };
+  expect(split(chunkSize)).toEqual(split(text.length + 1));
 });
 
 fuzz("an answer with a fence has a block", 80, [damaged(CODE)], (code) => {

@@ -57,7 +57,7 @@ function createPool(files, { budgetBytes = BUDGET_BYTES, cardBytes = CARD.freeBy
     activity: new Activity(clock, machine.isOnBattery),
     createModel(engine, target, hostShare) {
       hostShares.set(target.model.path, hostShare);
-      return createLoadedModel(engine, target, zeroCounters(), clock, hostShare);
+      return createLoadedModel(engine, target, { counters: zeroCounters(), clock }, hostShare);
     },
     onChange: () => {},
   });

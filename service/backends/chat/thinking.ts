@@ -2,51 +2,67 @@ import type { Delta } from "../../protocol/chat";
 
 export interface ThinkingTags {
   open: string;
-  close: string;
+  /** The first is the usual one. With some models the start of a tool call also ends the thinking. */
+  close: string[];
 }
 
-const USUAL_TAGS = { open: "<think>", close: "</think>" };
-const OTHER_TAGS: ThinkingTags[] = [
-  { open: "[THINK]", close: "[/THINK]" },
-  { open: "<seed:think>", close: "</seed:think>" },
-  { open: "<|channel>thought", close: "<channel|>" },
-  { open: "<|channel|>analysis<|message|>", close: "<|end|><|start|>assistant<|channel|>final<|message|>" },
+/** For a server that does not say what its model uses. A test holds this to the templates in llama.cpp's source. */
+export const KNOWN_TAGS: ThinkingTags[] = [
+  { open: "<think>", close: ["</think>"] },
+  { open: "[THINK]", close: ["[/THINK]"] },
+  { open: "<seed:think>", close: ["</seed:think>"] },
+  { open: "<mm:think>", close: ["</mm:think>"] },
+  { open: "<ifm|think>", close: ["</ifm|think>"] },
+  { open: "<think:opensource>", close: ["</think:opensource>"] },
+  { open: "<|START_THINKING|>", close: ["<|END_THINKING|>"] },
+  { open: "<|open|>think<|sep|>", close: ["<|close|>think<|sep|>"] },
+  { open: "<|channel>thought", close: ["<channel|>"] },
+  { open: "<|channel|>analysis<|message|>", close: ["<|end|><|start|>assistant<|channel|>final<|message|>"] },
+  { open: "Here are my reasoning steps:", close: ["[BEGIN FINAL RESPONSE]"] },
 ];
 
-export function thinkingTagsOf(template: string): ThinkingTags {
-  return OTHER_TAGS.find(({ open }) => template.includes(open)) ?? USUAL_TAGS;
+/** The tags of the thinking that a template has opened itself. `opening` is the part of its prompt that starts the answer. */
+export function openedIn(opening: string, candidates: readonly ThinkingTags[]): ThinkingTags | undefined {
+  return candidates.find(({ open, close }) => {
+    const start = opening.lastIndexOf(open);
+    return start >= 0 && !close.some((tag) => opening.includes(tag, start));
+  });
 }
 
 /** Splits a stream into thinking and answer. Text that may be the start of a tag is held back until it is known. */
 export class ThinkingSplitter {
   phase: "undecided" | "thinking" | "closed" | "answering";
+  private close: string[];
   private held = "";
 
-  /** A template may open the thinking itself, at the end of the prompt. */
   constructor(
-    private readonly tags: ThinkingTags,
-    prompt: string,
+    private readonly candidates: readonly ThinkingTags[],
+    opened?: ThinkingTags,
   ) {
-    this.phase = prompt.trimEnd().endsWith(tags.open) ? "thinking" : "undecided";
+    this.phase = opened ? "thinking" : "undecided";
+    this.close = opened?.close ?? [];
   }
 
   push(more: string): Delta {
-    const { open, close } = this.tags;
     let text = this.held + more;
     let thinking = "";
     this.held = "";
 
     if (this.phase === "undecided") {
       const start = text.trimStart();
-      if (start.startsWith(open)) [this.phase, text] = ["thinking", start.slice(open.length)];
-      else if (open.startsWith(start)) [this.held, text] = [text, ""];
+      const tags = this.candidates.find(({ open }) => start.startsWith(open));
+      if (tags) [this.phase, this.close, text] = ["thinking", tags.close, start.slice(tags.open.length)];
+      else if (this.candidates.some(({ open }) => open.startsWith(start))) [this.held, text] = [text, ""];
       else this.phase = "answering";
     }
     if (this.phase === "thinking") {
-      const end = text.indexOf(close);
-      thinking = text.slice(0, end < 0 ? text.length - overlapOf(text, close) : end);
-      if (end < 0) [this.held, text] = [text.slice(thinking.length), ""];
-      else [this.phase, text] = ["closed", text.slice(end + close.length)];
+      const [end] = this.close
+        .map((tag) => ({ tag, at: text.indexOf(tag) }))
+        .filter(({ at }) => at >= 0)
+        .sort((a, b) => a.at - b.at);
+      thinking = text.slice(0, end?.at ?? text.length - Math.max(0, ...this.close.map((tag) => overlapOf(text, tag))));
+      if (end) [this.phase, text] = ["closed", text.slice(end.at + end.tag.length)];
+      else [this.held, text] = [text.slice(thinking.length), ""];
     }
     if (this.phase === "closed") {
       text = text.trimStart();

@@ -1,10 +1,11 @@
 import { type Choice, NO_TOKEN, type Sampling, type Token } from "../../engine/engine";
 import type { Vocabulary } from "../../engine/vocabulary";
-import type { Delta, Ending } from "../../protocol/chat";
+import type { Ending } from "../../protocol/chat";
 import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
 import type { ThinkingSplitter } from "../chat/thinking";
 
 const PENALISED_TOKENS = 64;
+const STOP_CHARACTERS_MAX = 64;
 /** A sequence keeps at most 32 checkpoints, and each costs a copy of its state. */
 const BRANCH_POINTS_MAX = 24;
 
@@ -13,14 +14,21 @@ export interface ChatGenerationOptions {
   vocabulary: Vocabulary;
   /** The tokens that end a turn. */
   endings: ReadonlySet<Token>;
+  /** Text that does so. */
+  stops: string[];
+  /** Says when the model is thinking. */
   splitter: ThinkingSplitter;
+  /** The engine's number for the grammar of its tool calls, and the part of the prompt that this covers. */
+  constraint?: { grammar: number; opening: Token[] };
   /** Appended as if the model had written it, once it has thought for `thinkingTokens`. */
   closeThinking: Token[];
+  /** Appended in the same way, as soon as it is not thinking. */
+  requiredCall?: { text: string; tokens: Token[] };
   thinkingTokens: number;
   lengthMax: number;
-  sampling: Omit<Sampling, "penalisedTokens" | "recent" | "seed">;
+  sampling: Omit<Sampling, "penalisedTokens" | "recent" | "seed" | "constraint">;
   nextSeed: () => number;
-  onDelta: (delta: Delta) => void;
+  onText: (text: string) => void;
   onPick: () => void;
 }
 
@@ -34,11 +42,14 @@ export class ChatGeneration implements Generation {
   ending?: Ending;
 
   private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  private tail = "";
+  private hasStartedCall = false;
 
   constructor(private readonly options: ChatGenerationOptions) {
     this.tokens = [...options.prompt];
     this.lengthMax = options.lengthMax;
     this.endLongThinking();
+    this.startRequiredCall();
     this.settledLength = this.tokens.length - 1;
     // An edited question differs from this prompt after the end of a turn, as does a template's rewritten answer.
     // Regenerating needs the last token again, for its logits.
@@ -53,9 +64,13 @@ export class ChatGeneration implements Generation {
   }
 
   propose(): Proposal {
-    const { sampling, prompt, nextSeed, thinkingTokens } = this.options;
+    const { sampling, prompt, nextSeed, thinkingTokens, constraint } = this.options;
     const recent = this.tokens.slice(Math.max(prompt.length, this.tokens.length - PENALISED_TOKENS));
-    const draw = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: nextSeed() };
+    const draw: Sampling = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: nextSeed() };
+    if (constraint) {
+      const answer = [...constraint.opening, ...this.tokens.slice(prompt.length)];
+      draw.constraint = { grammar: constraint.grammar, answer };
+    }
     // Thinking may begin with any token, and is closed here once it has had its tokens.
     const untilThinkingEnds = this.generated < thinkingTokens ? thinkingTokens - this.generated : Infinity;
     const picks = Math.min(this.lengthMax - this.tokens.length, untilThinkingEnds);
@@ -72,19 +87,33 @@ export class ChatGeneration implements Generation {
     this.generated++;
     this.options.onPick();
     this.append(token);
+    if (this.options.stops.some((stop) => this.tail.endsWith(stop))) return this.end("complete");
     this.endLongThinking();
+    this.startRequiredCall();
     if (this.tokens.length >= this.lengthMax) this.end("limit");
   }
 
   end(ending: Ending): void {
     this.ending ??= ending;
-    this.options.onDelta(this.options.splitter.flush());
   }
 
   private append(token: Token): void {
-    const { vocabulary, splitter, onDelta } = this.options;
+    const { vocabulary, splitter, onText } = this.options;
     this.tokens.push(token);
-    onDelta(splitter.push(this.decoder.decode(Buffer.from(vocabulary.piece(token), "latin1"), { stream: true })));
+    const text = this.decoder.decode(Buffer.from(vocabulary.piece(token), "latin1"), { stream: true });
+    this.tail = (this.tail + text).slice(-STOP_CHARACTERS_MAX);
+    splitter.push(text);
+    onText(text);
+  }
+
+  private startRequiredCall(): void {
+    const { splitter, requiredCall } = this.options;
+    if (!requiredCall || this.hasStartedCall || splitter.phase === "thinking") return;
+    this.hasStartedCall = true;
+    const hasRoom = this.tokens.length + requiredCall.tokens.length < this.lengthMax;
+    // With some models it is the call that has ended the thinking.
+    if (hasRoom && !this.tail.includes(requiredCall.text.trim()))
+      for (const token of requiredCall.tokens) this.append(token);
   }
 
   private endLongThinking(): void {

@@ -1,21 +1,21 @@
 import { PilotlightError } from "../../base/errors";
+import { mapStrings } from "../../base/json";
 import type { Engine, ModelInfo, Token } from "../../engine/engine";
+import { unusableForChat } from "../../engine/template-process";
+import type { Rendering, Template, Templates, Turn } from "../../engine/templates";
 import { textOf } from "../../engine/vocabulary";
-import type { Message } from "../../protocol/chat";
-import { type ThinkingTags, thinkingTagsOf } from "../chat/thinking";
-import { firstKept, sizeConversation, type Turn, turnsOf } from "../chat/window";
-import { ChatTemplate } from "./chat-template";
+import type { ChatJob } from "../backend";
+import { declarationsOf } from "../chat/calls";
+import { sizeConversation } from "../chat/sizing";
+import { turnsOf, windowOf, withoutOldest } from "../chat/window";
+import { callStartOf } from "./call-grammar";
 import { PromptTokenizer } from "./prompt-tokenizer";
 
-export interface Conversation {
-  system: string;
-  messages: Message[];
-  thinking: boolean;
-  answerStart?: string;
-}
+export type Conversation = Pick<ChatJob, "system" | "messages" | "thinking" | "answerStart" | "tools" | "toolChoice">;
 
 export interface Prompt {
-  text: string;
+  /** The caller disposes of it. */
+  rendering: Rendering;
   tokens: Token[];
   messagesLeftOut: number;
   shortened: string[];
@@ -24,54 +24,75 @@ export interface Prompt {
 /** Turns a conversation into a prompt that fits. */
 export class ChatPrompter {
   readonly tokenizer: PromptTokenizer;
-  private readonly template: ChatTemplate;
-  private readonly tags: ThinkingTags;
 
-  constructor(engine: Pick<Engine, "tokenize">, info: Pick<ModelInfo, "vocabulary" | "chat">) {
+  constructor(
+    engine: Pick<Engine, "tokenize">,
+    private readonly info: Pick<ModelInfo, "vocabulary" | "chat">,
+    private readonly templates: Templates,
+  ) {
+    if (info.chat.template === "") throw unusableForChat("has no chat template");
     this.tokenizer = new PromptTokenizer(engine, info);
-    const { vocabulary } = this.tokenizer;
-    const textOfToken = (token?: Token): string => (token === undefined ? "" : textOf(vocabulary.piece(token)));
-    this.tags = thinkingTagsOf(info.chat.template);
-    const { begin, end } = vocabulary.roles;
-    this.template = new ChatTemplate({
-      source: info.chat.template,
-      beginText: textOfToken(begin),
-      endText: textOfToken(end),
-    });
   }
 
-  async build({ system, messages, thinking, answerStart }: Conversation, tokensMax: number): Promise<Prompt> {
+  async build(conversation: Conversation, tokensMax: number): Promise<Prompt> {
     const { tokenizer } = this;
-    const render = async (turns: Turn[]): Promise<Pick<Prompt, "text" | "tokens">> => {
-      const all: Turn[] = system === "" ? turns : [{ role: "system", content: system }, ...turns];
-      let text = this.template.render(
-        all.map((turn) => ({ ...turn, content: tokenizer.protect(turn.content) })),
-        thinking,
-      );
-      // Some templates open the model's thinking whatever they are told.
-      if (answerStart && text.trimEnd().endsWith(this.tags.open)) text += `${this.tags.close}\n\n`;
-      text += tokenizer.protect(answerStart ?? "");
-      return { text, tokens: await tokenizer.encode(text) };
-    };
     const count = async (text: string): Promise<number> => (await tokenizer.encodeText(text)).length;
 
-    const budget = tokensMax - (await render([{ role: "user", content: "?" }])).tokens.length;
-    const conversation = await sizeConversation(messages, budget, count);
-    if (!conversation) throw tooLong(budget);
-    const { sized, shortened } = conversation;
+    using bare = await this.render([{ role: "user", content: "?" }], conversation);
+    const budget = tokensMax - (await tokenizer.encode(bare.prompt)).length;
+    const { sized, shortened } = (await sizeConversation(conversation, budget, count)) ?? tooLong(budget, conversation);
 
-    for (let start = firstKept(sized, budget); start < sized.length; start++) {
-      if (sized[start]?.role !== "user") continue;
-      const prompt = await render(turnsOf(sized.slice(start)));
-      if (prompt.tokens.length <= tokensMax) return { ...prompt, messagesLeftOut: start, shortened };
+    for (let kept = windowOf(sized, budget); ; kept = withoutOldest(kept) ?? tooLong(budget, conversation)) {
+      const rendering = await this.render(turnsOf(kept), conversation);
+      let tokens: Token[] | undefined;
+      try {
+        tokens = await tokenizer.encode(rendering.prompt);
+        if (tokens.length <= tokensMax)
+          return { rendering, tokens, messagesLeftOut: sized.length - kept.length, shortened };
+      } finally {
+        if (!tokens || tokens.length > tokensMax) rendering[Symbol.dispose]();
+      }
     }
-    throw tooLong(budget);
+  }
+
+  private async render(turns: Turn[], conversation: Conversation): Promise<Rendering> {
+    const { system, thinking, answerStart, tools = [], toolChoice = "auto" } = conversation;
+    const { templates } = this;
+    const template = this.templateFor(tools.length > 0);
+    const can = tools.length > 0 ? await templates.capabilitiesOf(template) : undefined;
+    if (can?.callsTools === false) throw unusableForChat("has a chat template that takes no tools");
+
+    const messages: Turn[] = [
+      ...(system === "" ? [] : [{ role: "system" as const, content: system }]),
+      ...turns,
+      ...(answerStart ? [{ role: "assistant" as const, content: answerStart }] : []),
+    ];
+    const request = {
+      ...mapStrings({ messages, tools: declarationsOf(tools) }, (text) => this.tokenizer.protect(text)),
+      parallelCalls: toolChoice === "auto" && can?.parallelCalls === true,
+      thinking,
+      continues: Boolean(answerStart),
+      nowMs: Date.now(),
+    };
+    const rendering = await templates.render(template, { ...request, toolChoice: "auto" });
+    if (!can || toolChoice === "auto" || callStartOf(rendering)) return rendering;
+    rendering[Symbol.dispose]();
+    return templates.render(template, { ...request, toolChoice });
+  }
+
+  private templateFor(hasTools: boolean): Template {
+    const { vocabulary } = this.tokenizer;
+    const { template, toolTemplate } = this.info.chat;
+    const textOfToken = (token?: Token): string => (token === undefined ? "" : textOf(vocabulary.piece(token)));
+    const { begin, end } = vocabulary.roles;
+    return { source: (hasTools && toolTemplate) || template, beginText: textOfToken(begin), endText: textOfToken(end) };
   }
 }
 
-function tooLong(budget: number): PilotlightError {
-  return new PilotlightError("request-too-large", {
-    problem: `The question is longer than the ${Math.max(0, budget)} tokens that the context has room for.`,
+function tooLong(budget: number, { tools = [] }: Conversation): never {
+  const beside = tools.length > 0 ? ` beside ${tools.length} tools` : "";
+  throw new PilotlightError("request-too-large", {
+    problem: `The question is longer than the ${Math.max(0, budget)} tokens that the context has room for${beside}.`,
     remedy:
       'Shorten it, or raise "engine.chatContextTokens" ("engine.contextTokens" if chat and completion share a model).',
   });

@@ -3,6 +3,7 @@ import { type CacheOptions, SequenceCache } from "../../cache/sequence-cache";
 import type { Kernels } from "../../engine/kernels";
 import { type EngineTarget, SEQUENCE_SLOTS } from "../../engine/placement";
 import type { RestartableEngine } from "../../engine/restartable-engine";
+import type { Templates } from "../../engine/templates";
 import { Tokenizer } from "../../engine/tokenizer";
 import { Vocabulary } from "../../engine/vocabulary";
 import type { Counters } from "../../protocol/messages";
@@ -39,11 +40,17 @@ export interface LoadedModel extends PooledModel, CompletionModel {
   chatWriter: LocalChatWriter;
 }
 
+/** What all models share. */
+export interface ModelParts {
+  counters: Counters;
+  clock: Clock;
+  templates: Templates;
+}
+
 export function createLoadedModel(
   restartable: RestartableEngine,
   { cache: settings, speculates }: Pick<ModelTarget, "cache" | "speculates">,
-  counters: Counters,
-  clock: Clock,
+  { counters, clock, templates }: ModelParts,
   hostShare: (budgetBytes: number) => number = (budgetBytes) => budgetBytes,
 ): LoadedModel {
   const { info, context, target } = restartable.running;
@@ -87,7 +94,15 @@ export function createLoadedModel(
     scheduler,
     tokenizer,
     contextTokens,
-    chatWriter: new LocalChatWriter({ engine, info, modelName: target.model.name, scheduler, clock, contextTokens }),
+    chatWriter: new LocalChatWriter({
+      engine,
+      templates,
+      info,
+      modelName: target.model.name,
+      scheduler,
+      clock,
+      contextTokens,
+    }),
     createWriter: () => new LocalCompletionWriter({ engine, scheduler, vocabulary, contextTokens, clock }),
     estimateTokens: async (text) => (await tokenizer.encode(text)).length,
     get fault() {

@@ -9,6 +9,7 @@ import type { Roles } from "../../residency/roles";
 import type { Backend, Caller, ChatJob, Readiness } from "../backend";
 import type { Reply } from "./chat-writer";
 import type { LoadedModel, ModelTarget } from "./loaded-model";
+import type { ToolSupport } from "./tool-support";
 
 /** How often an answer that waits for a lent card asks for it again. */
 const RETRY_MS = 1000;
@@ -19,6 +20,7 @@ export interface LocalBackendOptions {
   roles: Roles<LoadedModel, ModelTarget>;
   pool: ModelPool<LoadedModel, ModelTarget>;
   clock: Clock;
+  toolSupport: Pick<ToolSupport, "callsTools">;
   /** The shared settings as they are now, since an answer may wait for the card for hours. */
   currentSettings: () => Settings;
 }
@@ -80,9 +82,19 @@ export class LocalBackend implements Backend {
       return true;
     };
 
-    let hasMore = true;
-    while (hasMore) hasMore = await write().catch(waitForCard);
-    return begun?.reply.conclude() ?? { ...NOTHING, ending: "stopped" };
+    try {
+      let hasMore = true;
+      while (hasMore) hasMore = await write().catch(waitForCard);
+      return (await begun?.reply.conclude()) ?? { ...NOTHING, ending: "stopped" };
+    } finally {
+      begun?.reply[Symbol.dispose]();
+    }
+  }
+
+  async callsTools({ settings }: Caller): Promise<boolean> {
+    const { role, roles, toolSupport } = this.options;
+    const { target } = roles.assignmentOf(role, settings);
+    return target !== undefined && toolSupport.callsTools(target.model);
   }
 
   async countTokens(text: string, caller: Caller): Promise<number> {

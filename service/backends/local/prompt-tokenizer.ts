@@ -8,6 +8,11 @@ import { literally } from "../../syntax/notations/pairs";
 const BREAK = "\ufdd0";
 const REMEMBERED_CHARACTERS = 16_000_000;
 
+/** Undoes `PromptTokenizer.protect`. */
+export function unprotected(text: string): string {
+  return text.replaceAll(BREAK, "");
+}
+
 /** Tokenizes a rendered template, so that only the template's own text becomes control tokens. */
 export class PromptTokenizer {
   /** Its markers include tags such as `<think>`, which the template uses and the file does not flag as control tokens. */
@@ -26,7 +31,8 @@ export class PromptTokenizer {
   constructor(engine: Pick<Engine, "tokenize">, { vocabulary: data, chat }: Pick<ModelInfo, "vocabulary" | "chat">) {
     const base = new Vocabulary(data);
     const textOfToken = (token: Token): string => textOf(base.piece(token));
-    const isTag = (text: string): boolean => /^\S{3,}$/.test(text) && chat.template.includes(text);
+    const isTag = (text: string): boolean =>
+      /^\S{3,}$/.test(text) && (chat.template + chat.toolTemplate).includes(text);
     const markers = [...data.markers, ...chat.added.filter((token) => isTag(textOfToken(token)))];
     this.vocabulary = new Vocabulary({ ...data, markers });
     this.plain = new Tokenizer(engine, this.vocabulary);
@@ -46,6 +52,10 @@ export class PromptTokenizer {
     return text.replace(this.markerPattern, (marker) => Array.from(marker).join(BREAK));
   }
 
+  markerNamed(text: string): Token | undefined {
+    return this.markers.get(text);
+  }
+
   async encode(rendered: string): Promise<Token[]> {
     const tokens = await this.encodeFragment(rendered);
     const { start } = this.vocabulary.roles;
@@ -58,7 +68,7 @@ export class PromptTokenizer {
     for (const [index, part] of rendered.split(this.markerPattern).entries()) {
       const text = marker !== undefined && this.trimsAfter.has(marker) ? part.trimStart() : part;
       marker = index % 2 === 1 ? this.markers.get(part) : undefined;
-      runs.push(marker === undefined ? await this.encodeText(text.replaceAll(BREAK, "")) : [marker]);
+      runs.push(marker === undefined ? await this.encodeText(unprotected(text)) : [marker]);
     }
     return runs.flat();
   }
@@ -73,8 +83,17 @@ export class PromptTokenizer {
    * A model does not always spell its answer as the tokenizer would. When the answer comes back as history,
    * it gets the model's own tokens, or the cache would part from it in the middle.
    */
-  remember(tokens: readonly Token[]): void {
-    const run = tokens.slice(tokens.findLastIndex((token) => this.vocabulary.isMarker(token)) + 1);
+  remember(tokens: readonly Token[], promptLength: number): void {
+    const isMarker = (token: Token): boolean => this.vocabulary.isMarker(token);
+    const run: Token[] = [];
+    for (const token of tokens.slice(tokens.slice(0, promptLength).findLastIndex(isMarker) + 1)) {
+      if (isMarker(token)) this.rememberRun(run.splice(0));
+      else run.push(token);
+    }
+    this.rememberRun(run);
+  }
+
+  private rememberRun(run: Token[]): void {
     // Many templates trim a message.
     const trimmed = run.slice(0, run.findLastIndex((token) => /[^ \t\r\n]/.test(this.vocabulary.piece(token))) + 1);
     for (const spelling of [trimmed, run]) {

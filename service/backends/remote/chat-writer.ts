@@ -1,38 +1,47 @@
 // A conversation's answer from a team server, which applies the chat template itself.
 import type { Clock } from "../../base/clock";
 import { hasCode, PilotlightError, problemOf } from "../../base/errors";
+import { mapStrings } from "../../base/json";
+import type { RawCall, Turn } from "../../engine/templates";
 import type { ChatAnswer, ChatReport, Delta, Ending } from "../../protocol/chat";
 import type { Settings } from "../../protocol/settings";
 import type { Usage } from "../../scheduling/generation";
 import type { ChatJob } from "../backend";
 import { answerBudgetOf } from "../chat/answer-budget";
-import { AnswerText } from "../chat/answer-text";
-import { ThinkingSplitter, thinkingTagsOf } from "../chat/thinking";
-import { firstKept, sizeConversation, turnsOf } from "../chat/window";
+import { checkedCalls, declarationsOf, finishedCalls } from "../chat/calls";
+import { sizeConversation } from "../chat/sizing";
+import { KNOWN_TAGS, openedIn, ThinkingSplitter, type ThinkingTags } from "../chat/thinking";
+import { turnsOf, windowOf } from "../chat/window";
+import { AnswerText } from "./answer-text";
+import { withoutBreaks } from "./marker-breaks";
 import type { ServedModel } from "./served-model";
 
 /** A guess at what a template adds once: its opening, a date, and the start of the answer. */
 const TEMPLATE_TOKENS = 128;
-/** Both servers read control tokens in a message. A zero-width space inside one keeps it text. */
-const MARKER_START = /<(?=[|\uff5c][^\s<>]{1,40}[|\uff5c]>)/g;
-const BREAK = "\u200b";
+/** The same for its instructions on calling tools. */
+const TOOL_TEMPLATE_TOKENS = 256;
 
 export interface PreparedChat extends Pick<ChatReport, "messagesLeftOut" | "shortened"> {
   model: ServedModel;
   body: object;
   hasBreaks: boolean;
+  /** Set if the server's template opens the thinking itself, so that the answer has only the tag that closes it. */
+  opened?: ThinkingTags;
 }
 
 /** Fits the conversation to the server's context, as the local model's is fitted. */
 export async function prepareChat(model: ServedModel, job: ChatJob, settings: Settings): Promise<PreparedChat> {
-  const { contextTokens, dialect } = model;
-  const { system, messages, thinking, answerStart, signal } = job;
+  const { contextTokens, dialect, breaks } = model;
+  const { system, thinking, answerStart = "", toolChoice = "auto", signal } = job;
   const { thinkingTokens, reservedTokens } = answerBudgetOf(settings, contextTokens, thinking);
+  const tools = declarationsOf(job.tools ?? []);
   // Counting sends the text, so it ends when the question is stopped.
-  const count = async (text: string): Promise<number> => (signal.aborted ? 0 : model.countTokens(withBreaks(text)));
-  const budget = contextTokens - reservedTokens - TEMPLATE_TOKENS - (await count(system + (answerStart ?? "")));
+  const count = async (text: string): Promise<number> =>
+    signal.aborted ? 0 : model.countTokens((await breaks.forPartsOf(text))(text));
+  const toolTokens = tools.length > 0 ? TOOL_TEMPLATE_TOKENS + (await count(JSON.stringify(tools, null, 1))) : 0;
+  const budget = contextTokens - reservedTokens - TEMPLATE_TOKENS - toolTokens - (await count(system + answerStart));
 
-  const conversation = await sizeConversation(messages, budget, count);
+  const conversation = await sizeConversation(job, budget, count);
   if (!conversation) {
     throw new PilotlightError("request-too-large", {
       problem: `The question is longer than the ${Math.max(0, budget)} tokens that the team server has room for.`,
@@ -40,11 +49,14 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
     });
   }
   const { sized, shortened } = conversation;
-  const messagesLeftOut = firstKept(sized, budget);
-  const turns = [...(system ? [{ role: "system", content: system }] : []), ...turnsOf(sized.slice(messagesLeftOut))];
-  if (answerStart) turns.push({ role: "assistant", content: answerStart });
+  const kept = windowOf(sized, budget);
+  const messages: Turn[] = [...(system ? [{ role: "system" as const, content: system }] : []), ...turnsOf(kept)];
+  if (answerStart) messages.push({ role: "assistant", content: answerStart });
+  const given = { messages, ...(tools.length > 0 && { tools, tool_choice: toolChoice }) };
+  const withBreaks = await breaks.forPartsOf(signal.aborted ? "" : JSON.stringify(given));
+  const sent = mapStrings(given, (text) => withBreaks(text).toWellFormed());
   const body = {
-    messages: turns.map(({ role, content }) => ({ role, content: withBreaks(content).toWellFormed() })),
+    ...sent,
     // No more than was reserved: the prompt's length is only an estimate, and vLLM refuses what might not fit.
     max_tokens: reservedTokens,
     chat_template_kwargs: { enable_thinking: thinking },
@@ -52,32 +64,45 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
     top_k: settings["chat.topK"],
     top_p: settings["chat.topP"],
     ...(answerStart && { continue_final_message: true, add_generation_prompt: false }),
-    ...dialect.chatting(settings, thinkingTokens),
+    ...dialect.chatting(tools.length > 0 ? { ...settings, "chat.repeatPenalty": 1 } : settings, thinkingTokens),
   };
-  const hasBreaks = turns.some(({ content }) => content.search(MARKER_START) >= 0);
-  return { model, body, hasBreaks, messagesLeftOut, shortened };
+  return {
+    model,
+    body,
+    hasBreaks: withBreaks(JSON.stringify(given)) !== JSON.stringify(given),
+    opened: answerStart ? undefined : openedIn(await dialect.answerOpening(thinking), KNOWN_TAGS),
+    messagesLeftOut: sized.length - kept.length,
+    shortened,
+  };
 }
 
 export async function writeAnswer(
-  { model, body, hasBreaks, ...omissions }: PreparedChat,
-  { signal, onProgress }: ChatJob,
+  { model, body, hasBreaks, opened, ...omissions }: PreparedChat,
+  job: ChatJob,
   clock: Pick<Clock, "nowMs">,
 ): Promise<ChatAnswer> {
+  const { signal, onProgress } = job;
   const gathered = new AnswerText(onProgress);
   const { written } = gathered;
-  // Code that the model copies must not carry the breaks.
-  const show = ({ text, thinking }: Delta): void =>
-    gathered.add({ text: hasBreaks ? text.replaceAll(BREAK, "") : text, thinking });
+  const clean = (text: string): string => (hasBreaks ? withoutBreaks(text) : text);
+  const show = ({ text, thinking }: Delta): void => gathered.add({ text: clean(text), thinking });
   // A server with no parser for its model's reasoning leaves that in the answer.
-  const splitter = new ThinkingSplitter(thinkingTagsOf(""), "");
+  let splitter = new ThinkingSplitter(KNOWN_TAGS, opened);
+  const calls = new Map<number, RawCall>();
   let usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
   let ending: Ending = "stopped";
   let firstMs: number | undefined;
   try {
     for await (const chunk of model.stream("/v1/chat/completions", body, signal)) {
-      if (chunk.text || chunk.thinking) firstMs ??= clock.nowMs();
+      if (chunk.text || chunk.thinking || chunk.calls.length > 0) firstMs ??= clock.nowMs();
+      if (chunk.thinking && splitter.phase === "thinking") splitter = new ThinkingSplitter([]);
       const split = splitter.push(chunk.text);
       show({ text: split.text, thinking: chunk.thinking + split.thinking });
+      for (const { index, id, name, arguments: more } of chunk.calls) {
+        const call = calls.get(index) ?? { id, name: "", arguments: "" };
+        calls.set(index, { ...call, name: call.name || name, arguments: call.arguments + more });
+        if (name && !call.name) onProgress({ text: "", thinking: "", calling: name });
+      }
       usage = chunk.usage ?? usage;
       if (chunk.ending) ending = chunk.ending === "stop" ? "complete" : "limit";
     }
@@ -87,7 +112,13 @@ export async function writeAnswer(
     throw isBegun ? new PilotlightError("server-failed", problemOf(error)) : error;
   }
   show(splitter.flush());
+  // The model closed its thinking at once, and the server's parser took the tag. So that was the answer.
+  if (opened && splitter.phase === "thinking" && ending === "complete") gathered.takeThinkingForText(clean);
   if (ending !== "stopped") model.noteAnswer();
+
+  const raw = finishedCalls([...calls.values()], ending);
+  const toolCalls = checkedCalls(raw, job)?.map((call) => mapStrings(call, clean));
+  if (!toolCalls) show({ text: raw.map((call) => `\n\n${call.name} ${call.arguments}`).join(""), thinking: "" });
 
   const seconds = firstMs === undefined ? 0 : (clock.nowMs() - firstMs) / 1000;
   const report = {
@@ -99,9 +130,5 @@ export async function writeAnswer(
     tokensPerSecond: seconds > 0 ? Math.max(0, usage.tokensGenerated - 1) / seconds : 0,
     tokensInContext: usage.promptTokensComputed + usage.promptTokensReused + usage.tokensGenerated,
   };
-  return { ...written, ending, report };
-}
-
-function withBreaks(text: string): string {
-  return text.replaceAll(MARKER_START, `<${BREAK}`);
+  return { ...written, ...(toolCalls?.length && { toolCalls }), ending, report };
 }

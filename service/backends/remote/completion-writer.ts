@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/clock";
 import { textOf } from "../../engine/vocabulary";
+import type { RawCall } from "../../engine/templates";
 import type { Usage } from "../../scheduling/generation";
 import {
   type CompletionJob,
@@ -18,6 +19,8 @@ export interface Chunk {
   text: string;
   /** Only where the server separates it from the answer. */
   thinking: string;
+  /** Pieces of tool calls. Those with one index belong together. */
+  calls: (RawCall & { index: number })[];
   /** 1 unless probabilities were asked for. */
   probability: number;
   ending?: "stop" | "length";

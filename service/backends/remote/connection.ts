@@ -56,6 +56,17 @@ export class Connection {
     return this.parse(await this.text(path, body), schema, path);
   }
 
+  /** For a question that a server may not understand. No answer is then no failure, and the observer hears nothing. */
+  async probe<T>(path: string, schema: z.ZodType<T>, body?: object): Promise<T | undefined> {
+    try {
+      return await new Connection(this.endpoint).json(path, schema, body);
+    } catch (error) {
+      if (hasCode(error, "server-unavailable")) this.observer?.onOutage((this.outage ??= error as PilotlightError));
+      if (hasCode(error, "server-failed")) return undefined;
+      throw error;
+    }
+  }
+
   /** Ends early if `signal` aborts. That, or leaving the loop, closes the connection, which stops the server's work. */
   async *events<T>(path: string, schema: z.ZodType<T>, body: object, signal: AbortSignal): AsyncGenerator<T> {
     const arrived: string[] = [];

@@ -1,6 +1,7 @@
 // Where llama-server and vLLM go beyond the OpenAI API, each in its own way.
 import * as z from "zod";
 import type { Bytes, Token } from "../../engine/engine";
+import { textOf } from "../../engine/vocabulary";
 import type { Settings } from "../../protocol/settings";
 import type { Connection } from "./connection";
 
@@ -17,7 +18,17 @@ export interface Dialect {
   /** The fields that make the output begin with `word`. */
   beginningWith(word: string): object;
   chatting(settings: Settings, thinkingTokens: number): object;
+  /** Neither of these sends any text of the user's. */
+  callsTools(): Promise<boolean>;
+  /** How the template starts an answer. Empty if the server parts thinking from the answer anyway. */
+  answerOpening(thinking: boolean): Promise<string>;
 }
+
+const PROBE = "A question";
+
+const llamaProperties = z.object({
+  chat_template_caps: z.object({ supports_tools: z.boolean(), supports_tool_calls: z.boolean() }),
+});
 
 const llamaTokens = z.object({
   tokens: z.array(z.object({ id: z.int(), piece: z.union([z.string(), z.array(z.int())]) })),
@@ -44,7 +55,15 @@ export function llamaServer(connection: Connection, model: string): Dialect {
       repeat_penalty: settings["chat.repeatPenalty"],
       timings_per_token: true,
       ...(thinkingTokens > 0 && { reasoning_budget_tokens: thinkingTokens }),
+      // Even if it was started with `--reasoning-format none`.
+      reasoning_format: "deepseek",
     }),
+    async callsTools() {
+      const can = (await connection.probe(`/props?model=${encodeURIComponent(model)}`, llamaProperties))
+        ?.chat_template_caps;
+      return can?.supports_tools === true && can.supports_tool_calls;
+    },
+    answerOpening: () => Promise.resolve(""),
   };
 }
 
@@ -56,6 +75,8 @@ export async function vllm(connection: Connection, model: string): Promise<Diale
   // It names tokens as the vocabulary file does, and there are two ways to write a space in one.
   const isByteLevel = (await tokenize("a b", false)).token_strs.join("").includes("Ġ");
   const pieceOf = isByteLevel ? fromByteLevel : fromSentencePiece;
+  const messages = [{ role: "user", content: PROBE }];
+  const openings = new Map<boolean, string>();
   return {
     async tokenize(text, isTemplate = false) {
       const { tokens, token_strs: names } = await tokenize(text, isTemplate);
@@ -66,7 +87,26 @@ export async function vllm(connection: Connection, model: string): Promise<Diale
     beginningWith: (word) => ({ structured_outputs: { regex: `${escaped(word)}(.|\\n)*` } }),
     // Its repeat penalty would count the whole prompt. It refuses min_p beside speculative decoding, and a thinking
     // budget without a reasoning parser, and tells of neither beforehand.
-    chatting: () => ({}),
+    // Some models' tags for thinking are special tokens, which it would drop.
+    chatting: () => ({ skip_special_tokens: false }),
+    async callsTools() {
+      // It says nowhere whether it was started with a tool parser, but refuses tools without one.
+      const tools = [{ type: "function", function: { name: "probe", parameters: { type: "object", properties: {} } } }];
+      const body = { model, messages, tools, tool_choice: "auto", max_tokens: 1 };
+      return (
+        (await connection.probe("/v1/chat/completions", z.object({ choices: z.array(z.unknown()) }), body)) !==
+        undefined
+      );
+    },
+    async answerOpening(thinking) {
+      const known = openings.get(thinking);
+      if (known !== undefined) return known;
+      const body = { model, messages, return_token_strs: true, chat_template_kwargs: { enable_thinking: thinking } };
+      const names = (await connection.probe("/tokenize", vllmTokens, body))?.token_strs ?? [];
+      const opening = textOf(names.map(pieceOf).join("")).split(PROBE).at(-1) ?? "";
+      openings.set(thinking, opening);
+      return opening;
+    },
   };
 }
 

@@ -55,6 +55,10 @@ export class RemoteBackend implements Backend {
     return prepared ? writeAnswer(prepared, job, this.options.clock) : { text: "", thinking: "", ending: "stopped" };
   }
 
+  async callsTools(caller: Caller): Promise<boolean> {
+    return (await this.modelFor(caller)).callsTools();
+  }
+
   async countTokens(text: string, caller: Caller): Promise<number> {
     return (await this.modelFor(caller)).countTokens(text);
   }

@@ -6,9 +6,11 @@ import { Tokenizer } from "../../engine/tokenizer";
 import { ASSUMED_CONTEXT_TOKENS } from "../../protocol/team";
 import type { Usage } from "../../scheduling/generation";
 import type { CompletionModel, CompletionWriter } from "../backend";
+import { ignoresToolFormat } from "../chat/calls";
 import { type Chunk, RemoteCompletionWriter } from "./completion-writer";
 import type { Connection } from "./connection";
 import { type Dialect, llamaServer, vllm } from "./dialects";
+import { MarkerBreaks } from "./marker-breaks";
 import { ServedVocabulary } from "./vocabulary";
 
 const REMEMBERED_CHARACTERS = 4_000_000;
@@ -30,13 +32,19 @@ const listSchema = z.object({
   ),
 });
 
+const callsSchema = z.array(
+  z.object({ index: count, id: text, function: z.object({ name: text, arguments: text }).nullish() }),
+);
+
 /** Of both servers, and of both completion and chat. */
 const chunkSchema = z.object({
   model: text,
   choices: z.array(
     z.object({
       text,
-      delta: z.object({ content: text, reasoning: text, reasoning_content: text }).nullish(),
+      delta: z
+        .object({ content: text, reasoning: text, reasoning_content: text, tool_calls: callsSchema.nullish() })
+        .nullish(),
       logprobs: z
         .object({ content: z.array(z.object({ logprob: count })).nullish(), token_logprobs: z.array(count).nullish() })
         .nullish(),
@@ -56,6 +64,8 @@ const chunkSchema = z.object({
 /** One model on a team server. */
 export class ServedModel implements CompletionModel {
   readonly tokenizer: Tokenizer;
+  readonly breaks: MarkerBreaks;
+  private takesTools?: boolean;
   private answersAs?: string;
 
   private constructor(
@@ -75,6 +85,7 @@ export class ServedModel implements CompletionModel {
       known.set(text, tokens);
       return tokens;
     };
+    this.breaks = new MarkerBreaks(dialect);
     this.tokenizer = new Tokenizer({ tokenize: (texts) => Promise.all(texts.map(tokenize)) }, vocabulary);
   }
 
@@ -117,6 +128,10 @@ export class ServedModel implements CompletionModel {
     this.connection.observer?.onAnswer();
   }
 
+  async callsTools(): Promise<boolean> {
+    return (this.takesTools ??= !ignoresToolFormat(this.name) && (await this.dialect.callsTools()));
+  }
+
   async countTokens(text: string): Promise<number> {
     return (await this.tokenizer.encode(text)).length;
   }
@@ -135,8 +150,14 @@ export class ServedModel implements CompletionModel {
       yield {
         text: text ?? delta?.content ?? "",
         thinking: delta?.reasoning ?? delta?.reasoning_content ?? "",
+        calls: (delta?.tool_calls ?? []).map(({ index, id, function: called }) => ({
+          index: index ?? 0,
+          id: id ?? "",
+          name: called?.name ?? "",
+          arguments: called?.arguments ?? "",
+        })),
         probability: Math.exp(logs.reduce<number>((sum, log) => sum + (log ?? 0), 0)),
-        ending: finish ? (finish === "stop" ? "stop" : "length") : undefined,
+        ending: finish ? (["stop", "tool_calls"].includes(finish) ? "stop" : "length") : undefined,
         usage: usageOf(chunk),
       };
     }

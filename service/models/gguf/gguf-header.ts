@@ -2,7 +2,8 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { GGUF_MAGIC } from "./gguf-writer";
 
-const WINDOW_BYTES = 32 << 10;
+/** Also the longest string that is read. Chat templates are the longest of interest. */
+const WINDOW_BYTES = 64 << 10;
 /** The largest vocabularies take about 16 MiB. */
 const HEADER_BYTES_MAX = 128 << 20;
 

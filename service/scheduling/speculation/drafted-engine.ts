@@ -96,6 +96,8 @@ export class DraftedEngine implements Engine {
 
   tokenize = (texts: string[]): Promise<Token[][]> => this.engine.tokenize(texts);
   pickAgain = (logits: number, required: Bytes): Promise<Choice | undefined> => this.engine.pickAgain(logits, required);
+  addGrammar: Engine["addGrammar"] = (...args) => this.engine.addGrammar(...args);
+  removeGrammar: Engine["removeGrammar"] = (id) => this.engine.removeGrammar(id);
   draftStep = (feed: Feed): Promise<Choice[][]> => this.engine.draftStep(feed);
   allocateState: Engine["allocateState"] = (...args) => this.engine.allocateState(...args);
   restoreState: Engine["restoreState"] = (...args) => this.engine.restoreState(...args);

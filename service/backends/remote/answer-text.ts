@@ -13,4 +13,10 @@ export class AnswerText {
     this.written.thinking += shown.thinking;
     if (shown.text || shown.thinking) this.onDelta(shown);
   }
+
+  takeThinkingForText(clean: (text: string) => string): void {
+    const { thinking } = this.written;
+    this.written.thinking = "";
+    this.add({ text: clean(thinking), thinking: "" });
+  }
 }

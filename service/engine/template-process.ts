@@ -1,0 +1,88 @@
+import { hasCode, messageOf, PilotlightError } from "../base/errors";
+import { EngineProcess, type WorkerProgram } from "./engine-process";
+import type { Rendering, RenderRequest, Template, TemplateCapabilities, Templates } from "./templates";
+
+/** Long enough for a follow-up question or an agent's next step. Starting again takes about a tenth of a second. */
+const IDLE_MS = 60_000;
+
+/**
+ * Runs chat templates in a worker that holds no model. An answer is thus read while its engine steps, sleeps or is
+ * replaced, and a template that runs wild costs no cache.
+ */
+export class TemplateProcess implements Templates {
+  private current?: Promise<EngineProcess>;
+  private users = 0;
+  private idleTimer?: NodeJS.Timeout;
+  private nextId = 0;
+
+  constructor(private readonly program: () => Promise<WorkerProgram>) {}
+
+  async capabilitiesOf(template: Template): Promise<TemplateCapabilities> {
+    using _use = this.use();
+    return (await this.started()).calls.templateCapabilities(template).catch(refuse);
+  }
+
+  async render(template: Template, request: RenderRequest): Promise<Rendering> {
+    using _use = this.use();
+    const id = this.nextId++;
+    const { calls } = await this.started();
+    const rendered = await calls.render(id, template, request).catch(refuse);
+    const held = this.use();
+    return {
+      ...rendered,
+      parse: (output, isPartial) => calls.parse(id, output, isPartial),
+      [Symbol.dispose]() {
+        calls.forgetRendering(id).catch(() => undefined);
+        held[Symbol.dispose]();
+      },
+    };
+  }
+
+  async stop(): Promise<void> {
+    const { current } = this;
+    this.current = undefined;
+    await (await current?.catch(() => undefined))?.stop();
+  }
+
+  private use(): Disposable {
+    clearTimeout(this.idleTimer);
+    this.users++;
+    return {
+      [Symbol.dispose]: () => {
+        if (--this.users === 0) this.idleTimer = setTimeout(() => void this.stop(), IDLE_MS).unref();
+      },
+    };
+  }
+
+  private started(): Promise<EngineProcess> {
+    if (this.current) return this.current;
+    const starting = (this.current = this.start());
+    const forget = (): void => void (this.current === starting && (this.current = undefined));
+    starting.then(({ ended }) => ended).then(forget, forget);
+    return starting;
+  }
+
+  private async start(): Promise<EngineProcess> {
+    const worker = new EngineProcess(await this.program());
+    try {
+      await worker.calls.loadTemplates();
+      return worker;
+    } catch (error) {
+      await worker.stop();
+      throw error;
+    }
+  }
+}
+
+function refuse(error: unknown): never {
+  const cause = hasCode(error, "engine-died") ? "it takes too much time or memory" : messageOf(error);
+  throw unusableForChat(`has a chat template that fails (${cause})`);
+}
+
+export function unusableForChat(fault: string): PilotlightError {
+  return new PilotlightError("model-unsupported", {
+    problem: `The chat model ${fault}.`,
+    remedy:
+      'Choose an instruct model with "Pilotlight: Choose the Chat Model", or `pilotlight models use --role chat`.',
+  });
+}
