@@ -12,6 +12,7 @@ import { run } from "../run";
 import { reportNextEdits } from "./next-edits/report";
 import { countOpenPairs, SOURCES } from "./open-pairs";
 import { copyProject } from "./project";
+import { reportSearch } from "./search/report";
 
 const TASKS = join(benchmarkData, "humaneval-singleline-even.jsonl.gz");
 const CURSORS_PER_LANGUAGE = 130;
@@ -21,8 +22,10 @@ run(async () => {
     model: { type: "string" },
     "only-pairs": { type: "boolean" },
     "next-edits": { type: "boolean" },
+    search: { type: "boolean" },
   } as const;
   const { values, positionals } = parseArgs({ allowPositionals: true, options });
+  if (values.search) return reportSearch(positionals);
   if (values["next-edits"]) return reportNextEdits(positionals.length > 0 ? positionals : [root]);
   if (positionals.length === 0 && !values["only-pairs"]) await reportNextEdits([root]);
   await using sandbox = new Sandbox();
