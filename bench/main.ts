@@ -17,6 +17,7 @@ import { measureNextEdits } from "./next-edits";
 import { timePlanning } from "./planning";
 import { measurePrivacy } from "./privacy";
 import { measureRecycling } from "./recycling";
+import { measureSearch } from "./search";
 import { SPEED_BENCHMARKS } from "./speed";
 import { measureSwitching } from "./switching";
 import { measureTeamServer } from "./team-server";
@@ -35,6 +36,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   closing: measureClosing,
   "next-edits": measureNextEdits,
   privacy: measurePrivacy,
+  search: measureSearch,
   tokens: countTokens,
   "team-server": measureTeamServer,
 };

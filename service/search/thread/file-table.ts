@@ -1,4 +1,5 @@
 import type { Definition } from "./definitions";
+import { type FileKind, kindOf } from "./file-kinds";
 import type { FileWords } from "./file-words";
 import { Store } from "./store";
 
@@ -7,6 +8,7 @@ export interface IndexedFile {
   /** Relative to the root. It ends with a slash, or is empty. */
   folder: string;
   name: string;
+  kind: FileKind;
   /** Changes whenever the file does. */
   stamp: number;
   /** How many words it has. */
@@ -31,9 +33,14 @@ export class FileTable implements Disposable {
     return this.files[id];
   }
 
-  add(place: Omit<IndexedFile, "id" | "length">, words: FileWords, definitions: readonly Definition[]): IndexedFile {
+  add(
+    place: Omit<IndexedFile, "id" | "kind" | "length">,
+    words: FileWords,
+    definitions: readonly Definition[],
+  ): IndexedFile {
     const id = this.freeIds.pop() ?? this.files.length;
-    const file = { id, folder: place.folder, name: place.name, stamp: place.stamp, length: words.length };
+    const { folder, name, stamp } = place;
+    const file = { id, folder, name, kind: kindOf(folder + name), stamp, length: words.length };
     this.store.add(id, words.terms, definitions);
     this.files[id] = file;
     this.count++;

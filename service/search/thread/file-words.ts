@@ -1,4 +1,5 @@
 // What is indexed of one file.
+import { posix } from "node:path";
 import type { Definition } from "./definitions";
 import { countWords } from "./words";
 
@@ -12,6 +13,7 @@ export const BANDS = [
 ] as const;
 export const IN_NAME = "n";
 export const IN_PATH = "p";
+export const IN_FILE_NAME = "f";
 
 /** A file with more is a table or a word list. Its commonest are kept. */
 const WORDS_MAX = 4000;
@@ -33,6 +35,7 @@ export function wordsOfFile(path: string, text: string, definitions: readonly De
       ...kept.map(([word, count]) => (BANDS.findLast(({ from }) => count >= from) ?? BANDS[0]).mark + word),
       ...marked(IN_NAME, definitions.map(({ name }) => name).join(" ")),
       ...marked(IN_PATH, path),
+      ...marked(IN_FILE_NAME, posix.parse(path).name),
     ],
     length,
   };

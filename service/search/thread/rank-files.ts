@@ -1,5 +1,6 @@
-// The first half of a search: which files to read. It is BM25 over the text, with more for names and paths.
-import { BANDS, IN_NAME, IN_PATH } from "./file-words";
+// Which files to read for a question. It is BM25 over the text, with more for names and paths.
+import { BANDS, IN_FILE_NAME, IN_NAME, IN_PATH } from "./file-words";
+import type { Question } from "./question";
 import type { View } from "./view";
 import { WEIGHTS } from "./weights";
 
@@ -7,6 +8,8 @@ export interface RankedFile {
   view: View;
   id: number;
   score: number;
+  /** What its kind counts for in this question. `score` has that in it. */
+  share: number;
 }
 
 export interface Ranking {
@@ -16,7 +19,7 @@ export interface Ranking {
   weights: Map<string, number>;
 }
 
-export function rankFiles(views: readonly View[], words: readonly string[], limit: number): Ranking {
+export function rankFiles(views: readonly View[], { words, shares }: Question, limit: number): Ranking {
   const fileCount = views.reduce((sum, { index }) => sum + index.table.count, 0);
   const meanLength = Math.max(1, views.reduce((sum, { index }) => sum + index.table.totalLength, 0) / fileCount || 1);
   const tallies = views.map((view) => ({ view, scores: new Float32Array(view.index.table.idLimit) }));
@@ -29,6 +32,7 @@ export function rankFiles(views: readonly View[], words: readonly string[], limi
       inText: BANDS.map(({ mark, typical }) => ({ count: typical, ids: view.filesWith(mark + word) })),
       inNames: view.filesWith(IN_NAME + word),
       inPath: view.filesWith(IN_PATH + word),
+      inFileName: view.filesWith(IN_FILE_NAME + word),
     }));
     const filesWithWord = postings.reduce(
       (sum, { inText, inPath }) =>
@@ -42,7 +46,7 @@ export function rankFiles(views: readonly View[], words: readonly string[], limi
     const weight = rarity(filesWithWord, fileCount);
     weights.set(word, weight);
 
-    for (const { view, scores, inText, inNames, inPath } of postings) {
+    for (const { view, scores, inText, inNames, inPath, inFileName } of postings) {
       const add = (id: number, part: number): void => void (scores[id] = (scores[id] ?? 0) + weight * part);
       for (const { count, ids } of inText) {
         for (const id of ids)
@@ -50,9 +54,10 @@ export function rankFiles(views: readonly View[], words: readonly string[], limi
       }
       for (const id of inNames) add(id, WEIGHTS.inNames);
       for (const id of inPath) add(id, WEIGHTS.inPath);
+      for (const id of inFileName) add(id, WEIGHTS.inFileName);
     }
   }
-  return { files: bestOf(tallies, limit), weights };
+  return { files: bestOf(tallies, shares, limit), weights };
 }
 
 /** From 0 towards 1. */
@@ -65,15 +70,21 @@ function rarity(filesWithWord: number, fileCount: number): number {
   return Math.log(1 + (Math.max(0, fileCount - count) + 0.5) / (count + 0.5));
 }
 
-function bestOf(tallies: readonly { view: View; scores: Float32Array }[], limit: number): RankedFile[] {
+function bestOf(
+  tallies: readonly { view: View; scores: Float32Array }[],
+  shares: Question["shares"],
+  limit: number,
+): RankedFile[] {
   const byScore = (a: RankedFile, b: RankedFile): number =>
     b.score - a.score || a.view.pathOf(a.id).localeCompare(b.view.pathOf(b.id));
   let best: RankedFile[] = [];
   let floor = 0;
   for (const { view, scores } of tallies) {
-    scores.forEach((score, id) => {
+    scores.forEach((sum, id) => {
+      const share = shares[view.index.table.get(id)?.kind ?? "code"];
+      const score = share * sum;
       if (score <= floor || !view.isInScope(id)) return;
-      if (best.push({ view, id, score }) < 4 * limit) return;
+      if (best.push({ view, id, score, share }) < 4 * limit) return;
       best = best.sort(byScore).slice(0, limit);
       floor = best.at(-1)?.score ?? 0;
     });

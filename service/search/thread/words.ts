@@ -11,16 +11,21 @@ const UNSPACED_RUN = new RegExp(`(${UNSPACED}+)`, "u");
 /** `HTTPServer2` has `HTTP`, `Server` and `2`, and `URLs` is one. */
 const PART = /\p{Lu}{2,}s(?!\p{Ll})|(?:\p{Lu}\p{M}*)+(?![\p{Ll}\p{M}])|\p{Lu}?[^\p{Lu}\p{N}_]+|\p{N}+/gu;
 
+export interface Name {
+  /** The stem of each part. */
+  stems: string[];
+  /** Those and, if it has several parts, the name as a whole. */
+  words: string[];
+}
+
 /** Most names in a file have just been seen, and stemming is the slow part. */
-const known = new Map<string, string[]>();
+const known = new Map<string, Name>();
 
 /** How often each word occurs. */
-export type WordCounts = Map<string, number>;
-
-export function countWords(text: string): WordCounts {
-  const counts: WordCounts = new Map();
+export function countWords(text: string): Map<string, number> {
+  const counts = new Map<string, number>();
   for (const name of namesIn(text)) {
-    for (const word of wordsOfName(name)) counts.set(word, (counts.get(word) ?? 0) + 1);
+    for (const word of readName(name).words) counts.set(word, (counts.get(word) ?? 0) + 1);
   }
   return counts;
 }
@@ -29,18 +34,17 @@ export function namesIn(text: string): string[] {
   return text.match(NAME) ?? [];
 }
 
-/** The stem of each part and, if there are several, the name as a whole. */
-export function wordsOfName(name: string): string[] {
-  let words = known.get(name);
-  if (words) return words;
+export function readName(written: string): Name {
+  const seen = known.get(written);
+  if (seen) return seen;
   if (known.size >= NAMES_KEPT) known.clear();
   // A match is a view of its whole file, and would keep that alive.
-  const own = Buffer.from(name).toString();
+  const own = Buffer.from(written).toString();
   const parts = partsOf(own);
-  words = parts.filter(isTelling).map(stemOf);
-  if (parts.length > 1 && !UNSPACED_RUN.test(own)) words.push(parts.join(""));
-  if (own.length <= NAME_CHARACTERS_MAX) known.set(own, words);
-  return words;
+  const stems = parts.filter(isTelling).map(stemOf);
+  const name = { stems, words: parts.length > 1 && !UNSPACED_RUN.test(own) ? [...stems, parts.join("")] : stems };
+  if (own.length <= NAME_CHARACTERS_MAX) known.set(own, name);
+  return name;
 }
 
 /** In lower case. Where a script has no spaces, each two neighbouring characters are a part. */
