@@ -19,6 +19,7 @@ import { createCardReader } from "../residency/gpu/drivers";
 import { TicketLeases } from "../residency/leases/ticket-leases";
 import type { Machine } from "../residency/model-pool";
 import { isOnBattery } from "../residency/power";
+import { ProjectSearch } from "../search/project-search";
 import { BLANK_GRACE_MS } from "../settings/settings-file";
 import { Parsers } from "../syntax/parsers";
 import { Configuration } from "./configuration";
@@ -89,6 +90,7 @@ async function main(): Promise<void> {
     machine,
     new Parsers((name) => join(__dirname, "grammars", name)),
     new TemplateProcess(program),
+    new ProjectSearch(join(__dirname, "indexer.js")),
   );
   const tickets = new TicketLeases(home, service.leases, systemClock);
 

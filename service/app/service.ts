@@ -21,6 +21,7 @@ import { Leases } from "../residency/leases/leases";
 import { type Machine, ModelPool } from "../residency/model-pool";
 import { Roles } from "../residency/roles";
 import { BackgroundBudget } from "../scheduling/background-budget";
+import type { ProjectSearch } from "../search/project-search";
 import { SharedSettings } from "../settings/shared-settings";
 import type { Parsers } from "../syntax/parsers";
 import type { Configuration } from "./configuration";
@@ -48,6 +49,7 @@ export class Service implements Services {
     machine: Machine,
     parsers: Parsers,
     templates: Templates,
+    readonly search: ProjectSearch,
   ) {
     const { clock } = machine;
     const onChange = (): void => void this.events.emit("statusChanged");

@@ -1,14 +1,10 @@
-import { join } from "node:path";
 import { FindSymbols, GetRules, IndexProject, Search } from "../protocol/search";
-import { ProjectSearch } from "../search/project-search";
 import { rulesOf } from "../search/rules";
 import type { Client } from "../workspace/client";
 import type { Router } from "./router";
 import type { Services } from "./services";
 
-const search = new ProjectSearch(join(__dirname, "indexer.js"));
-
-export function serveSearch(router: Router, _services: Services, client: Client): void {
+export function serveSearch(router: Router, { search }: Services, client: Client): void {
   router.notifications.on(IndexProject, ({ folder }) => search.index(client, folder));
   router.onRequest(Search, (params, signal) => search.search(params, client, signal));
   router.onRequest(FindSymbols, (params) => search.findSymbols(params, client));

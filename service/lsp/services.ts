@@ -10,6 +10,7 @@ import type { Activity } from "../residency/activity";
 import type { Leases } from "../residency/leases/leases";
 import type { ModelPool } from "../residency/model-pool";
 import type { Roles } from "../residency/roles";
+import type { ProjectSearch } from "../search/project-search";
 import type { SharedSettings } from "../settings/shared-settings";
 
 /** What the handlers of all clients share. app/service.ts provides it. */
@@ -20,6 +21,7 @@ export interface Services {
   readonly nextEdit: NextEditFeature;
   readonly chatter: Chatter;
   readonly applier: Applier;
+  readonly search: ProjectSearch;
   readonly activity: Activity;
   readonly leases: Leases;
   readonly pool: Pick<ModelPool, "sleep" | "card">;
