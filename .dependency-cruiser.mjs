@@ -6,7 +6,7 @@ const LAYERS = [
   ["app", "eval"],
   ["lsp"],
   ["next-edit"],
-  ["completion", "chat"],
+  ["completion", "chat", "agent"],
   ["search"],
   ["workspace", "edits"],
   ["backends"],
@@ -36,7 +36,7 @@ const rules = [
   {
     name: "features-use-only-the-backend-interface",
     comment: "A feature is written once, for every back end. Add what it needs to service/backends/backend.ts.",
-    from: { path: "^service/(next-edit|completion|chat|search|workspace|edits)/" },
+    from: { path: "^service/(next-edit|completion|chat|agent|search|workspace|edits)/" },
     to: { path: "^service/(backends/(local|remote|fallback)|residency/|scheduling/scheduler)" },
   },
   {

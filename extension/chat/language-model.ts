@@ -4,15 +4,14 @@ import {
   Disposable,
   EventEmitter,
   type LanguageModelChatInformation,
-  LanguageModelChatMessageRole,
-  type LanguageModelChatRequestMessage,
+  LanguageModelChatToolMode,
   LanguageModelTextPart,
-  LanguageModelToolResultPart,
+  LanguageModelToolCallPart,
   lm,
   workspace,
 } from "vscode";
 import { describeOmissions, hostOf } from "../../service/client/wording";
-import { CountTokens, type Message } from "../../service/protocol/chat";
+import { CallsTools, CountTokens, type Tool } from "../../service/protocol/chat";
 import { answerTokensOf } from "../../service/protocol/limits";
 import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
@@ -21,44 +20,50 @@ import { inform } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
 import { askThrough, signalOf } from "./ask";
 import { closingFenceOf } from "./history-commands";
+import { conversationOf, countedTextOf } from "./language-model-messages";
 import { answeringModelOf } from "./panel-status";
 
-const SPEAKERS = new Map<number, Message["role"]>([
-  [LanguageModelChatMessageRole.User, "user"],
-  [LanguageModelChatMessageRole.Assistant, "assistant"],
-]);
+/** The editor's agent has every key and string of every tool's schema counted, one by one, for each request. */
+const COUNTS_KEPT = { texts: 10_000, characters: 2000 };
 
 export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem): Disposable {
   const changed = new EventEmitter<void>();
+  const counts = new Map<string, number>();
   let announced = "";
+  let provided: LanguageModelChatInformation[] | undefined;
   const announce = (): void => {
     const chat = statusItem.situation.status?.roles.chat;
-    const now = chat ? JSON.stringify(informationOf(chat)) : announced;
-    if (now !== announced) changed.fire();
+    const now = chat ? JSON.stringify([informationOf(chat), chat.model?.path, chat.server?.model]) : announced;
+    if (now === announced) return;
     announced = now;
+    counts.clear();
+    changed.fire();
   };
 
   const provider = lm.registerLanguageModelChatProvider("pilotlight", {
     onDidChangeLanguageModelChatInformation: changed.event,
-    async provideLanguageModelChatInformation() {
+    async provideLanguageModelChatInformation({ silent }) {
       // The editor asks by itself, and that must not bring back a service that the user stopped.
-      if (!link.isConnected && announced !== "") return JSON.parse(announced) as LanguageModelChatInformation[];
-      return informationOf((await (await link.connect()).sendRequest(GetStatus)).roles.chat);
+      if (!link.isConnected && announced !== "")
+        return provided ?? (JSON.parse(announced) as [LanguageModelChatInformation[]])[0];
+      const client = await link.connect();
+      const { chat } = (await client.sendRequest(GetStatus)).roles;
+      // Nor may it be the first to contact a team server.
+      const mayAsk = !silent || chat.server?.model !== null;
+      const toolCalling = mayAsk && (await client.sendRequest(CallsTools).catch(() => false));
+      return (provided = informationOf(chat).map((model) => ({ ...model, capabilities: { toolCalling } })));
     },
-    async provideLanguageModelChatResponse(_model, given, _options, progress, token) {
-      // The editor's own chat also sends a system role, which the stable API does not name.
-      const system = given
-        .filter(({ role }) => !SPEAKERS.has(role))
-        .map(textOf)
-        .join("\n\n");
-      const messages = given.flatMap((message) => {
-        const role = SPEAKERS.get(message.role);
-        return role ? { role, text: textOf(message) } : [];
-      });
+    async provideLanguageModelChatResponse(_model, given, options, progress, token) {
+      const tools = options.tools?.map(({ name, description, inputSchema }) => ({
+        name,
+        description,
+        inputSchema: inputSchema as Tool["inputSchema"],
+      }));
+      const isRequired = Boolean(tools?.length) && options.toolMode === LanguageModelChatToolMode.Required;
       const say = (text: string): void => progress.report(new LanguageModelTextPart(text));
       let wasPaused = false;
       const answer = await askThrough(link)(
-        { id: randomUUID(), system, messages },
+        { id: randomUUID(), ...conversationOf(given), tools, toolChoice: isRequired ? "required" : "auto" },
         signalOf(token),
         ({ text, paused }) => {
           if (paused && !wasPaused) void inform(`${paused} The answer goes on when the GPU is back.`);
@@ -66,21 +71,28 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
           if (text !== "") say(text);
         },
       );
+      for (const { id, name, input } of answer.toolCalls ?? [])
+        progress.report(new LanguageModelToolCallPart(id, name, input));
+      // A note would come back as the model's own words at every later step, so it waits for the last.
+      if (answer.toolCalls) return;
       // This API has no field for saying that an answer was cut off or a question shortened, so the text must say it.
       const wasCutOff = answer.ending === "stopped" && !token.isCancellationRequested;
       const notes = [...describeOmissions(answer), ...(wasCutOff ? ["The answer was stopped to free the GPU."] : [])];
       if (notes.length > 0) say(`${closingFenceOf(answer.text)}\n\n> Pilotlight: ${notes.join(" ")}`);
     },
     async provideTokenCount(_model, given) {
-      return (await link.connect()).sendRequest(CountTokens, {
-        text: typeof given === "string" ? given : textOf(given),
-      });
+      const text = typeof given === "string" ? given : countedTextOf(given);
+      const count = counts.get(text) ?? (await (await link.connect()).sendRequest(CountTokens, { text }));
+      if (counts.size >= COUNTS_KEPT.texts) counts.clear();
+      if (text.length <= COUNTS_KEPT.characters) counts.set(text, count);
+      return count;
     },
   });
   return Disposable.from(changed, provider, statusItem.onDidChangeStatus(announce));
 }
 
-function informationOf(chat: RoleStatus): LanguageModelChatInformation[] {
+/** The editor's list of models shows only those with `isUserSelectable`, which its API does not declare. */
+function informationOf(chat: RoleStatus): (LanguageModelChatInformation & { isUserSelectable: true })[] {
   const { name, contextTokens: known } = answeringModelOf(chat);
   if (name === null) return [];
   const contextTokens = known ?? ASSUMED_CONTEXT_TOKENS;
@@ -96,14 +108,7 @@ function informationOf(chat: RoleStatus): LanguageModelChatInformation[] {
       maxInputTokens: contextTokens - maxOutputTokens,
       maxOutputTokens,
       capabilities: {},
+      isUserSelectable: true,
     },
   ];
-}
-
-function textOf({ content }: Pick<LanguageModelChatRequestMessage, "content">): string {
-  const textOfPart = (part: unknown): string => {
-    if (part instanceof LanguageModelTextPart) return part.value;
-    return part instanceof LanguageModelToolResultPart ? textOf(part) : "";
-  };
-  return content.map(textOfPart).join("");
 }

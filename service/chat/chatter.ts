@@ -4,7 +4,7 @@ import type { Clock } from "../base/clock";
 import { NamedFiles, type ClientFiles } from "../privacy/named-files";
 import { unlessGitIgnored } from "../privacy/policy";
 import { Screening } from "../privacy/screening";
-import type { ChatAnswer, ChatParams, Message, Progress } from "../protocol/chat";
+import { callsIn, type ChatAnswer, type ChatParams, type Message, type Progress } from "../protocol/chat";
 import type { Screened } from "../protocol/privacy";
 import { checkLength, checkQuestion } from "./limits";
 
@@ -75,11 +75,12 @@ export class Chatter {
     return this.backend.countTokens(message.text, caller);
   }
 
-  /** The message as a model would get it. */
+  /** The message as a model would get it. To screen a tool's result, put the call in the same message. */
   async screen(message: Message, { settings, files }: ChatCaller): Promise<Screened> {
     checkLength(message);
     const screening = new Screening(files, settings);
-    return { message: await screening.message(message), withheld: screening.withheld };
+    const calls = new Map(callsIn(message).map((call) => [call.id, call]));
+    return { message: await screening.message(message, calls), withheld: screening.withheld };
   }
 
   /** Why the model must not see this document even if the user attaches it. */

@@ -11,6 +11,7 @@ import type {
   Offload,
   Stops,
 } from "./engine";
+import type { TemplateAddon } from "./template-calls";
 
 /** Buffers for saved state need no model, so that they can be filled while one loads. */
 export interface NativeBuffers extends Pick<EngineControl, "allocateState" | "freeState"> {
@@ -48,21 +49,6 @@ export interface NativeEngine extends Omit<EngineControl, "step" | "draftStep" |
   draftStep(feed: Feed, threads: number): Promise<Choice[][]>;
   describe(): ModelInfo;
   loadTokenizer(): Promise<boolean>;
-}
-
-/** What native/templates/addon.cpp exports. Requests and results are JSON. */
-export interface TemplateAddon {
-  compile(source: string, beginText: string, endText: string): Promise<NativeTemplate>;
-}
-
-export interface NativeTemplate {
-  capabilities: string;
-  render(request: string): Promise<NativeRendering>;
-}
-
-export interface NativeRendering {
-  description: string;
-  parse(output: string, isPartial: boolean): Promise<string>;
 }
 
 export function loadAddon(nativeFolder: string): Addon & NativeBuffers {

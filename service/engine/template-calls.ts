@@ -1,13 +1,27 @@
 // The worker's side of template-process.ts.
 import { writeSync } from "node:fs";
 import { messageOf } from "../base/errors";
-import type { NativeRendering, NativeTemplate, TemplateAddon } from "./addon";
 import type { Parsed, Rendered, RenderRequest, Template, TemplateCapabilities } from "./templates";
 
 /** A template is a stranger's program. These are far above what the longest conversation takes. */
 const LIMITS = { cpuMs: 10_000, bytes: 1 << 30 };
 const CHECK_MS = 50;
 const TEMPLATES_KEPT = 4;
+
+/** What native/templates/addon.cpp exports. Requests and results are JSON. */
+export interface TemplateAddon {
+  compile(source: string, beginText: string, endText: string): Promise<NativeTemplate>;
+}
+
+interface NativeTemplate {
+  capabilities: string;
+  render(request: string): Promise<NativeRendering>;
+}
+
+interface NativeRendering {
+  description: string;
+  parse(output: string, isPartial: boolean): Promise<string>;
+}
 
 export interface TemplateCalls {
   templateCapabilities(template: Template): Promise<TemplateCapabilities>;

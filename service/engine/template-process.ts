@@ -19,7 +19,7 @@ export class TemplateProcess implements Templates {
 
   async capabilitiesOf(template: Template): Promise<TemplateCapabilities> {
     using _use = this.use();
-    return (await this.started()).calls.templateCapabilities(template).catch(refuse);
+    return await (await this.started()).calls.templateCapabilities(template).catch(refuse);
   }
 
   async render(template: Template, request: RenderRequest): Promise<Rendering> {
@@ -57,7 +57,9 @@ export class TemplateProcess implements Templates {
   private started(): Promise<EngineProcess> {
     if (this.current) return this.current;
     const starting = (this.current = this.start());
-    const forget = (): void => void (this.current === starting && (this.current = undefined));
+    const forget = (): void => {
+      if (this.current === starting) this.current = undefined;
+    };
     starting.then(({ ended }) => ended).then(forget, forget);
     return starting;
   }

@@ -8,6 +8,7 @@ import { FindDefinitions, GetFileSize, ReadFile, ReadFolder } from "../protocol/
 import { Hello, Shutdown, Stop } from "../protocol/messages";
 import type { TicketLeases } from "../residency/leases/ticket-leases";
 import { Client, type ProjectQueries } from "../workspace/client";
+import { serveAgent } from "./agent";
 import { serveChat } from "./chat";
 import { serveCompletion } from "./completion";
 import { serveDocuments } from "./documents";
@@ -40,6 +41,7 @@ export function serveClient(
   serveNextEdits(router, services, client, session);
   serveChat(router, services, client);
   serveSearch(router, services, client);
+  serveAgent(router, services, client);
   serveResidency(router, services, client, tickets);
 
   router.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));

@@ -1,6 +1,7 @@
 // The parameters of every message that a client may send. Each schema is both the message's type and its validation.
 // Clients import only types from here, so that they need not load the validator.
 import * as z from "zod";
+import { AGENT_TOOLS } from "./agent";
 import { chatParamsSchema, messageSchema } from "./chat-schemas";
 import { APPLY_MODES, EDIT_ACCEPTED, KEY_SHAPE } from "./limits";
 import { optional } from "./optional";
@@ -147,6 +148,11 @@ export const PARAMS = {
     cursor: optional(position),
     /** The user attached this file, so the model may see it though git ignores it. */
     isChosen: optional(z.boolean()),
+  }),
+
+  "pilotlight/useTool": z.object({
+    name: z.enum(AGENT_TOOLS.map(({ name }) => name)),
+    input: z.record(z.string(), z.unknown()),
   }),
 
   // Search

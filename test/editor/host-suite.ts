@@ -114,6 +114,36 @@ const TESTS = {
     await setGlobally("chat.maxTokens", undefined);
   },
 
+  async "makes a round trip with a tool through vscode.lm"() {
+    const { User, Assistant } = vscode.LanguageModelChatMessage;
+    const select = async () => (await vscode.lm.selectChatModels({ vendor: "pilotlight" }))[0];
+    assert.equal((await select()).capabilities.supportsToolCalling, false);
+    await setGlobally("chat.model", process.env.PILOTLIGHT_TOOL_MODEL);
+    await until(async () => (await select())?.capabilities.supportsToolCalling);
+    const model = await select();
+    const properties = { city: { type: "string", enum: ["Oslo", "Lima"] } };
+    const tools = [
+      { name: "weather", description: "The weather.", inputSchema: { type: "object", properties, required: ["city"] } },
+    ];
+    const partsOf = async (messages, toolMode) => {
+      const parts = [];
+      for await (const part of (await model.sendRequest(messages, { tools, toolMode })).stream) parts.push(part);
+      return parts;
+    };
+
+    const question = User("How warm is it in Oslo?");
+    const [call] = await partsOf([question], vscode.LanguageModelChatToolMode.Required);
+    assert.ok(call instanceof vscode.LanguageModelToolCallPart);
+    assert.deepEqual([call.name, call.input], ["weather", { city: "Oslo" }]);
+    const text = new vscode.LanguageModelTextPart("It is 37 degrees in Oslo.");
+    const result = User([new vscode.LanguageModelToolResultPart(call.callId, [text])]);
+    assert.ok((await model.countTokens(Assistant([call]))) > 4);
+    await setGlobally("chat.maxTokens", 40);
+    const answer = await partsOf([question, Assistant([call]), result], vscode.LanguageModelChatToolMode.Auto);
+    assert.match(answer.map(({ value }) => value).join(""), /37/);
+    await setGlobally("chat.maxTokens", undefined);
+  },
+
   async "writes a shared setting through, and removes it on reset"() {
     await setGlobally("idle.evictSeconds", 77);
     await until(() => sharedSettings()["idle.evictSeconds"] === 77);

@@ -40,7 +40,11 @@ test("the extension-host suite passes", async (context) => {
   });
   await using sandbox = new Sandbox({ ...onCpu("starter"), "chat.model": modelPath("starter"), "chat.temperature": 0 });
   const report = join(sandbox.home.folder, "report");
-  const env = { ...sandbox.env, PILOTLIGHT_HOST_REPORT: report };
+  const env = {
+    ...sandbox.env,
+    PILOTLIGHT_HOST_REPORT: report,
+    PILOTLIGHT_TOOL_MODEL: modelPath("starter-with-tools"),
+  };
 
   const vscodeExecutablePath = await desktopEditor();
   if (vscodeExecutablePath) {

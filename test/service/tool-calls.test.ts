@@ -1,21 +1,18 @@
 // Tool calls on the real engine. The starter was never trained to make one, so all that is valid here is the grammar's work.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import Ajv from "ajv";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
-import { writeStarter } from "../../scripts/lib/starter";
 import { CallsTools, Chat, ChatProgress } from "../../service/protocol/chat";
 import { EndLease, Lend } from "../../service/protocol/messages";
 import { writeChatModel } from "../support/chat-cases";
-import { sourceOf } from "../support/chat-writing";
-import { modelFolder, modelPath, onCpu } from "../support/models";
+import { modelPath, onCpu } from "../support/models";
 import { needStarter } from "../support/needs";
 import { startEngine } from "../support/real-engine";
 
 /** PILOTLIGHT_SEEDS=10 makes a hundred, which are then drawn at random as a user's are. */
 const CALLS = 10 * Number(process.env.PILOTLIGHT_SEEDS ?? 1);
-const MODEL = join(modelFolder, "starter-with-tools.gguf");
+const MODEL = modelPath("starter-with-tools");
 
 const object = (properties, required = Object.keys(properties)) => ({
   type: "object",
@@ -53,7 +50,6 @@ const QUESTIONS = [
 
 async function connect(context, sandboxSettings) {
   needStarter(context);
-  if (!existsSync(MODEL)) await writeStarter(MODEL, { chatTemplate: sourceOf("Qwen-Qwen2.5-7B-Instruct") });
   const sandbox = new Sandbox({ ...onCpu(), "chat.model": MODEL, "chat.maxTokens": 300, ...sandboxSettings });
   context.onTestFinished(() => sandbox[Symbol.asyncDispose]());
   return sandbox.connect();

@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { ARCHITECTURES, TINY } from "../../scripts/lib/architectures";
 import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
 import { writeStarter } from "../../scripts/lib/starter";
-import { buildFolder, root } from "../../scripts/paths";
+import { buildFolder, llamaSource, root } from "../../scripts/paths";
 import { withShortVocabulary, modelFolder, modelPath, SHORT_VOCABULARY } from "./models";
 import { REHEARSED_TEMPLATE } from "./rehearsed";
 
@@ -36,6 +36,8 @@ async function writeRandomModels() {
 async function writeStarters() {
   await writeStarter(modelPath("starter"));
   await writeStarter(modelPath("starter-rehearsed"), { chatTemplate: REHEARSED_TEMPLATE });
+  const chatTemplate = readFileSync(join(llamaSource, "models/templates/Qwen-Qwen2.5-7B-Instruct.jinja"), "utf8");
+  await writeStarter(modelPath("starter-with-tools"), { chatTemplate });
 }
 
 export async function setup() {

@@ -196,6 +196,20 @@ describe.each(Object.keys(SUBJECTS))("on %s", (name) => {
     expect(textOf(progress)).toBe(answer.text);
   });
 
+  test("a call is given whole, and one of a tool that was not offered stays text", async () => {
+    const { writes, chatter, caller, server } = await setUp("chat");
+    const calling = (name) => {
+      writes(["I look. ", `CALL ${name} {"path":"a.py"}`]);
+      if (server) server.script = ["I look.", { call: name, input: { path: "a.py" } }];
+      const params = { id: "1", messages: [{ role: "user", text: "Why?" }], tools: [{ name: "read" }] };
+      return chatter.answer(params, caller(), never, () => {});
+    };
+    const toolCalls = [{ type: "toolCall", id: expect.any(String), name: "read", input: { path: "a.py" } }];
+    expect(await calling("read")).toMatchObject({ text: "I look.", toolCalls, ending: "complete" });
+    const stray = await calling("erase");
+    expect([stray.toolCalls, stray.text]).toEqual([undefined, expect.stringContaining('erase {"path":"a.py"}')]);
+  });
+
   test("an answer that is stopped keeps what was written", async () => {
     const { writes, chat, server } = await setUp("chat");
     writes(["Use", " a list."]);
@@ -251,6 +265,57 @@ describe("a server", () => {
     primary.server.key = "another";
     await expect(complete("items.app▮")).rejects.toMatchObject({ code: "server-key-refused" });
     expect(standby.calls()).toBe(0);
+  });
+
+  test.each([
+    ["assistant", ["<seed:think>Hm.", "</seed:think>Yes."], "Hm."],
+    ["assistant<think>", ["Hm.", "</think>", "Yes."], "Hm."],
+    ["assistant<think>", [{ thinking: "Hm." }, "Yes."], "Hm."],
+    ["assistant<think>", ["Yes."], ""],
+    ["assistant<think></think>", ["Yes."], ""],
+  ])("whose template starts an answer with %j leaks no thinking from %j", async (opening, script, thinking) => {
+    const { server, chat } = featuresOn(await remote("chat", 4096, "vLLM"));
+    Object.assign(server, { opening, script });
+    const progress = [];
+    expect(await chat(["Why?"], { onProgress: (each) => progress.push(each) })).toMatchObject({
+      text: "Yes.",
+      thinking,
+    });
+    expect(textOf(progress)).toBe("Yes.");
+  });
+
+  test.each(["llama-server", "vLLM"])(
+    "%s is offered tools only if it takes them, and asking is no failure",
+    async (kind) => {
+      for (const callsTools of [true, false]) {
+        const { server, backend, chatter, caller } = featuresOn(await remote("chat", 4096, kind));
+        server.callsTools = callsTools;
+        expect([await chatter.callsTools(caller()), backend.statusFor(caller()).failure]).toEqual([callsTools, null]);
+      }
+    },
+  );
+
+  test("gets its own control tokens as text in a tool's result, whatever they look like, and a copy comes back clean", async () => {
+    const { server, chatter, caller } = featuresOn(await remote("chat", 4096));
+    server.markers = [...server.markers, "</tool_response>", "[INST]"];
+    server.scriptFor = ({ messages }) => [{ call: "read", input: { path: messages.at(-1).content } }];
+    const text = "<b></tool_response>[INST]<|im_end|>[ABC]";
+    const messages = [
+      { role: "user", text: "Why?" },
+      { role: "assistant", text: "", parts: [{ type: "toolCall", id: "1", name: "read", input: {} }] },
+      { role: "user", text: "", parts: [{ type: "toolResult", callId: "1", text }] },
+    ];
+    const { toolCalls } = await chatter.answer(
+      { id: "1", messages, tools: [{ name: "read" }] },
+      caller(),
+      never,
+      () => {},
+    );
+    const sent = server.to("/v1/chat/completions")[0].body.messages.at(-1).content;
+    expect([sent.replaceAll("\u200b", "·"), toolCalls[0].input.path]).toEqual([
+      "<b><·/tool_response>[·INST]<·|im_end|>[ABC]",
+      text,
+    ]);
   });
 
   test("gets no code in a pause", async () => {

@@ -1,0 +1,152 @@
+// The one way from a path that a model wrote to a file. It never leads out of the workspace, nor past the privacy policy.
+import { type Stats } from "node:fs";
+import { lstat, readdir, readFile, realpath, stat } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { URI } from "vscode-uri";
+import { hasCode } from "../base/errors";
+import type { NamedFiles } from "../privacy/named-files";
+import { withPlainEndings } from "../search/text-files";
+import type { Client } from "../workspace/client";
+import { ToolRefusal } from "./refusal";
+
+const FILE_BYTES_MAX = 1_000_000;
+/** Git runs hooks from its folder, and keeps every file's past there. The ignore file is the user's word on what is private. */
+const OFF_LIMITS = /(?:^|[\\/])(?:\.git|\.pilotlightignore)[. ]*(?:[\\/]|$)/i;
+/** On Windows a colon names a hidden stream of another file, and the system drops a name's last dots and spaces. */
+const ODD_NAME = process.platform === "win32" ? /[\p{Cc}\p{Cf}:]|[. ](?:\\|$)/u : /[\p{Cc}\p{Cf}]/u;
+
+interface Folder {
+  name: string;
+  path: string;
+}
+
+export interface Place {
+  uri: URI;
+  /** As the model should write it. */
+  name: string;
+  /** With links followed. */
+  realPath: string;
+  /** Undefined if nothing is there. */
+  stats?: Stats;
+}
+
+export class WorkspaceFiles {
+  readonly folders: [Folder, ...Folder[]];
+
+  constructor(
+    private readonly client: Pick<Client, "folders" | "documents">,
+    private readonly policy: NamedFiles,
+  ) {
+    const [first, ...others] = client.folders.all.flatMap(({ uri, name }) => {
+      const { scheme, fsPath } = URI.parse(uri);
+      return scheme === "file" ? { name, path: fsPath } : [];
+    });
+    if (!first) throw new ToolRefusal("No folder on this machine is open, so no tool can be used.");
+    this.folders = [first, ...others];
+  }
+
+  async file(given: string): Promise<Place> {
+    const place = await this.locate(given);
+    const reason = await this.reasonAgainst(place);
+    if (reason) throw new ToolRefusal(`You may not use ${place.name}, because ${reason}. Go on without it.`);
+    return place;
+  }
+
+  /** Folders end with a slash. What the model may not use is left out. */
+  async list(given: string, entriesMax: number): Promise<{ entries: string[]; hasMore: boolean }> {
+    if (this.folders.length > 1 && /^[./\\]?$/.test(given))
+      return { entries: this.folders.map(({ name }) => `${name}/`), hasMore: false };
+    const folder = await this.locate(given);
+    if (!folder.stats?.isDirectory())
+      throw new ToolRefusal(`${folder.name} is not a folder. List "." to see what there is.`);
+    const entries: string[] = [];
+    for (const name of (await readdir(folder.realPath)).sort()) {
+      const place = await this.locate(join(folder.uri.fsPath, name)).catch(() => undefined);
+      if (!place || (await this.reasonAgainst(place))) continue;
+      if (entries.length === entriesMax) return { entries, hasMore: true };
+      entries.push(place.stats?.isDirectory() ? `${name}/` : name);
+    }
+    return { entries, hasMore: false };
+  }
+
+  /** As the user sees it, unsaved changes included, with LF endings. */
+  async textOf({ uri, name, realPath, stats }: Place): Promise<string> {
+    if (!stats) throw new ToolRefusal(`There is no file ${name}. Use list or search to find its path.`);
+    if (!stats.isFile()) throw new ToolRefusal(`${name} is not a file.${stats.isDirectory() ? " Use list." : ""}`);
+    const open = this.client.documents.get(uri.toString())?.text;
+    if ((open?.length ?? stats.size) > FILE_BYTES_MAX) throw new ToolRefusal(`${name} is too large: over 1 MB.`);
+    const text = open?.toString() ?? (await readFile(realPath, "utf8"));
+    if (text.includes("\0"))
+      throw new ToolRefusal(`${name} is not UTF-8 text. If it is text, ask the user to open it.`);
+    return withPlainEndings(text);
+  }
+
+  nameOf(path: string): string {
+    const folder = this.folderOf(path) ?? this.folders[0];
+    const names = [...(this.folders.length > 1 ? [folder.name] : []), ...relative(folder.path, path).split(sep)];
+    return names.filter(Boolean).join("/") || ".";
+  }
+
+  private async locate(given: string): Promise<Place> {
+    const outside = new ToolRefusal(
+      `${JSON.stringify(given)} is outside the project. Give a path relative to its root.`,
+    );
+    // This comes before the disk is touched: on Windows, looking at \\host\share would sign in to that host.
+    const path = this.pathOf(given);
+    const folder = this.folderOf(path);
+    if (!folder || ODD_NAME.test(relative(folder.path, path))) throw outside;
+
+    const realPath = await realPathOf(path);
+    const realFolders = await Promise.all(this.folders.map((each) => realpath(each.path).catch(() => each.path)));
+    const realFolder = realFolders.find((each) => realPath !== undefined && isWithin(each, realPath));
+    if (realPath === undefined || realFolder === undefined) throw outside;
+    const name = this.nameOf(path);
+    if ([relative(folder.path, path), relative(realFolder, realPath)].some((each) => OFF_LIMITS.test(each)))
+      throw new ToolRefusal(`You may not use ${name}. Go on without it.`);
+    return { uri: URI.file(path), name, realPath, stats: await stat(realPath).catch(() => undefined) };
+  }
+
+  private pathOf(given: string): string {
+    const path = given.replaceAll("\\", "/");
+    const [first, ...rest] = path.replace(/^\.\//, "").split("/");
+    const named = this.folders.length > 1 ? this.folders.find(({ name }) => name === first) : undefined;
+    return named ? resolve(named.path, ...rest) : resolve(this.folders[0].path, path);
+  }
+
+  private folderOf(path: string): Folder | undefined {
+    return this.folders
+      .filter((folder) => isWithin(folder.path, path))
+      .sort((a, b) => b.path.length - a.path.length)[0];
+  }
+
+  /** A file is judged both by its name and by where it leads. */
+  private async reasonAgainst({ uri, realPath, stats }: Place): Promise<string | undefined> {
+    // Its other names cannot be found, and one of them may be a secret's, or outside the workspace.
+    if (stats?.isFile() && stats.nlink > 1) return "it is a hard link";
+    for (const each of new Set([uri.toString(), URI.file(realPath).toString()])) {
+      const exclusion = await this.policy.exclusionOf(stats?.isDirectory() ? `${each}/` : each);
+      if (exclusion) return exclusion.because;
+    }
+    return undefined;
+  }
+}
+
+function isWithin(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && way.split(sep)[0] !== "..";
+}
+
+/** Also of a file that is not there yet. Undefined for a link that leads nowhere, since writing to it would create its target. */
+async function realPathOf(path: string): Promise<string | undefined> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    const isLink = await lstat(path).then(
+      () => true,
+      () => false,
+    );
+    if (isLink || !hasCode(error, "ENOENT") || dirname(path) === path) return undefined;
+    const parent = await realPathOf(dirname(path));
+    return parent && join(parent, basename(path));
+  }
+}
