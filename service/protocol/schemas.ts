@@ -1,7 +1,7 @@
 // The parameters of every message that a client may send. Each schema is both the message's type and its validation.
 // Clients import only types from here, so that they need not load the validator.
 import * as z from "zod";
-import { AGENT_TOOLS } from "./agent";
+import { AGENT_TOOLS } from "./agent-tools";
 import { chatParamsSchema, messageSchema } from "./chat-schemas";
 import { APPLY_MODES, EDIT_ACCEPTED, KEY_SHAPE } from "./limits";
 import { optional } from "./optional";

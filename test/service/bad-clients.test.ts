@@ -42,7 +42,22 @@ const REQUESTS = {
     quickFixes: [{ title: "a", edits: [{ range, newText: "b" }] }],
   },
   "workspace/executeCommand": { command: "pilotlight.nextEditAccepted", arguments: ["1"] },
-  "pilotlight/chat": { id: "1", messages: [{ role: "user", text: "Hi", attachments: [{ label: "a", text: "b" }] }] },
+  "pilotlight/chat": {
+    id: "1",
+    messages: [
+      {
+        role: "user",
+        text: "Hi",
+        attachments: [{ label: "a", text: "b" }],
+        parts: [
+          { type: "toolCall", id: "1", name: "f", input: { path: "a" } },
+          { type: "toolResult", callId: "1", text: "a" },
+        ],
+      },
+    ],
+    tools: [{ name: "f", inputSchema: { type: "object" } }],
+  },
+  "pilotlight/useTool": { name: "read", input: { path: "a", line: 1 } },
   "pilotlight/applyCode": {
     uri: URI,
     language: "python",
