@@ -13,6 +13,8 @@ import type { Submission } from "../scheduling/job";
 export interface Caller {
   settings: Settings;
   keys?: ServerKeys;
+  /** A model on this machine that it alone uses for chat. */
+  chatModel?: string;
 }
 
 /** `unset`: the settings name no model or server. `asleep`: a request would first load the model, or connect. */

@@ -19,6 +19,8 @@ export interface Home {
   /** A cache of which models llama.cpp can load. */
   verdicts: string;
   chats: string;
+  /** The last conversation of `pilotlight chat`. */
+  terminalChat: string;
   log: string;
   /** An empty file that is there while the GPU is lent until resumed. */
   lentMarker: string;
@@ -41,6 +43,7 @@ export function findHome(chosen: string | undefined = process.env.PILOTLIGHT_HOM
     library: join(folder, "library.json"),
     verdicts: join(folder, "verdicts.cache"),
     chats: join(folder, "chats"),
+    terminalChat: join(folder, "terminal", "last-chat.json"),
     log: join(folder, "service.log"),
     lentMarker: join(folder, "lent"),
     runFolder,

@@ -27,9 +27,14 @@ program
   .command("chat")
   .description("stream an answer to a prompt and any piped input, or talk if there is neither")
   .argument("[PROMPT...]")
+  .option("--project <FOLDER>", "send its rules, and what a search of it finds for each question")
+  .option("--model <NAME>", "use this model on this machine, and change no setting")
+  .option("--system <TEXT>", "use this in place of the usual system prompt")
+  .option("-c, --continue", "go on with the last conversation")
+  .option("--no-save", "do not store this one for --continue")
   .option("--think", "let a reasoning model think first, on standard error")
   .option("--json", "print the answer and its token counts at the end, as JSON")
-  .action(lazily(() => import("./chat"), "chat"));
+  .action(lazily(() => import("./chat/index"), "chat"));
 program
   .command("eval")
   .description("measure the completion model by retyping passages of your own code")

@@ -16,7 +16,7 @@ export function serveChat(router: Router, { chatter, applier }: Services, client
   );
   router.onRequest(CallsTools, () => chatter.callsTools(caller()));
   router.onRequest(CountTokens, ({ text }) => chatter.countTokens(text, caller()));
-  router.onRequest(Screen, ({ message }) => chatter.screen(message, caller()));
+  router.onRequest(Screen, ({ message, folder }) => chatter.screen(message, caller(folder)));
   router.onRequest(GetSecrecy, async ({ uri, text }) => (await chatter.reasonNotToAttach(uri, text, caller())) ?? null);
   router.onRequest(ApplyCode, (params, signal) => applier.apply(params, caller, signal));
 }

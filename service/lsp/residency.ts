@@ -11,6 +11,7 @@ import {
   TakeTicket,
   TryAgain,
   UnloadModel,
+  UseChatModel,
   Wake,
 } from "../protocol/messages";
 import { ClientLeases } from "../residency/leases/client-leases";
@@ -32,6 +33,16 @@ export function serveResidency(router: Router, services: Services, client: Clien
   router.onRequest(LoadModel, ({ role }) => statusAfter(() => roles.load(role, settings.current())));
   router.onRequest(UnloadModel, ({ role }) => statusAfter(() => roles.unload(role, settings.current())));
   router.onRequest(TryAgain, () => statusAfter(() => services.tryAgain(client.caller())));
+
+  let guest: Disposable | undefined;
+  router.onRequest(UseChatModel, ({ model }) => {
+    const earlier = guest;
+    guest = roles.invite("chat", model, settings.current());
+    client.chatModel = model;
+    earlier?.[Symbol.dispose]();
+    return null;
+  });
+  router.onClose(() => guest?.[Symbol.dispose]());
 
   router.onRequest(LendUntilResumed, () => statusAfter(() => leases.lendUntilResumed()));
   router.onRequest(Resume, () => statusAfter(() => leases.resume()));

@@ -25,7 +25,7 @@ export interface Services {
   readonly activity: Activity;
   readonly leases: Leases;
   readonly pool: Pick<ModelPool, "sleep" | "card">;
-  readonly roles: Pick<Roles, "load" | "unload">;
+  readonly roles: Pick<Roles, "load" | "unload" | "invite">;
   status(keys?: ServerKeys): Status;
   /** Tries at once whatever has failed, in every role. */
   tryAgain(caller: Caller): Promise<void>;

@@ -89,6 +89,8 @@ export const TryAgain = requestWithoutParams("pilotlight/tryAgain").returning<St
 export const LoadModel = request("pilotlight/loadModel").returning<Status>();
 /** Unlike sleep, it frees the host's memory too, and cached prompts with it. */
 export const UnloadModel = request("pilotlight/unloadModel").returning<Status>();
+/** For this client alone, and until it leaves. No setting changes. */
+export const UseChatModel = request("pilotlight/useChatModel").returning<null>();
 export const Stop = requestWithoutParams("pilotlight/stop").returning<null>();
 export const StatusChanged = new NotificationType<Status>("pilotlight/statusChanged");
 

@@ -132,7 +132,7 @@ export const PARAMS = {
   // Chat
   "pilotlight/chat": chatParamsSchema,
   "pilotlight/countTokens": z.object({ text: z.string() }),
-  "pilotlight/screen": z.object({ message: messageSchema }),
+  "pilotlight/screen": z.object({ message: messageSchema, folder: optional(address) }),
   "pilotlight/secrecy": identifier.extend({ text: z.string() }),
   "pilotlight/applyCode": identifier.extend({
     /** The editor's id for the file's language. */
@@ -171,6 +171,7 @@ export const PARAMS = {
   "pilotlight/sleep": z.object({ tier: optional(z.enum(SLEEP_TIERS)) }),
   "pilotlight/loadModel": z.object({ role }),
   "pilotlight/unloadModel": z.object({ role }),
+  "pilotlight/useChatModel": z.object({ model: shortText.min(1) }),
   "pilotlight/lend": z.object({ id: shortText, name: z.string() }),
   "pilotlight/lendIfMatching": z.object({ id: shortText, commandLine: z.string() }),
   "pilotlight/endLease": z.object({ id: shortText }),

@@ -38,6 +38,11 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
   /** Ends when the models that a role has given up are unloaded. No other role waits for that. */
   private readonly unloading = new Map<Role, Promise<void>>();
 
+  /** Models that a client uses in place of a role's own. One that several use is here once for each. */
+  private readonly guests = new Set<{ role: Role; model: string }>();
+  /** The last good settings, since a guest may leave while the file is broken. */
+  private followed?: Settings;
+
   constructor(private readonly options: RolesOptions<Model, Target>) {}
 
   assignmentOf(role: Role, settings: Settings): Assignment<Target> {
@@ -79,6 +84,30 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
     }
   }
 
+  /**
+   * Keeps another model in the pool beside the role's own, until the result is disposed. It loads when it is first
+   * acquired. Throws if there is no such model.
+   */
+  invite(role: Role, model: string, settings: Settings): Disposable {
+    this.guestTarget(role, model, settings);
+    const guest = { role, model };
+    this.guests.add(guest);
+    return { [Symbol.dispose]: () => this.guests.delete(guest) && this.follow(this.followed ?? settings) };
+  }
+
+  /** As `acquire`, for a model that has been invited. Its failure is no role's, and no other model stands in. */
+  async acquireGuest(
+    role: Role,
+    model: string,
+    settings: Settings,
+    signal?: AbortSignal,
+  ): Promise<Hold<Model> | undefined> {
+    const { pool } = this.options;
+    pool.configure(settings);
+    const target = this.guestTarget(role, model, settings);
+    return pool.residencyOf(target).acquire(target, signal);
+  }
+
   /** For background work, which neither wakes the model nor keeps it awake. */
   acquireIfAwake(role: Role, settings: Settings): Hold<Model> | undefined {
     const { target } = this.assignmentOf(role, settings);
@@ -112,6 +141,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
   follow(settings: Settings): void {
     const { roles, pool } = this.options;
     pool.configure(settings);
+    this.followed = settings;
     const before = new Map(this.lastTargets);
     const current: Target[] = [];
     for (const role of roles) {
@@ -124,7 +154,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
       } else if (isUnset(role, settings)) this.lastTargets.delete(role);
     }
 
-    const retained = [...current, ...this.lastTargets.values()];
+    const retained = [...current, ...this.lastTargets.values(), ...this.guestTargets(settings)];
     pool.retainOnly(retained);
     for (const [role, old] of before) {
       if (retained.some(({ model }) => model.path === old.model.path)) continue;
@@ -133,6 +163,27 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
         Promise.all([this.unloading.get(role), pool.find(old)?.whenSettled()]).then(() => undefined),
       );
     }
+  }
+
+  private guestTargets(settings: Settings): Target[] {
+    return [...this.guests].flatMap(({ role, model }) => {
+      try {
+        return this.guestTarget(role, model, settings);
+      } catch {
+        return []; // its file has gone, as its client's next request will hear
+      }
+    });
+  }
+
+  /** A file that a role has is shared as it is loaded. Any other does without the draft model, which is for the role's own. */
+  private guestTarget(role: Role, model: string, settings: Settings): Target {
+    const { roles, targetOf } = this.options;
+    const own = targetOf(
+      { ...settings, [`${role}.model`]: model, "engine.draftModel": "", "engine.chatDraftModel": "" },
+      role,
+    );
+    const assigned = roles.map((other) => this.assignmentOf(other, settings).target);
+    return assigned.find((target) => target?.model.identity === own.model.identity) ?? own;
   }
 
   /** A model that this role's new one replaces must have gone first. */

@@ -26,6 +26,8 @@ export class Client {
   serverKeys?: ServerKeys;
   /** Whether it answers `queries`. */
   sharesProject = false;
+  /** A model on this machine, in place of both the chat model and the team server that the settings name. */
+  chatModel?: string;
 
   constructor(
     private readonly sharedSettings: () => Settings,
@@ -34,7 +36,10 @@ export class Client {
 
   /** Its keys, and its own settings over the shared ones, as they apply in an open document or else in none. */
   caller(uri?: string): Caller {
-    return { settings: withOverrides(this.sharedSettings(), this.overrides(uri)), keys: this.serverKeys };
+    const { serverKeys: keys, chatModel } = this;
+    const settings = withOverrides(this.sharedSettings(), this.overrides(uri));
+    if (chatModel === undefined) return { settings, keys };
+    return { settings: { ...settings, "chat.model": chatModel, "server.chatUrl": "" }, keys, chatModel };
   }
 
   /** A policy trusts what it has read for a moment, so a new one is exactly up to date. */

@@ -72,6 +72,7 @@ const REQUESTS = {
   "pilotlight/search": { query: "a", limit: 1, folder: folder.uri, within: `${folder.uri}/b`, waitMs: 1 },
   "pilotlight/findSymbols": { query: "a", limit: 1, folder: folder.uri },
   "pilotlight/projectRules": { folder: folder.uri },
+  "pilotlight/useChatModel": { model: "absent" },
   "pilotlight/loadModel": { role: "completion" },
   "pilotlight/lendIfMatching": { id: "1", commandLine: "ls" },
   "pilotlight/writeSettings": { values: { unknown: 1 }, onlyIfAbsent: true },

@@ -36,8 +36,9 @@ export class LocalBackend implements Backend {
     return pool.find(target)?.state.tier === "resident" ? "awake" : "asleep";
   }
 
-  acquire({ settings }: Caller, signal?: AbortSignal): Promise<Hold<LoadedModel> | undefined> {
+  acquire({ settings, chatModel }: Caller, signal?: AbortSignal): Promise<Hold<LoadedModel> | undefined> {
     const { role, roles, pool } = this.options;
+    if (role === "chat" && chatModel !== undefined) return roles.acquireGuest(role, chatModel, settings, signal);
     // Whoever has the GPU needs the CPU too.
     if (isOptional(role) && pool.card.isLent) return Promise.resolve(undefined);
     return roles.acquire(role, settings, signal);
@@ -55,7 +56,7 @@ export class LocalBackend implements Backend {
    * An answer never keeps the card from someone who asks for it. It goes on wherever the model is then, and if that is
    * nowhere, it waits with its state on the host until the card is back.
    */
-  async chat(job: ChatJob, { settings }: Caller): Promise<ChatAnswer> {
+  async chat(job: ChatJob, { settings, chatModel }: Caller): Promise<ChatAnswer> {
     const { clock, currentSettings } = this.options;
     const { signal, onProgress } = job;
     let begun: { reply: Reply; model: LoadedModel } | undefined;
@@ -63,7 +64,7 @@ export class LocalBackend implements Backend {
 
     /** Resolves to whether the model has moved, and there is more to write. */
     const write = async (): Promise<boolean> => {
-      using hold = await this.acquire({ settings: currentSettings() }, signal);
+      using hold = await this.acquire({ settings: currentSettings(), chatModel }, signal);
       if (!hold) return false;
       const { model, interruption } = hold;
       // A reply holds its own model's tokens and cache.

@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { PilotlightError } from "../../base/errors";
+import { expandTilde } from "../../base/home";
+import { loadChat, type StoredChat } from "./stored";
+
+export interface Flags {
+  json?: boolean;
+  think?: boolean;
+  project?: string;
+  model?: string;
+  system?: string;
+  continue?: boolean;
+  save: boolean;
+}
+
+/** A continued conversation keeps its project, model and system prompt, unless a flag names another. */
+export async function startOf(flags: Flags): Promise<StoredChat> {
+  const earlier = flags.continue ? loadChat() : undefined;
+  const project = flags.project ?? earlier?.project;
+  return {
+    id: earlier?.id ?? randomUUID(),
+    messages: earlier?.messages ?? [],
+    project: project === undefined ? undefined : checkedFolder(project),
+    model: flags.model === undefined ? earlier?.model : await fileOfModel(flags.model),
+    system: flags.system ?? earlier?.system,
+  };
+}
+
+function checkedFolder(given: string): string {
+  const folder = resolve(expandTilde(given));
+  if (given !== "" && statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
+  throw new PilotlightError("bad-argument", {
+    problem: `The project "${given}" is not a folder.`,
+    remedy: "Give --project a folder, such as . for this one.",
+  });
+}
+
+/** By any name that `models use` takes. */
+async function fileOfModel(name: string): Promise<string> {
+  const { ModelsContext } = await import("../models/context");
+  await using context = new ModelsContext();
+  return (await context.loadableFile(context.library.find(name))).path;
+}
