@@ -83,5 +83,7 @@ export interface FolderEntry {
   name: string;
   /** False for a link to one. */
   isFolder: boolean;
+  /** False for a link to one. Without this, a remote project's rules are not read. */
+  isFile?: boolean;
 }
 export const ReadFolder = new RequestType<{ uri: string }, FolderEntry[] | null, void>("pilotlight/readFolder");

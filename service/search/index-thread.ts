@@ -3,6 +3,7 @@ import { type BirpcReturn, createBirpc } from "birpc";
 import { messageOf, PilotlightError } from "../base/errors";
 import { log } from "../privacy/log";
 import type { IndexCalls, ThreadData } from "./index-calls";
+import { allowOptimizingWebAssembly } from "./optimizing";
 
 /** V8 lets garbage grow in proportion to these, and their defaults follow the machine's memory. */
 const HEAP_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 192 };
@@ -40,7 +41,7 @@ export class IndexThread implements Disposable {
 
   private end(how: string): void {
     this.hasEnded = true;
-    void this.worker.terminate();
+    void this.worker.terminate().then(() => allowOptimizingWebAssembly(true));
     this.calls.$close(
       new PilotlightError("service-unavailable", {
         problem: `The project's index ${how}.`,

@@ -7,7 +7,7 @@ import type { IndexCalls, ThreadData } from "./index-calls";
 import { IndexThread } from "./index-thread";
 import { checkedHits } from "./last-check";
 import { QUERY_CHARACTERS_MAX } from "./limits";
-import { parseFolder, type Root, rootsOf } from "./roots";
+import { parseUri, type Root, rootsOf } from "./roots";
 import { scopesOf } from "./scopes";
 
 const HITS_BY_DEFAULT = 5;
@@ -34,7 +34,7 @@ export class ProjectSearch {
 
   async search(params: SearchParams, client: Client, signal?: AbortSignal): Promise<SearchResult> {
     const { query, limit = HITS_BY_DEFAULT, folder, within, waitMs = 0 } = params;
-    const below = within === undefined ? undefined : parseFolder(within);
+    const below = within === undefined ? undefined : parseUri(within);
     if (within !== undefined && !below) {
       throw new PilotlightError("bad-argument", {
         problem: `${within} is not a folder's URI.`,

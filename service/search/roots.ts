@@ -18,12 +18,12 @@ export function rootsOf(client: Client, folder?: string): Root[] {
   const addresses = own.length > 0 || folder === undefined ? own : [folder];
   return [...new Set(addresses)]
     .slice(0, ROOTS_MAX)
-    .flatMap((address) => parseFolder(address) ?? [])
+    .flatMap((address) => parseUri(address) ?? [])
     .map((uri) => ({ uri, real: uri.scheme === "file" ? realFolderOf(uri.fsPath) : undefined }));
 }
 
 /** With no slash at its end. Undefined if it is no URI. */
-export function parseFolder(address: string): URI | undefined {
+export function parseUri(address: string): URI | undefined {
   try {
     const uri = URI.parse(address);
     return uri.with({ path: uri.path.replace(/(?<=[^:/])\/+$/, "") });

@@ -1,13 +1,13 @@
 // A project's own instructions for models.
-import { type URI, Utils } from "vscode-uri";
+import { Utils } from "vscode-uri";
 import { maskCredentials } from "../privacy/credentials";
+import type { Disk } from "../privacy/files";
 import { NamedFiles } from "../privacy/named-files";
 import type { ProjectRules } from "../protocol/search";
 import type { Client } from "../workspace/client";
 import { FILE_BYTES_MAX, RULES_CHARACTERS_MAX } from "./limits";
 import { realPathInside, type Root, rootsOf } from "./roots";
 import { withPlainEndings } from "./text-files";
-import type { Disk } from "../privacy/files";
 
 const RULE_FILES = ["AGENTS.md", ".github/copilot-instructions.md"];
 
@@ -55,7 +55,7 @@ async function read(root: Root, path: string, disk: Disk): Promise<Reading | und
   const file = Utils.joinPath(root.uri, path);
   const size = await disk.sizeOf(file).catch(() => undefined);
   if (size === undefined) return undefined;
-  const because = reasonToDistrust(root, file);
+  const because = await reasonToDistrust(root, path, disk);
   if (because) return { because };
   if (size > FILE_BYTES_MAX) return { because: "it is too large" };
   const text = await disk.read(file).catch(() => undefined);
@@ -63,7 +63,17 @@ async function read(root: Root, path: string, disk: Disk): Promise<Reading | und
   return { text: withPlainEndings(text).trim() };
 }
 
-function reasonToDistrust({ real }: Root, file: URI): string | undefined {
-  if (real === undefined) return "it is on another machine, where a link cannot be told from a file";
-  return realPathInside(real, file.fsPath) === undefined ? "it is a link to a file outside the folder" : undefined;
+/** A cloned repository could link its rules to any of the user's files. */
+async function reasonToDistrust({ uri, real }: Root, path: string, disk: Disk): Promise<string | undefined> {
+  if (real !== undefined) {
+    const isInside = realPathInside(real, Utils.joinPath(uri, path).fsPath) !== undefined;
+    return isInside ? undefined : "it is a link to a file outside the folder";
+  }
+  const names = path.split("/");
+  for (const [depth, name] of names.entries()) {
+    const entries = await disk.list(Utils.joinPath(uri, ...names.slice(0, depth))).catch(() => undefined);
+    const entry = entries?.find((one) => one.name === name);
+    if (!entry?.isFolder && !entry?.isFile) return "it may be a link, which cannot be followed on another machine";
+  }
+  return undefined;
 }

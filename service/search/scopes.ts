@@ -1,27 +1,28 @@
 // What the index thread must know of a client, to search its folders as the user sees them.
-import { URI } from "vscode-uri";
+import type { URI } from "vscode-uri";
 import type { OpenDocuments } from "../workspace/documents";
 import type { Scope } from "./index-calls";
 import { FILE_BYTES_MAX, OPEN_FILES_MAX } from "./limits";
-import { pathWithin, type Root } from "./roots";
+import { parseUri, pathWithin, type Root } from "./roots";
 
 export function scopesOf(roots: Root[], documents: OpenDocuments, below: URI | undefined): Scope[] {
   if (below && below.scheme !== "file") return [];
   const open = documents
     .latestFirst()
-    .filter((uri) => uri.startsWith("file:///") || /^file:\/\/[^/]+\/[^/]/.test(uri))
+    .flatMap((address) => {
+      const [file, document] = [parseUri(address), documents.get(address)];
+      return file?.scheme === "file" && document ? { file, text: document.text } : [];
+    })
     .slice(0, OPEN_FILES_MAX);
 
   return roots.flatMap(({ uri, real }) => {
     const prefix = below ? prefixOf(uri, below) : "";
     if (real === undefined || prefix === undefined) return [];
     const openFiles = new Map<string, string>();
-    for (const address of open) {
-      const path = pathWithin(uri.fsPath, URI.parse(address).fsPath);
-      const document = documents.get(address);
-      if (!path || !document) continue;
+    for (const { file, text } of open) {
+      const path = pathWithin(uri.fsPath, file.fsPath);
       // Empty text hides what is on the disk, which the user no longer sees.
-      openFiles.set(path, document.text.length > FILE_BYTES_MAX ? "" : document.text.toString());
+      if (path) openFiles.set(path, text.length > FILE_BYTES_MAX ? "" : text.toString());
     }
     return { root: real, prefix, openFiles };
   });

@@ -26,7 +26,8 @@ export interface FileWords {
 }
 
 export function wordsOfFile(path: string, text: string, definitions: readonly Definition[]): FileWords {
-  const counts = [...countWords(text)];
+  // The whole names in a text would make the index three times as large. Pieces are ranked with them.
+  const counts = [...countWords(text, "stems")];
   const length = counts.reduce((sum, [, count]) => sum + count, 0);
   const kept = counts.length > WORDS_MAX ? counts.sort((a, b) => b[1] - a[1]).slice(0, WORDS_MAX) : counts;
   const marked = (mark: string, words: string): string[] => Array.from(countWords(words).keys(), (word) => mark + word);

@@ -1,19 +1,18 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { URI, Utils } from "vscode-uri";
 import { IgnoreFiles, OWN_FILE } from "../../privacy/ignore-files";
 import { countPrivateKeys, hasSecretName } from "../../privacy/secret-files";
 import type { Parsers } from "../../syntax/parsers";
-import type { IndexSize } from "../limits";
 import { readText } from "../text-files";
 import { definitionsOf } from "./definitions";
+import { identityOf, listFolder, NOTHING_LISTED, stampOf } from "./disk";
 import { FileTable, type IndexedFile } from "./file-table";
 import { wordsOfFile } from "./file-words";
 import { Watching } from "./watching";
 import { isFileWorthIndexing, isFolderWorthIndexing, isProject, isTextWorthIndexing } from "./worth-indexing";
 
 interface Folder {
-  /** Tells a folder from an earlier one of the same name, which its watcher would still be on. */
+  /** When it changes, the watcher is still on the old folder. */
   identity?: string;
   /** By name. One that is not worth indexing has no words, so that it is not read again. */
   files: Map<string, IndexedFile>;
@@ -22,8 +21,7 @@ interface Folder {
 
 export interface Surroundings {
   parsers: Parsers;
-  /** Whether the indexes together may take one more of these. */
-  hasRoomFor(what: keyof Omit<IndexSize, "bytes">): boolean;
+  hasRoomFor(what: "files" | "folders", index: FolderIndex): boolean;
   /** There is new work for `steps`. */
   onChange(): void;
 }
@@ -117,24 +115,23 @@ export class FolderIndex implements Disposable {
     this.folders.set(path, folder);
     this.cutShort.delete(path);
     // The root is a real path, and a folder below it may have become a link since it was listed.
-    const stats = statsOf(join(this.root, path.slice(0, -1)));
-    const identity = stats?.isDirectory() ? `${stats.ino} ${stats.birthtimeMs}` : undefined;
-    // Before it is listed, so that no change falls between the two.
-    if (identity !== folder.identity) this.watching.add(path);
+    const identity = identityOf(join(this.root, path.slice(0, -1)));
     const isReplaced = identity !== folder.identity;
     folder.identity = identity;
+    // Before it is listed, so that no change falls between the two.
+    if (isReplaced && identity !== undefined) this.watching.add(path);
 
-    const entries = identity === undefined ? [] : entriesOf(join(this.root, path));
+    const listing = identity === undefined ? NOTHING_LISTED : listFolder(join(this.root, path));
+    if (listing.isCutShort) this.cutShort.add(path);
     const uri = Utils.joinPath(this.uri, path.slice(0, -1));
     const ignoreMatchOf = await (this.ignoreFiles ??= new IgnoreFiles()).judgeIn(uri, this.uri);
-    // A link is neither a file nor a folder here. What it leads to inside the tree is indexed under its own name.
-    const subfolders = entries
-      .filter((entry) => entry.isDirectory() && isFolderWorthIndexing(entry.name) && !ignoreMatchOf(`${entry.name}/`))
-      .map(({ name }) => `${path}${name}/`);
+    const subfolders = listing.folders
+      .filter((name) => isFolderWorthIndexing(name) && !ignoreMatchOf(`${name}/`))
+      .map((name) => `${path}${name}/`);
     this.setSubfolders(path, folder, subfolders, isDeep || isReplaced);
 
     const gone = new Set(folder.files.keys());
-    for (const { name } of entries.filter((entry) => entry.isFile() && isFileWorthIndexing(entry.name))) {
+    for (const name of listing.files.filter(isFileWorthIndexing)) {
       yield;
       if (ignoreMatchOf(name) || hasSecretName(`${uri.path}/${name}`, [])) continue;
       gone.delete(name);
@@ -146,13 +143,17 @@ export class FolderIndex implements Disposable {
   private setSubfolders(path: string, folder: Folder, subfolders: string[], isDeep: boolean): void {
     const present = new Set(subfolders);
     for (const earlier of folder.subfolders) if (!present.has(earlier)) this.forgetFolder(earlier);
-    folder.subfolders = subfolders.filter((subfolder) => {
+    folder.subfolders = [];
+    for (const subfolder of subfolders) {
       const isNew = !this.folders.has(subfolder);
-      if (isNew && !this.surroundings.hasRoomFor("folders")) return !this.cutShort.add(path);
+      if (isNew && !this.surroundings.hasRoomFor("folders", this)) {
+        this.cutShort.add(path);
+        continue;
+      }
       if (isNew) this.folders.set(subfolder, { files: new Map(), subfolders: [] });
       if (isNew || isDeep) this.toVisit.set(subfolder, true);
-      return true;
-    });
+      folder.subfolders.push(subfolder);
+    }
   }
 
   private async update(path: string, folder: Folder, name: string): Promise<void> {
@@ -162,7 +163,7 @@ export class FolderIndex implements Disposable {
     if (stamp === folder.files.get(name)?.stamp) return;
     this.forgetFile(folder, name);
     if (stamp === undefined) return;
-    if (!wasIndexed && !this.surroundings.hasRoomFor("files")) return void this.cutShort.add(path);
+    if (!wasIndexed && !this.surroundings.hasRoomFor("files", this)) return void this.cutShort.add(path);
 
     const text = readText(fullPath);
     const isWanted = text !== undefined && isTextWorthIndexing(text) && countPrivateKeys(text) === 0;
@@ -184,28 +185,5 @@ export class FolderIndex implements Disposable {
     for (const subfolder of folder.subfolders) this.forgetFolder(subfolder);
     for (const known of [this.folders, this.toVisit, this.toSweep, this.cutShort]) known.delete(path);
     this.watching.remove(path);
-  }
-}
-
-/** Undefined if there is no such plain file. */
-export function stampOf(path: string): number | undefined {
-  const stats = statsOf(path);
-  // A program can set the first time back, but not the second. The size is for a clock that is coarse.
-  return stats?.isFile() ? stats.mtimeMs + stats.ctimeMs + stats.size * Math.PI : undefined;
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
   }
 }

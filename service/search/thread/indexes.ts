@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as delay } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import type { Parsers } from "../../syntax/parsers";
-import type { IndexSize } from "../limits";
+import { type IndexSize, OWN_SHARE } from "../limits";
+import { allowOptimizingWebAssembly } from "../optimizing";
 import { FolderIndex, type Surroundings } from "./folder-index";
 
 /** A suggestion is usually on screen by then. */
@@ -21,6 +22,7 @@ export class Indexes implements Surroundings {
   private settledAtMs = 0;
   private turn = 0;
   private isWorking = false;
+  private isStepping = false;
   private wake?: () => void;
 
   constructor(
@@ -71,14 +73,15 @@ export class Indexes implements Surroundings {
     }
   }
 
-  hasRoomFor(what: "files" | "folders"): boolean {
-    const total = (sizeOf: (index: FolderIndex) => number): number =>
-      [...this.indexes.values()].reduce((sum, index) => sum + sizeOf(index), 0);
-    if (what === "folders") return total(({ folderCount }) => folderCount) < this.limits.folders;
-    return (
-      total(({ table }) => table.count) < this.limits.files &&
-      total(({ table }) => table.store.bytes) < this.limits.bytes
-    );
+  hasRoomFor(what: "files" | "folders", index: FolderIndex): boolean {
+    const fits = (indexes: FolderIndex[], share: number): boolean => {
+      const isUnder = (limit: number, sizeOf: (one: FolderIndex) => number): boolean =>
+        indexes.reduce((sum, one) => sum + sizeOf(one), 0) < share * limit;
+      const { files, folders, bytes } = this.limits;
+      if (what === "folders") return isUnder(folders, ({ folderCount }) => folderCount);
+      return isUnder(files, ({ table }) => table.count) && isUnder(bytes, ({ table }) => table.store.bytes);
+    };
+    return fits([...this.indexes.values()], 1) || fits([index], OWN_SHARE);
   }
 
   onChange(): void {
@@ -107,9 +110,16 @@ export class Indexes implements Surroundings {
       const restMs = Math.max(QUIET_AFTER_KEY_MS - this.msSinceKey(), this.settledAtMs - performance.now());
       // In turns, so that a huge folder does not keep a small one waiting.
       const next = urgent ?? (restMs <= 0 ? busy[this.turn++ % busy.length] : undefined);
+      this.noteStepping(next !== undefined);
       await (next ? this.changing.runExclusive(() => next.step()) : this.rest(restMs));
     }
+    this.noteStepping(false);
     this.isWorking = false;
+  }
+
+  private noteStepping(isStepping: boolean): void {
+    if (isStepping !== this.isStepping) allowOptimizingWebAssembly(!isStepping);
+    this.isStepping = isStepping;
   }
 
   private async rest(ms: number): Promise<void> {

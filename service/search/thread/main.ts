@@ -1,5 +1,4 @@
 // The index thread. It reads, parses and searches projects, so that the service's own thread is always free for a key.
-import { constants, setPriority } from "node:os";
 import { join } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
 import { createBirpc } from "birpc";
@@ -10,13 +9,6 @@ import { callsOn } from "./calls";
 import { Indexes } from "./indexes";
 
 const { lastKey } = workerData as ThreadData;
-
-try {
-  // On other systems this would slow the whole service, and not this thread alone.
-  if (process.platform === "linux") setPriority(constants.priority.PRIORITY_BELOW_NORMAL);
-} catch {
-  // It is lower already.
-}
 
 const parsers = new Parsers((name) => join(__dirname, "grammars", name));
 // The date can be set back.

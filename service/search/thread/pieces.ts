@@ -1,9 +1,12 @@
 // Cuts a file into pieces that are small enough to quote, along its definitions where it has any.
+import { maskCredentials } from "../../privacy/credentials";
 import { PIECE_MAX } from "../limits";
 import type { Definition } from "./definitions";
 
 /** A shorter definition says little alone, and stays with its neighbours. */
 const OWN_PIECE_LINES_MIN = 2;
+/** A piece may hold a credential without the name that gives it away. */
+const SURROUNDING_LINES = 4;
 
 export interface Piece {
   name?: string;
@@ -50,10 +53,12 @@ export function* cut(lines: readonly string[], { name, ...run }: Piece): Generat
   }
 }
 
-/** Only a single line can be too long, and it is cut short. */
-export function textOf(lines: readonly string[], { from, to }: Piece): string {
-  return lines
-    .slice(from, to)
+/** With its credentials masked. Only a single line can be too long, and it is cut short. */
+export function maskedTextOf(lines: readonly string[], { from, to }: Piece): string {
+  const start = Math.max(0, from - SURROUNDING_LINES);
+  return maskCredentials(lines.slice(start, to + SURROUNDING_LINES).join("\n"))
+    .split("\n")
+    .slice(from - start, to - start)
     .join("\n")
     .slice(0, PIECE_MAX.characters)
     .replace(/[\uD800-\uDBFF]$/, "");

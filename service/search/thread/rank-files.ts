@@ -35,10 +35,11 @@ export function rankFiles(views: readonly View[], { words, shares }: Question, l
       inFileName: view.filesWith(IN_FILE_NAME + word),
     }));
     const filesWithWord = postings.reduce(
-      (sum, { inText, inPath }) =>
+      (sum, { inText, inNames, inPath }) =>
         sum +
         Math.max(
           inPath.length,
+          inNames.length,
           inText.reduce((count, { ids }) => count + ids.length, 0),
         ),
       0,

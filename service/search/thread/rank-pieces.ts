@@ -1,10 +1,11 @@
 // Which pieces of one file answer a question.
-import { type Piece, textOf } from "./pieces";
+import { maskedTextOf, type Piece } from "./pieces";
 import { saturated } from "./rank-files";
 import { WEIGHTS } from "./weights";
 import { countWords, namesIn, readName } from "./words";
 
 const TYPICAL_PIECE_WORDS = 100;
+const JUDGED_PIECES = 6;
 /** A piece bears on a question if it has this part of what its words weigh: in one word, in a name, or in several. */
 const COVERAGE_MIN = { inOneWord: 0.65, inName: 0.3, inSeveral: 0.15 };
 
@@ -21,7 +22,7 @@ export interface Sought {
   phrases: ReadonlySet<string>;
 }
 
-/** The best first. A file that matches by its path alone has its first piece. */
+/** The best few, the best first. A file that matches by its path alone has its first piece. */
 export function rankPieces(
   path: string,
   lines: readonly string[],
@@ -30,10 +31,33 @@ export function rankPieces(
 ): RankedPiece[] {
   const inPath = countWords(path);
   const matchesByPath = [...sought.weights.keys()].some((word) => inPath.has(word));
-  return pieces
-    .map((piece) => judge(piece, textOf(lines, piece), inPath, sought))
+  // By the masked text, so that no piece is found by its credential.
+  return likeliest(lines, pieces, sought)
+    .map((piece) => judge(piece, maskedTextOf(lines, piece), inPath, sought))
     .sort((a, b) => b.score - a.score)
     .filter(({ score }, rank) => score > 0 || (rank === 0 && matchesByPath));
+}
+
+/** By a plain search for each stem, which is many times quicker than splitting every name in a long file. */
+function likeliest(lines: readonly string[], pieces: readonly Piece[], { weights }: Sought): Piece[] {
+  const plain = (text: string): string => text.normalize("NFKC").toLowerCase().replaceAll("_", "");
+  // A stem's last letter may not be in the text: `query` gives `queri`, and `filing` gives `file`.
+  const needles = Array.from(weights, ([word, weight]) => ({ needle: word.replace(/(?<=...)[ie]$/, ""), weight }));
+  const guesses = pieces.map((piece) => {
+    const text = plain(lines.slice(piece.from, piece.to).join("\n"));
+    const name = plain(piece.name ?? "");
+    let guess = 0;
+    for (const { needle, weight } of needles) {
+      let count = 0;
+      for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + needle.length)) count++;
+      guess += weight * (count / (count + WEIGHTS.pieceSaturation) + (name.includes(needle) ? WEIGHTS.inPieceName : 0));
+    }
+    return { piece, guess };
+  });
+  return guesses
+    .sort((a, b) => b.guess - a.guess)
+    .filter(({ guess }, rank) => rank === 0 || (guess > 0 && rank < JUDGED_PIECES))
+    .map(({ piece }) => piece);
 }
 
 function judge(piece: Piece, text: string, inPath: ReadonlyMap<string, number>, sought: Sought): RankedPiece {

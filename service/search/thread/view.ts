@@ -1,6 +1,5 @@
 import { join, posix } from "node:path";
 import { URI } from "vscode-uri";
-import { maskCredentials } from "../../privacy/credentials";
 import { countPrivateKeys, hasSecretName } from "../../privacy/secret-files";
 import { languageOf } from "../../syntax/languages";
 import type { Parsers } from "../../syntax/parsers";
@@ -8,13 +7,13 @@ import type { Found, Scope } from "../index-calls";
 import { realPathInside } from "../roots";
 import { readText, withPlainEndings } from "../text-files";
 import { type Definition, definitionsOf } from "./definitions";
+import { stampOf } from "./disk";
 import { wordsOfFile } from "./file-words";
-import { type FolderIndex, stampOf } from "./folder-index";
-import { type Piece, textOf } from "./pieces";
+import type { FolderIndex } from "./folder-index";
+import { maskedTextOf, type Piece } from "./pieces";
 import { isTextWorthIndexing } from "./worth-indexing";
 
 export interface FileText {
-  /** With credentials masked. */
   lines: string[];
   definitions: Definition[];
 }
@@ -43,7 +42,8 @@ export class View {
     for (const [path, given] of scope.openFiles) {
       const file = index.fileAt(path);
       const text = withPlainEndings(given);
-      if (!file || text === readText(join(index.root, path))) continue;
+      const fullPath = join(index.root, path);
+      if (!file || (stampOf(fullPath) === file.stamp && text === readText(fullPath))) continue;
       const definitions = await definitionsOf(path, text, parsers);
       const { terms, length } = wordsOfFile(path, text, definitions);
       view.unsaved.set(file.id, { text, definitions, terms: new Set(terms), length });
@@ -90,8 +90,7 @@ export class View {
     const isStale = !this.unsaved.has(id) && stampOf(real) !== file.stamp;
     if (isStale) this.index.noteChange(file.folder, file.name);
     const definitions = isStale ? await definitionsOf(path, text, this.parsers) : this.definitionsOf(id);
-    // As a whole, since a piece may hold a credential without the name that gives it away.
-    return { lines: maskCredentials(text).split("\n"), definitions };
+    return { lines: text.split("\n"), definitions };
   }
 
   found(path: string, lines: readonly string[], piece: Piece): Found {
@@ -103,7 +102,7 @@ export class View {
       name,
       startLine: from,
       endLine: to - 1,
-      text: textOf(lines, piece),
+      text: maskedTextOf(lines, piece),
       language,
     };
   }

@@ -22,10 +22,10 @@ export interface Name {
 const known = new Map<string, Name>();
 
 /** How often each word occurs. */
-export function countWords(text: string): Map<string, number> {
+export function countWords(text: string, which: keyof Name = "words"): Map<string, number> {
   const counts = new Map<string, number>();
   for (const name of namesIn(text)) {
-    for (const word of readName(name).words) counts.set(word, (counts.get(word) ?? 0) + 1);
+    for (const word of readName(name)[which]) counts.set(word, (counts.get(word) ?? 0) + 1);
   }
   return counts;
 }
