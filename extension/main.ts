@@ -1,6 +1,7 @@
 import { commands, env, type ExtensionContext, ExtensionKind, languages, UIKind, Uri, window } from "vscode";
 import { findHome } from "../service/base/home";
 import { registerChat } from "./chat";
+import { registerCommitMessages } from "./commit-message";
 import { registerCompletionCommands } from "./completion";
 import { Snooze } from "./completion/snooze";
 import { Suggester } from "./completion/suggester";
@@ -58,7 +59,8 @@ export function activate(context: ExtensionContext): void {
     registerCompletionCommands({ link, previews, counts, suggester, snooze }),
     registerNextEdits(link, statusItem),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
-    registerChat(home, { assets, cli, previews, link, statusItem }),
+    registerChat(home, { context, assets, cli, previews, link, statusItem }),
+    registerCommitMessages(link, statusItem),
     reportPresence(link),
     followSettings(link, statusItem),
     followRestriction(link, statusItem),

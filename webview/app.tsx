@@ -43,6 +43,7 @@ export function App(): JSX.Element {
         </div>
       )}
       {status?.model === null && <Offer status={status} />}
+      {status?.server && status.needsConsent && <SearchNotice host={status.server.host} server={status.needsConsent} />}
       {status?.server && <ServerSign {...status.server} />}
       <Composer {...state} />
       <Footer {...status?.footer} />
@@ -74,6 +75,24 @@ function ServerSign({ host, outage, failure, fallsBack }: NonNullable<PanelStatu
       <i class={`codicon codicon-${(outage ?? failure) ? "debug-disconnect" : "cloud-upload"}`} aria-hidden="true" />
       {outage ? down : `Questions and attached code are sent to ${host}.${failure ? " It refused the last one." : ""}`}
     </p>
+  );
+}
+
+function SearchNotice({ host, server }: { host: string; server: string }): JSX.Element {
+  const answer = (isAllowed: boolean): void => {
+    send({ type: "allowSearch", server, isAllowed });
+    focusComposer(); // these buttons are about to go
+  };
+  return (
+    <div class="offer" role="group" aria-label="Project search">
+      <p>Search this project for each question? Parts of files on disk, open or not, will then be sent to {host}.</p>
+      <button class="primary" onClick={() => answer(true)}>
+        Search the Project
+      </button>
+      <button class="secondary" onClick={() => answer(false)}>
+        Don't Search
+      </button>
+    </div>
   );
 }
 

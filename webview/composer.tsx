@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Chip, ToPanel } from "../service/protocol/panel";
+import type { Chip, Mention, ToPanel } from "../service/protocol/panel";
 import { listen, saveDraft, savedDraft, send } from "./host";
 import { IconButton } from "./icon-button";
 import { MENTION_LIST, mentionAt, MentionList, useMentions } from "./mentions";
@@ -29,18 +29,21 @@ export function isSendKey({ key, shiftKey, isComposing }: KeyboardEvent): boolea
 export function Composer({ messages, isAnswering, chips, status }: State): JSX.Element {
   const [draft, setDraft] = useState(savedDraft);
   const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => saveDraft(draft), [draft]);
+  useLayoutEffect(() => {
+    saveDraft(draft);
+    send({ type: "draft", text: draft });
+  }, [draft]);
   useLayoutEffect(() => listen(followFocusRequest), []);
 
   const [query, setQuery] = useState<string>();
   const closeMentions = (): void => setQuery(undefined);
-  const mention = (file: string): void => {
+  const mention = ({ id, name }: Mention): void => {
     if (!box.current) return;
     const { selectionStart } = box.current;
-    box.current.setRangeText(`${file} `, selectionStart - (query?.length ?? 0), selectionStart, "end");
+    box.current.setRangeText(`${name} `, selectionStart - (query?.length ?? 0), selectionStart, "end");
     setDraft(box.current.value);
     closeMentions();
-    send({ type: "mention", file });
+    send({ type: "mention", id });
   };
   const mentions = useMentions(query, mention, closeMentions);
 
@@ -67,12 +70,11 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
 
   // An attachment that the last question had is sent again only if it has changed.
   const shownBefore = messages.findLast(({ role }) => role === "user")?.labels ?? [];
+  const reported = messages.findLast(({ report }) => report)?.report?.tokensInContext;
   const characters = chips
-    .filter(({ label }) => !shownBefore.includes(label))
+    .filter(({ label, isPermanent }) => (isPermanent ? reported === undefined : !shownBefore.includes(label)))
     .reduce((sum, chip) => sum + chip.characters, draft.length);
-  const used =
-    (messages.findLast(({ report }) => report)?.report?.tokensInContext ?? 0) +
-    Math.ceil(characters / CHARACTERS_PER_TOKEN);
+  const used = (reported ?? 0) + Math.ceil(characters / CHARACTERS_PER_TOKEN);
 
   return (
     <div class="box composer">
@@ -90,12 +92,12 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
         rows={1}
         value={draft}
         aria-label="Question"
-        placeholder="Ask, or @ a file"
+        placeholder="Ask, or @ a file, folder or symbol"
         onKeyDown={onKeyDown}
         onInput={onInput}
         aria-autocomplete="list"
         aria-controls={MENTION_LIST}
-        aria-activedescendant={mentions.files.length > 0 ? `${MENTION_LIST}-${mentions.selected}` : undefined}
+        aria-activedescendant={mentions.items.length > 0 ? `${MENTION_LIST}-${mentions.selected}` : undefined}
         onBlur={closeMentions}
         onMouseDown={closeMentions}
         onClick={() => send({ type: "intent" })}
@@ -123,7 +125,7 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
   );
 }
 
-function ChipView({ id, label, icon, withheld, note }: Chip): JSX.Element {
+function ChipView({ id, label, shortLabel, icon, isPermanent, withheld, note }: Chip): JSX.Element {
   const remove = (): void => {
     send({ type: "detach", id });
     focusComposer();
@@ -132,13 +134,13 @@ function ChipView({ id, label, icon, withheld, note }: Chip): JSX.Element {
     <span class={withheld ? "chip withheld" : "chip"}>
       <i class={`codicon codicon-${withheld ? "circle-slash" : note ? "lock" : icon}`} aria-hidden="true" />
       <button
-        title={withheld ?? note ?? label}
+        title={withheld ?? note ?? (isPermanent ? `${label} goes with every question` : label)}
         aria-label={withheld ?? (note && `${label}. ${note}`)}
         onClick={() => send({ type: "previewChip", id })}
       >
-        {label}
+        {shortLabel ?? label}
       </button>
-      <IconButton icon="close" label={`Remove ${label}`} onClick={remove} />
+      {!isPermanent && <IconButton icon="close" label={`Remove ${label}`} onClick={remove} />}
     </span>
   );
 }

@@ -1,12 +1,13 @@
-// The files that an @ may mean. The list never takes the focus, since the word may be a decorator or a user name instead.
+// What an @ may mean. The list never takes the focus, since the word may be a decorator or a user name instead.
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { Mention } from "../service/protocol/panel";
 import { listen, send } from "./host";
 
 export const MENTION_LIST = "mentions";
 
 export interface Mentions {
-  files: string[];
+  items: Mention[];
   selected: number;
   /** Returns whether the key was for the list. */
   onKeyDown: (event: KeyboardEvent) => boolean;
@@ -17,47 +18,56 @@ export function mentionAt(text: string, cursor: number): string | undefined {
   return /(?:^|\s)@(\S*)$/.exec(text.slice(Math.max(0, cursor - 500), cursor))?.[1];
 }
 
-export function useMentions(query: string | undefined, choose: (file: string) => void, close: () => void): Mentions {
-  const [found, setFound] = useState({ query: "", files: [] as string[] });
+type Choose = (mention: Mention) => void;
+
+export function useMentions(query: string | undefined, choose: Choose, close: () => void): Mentions {
+  const [found, setFound] = useState<Mention[]>([]);
   const [selected, setSelected] = useState(0);
-  useLayoutEffect(() => listen((message) => message.type === "files" && setFound(message)), []);
+  useLayoutEffect(() => listen((message) => message.type === "mentions" && setFound(message.mentions)), []);
   useLayoutEffect(() => {
     setSelected(0);
-    if (query !== undefined) send({ type: "findFiles", query });
+    if (query !== undefined) send({ type: "findMentions", query });
   }, [query]);
 
-  // Until the answer for this query comes, the last one's files stay if they still match.
-  const files =
-    query === undefined ? [] : found.files.filter((file) => file.toLowerCase().includes(query.toLowerCase()));
+  // Until the answer for this query comes, the last one's items stay if they still match.
+  const items = query === undefined ? [] : found.filter(({ name }) => name.toLowerCase().includes(query.toLowerCase()));
   const onKeyDown = ({ key, shiftKey, isComposing }: KeyboardEvent): boolean => {
-    const file = files[selected];
-    if (file === undefined || shiftKey || isComposing) return false;
+    const item = items[selected];
+    if (item === undefined || shiftKey || isComposing) return false;
     if (key === "ArrowDown" || key === "ArrowUp")
-      setSelected((selected + (key === "ArrowDown" ? 1 : files.length - 1)) % files.length);
-    else if (key === "Enter" || key === "Tab") choose(file);
+      setSelected((selected + (key === "ArrowDown" ? 1 : items.length - 1)) % items.length);
+    else if (key === "Enter" || key === "Tab") choose(item);
     else if (key === "Escape") close();
     else return false;
     return true;
   };
-  return { files, selected, onKeyDown };
+  return { items, selected, onKeyDown };
 }
 
-export function MentionList({ files, selected, choose }: Mentions & { choose: (file: string) => void }): JSX.Element {
+export function MentionList({ items, selected, choose }: Mentions & { choose: Choose }): JSX.Element {
   return (
-    <ul id={MENTION_LIST} class="mentions" role="listbox" aria-label="Files" hidden={files.length === 0}>
-      {files.map((file, index) => (
+    <ul
+      id={MENTION_LIST}
+      class="mentions"
+      role="listbox"
+      aria-label="Files, folders and symbols"
+      hidden={items.length === 0}
+    >
+      {items.map((item, index) => (
         <li
-          key={file}
+          key={item.id}
           id={`${MENTION_LIST}-${index}`}
           role="option"
-          title={file}
+          title={item.place ?? item.name}
           aria-selected={index === selected}
           onMouseDown={(event) => {
             event.preventDefault(); // the question keeps the focus
-            choose(file);
+            choose(item);
           }}
         >
-          {file}
+          <i class={`codicon codicon-${item.icon}`} aria-hidden="true" />
+          {item.name}
+          {item.place && <small> {item.place}</small>}
         </li>
       ))}
     </ul>

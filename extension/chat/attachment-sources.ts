@@ -4,7 +4,6 @@ import stripAnsi from "strip-ansi";
 import {
   DiagnosticSeverity,
   type Disposable,
-  extensions,
   languages,
   NotebookCellKind,
   type NotebookDocument,
@@ -17,6 +16,7 @@ import {
 } from "vscode";
 import { PilotlightError } from "../../service/base/errors";
 import type { Attachment } from "../../service/protocol/chat";
+import { gitApi, type GitRepository } from "../editor/git";
 
 /** More is recorded than sent, since what shows a line to be secret may come long before it. */
 const TERMINAL_CHARACTERS = { recorded: 500_000, sent: 32_000 };
@@ -27,6 +27,8 @@ export interface AttachmentSource {
   id: string;
   label: string;
   icon: string;
+  /** The folder that it narrows the question's search to. */
+  searchWithin?: Uri;
   /** Each says where its text came from, which the privacy policy goes by. */
   read(): Attachment[] | Promise<Attachment[]>;
   /** Shortens an attachment after the privacy policy has seen all of it. */
@@ -146,30 +148,13 @@ function folderOf({ cwd }: TerminalShellExecution): string | undefined {
   return (cwd && root ? root.with({ path: cwd.path }) : cwd)?.toString();
 }
 
-/** The part of the built-in Git extension's API that is used here. */
-interface GitRepository {
-  rootUri: Uri;
-  status(): Promise<void>;
-  state: Record<"indexChanges" | "workingTreeChanges", { uri: Uri; originalUri: Uri }[]>;
-  diffWith(ref: string, path: string): Promise<string>;
-}
-interface GitExtension {
-  getAPI(version: 1): { repositories: GitRepository[] };
-}
-
 export const gitDiffSource: AttachmentSource = {
   id: "git",
   label: "Git diff",
   icon: "git-compare",
   async read() {
-    const git = await extensions.getExtension<GitExtension>("vscode.git")?.activate();
-    if (!git) {
-      throw new PilotlightError("bad-argument", {
-        problem: "The Git extension is off, or runs on another machine than Pilotlight.",
-        remedy: "Run `git diff` in the terminal, and attach the last terminal command.",
-      });
-    }
-    const diffs = await Promise.all(git.getAPI(1).repositories.map(diffOf));
+    const { repositories } = await gitApi("Run `git diff` in the terminal, and attach the last terminal command.");
+    const diffs = await Promise.all(repositories.map(diffOf));
     return diffs.filter(({ text }) => text !== "");
   },
 };

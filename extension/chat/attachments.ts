@@ -1,11 +1,11 @@
-import { Disposable, window } from "vscode";
+import { Disposable, type Uri, window } from "vscode";
 import { messageOf, PilotlightError } from "../../service/base/errors";
 import type { Attachment } from "../../service/protocol/chat";
 import { MESSAGE_CHARACTERS_MAX } from "../../service/protocol/limits";
 import type { Chip } from "../../service/protocol/panel";
 import type { ServiceLink } from "../connection/service-link";
 import { inEditorTerms } from "../editor/editor-terms";
-import { pickAndRun } from "../editor/picks";
+import { pickAndRun, type PickItem } from "../editor/picks";
 import { screenThrough } from "./ask";
 import {
   fileSource,
@@ -57,17 +57,20 @@ export class Attachments implements Disposable {
     );
   }
 
-  async chips(): Promise<Chip[]> {
-    return Promise.all(
-      this.sources().map(async (source) => {
-        const { attachments, withheld } = await this.read(source);
-        const { id, label, icon } = source;
-        const characters = attachments.reduce((sum, { text }) => sum + text.length, 0);
-        const chip = { id, label, icon, characters };
-        const reasons = withheld.join(" ") || undefined;
-        return attachments.length > 0 ? { ...chip, note: reasons } : { ...chip, withheld: reasons };
-      }),
-    );
+  /** The chips, and what they would send. */
+  async shown(): Promise<{ chips: Chip[]; attachments: Attachment[] }> {
+    const all = await Promise.all(this.sources().map(async (source) => ({ source, ...(await this.read(source)) })));
+    const chips = all.map(({ source: { id, label, icon }, attachments, withheld }) => {
+      const characters = attachments.reduce((sum, { text }) => sum + text.length, 0);
+      const chip = { id, label, icon, characters };
+      const reasons = withheld.join(" ") || undefined;
+      return attachments.length > 0 ? { ...chip, note: reasons } : { ...chip, withheld: reasons };
+    });
+    return { chips, attachments: mergeContexts(all).attachments };
+  }
+
+  folders(): Uri[] {
+    return this.added.flatMap(({ searchWithin }) => searchWithin ?? []);
   }
 
   /** What the user added goes with one question only. */
@@ -112,7 +115,7 @@ export class Attachments implements Disposable {
     this.onChange();
   }
 
-  async askWhatToAdd(): Promise<void> {
+  async askWhatToAdd(more: PickItem[]): Promise<void> {
     const editor = editorInUse();
     const ofEditor = editor
       ? [
@@ -127,12 +130,13 @@ export class Attachments implements Disposable {
     await pickAndRun("Attach to the question", [
       ...items,
       { label: "$(search) Another file…", run: () => this.askForFile() },
+      ...more,
     ]);
   }
 
-  async mention(label: string): Promise<void> {
-    const file = (await this.files.all()).find((each) => each.label === label);
-    if (file) this.add(fileSource(file.uri));
+  add(source: AttachmentSource): void {
+    this.added = [...this.added.filter(({ id }) => id !== source.id), source];
+    this.onChange();
   }
 
   dispose(): void {
@@ -143,11 +147,6 @@ export class Attachments implements Disposable {
   private async askForFile(): Promise<void> {
     const choice = await window.showQuickPick(this.files.all(), { title: "Attach a file" });
     if (choice) this.add(fileSource(choice.uri));
-  }
-
-  private add(source: AttachmentSource): void {
-    this.added = [...this.added.filter(({ id }) => id !== source.id), source];
-    this.onChange();
   }
 
   private sources(): AttachmentSource[] {

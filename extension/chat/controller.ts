@@ -1,9 +1,20 @@
-import { commands, ConfigurationTarget, Disposable, env, type Uri, window, workspace } from "vscode";
+import {
+  commands,
+  ConfigurationTarget,
+  Disposable,
+  env,
+  type ExtensionContext,
+  type Uri,
+  window,
+  workspace,
+} from "vscode";
 import { messageOf } from "../../service/base/errors";
+import { hostOf } from "../../service/client/wording";
 import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
 import type { ServiceLink } from "../connection/service-link";
-import { showError, inform, warn } from "../editor/notices";
+import { showError, warn } from "../editor/notices";
+import type { PickItem } from "../editor/picks";
 import type { Previews } from "../editor/previews";
 import type { ModelsCli } from "../models/cli";
 import { download } from "../models/downloads";
@@ -11,15 +22,19 @@ import type { StatusItem } from "../status/status-item";
 import { CodeActions } from "./apply/code-actions";
 import { Proposals } from "./apply/proposals";
 import { askThrough, screenThrough } from "./ask";
-import { Attachments, type AttachedContext } from "./attachments";
+import type { AttachedContext, Attachments } from "./attachments";
 import type { History } from "./history";
 import { warnOfUnreadable } from "./history-commands";
 import { Panel } from "./panel";
 import { answeringModelOf, findOffer, isThinkingOn, panelStatusOf } from "./panel-status";
-import { Session } from "./session";
+import { readRules, withRules } from "./project-rules";
+import { QuestionContext } from "./question-context";
+import type { Consent } from "./search/consent";
+import { type Ask, Session } from "./session";
 import { tokenColoursOf } from "./theme-colours";
 
 export interface ControllerParts {
+  context: ExtensionContext;
   assets: Uri;
   history: History;
   link: ServiceLink;
@@ -35,22 +50,28 @@ export class ChatController implements Disposable {
   readonly attachments: Attachments;
   readonly proposals = new Proposals();
 
+  private readonly question: QuestionContext;
   private readonly codeActions: CodeActions;
   private readonly listeners: Disposable;
   private status?: Status;
+  private searchConsent?: Consent;
   private offer?: ReturnType<typeof findOffer>;
   private restoring?: Promise<void>;
   private latestChipsUpdate = 0;
 
   constructor(private readonly parts: ControllerParts) {
-    const { assets, history, link, statusItem } = parts;
+    const { context, assets, history, link, previews, statusItem } = parts;
     const showChips = (): void => void this.showChips();
-    this.panel = new Panel(assets, (message) => void this.receive(message).catch(showError), showChips);
-    this.attachments = new Attachments(link, showChips);
+    const onShown = (): void => void Promise.all([this.showStatus(), this.showChips()]);
+    this.panel = new Panel(assets, (message) => void this.receive(message).catch(showError), onShown);
+    this.question = new QuestionContext({ context, link, previews, status: () => this.status, onChange: showChips });
+    this.attachments = this.question.attachments;
+    const askWithRules: Ask = async (params, ...rest) =>
+      askThrough(link)(withRules(params, await readRules(link)), ...rest);
     this.codeActions = new CodeActions({ link, proposals: this.proposals, files: this.attachments.files });
     this.session = new Session({
       history,
-      ask: askThrough(link),
+      ask: this.question.consent.guarding(askWithRules, link),
       screen: screenThrough(link),
       show: (message) => this.panel.show(message),
       onSaveFailed: (error) =>
@@ -73,18 +94,22 @@ export class ChatController implements Disposable {
     }));
   }
 
-  async ask(text: string, attached: Partial<AttachedContext>, replacing?: number): Promise<void> {
+  async ask(
+    text: string,
+    attached: Partial<AttachedContext> | Promise<AttachedContext>,
+    replacing?: number,
+  ): Promise<void> {
     await this.restore();
     await this.session.ask(text, attached, replacing);
   }
 
   dispose(): void {
-    Disposable.from(this.session, this.listeners, this.panel, this.attachments, this.proposals).dispose();
+    Disposable.from(this.session, this.listeners, this.panel, this.question, this.proposals).dispose();
   }
 
   private async receive(message: FromPanel): Promise<unknown> {
     const { link, cli, previews } = this.parts;
-    const { panel, session, attachments } = this;
+    const { panel, session, question } = this;
     switch (message.type) {
       case "ready":
         if (this.restoring) session.showFrom(0);
@@ -92,9 +117,13 @@ export class ChatController implements Disposable {
       case "ask":
         return this.ask(
           message.text,
-          message.replacing === undefined ? await attachments.take() : {},
+          message.replacing === undefined ? question.take(message.text) : {},
           message.replacing,
         );
+      case "draft":
+        return question.search.follow(message.text);
+      case "allowSearch":
+        return this.allowSearch(message.server, message.isAllowed);
       case "stop":
         return session.stop();
       case "regenerate":
@@ -112,21 +141,16 @@ export class ChatController implements Disposable {
       case "openFile":
         return this.codeActions.open(message, session.shownMessages.slice(0, message.message));
       case "attach":
-        await attachments.askWhatToAdd();
+        await this.attachments.askWhatToAdd(this.consentItems());
         return panel.focus();
-      case "findFiles":
-        return panel.show({ ...message, type: "files", files: await attachments.files.matching(message.query) });
+      case "findMentions":
+        return question.mentions.find(message.query, (mentions) => panel.show({ type: "mentions", mentions }));
       case "mention":
-        return attachments.mention(message.file);
+        return question.mention(message.id);
       case "detach":
-        return attachments.remove(message.id);
-      case "previewChip": {
-        const source = attachments.find(message.id);
-        if (!source) return undefined;
-        const { attachments: passed, withheld } = await attachments.read(source);
-        if (withheld.length > 0) void inform(withheld.join(" "));
-        return passed.length > 0 && previews.show(source.label, passed.map(({ text }) => text).join("\n"));
-      }
+        return question.remove(message.id);
+      case "previewChip":
+        return question.preview(message.id);
       case "previewAttachment": {
         const attachment = session.shownMessages[message.message]?.attachments?.[message.attachment];
         return attachment && previews.show(attachment.label, attachment.text);
@@ -151,20 +175,45 @@ export class ChatController implements Disposable {
     }
   }
 
+  /** For changing one's mind about what the team server gets. */
+  private consentItems(): PickItem[] {
+    const server = this.status?.roles.chat.server?.url;
+    if (server === undefined || this.searchConsent === undefined) return [];
+    const isAllowed = this.searchConsent !== "given";
+    const label = `$(cloud-upload) ${isAllowed ? "Send" : "Stop sending"} search results to ${hostOf(server)}`;
+    return [{ label, run: () => this.allowSearch(server, isAllowed) }];
+  }
+
+  private async allowSearch(server: string, isAllowed: boolean): Promise<void> {
+    await this.question.consent.answer(server, isAllowed);
+    await this.showStatus();
+  }
+
   private async showStatus(): Promise<void> {
     const { statusItem, cli } = this.parts;
     this.status = statusItem.situation.status ?? this.status;
+    this.followSearchConsent();
     const needsOffer = this.panel.isVisible && this.status && answeringModelOf(this.status.roles.chat).name === null;
     if (needsOffer) this.offer ??= findOffer(cli);
     const offer = await this.offer?.catch(() => undefined);
     const isRunning = statusItem.situation.status !== undefined;
-    if (this.status) this.panel.show({ type: "status", status: panelStatusOf(this.status, isRunning, offer?.words) });
+    if (!this.status) return;
+    const needsConsent = this.searchConsent === "not asked" ? this.status.roles.chat.server?.url : undefined;
+    const status = { ...panelStatusOf(this.status, isRunning, offer?.words), needsConsent };
+    this.panel.show({ type: "status", status });
+  }
+
+  private followSearchConsent(): void {
+    if (this.panel.isVisible) this.question.prepareSearch();
+    const before = this.searchConsent;
+    this.searchConsent = this.question.searchConsent();
+    if (this.searchConsent !== before) this.question.search.refresh();
   }
 
   private async showChips(): Promise<void> {
     if (!this.panel.isVisible) return;
     const update = ++this.latestChipsUpdate;
-    const chips = await this.attachments.chips();
+    const chips = await this.question.chips();
     if (update === this.latestChipsUpdate) this.panel.show({ type: "chips", chips });
   }
 }

@@ -14,6 +14,8 @@ import {
   sleepTitleOf,
 } from "../status/model-state";
 
+const ASSUMED_CONTEXT_TOKENS = 4096;
+
 export function isThinkingOn(): boolean {
   return workspace.getConfiguration("pilotlight").get("chat.thinking", false);
 }
@@ -21,6 +23,11 @@ export function isThinkingOn(): boolean {
 /** The model that would get the next question. */
 export function answeringModelOf(chat: RoleStatus): { name: string | null; contextTokens: number | null } {
   return { name: modelNameOf(chat) ?? null, contextTokens: (serverInUse(chat) ?? chat).contextTokens };
+}
+
+/** For sizing what is sent. A model that has not loaded yet is taken to have a small context. */
+export function contextTokensOf(status: Status | undefined): number {
+  return (status && answeringModelOf(status.roles.chat).contextTokens) ?? ASSUMED_CONTEXT_TOKENS;
 }
 
 /** `status` may be the last one from a service that has since ended. `isRunning` tells. */

@@ -24,8 +24,12 @@ export interface SessionParts {
   onSaveFailed: (error: unknown) => void;
 }
 
+type Attached = Pick<StoredMessage, "attachments" | "withheld">;
+
 interface Attempt {
   question: StoredMessage;
+  /** What is still being gathered for it. The question shows meanwhile. */
+  attached?: Attached | Promise<Attached>;
   /** The index of the question that it replaces. All later messages go too. */
   replacing?: number;
   /** An answer that was cut off, if this attempt is to continue it. */
@@ -56,10 +60,10 @@ export class Session {
   }
 
   /** An edited question keeps its attachments. */
-  ask(text: string, attached: Pick<StoredMessage, "attachments" | "withheld">, replacing?: number): Promise<void> {
+  ask(text: string, attached: Attached | Promise<Attached>, replacing?: number): Promise<void> {
     const old = replacing === undefined ? undefined : this.shownMessages[replacing];
-    const question: StoredMessage = { role: "user", ...attached, ...old, text };
-    return this.change((signal) => this.run({ question, replacing }, signal));
+    const question: StoredMessage = { role: "user", ...old, text };
+    return this.change((signal) => this.run({ question, attached, replacing }, signal));
   }
 
   /** Repeats the attempt that failed, or else answers the last question again. */
@@ -163,7 +167,7 @@ export class Session {
     this.showFrom(from);
 
     try {
-      pending[from] = await this.screened(attempt.question);
+      pending[from] = await this.screened({ ...(await attempt.attached), ...attempt.question });
       this.showFrom(from);
       if (!wouldLoseAnswer) await keep();
       await this.streamAnswer(answer, pending.slice(0, -1), signal);

@@ -1,4 +1,5 @@
-import { type Uri, workspace } from "vscode";
+import { posix } from "node:path";
+import { Uri, workspace } from "vscode";
 import { nameOf } from "./attachment-sources";
 
 const FILES_MAX = 20_000;
@@ -24,14 +25,27 @@ export class WorkspaceFiles {
     return files;
   }
 
-  /** Those whose own name starts with `query` come first. */
-  async matching(query: string): Promise<string[]> {
+  /** Files, and folders, whose labels end in a slash. Those whose own name starts with `query` come first. */
+  async matching(query: string): Promise<WorkspaceFile[]> {
     const wanted = query.toLowerCase();
-    const startsName = (label: string): number => Number(label.toLowerCase().split("/").at(-1)?.startsWith(wanted));
-    return (await this.all())
-      .map(({ label }) => label)
-      .filter((label) => label.toLowerCase().includes(wanted))
-      .sort((a, b) => startsName(b) - startsName(a))
+    const startsName = ({ label }: WorkspaceFile): number =>
+      Number(label.toLowerCase() === wanted || posix.basename(label.toLowerCase()).startsWith(wanted));
+    const matches = ({ label }: WorkspaceFile): boolean => label.toLowerCase().includes(wanted);
+    const files = (await this.all()).filter(matches);
+    return [...foldersOf(files).filter(matches), ...files]
+      .sort((a, b) => startsName(b) - startsName(a) || a.label.localeCompare(b.label))
       .slice(0, MATCHES_MAX);
   }
+}
+
+function foldersOf(files: WorkspaceFile[]): WorkspaceFile[] {
+  const folders = new Map<string, Uri>();
+  for (const file of files) {
+    let { label, uri } = file;
+    while ((label = label.replace(/[^/]*\/?$/, "")) !== "" && !folders.has(label)) {
+      uri = Uri.joinPath(uri, "..");
+      folders.set(label, uri);
+    }
+  }
+  return Array.from(folders, ([label, uri]) => ({ label, uri }));
 }

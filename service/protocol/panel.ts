@@ -26,18 +26,34 @@ export interface FailedAttempt extends Pick<Problem, "problem" | "remedy"> {
 export interface Chip {
   id: string;
   label: string;
+  /** Shown in place of a long label. */
+  shortLabel?: string;
   icon: string;
   characters: number;
+  /** It goes with every question, in the system prompt, and cannot be removed. */
+  isPermanent?: boolean;
   /** Set if the privacy policy or an error keeps it from being sent: the reason. */
   withheld?: string;
   /** What will be masked in it, or left out. */
   note?: string;
 }
 
+/** A file, folder or symbol that an @ may mean. */
+export interface Mention {
+  id: string;
+  /** What is written after the @. */
+  name: string;
+  icon: string;
+  /** A symbol's file and lines. */
+  place?: string;
+}
+
 export interface PanelStatus {
   model: string | null;
   /** The team server that questions go to, why it counts as down, and why it failed the last one. */
   server?: { host: string; outage?: string; failure?: string; fallsBack: boolean };
+  /** The address of a team server that gets no search results until the user has said whether it may. */
+  needsConsent?: string;
   isLoading: boolean;
   /** Where the model is. `sleepTitle` labels the button that frees its memory, and is absent if it holds none. */
   footer: { text: string; details: string; sleepTitle?: string };
@@ -62,7 +78,7 @@ export type ToPanel =
   | { type: "status"; status: PanelStatus }
   /** By highlight.js's name for a kind of token. */
   | { type: "colours"; theme: string; colours: Record<string, string> }
-  | { type: "files"; query: string; files: string[] }
+  | { type: "mentions"; mentions: Mention[] }
   /** Puts the cursor in the question box. `isLate` if the request had to wait for the page to load. */
   | { type: "focus"; isLate: boolean };
 
@@ -79,11 +95,13 @@ export interface CodeBlock {
 export type FromPanel =
   | { type: "ready" | "stop" | "regenerate" | "continue" | "intent" }
   | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "attach" }
-  | { type: "findFiles"; query: string }
-  | { type: "mention"; file: string }
+  | { type: "findMentions"; query: string }
+  /** The question as far as it has been typed. */
+  | { type: "draft"; text: string }
+  | { type: "allowSearch"; server: string; isAllowed: boolean }
   /** With `replacing`, it takes the place of that message and all after it. */
   | { type: "ask"; text: string; replacing?: number }
-  | { type: "detach" | "previewChip"; id: string }
+  | { type: "mention" | "detach" | "previewChip"; id: string }
   | { type: "previewAttachment"; message: number; attachment: number }
   | { type: "copy"; text: string }
   /** `message` is the index of the answer. */

@@ -99,6 +99,10 @@ export const settingsSchema = z.object({
       "The model for chat: a catalogue name, or the path of a GGUF file. Leave it empty for the largest chat model that is downloaded.",
     ),
   "chat.instructions": z.string().max(100_000).default("").describe("Your own instructions, added to every chat."),
+  "chat.searchProject": z
+    .boolean()
+    .default(true)
+    .describe("Attach the project's most relevant definitions to each question in the chat panel."),
   "chat.maxTokens": integer(1, 65_536).default(2048).describe("The longest answer, in tokens."),
   "chat.thinking": z.boolean().default(false).describe("Let a reasoning model think before it answers."),
   "chat.thinkingTokens": integer(1, 65_536)

@@ -1,6 +1,8 @@
 // These take turns in one editor, in this order. The first needs a new editor, and the last ends it.
 import "./chat/team-server";
 import "./chat/edits";
+import "./chat/project";
+import "./chat/commit-message";
 import "./chat/answers";
 import "./chat/context";
 import "./chat/settings";

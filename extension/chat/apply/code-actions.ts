@@ -12,7 +12,7 @@ import { editorLanguageOf, mayGoInto } from "./block-language";
 import { plan, unchanged } from "./planning";
 import { type FileChange, makeChanges, type Proposals } from "./proposals";
 import { asOneLine } from "./shell-line";
-import { subjectsOf, type Task, taskOf } from "./subject";
+import { hitsOf, subjectsOf, type Task, taskOf } from "./subject";
 import { Dismissed, exists, Targets } from "./targets";
 
 export interface CodeActionParts {
@@ -30,7 +30,7 @@ export class CodeActions {
   /** Proposes all the blocks as one change. */
   apply(blocks: CodeBlock[], earlier: Earlier): Promise<void> {
     return unlessDismissed(async () => {
-      const targets = new Targets(this.parts.files, subjectsOf(earlier));
+      const targets = new Targets(this.parts.files, subjectsOf(earlier), hitsOf(earlier));
       const changes = new Map<string, FileChange>();
       const refusals: string[] = [];
       for (const block of blocks) {
@@ -69,7 +69,7 @@ export class CodeActions {
 
   open({ path, line = 1 }: { path: string; line?: number }, earlier: Earlier): Promise<void> {
     return unlessDismissed(async () => {
-      const uri = await new Targets(this.parts.files, subjectsOf(earlier)).named(path);
+      const uri = await new Targets(this.parts.files, subjectsOf(earlier), hitsOf(earlier)).named(path);
       if (!(await exists(uri))) return void inform(`The workspace has no ${path}.`);
       const start = new Position(Math.max(0, line - 1), 0);
       await window.showTextDocument(uri, line > 1 ? { selection: new Range(start, start) } : {});
@@ -144,8 +144,8 @@ export class CodeActions {
   }
 }
 
-async function targetOf({ path }: CodeBlock, targets: Targets, task: Task): Promise<Uri | undefined> {
-  const uri = path === undefined ? await targets.asked() : await targets.named(path);
+async function targetOf({ path, code }: CodeBlock, targets: Targets, task: Task): Promise<Uri | undefined> {
+  const uri = path === undefined ? await targets.asked(code) : await targets.named(path);
   return uri && task === "writeTests" && targets.subjectAt(uri) ? targets.testsOf(uri) : uri;
 }
 

@@ -1,16 +1,17 @@
 // Edits by instruction: of the selection, and of a proposal that is being reviewed.
 import { randomUUID } from "node:crypto";
-import { ProgressLocation, window } from "vscode";
+import { ProgressLocation, type Uri, window } from "vscode";
 import { PilotlightError } from "../../../service/base/errors";
 import { codeIn } from "../../../service/protocol/apply";
 import type { Attachment } from "../../../service/protocol/chat";
 import type { ServiceLink } from "../../connection/service-link";
-import { inform } from "../../editor/notices";
+import { inform, withoutLinks } from "../../editor/notices";
 import { askThrough, signalOf } from "../ask";
 import { nameOf, selectionSource } from "../attachment-sources";
 import type { Attachments } from "../attachments";
 import { requireEditor, selectedLines } from "../editor-in-use";
 import { HOW_TO_EDIT } from "../guidance";
+import { namesOf, readRules, withRules } from "../project-rules";
 import { unlessDismissed } from "./code-actions";
 import { partOfLines, withRestOfLines } from "./part-of-line";
 import { plan, unchanged } from "./planning";
@@ -37,6 +38,7 @@ export function editSelection(link: ServiceLink, attachments: Attachments, propo
     const isQuotable = part !== undefined && attached.some(({ text }) => text.includes(part.text));
     const answer = await askForEdit(
       link,
+      document.uri,
       `Edit ${source.label}`,
       attached,
       isQuotable ? `Change only this part: ${part.text}` : undefined,
@@ -60,20 +62,29 @@ export function reviseProposal(link: ServiceLink, proposals: Proposals): Promise
       .slice(line, to + CONTEXT_LINES)
       .join("\n");
     const attachment = { label, text, language: change.language, uri: change.uri.toString() };
-    const code = await askForEdit(link, `Revise the change to ${label}`, [attachment]);
+    const code = await askForEdit(link, change.uri, `Revise the change to ${label}`, [attachment]);
     const revised = await replacing(link, change, { text, line }, code);
     await proposals.propose(changes.map((each) => (each === change ? revised : each)));
   });
 }
 
-async function askForEdit(link: ServiceLink, title: string, attachments: Attachment[], note?: string): Promise<string> {
-  const instruction = await window.showInputBox({ title, placeHolder: "What should change?" });
+async function askForEdit(
+  link: ServiceLink,
+  file: Uri,
+  title: string,
+  attachments: Attachment[],
+  note?: string,
+): Promise<string> {
+  const rules = await readRules(link, file);
+  const following = rules.rules.length > 0 ? [`The model also gets ${namesOf(rules)}.`] : [];
+  const prompt = withoutLinks([...following, ...rules.withheld].join(" ")) || undefined;
+  const instruction = await window.showInputBox({ title, prompt, placeHolder: "What should change?" });
   if (!instruction?.trim()) throw new Dismissed();
   const text = note ? `${instruction}\n${note}` : instruction;
   const options = { location: ProgressLocation.Notification, title: "Pilotlight is editing", cancellable: true };
   const params = { id: randomUUID(), guidance: HOW_TO_EDIT, messages: [{ role: "user" as const, text, attachments }] };
   const answer = await window.withProgress(options, (_, token) =>
-    askThrough(link)(params, signalOf(token), () => undefined),
+    askThrough(link)(withRules(params, rules), signalOf(token), () => undefined),
   );
   if (answer.ending === "stopped") throw new Dismissed();
   // Half an edit would delete the other half.

@@ -3,6 +3,7 @@ import type { ApplyParams } from "../../../service/protocol/apply";
 import type { Attachment } from "../../../service/protocol/chat";
 import { isQuestion } from "../guidance";
 import type { StoredMessage } from "../history";
+import { firstLineOf, isDefinition, isHit } from "../search/hits";
 
 export interface Subject extends Pick<ApplyParams, "selection" | "language" | "isChosen"> {
   uri: string;
@@ -20,7 +21,7 @@ export function taskOf(earlier: readonly StoredMessage[]): Task {
 export function subjectsOf(earlier: readonly StoredMessage[]): Subject[][] {
   return earlier
     .map(({ attachments = [] }) => {
-      const subjects = attachments.flatMap(subjectOf);
+      const subjects = attachments.filter((each) => !isHit(each)).flatMap(subjectOf);
       // A selection is more specific than its whole file, so it goes last and wins.
       const distinct = new Map(
         subjects.toSorted((a, b) => Number(!!a.selection) - Number(!!b.selection)).map((each) => [each.uri, each]),
@@ -36,16 +37,23 @@ export function latestSubjectAt([latest = []]: Subject[][], uri: string): Subjec
   return latest.find((subject) => subject.uri === uri);
 }
 
-function subjectOf({ uri, label, text, language, automatic }: Attachment): Subject[] {
+/** What the search brought, the latest question's first. The model has seen these, but the user did not ask about them. */
+export function hitsOf(earlier: readonly StoredMessage[]): Attachment[] {
+  return earlier.toReversed().flatMap(({ attachments = [] }) => attachments.filter(isHit));
+}
+
+/** The files in which the search found the line that `code` starts with. */
+export function filesQuotedBy(code: string, hits: Attachment[]): string[] {
+  const opening = code.trim().split("\n", 1).join("").trim();
+  const isQuoted = ({ text }: Attachment): boolean => text.split("\n").some((line) => line.trim() === opening);
+  return /\w/.test(opening) ? hits.filter(isQuoted).flatMap(({ uri }) => uri ?? []) : [];
+}
+
+function subjectOf(attachment: Attachment): Subject[] {
+  const { uri, text, language, automatic } = attachment;
   // The list of a file's problems also has the file's URI. It is told apart by having no language.
   if (uri === undefined || language === undefined) return [];
-  const line = /:(\d+)(?:-\d+)?$/.exec(label)?.[1];
-  return [
-    {
-      uri,
-      language,
-      isChosen: !automatic,
-      selection: line === undefined ? undefined : { text, line: Number(line) - 1 },
-    },
-  ];
+  // A mentioned symbol is there to be read. A block must not take its place as it would a selection's.
+  const line = isDefinition(attachment) ? undefined : firstLineOf(attachment);
+  return [{ uri, language, isChosen: !automatic, selection: line === undefined ? undefined : { text, line } }];
 }

@@ -3,10 +3,11 @@ import { realpath } from "node:fs/promises";
 import { dirname, isAbsolute, posix, relative } from "node:path";
 import { FileType, Uri, window, workspace } from "vscode";
 import { PilotlightError } from "../../../service/base/errors";
+import type { Attachment } from "../../../service/protocol/chat";
 import { nameOf } from "../attachment-sources";
 import { editorInUse } from "../editor-in-use";
 import type { WorkspaceFiles } from "../workspace-files";
-import { latestSubjectAt, type Subject } from "./subject";
+import { filesQuotedBy, latestSubjectAt, type Subject } from "./subject";
 import { testNamesFor } from "./test-files";
 
 /** The user has cancelled a step, so the whole action ends with no message. */
@@ -17,15 +18,17 @@ export class Targets {
   constructor(
     private readonly files: WorkspaceFiles,
     private readonly subjects: Subject[][],
+    private readonly hits: Attachment[],
   ) {}
 
   subjectAt(uri: Uri): Subject | undefined {
     return latestSubjectAt(this.subjects, uri.toString());
   }
 
-  /** The file that the question was about. */
-  async asked(): Promise<Uri | undefined> {
-    const uri = await oneOf((this.subjects[0] ?? []).map((subject) => Uri.parse(subject.uri)));
+  /** The file that the question was about, or one whose definition the search brought and `code` rewrites. */
+  async asked(code: string): Promise<Uri | undefined> {
+    const own = (this.subjects[0] ?? []).map((subject) => subject.uri);
+    const uri = await oneOf([...new Set([...own, ...filesQuotedBy(code, this.hits)])].map((each) => Uri.parse(each)));
     if (!uri?.path.endsWith(".ipynb") || uri.scheme === "vscode-notebook-cell") return uri;
     // A notebook is attached as one text, but only a cell can be edited, so take the cell in use.
     const cell = editorInUse()?.document.uri;
@@ -58,6 +61,7 @@ export class Targets {
     const endsWithPath = (uri: Uri): boolean =>
       nameOf(uri) === path || (!isAbsolutePath && uri.path.endsWith(`/${path}`));
     const known = this.subjects.flat().map(({ uri }) => Uri.parse(uri));
+    const found = [...new Set(this.hits.flatMap(({ uri }) => uri ?? []))].map((uri) => Uri.parse(uri));
     const folders = (workspace.workspaceFolders ?? []).map(({ uri, name }) => ({ uri, name }));
     const home = (known[0] && workspace.getWorkspaceFolder(known[0])?.uri) ?? folders[0]?.uri;
     const inFolders = isAbsolutePath
@@ -70,8 +74,8 @@ export class Targets {
       folders.length > 1 && path.startsWith(`${name}/`) ? Uri.joinPath(uri, path.slice(name.length)) : [],
     );
 
-    // The user chose to show the model these, wherever they are.
-    const exact = known.find((uri) => nameOf(uri) === path);
+    // The model was shown these, wherever they are.
+    const exact = [...known, ...found].find((uri) => nameOf(uri) === path);
     if (exact) return exact;
     const [present] = await existing([...prefixed, ...inFolders]);
     const shown = known.find(endsWithPath);
@@ -83,6 +87,7 @@ export class Targets {
     const uri =
       (await existing(besideSubject ? [besideSubject] : []))[0] ??
       present ??
+      (await oneOf(found.filter(endsWithPath))) ??
       (await oneOf((await this.files.all()).map((file) => file.uri).filter(endsWithPath))) ??
       prefixed[0] ??
       besideSubject ??
