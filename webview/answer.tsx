@@ -1,11 +1,13 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import { describeOmissions, describeReport } from "../service/client/wording";
+import type { Activity } from "../service/protocol/agent-steps";
 import type { FailedAttempt, ShownMessage } from "../service/protocol/panel";
 import { focusComposer } from "./composer";
 import { send } from "./host";
 import { IconButton } from "./icon-button";
 import { Markdown } from "./markdown";
+import { CallView } from "./steps";
 
 interface Props {
   message: ShownMessage;
@@ -13,29 +15,44 @@ interface Props {
   isLast: boolean;
   /** Set while it is being written: what to say until the first word comes. */
   waitingFor?: string;
+  activity?: Activity;
 }
 
-export const Answer = memo(({ message, index, isLast, waitingFor }: Props): JSX.Element => {
-  const { text, thinking, paused, ending } = message;
+export const Answer = memo(({ message, index, isLast, waitingFor, activity }: Props): JSX.Element => {
+  const { text, thinking, steps = [], calling, paused, ending } = message;
+  const doing = calling ? `Calling ${calling}` : !text && !thinking && !activity && waitingFor;
   return (
     <article class="answer" aria-label="Answer" aria-busy={waitingFor !== undefined}>
-      {thinking && (
-        <details class="thinking">
-          <summary>{waitingFor && text === "" ? "Thinking…" : "Thoughts"}</summary>
-          <p>{thinking}</p>
-        </details>
-      )}
+      {steps.map((step, number) => (
+        <div class="step" key={number}>
+          <Thoughts text={step.thinking} isOngoing={false} />
+          {step.text !== "" && <Markdown text={step.text} message={index} isComplete />}
+          {step.calls.map((call) => (
+            <CallView key={call.id} call={call} activity={activity?.callId === call.id ? activity : undefined} />
+          ))}
+        </div>
+      ))}
+      <Thoughts text={thinking} isOngoing={waitingFor !== undefined && text === ""} />
       <Markdown text={text} message={index} isComplete={ending === "complete"} />
       {waitingFor === undefined ? (
         <Outcome message={message} isLast={isLast} />
       ) : paused ? (
         <Pause reason={paused} />
       ) : (
-        !text && !thinking && <p class="note">{waitingFor}…</p>
+        doing && <p class="note">{doing}…</p>
       )}
     </article>
   );
 });
+
+function Thoughts({ text, isOngoing }: { text?: string; isOngoing: boolean }): JSX.Element | null {
+  return text ? (
+    <details class="thinking">
+      <summary>{isOngoing ? "Thinking…" : "Thoughts"}</summary>
+      <p>{text}</p>
+    </details>
+  ) : null;
+}
 
 function Pause({ reason }: { reason: string }): JSX.Element {
   return (
@@ -75,14 +92,16 @@ export function Failure({ problem, remedy, question, canRetry }: FailedAttempt &
 }
 
 function Outcome({ message, isLast }: Pick<Props, "message" | "isLast">): JSX.Element {
-  const { text, ending, report, problem } = message;
-  if (problem) return <Failure {...problem} canRetry={isLast} />;
+  const { text, steps, ending, report, problem } = message;
+  if (problem && !steps) return <Failure {...problem} canRetry={isLast} />;
+  const canContinue = steps ? ending !== "complete" : ending === "limit" && text !== "";
   return (
     <>
+      {problem && <Failure {...problem} canRetry={false} />}
       {describeOmissions(message).map((omission) => (
         <p class="note">{omission}</p>
       ))}
-      {isLast && ending === "limit" && text !== "" && (
+      {isLast && canContinue && (
         <button class="secondary whole-answer" onClick={continueAnswer}>
           Continue
         </button>

@@ -22,7 +22,8 @@ export function App(): JSX.Element {
     return () => removeEventListener("keydown", onKey);
   }, []);
 
-  const { conversation, messages, isAnswering, failedAttempt, status } = state;
+  const { conversation, messages, isAnswering, failedAttempt, activity, status } = state;
+  const isWaiting = activity?.state === "asking" || activity?.state === "reviewing";
   return (
     <>
       <h1 class="unseen">Pilotlight chat</h1>
@@ -32,6 +33,7 @@ export function App(): JSX.Element {
           messages={messages}
           isAnswering={isAnswering}
           failedAttempt={failedAttempt}
+          activity={activity}
           isLoading={status?.isLoading ?? false}
         />
       ) : (
@@ -48,7 +50,11 @@ export function App(): JSX.Element {
       <Composer {...state} />
       <Footer {...status?.footer} />
       <div class="unseen" role="status">
-        {isAnswering ? "Answering" : messages.length > 0 && "The answer has ended"}
+        {isAnswering
+          ? isWaiting
+            ? "Waiting for your approval"
+            : "Answering"
+          : messages.length > 0 && "The answer has ended"}
       </div>
     </>
   );

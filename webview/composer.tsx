@@ -92,7 +92,7 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
         rows={1}
         value={draft}
         aria-label="Question"
-        placeholder="Ask, or @ a file, folder or symbol"
+        placeholder={status?.isAgent ? "Give the agent a task" : "Ask, or @ a file, folder or symbol"}
         onKeyDown={onKeyDown}
         onInput={onInput}
         aria-autocomplete="list"
@@ -112,6 +112,12 @@ export function Composer({ messages, isAnswering, chips, status }: State): JSX.E
           label="Thinking"
           pressed={status?.thinking ?? false}
           onClick={() => send({ type: "toggleThinking" })}
+        />
+        <IconButton
+          icon="robot"
+          label="Agent Mode"
+          pressed={status?.isAgent ?? false}
+          onClick={() => send({ type: "toggleAgent" })}
         />
         <span class="grows" />
         {status?.contextTokens && <Meter used={used} total={status.contextTokens} />}

@@ -1,3 +1,4 @@
+import type { Activity } from "../service/protocol/agent-steps";
 import type { Chip, PanelStatus, FailedAttempt, ShownMessage, ToPanel } from "../service/protocol/panel";
 
 export interface State {
@@ -5,6 +6,7 @@ export interface State {
   messages: ShownMessage[];
   isAnswering: boolean;
   failedAttempt?: FailedAttempt;
+  activity?: Activity;
   chips: Chip[];
   status?: PanelStatus;
 }
@@ -23,9 +25,17 @@ export function reduce(state: State, event: ToPanel): State {
       const last = state.messages.at(-1);
       if (!last) return state;
       const thinking = (last.thinking ?? "") + event.thinking;
-      const longer = { ...last, text: last.text + event.text, thinking, paused: event.paused };
+      const longer = {
+        ...last,
+        text: last.text + event.text,
+        thinking,
+        paused: event.paused,
+        calling: event.calling ?? last.calling,
+      };
       return { ...state, messages: state.messages.with(-1, longer) };
     }
+    case "activity":
+      return { ...state, activity: event.activity };
     case "chips":
       return { ...state, chips: event.chips };
     case "status":

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Activity } from "../service/protocol/agent-steps";
 import type { FailedAttempt, ShownMessage } from "../service/protocol/panel";
 import { Answer, Failure } from "./answer";
 import { Question } from "./question";
@@ -13,9 +14,10 @@ interface Props {
   isAnswering: boolean;
   isLoading: boolean;
   failedAttempt?: FailedAttempt;
+  activity?: Activity;
 }
 
-export function Transcript({ messages, isAnswering, isLoading, failedAttempt }: Props): JSX.Element {
+export function Transcript({ messages, isAnswering, isLoading, failedAttempt, activity }: Props): JSX.Element {
   const [firstWanted, setFirstWanted] = useState(Math.max(0, messages.length - PAGE_MESSAGES));
   const first = Math.min(firstWanted, Math.max(0, messages.length - 2));
   const list = useRef<HTMLDivElement>(null);
@@ -25,7 +27,7 @@ export function Transcript({ messages, isAnswering, isLoading, failedAttempt }: 
 
   useLayoutEffect(() => {
     if (isAnswering) following.current = true;
-  }, [isAnswering]);
+  }, [isAnswering, activity?.state === "asking"]);
   useLayoutEffect(() => {
     if (following.current) list.current?.scrollTo(0, list.current.scrollHeight);
   });
@@ -56,6 +58,7 @@ export function Transcript({ messages, isAnswering, isLoading, failedAttempt }: 
             message={message}
             isLast={isLast && !failedAttempt}
             waitingFor={waitingFor}
+            activity={isLast ? activity : undefined}
           />
         );
       })}

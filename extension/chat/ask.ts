@@ -2,7 +2,7 @@ import { type CancellationToken, CancellationTokenSource } from "vscode";
 import { Chat, type ChatAnswer, type Message } from "../../service/protocol/chat";
 import { Screen, type Screened } from "../../service/protocol/privacy";
 import type { ServiceLink } from "../connection/service-link";
-import type { Ask } from "./session";
+import type { Ask } from "./answering";
 
 export function askThrough(link: ServiceLink): Ask {
   return async (params, signal, onDelta) => {

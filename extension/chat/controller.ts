@@ -10,15 +10,18 @@ import {
 } from "vscode";
 import { messageOf } from "../../service/base/errors";
 import { hostOf } from "../../service/client/wording";
+import type { Activity } from "../../service/protocol/agent-steps";
 import { Intent, type Status, TryAgain } from "../../service/protocol/messages";
 import type { FromPanel } from "../../service/protocol/panel";
 import type { ServiceLink } from "../connection/service-link";
-import { showError, warn } from "../editor/notices";
+import { inform, showError, warn } from "../editor/notices";
 import type { PickItem } from "../editor/picks";
 import type { Previews } from "../editor/previews";
 import type { ModelsCli } from "../models/cli";
 import { download } from "../models/downloads";
 import type { StatusItem } from "../status/status-item";
+import { Agent } from "./agent/agent";
+import type { Ask } from "./answering";
 import { CodeActions } from "./apply/code-actions";
 import { Proposals } from "./apply/proposals";
 import { askThrough, screenThrough } from "./ask";
@@ -30,7 +33,7 @@ import { answeringModelOf, findOffer, isThinkingOn, panelStatusOf } from "./pane
 import { readRules, withRules } from "./project-rules";
 import { QuestionContext } from "./question-context";
 import type { Consent } from "./search/consent";
-import { type Ask, Session } from "./session";
+import { Session } from "./session";
 import { tokenColoursOf } from "./theme-colours";
 
 export interface ControllerParts {
@@ -49,6 +52,7 @@ export class ChatController implements Disposable {
   readonly session: Session;
   readonly attachments: Attachments;
   readonly proposals = new Proposals();
+  readonly agent: Agent;
 
   private readonly question: QuestionContext;
   private readonly codeActions: CodeActions;
@@ -69,8 +73,15 @@ export class ChatController implements Disposable {
     const askWithRules: Ask = async (params, ...rest) =>
       askThrough(link)(withRules(params, await readRules(link)), ...rest);
     this.codeActions = new CodeActions({ link, proposals: this.proposals, files: this.attachments.files });
+    this.agent = new Agent({
+      context,
+      link,
+      proposals: this.proposals,
+      show: (activity) => this.showActivity(activity),
+    });
     this.session = new Session({
       history,
+      agent: this.agent,
       ask: this.question.consent.guarding(askWithRules, link),
       screen: screenThrough(link),
       show: (message) => this.panel.show(message),
@@ -104,7 +115,7 @@ export class ChatController implements Disposable {
   }
 
   dispose(): void {
-    Disposable.from(this.session, this.listeners, this.panel, this.question, this.proposals).dispose();
+    Disposable.from(this.session, this.listeners, this.panel, this.question, this.proposals, this.agent).dispose();
   }
 
   private async receive(message: FromPanel): Promise<unknown> {
@@ -113,6 +124,7 @@ export class ChatController implements Disposable {
     switch (message.type) {
       case "ready":
         if (this.restoring) session.showFrom(0);
+        panel.show({ type: "activity", activity: this.agent.activity });
         return Promise.all([this.restore(), link.connect(), this.showStatus(), this.showChips()]);
       case "ask":
         return this.ask(
@@ -170,6 +182,11 @@ export class ChatController implements Disposable {
         return workspace
           .getConfiguration("pilotlight")
           .update("chat.thinking", !isThinkingOn(), ConfigurationTarget.Global);
+      case "toggleAgent":
+        await this.agent.toggle();
+        return this.showStatus();
+      case "decide":
+        return this.agent.decide(message.callId, message.isAllowed);
       case "theme":
         return panel.show({ type: "colours", theme: message.id, colours: await tokenColoursOf(message.id) });
     }
@@ -199,8 +216,14 @@ export class ChatController implements Disposable {
     const isRunning = statusItem.situation.status !== undefined;
     if (!this.status) return;
     const needsConsent = this.searchConsent === "not asked" ? this.status.roles.chat.server?.url : undefined;
-    const status = { ...panelStatusOf(this.status, isRunning, offer?.words), needsConsent };
+    const status = { ...panelStatusOf(this.status, isRunning, offer?.words), needsConsent, isAgent: this.agent.isOn };
     this.panel.show({ type: "status", status });
+  }
+
+  private showActivity(activity: Activity | undefined): void {
+    this.panel.show({ type: "activity", activity });
+    if (activity?.state !== "asking" || this.panel.isVisible) return;
+    void inform("The agent is waiting for your approval.", "Show").then((choice) => choice && this.panel.focus());
   }
 
   private followSearchConsent(): void {

@@ -1,4 +1,5 @@
 import { type QuickPickItem, ThemeIcon, window, workspace } from "vscode";
+import type { Step } from "../../service/protocol/agent-steps";
 import { showError, inform, warn } from "../editor/notices";
 import { type Conversation, type History, titleOf } from "./history";
 import type { Session } from "./session";
@@ -65,13 +66,22 @@ export async function deleteChat(conversation: Conversation, history: History, s
 }
 
 export async function exportChat(conversation: Conversation): Promise<void> {
-  const sections = conversation.messages.map(({ role, text, attachments = [], report }) => {
+  const sections = conversation.messages.map(({ role, text, attachments = [], steps = [], report }) => {
     const attached =
       attachments.length > 0 ? `\n\n_Attached: ${attachments.map(({ label }) => label).join(", ")}_` : "";
-    return `## ${role === "user" ? "You" : (report?.model ?? "Assistant")}${attached}\n\n${text.trim()}${closingFenceOf(text)}\n`;
+    const body = [...steps.map(markdownOf), text.trim() + closingFenceOf(text)].join("\n\n");
+    return `## ${role === "user" ? "You" : (report?.model ?? "Assistant")}${attached}\n\n${body}\n`;
   });
   const content = [`# ${titleOf(conversation)}\n`, ...sections].join("\n");
   await window.showTextDocument(await workspace.openTextDocument({ language: "markdown", content }));
+}
+
+/** Indented, since a result may hold any fence. */
+function markdownOf({ text, calls }: Step): string {
+  const blocks = calls.map(({ name, input, result }) =>
+    `${name} ${JSON.stringify(input)}\n${result}`.replaceAll(/^/gm, "    "),
+  );
+  return [text.trim() + closingFenceOf(text), ...blocks].filter(Boolean).join("\n\n");
 }
 
 /** An answer that was cut off inside a code block would swallow what follows it. */

@@ -63,7 +63,9 @@ export class History {
       const isOurs = saved === "absent" || (saved !== "unreadable" && saved.revision === conversation.revision);
       const id = isOurs ? conversation.id : randomUUID();
       const stamp = { revision: conversation.revision + 1, updated: new Date().toISOString() };
-      const text = JSON.stringify({ version: 1, ...stamp, messages: conversation.messages }, null, 1);
+      const { messages } = conversation;
+      const version = messages.some(({ steps }) => steps) ? 2 : 1;
+      const text = JSON.stringify({ version, ...stamp, messages }, null, 1);
       await writeFileAtomic(this.pathOf(id), text, { mode: 0o600 });
       Object.assign(conversation, { id, ...stamp });
       return "saved";

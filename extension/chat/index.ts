@@ -37,6 +37,7 @@ export function registerChat(home: Home, parts: Omit<ControllerParts, "history">
     },
     "pilotlight.exportChat": async () => exportChat(await current()),
     "pilotlight.deleteChat": async () => deleteChat(await current(), history, session),
+    "pilotlight.chooseAgentTools": () => chat.agent.editorTools.choose(),
     "pilotlight.explain": asking("explain"),
     "pilotlight.fix": asking("fix"),
     "pilotlight.writeTests": asking("writeTests"),

@@ -1,11 +1,11 @@
 import { Mutex } from "async-mutex";
 import { problemOf } from "../../service/base/errors";
-import type { ChatAnswer, ChatParams, Message, Progress } from "../../service/protocol/chat";
+import type { Message } from "../../service/protocol/chat";
 import { fromResponseError } from "../../service/protocol/messages";
 import type { FailedAttempt, ToPanel } from "../../service/protocol/panel";
 import type { Screened } from "../../service/protocol/privacy";
 import { inEditorTerms } from "../editor/editor-terms";
-import { HOW_TO_WRITE_CHANGES } from "./guidance";
+import { type Ask, hasSubstance, type ToolUser, writeAnswer } from "./answering";
 import { type Conversation, type History, newConversation, type StoredMessage } from "./history";
 
 /** How much of an answer a closed window can lose. */
@@ -13,11 +13,10 @@ const SAVE_EVERY_MS = 2000;
 /** The abort reason for the Stop button, as opposed to another question or a closed chat cutting the answer short. */
 const BY_THE_USER = "stopped by the user";
 
-export type Ask = (params: ChatParams, signal: AbortSignal, onDelta: (delta: Progress) => void) => Promise<ChatAnswer>;
-
 export interface SessionParts {
   history: History;
   ask: Ask;
+  agent?: ToolUser & { readonly isOn: boolean; readonly activity?: unknown };
   /** Applies the privacy policy to a question. Nothing is stored until it has passed through this. */
   screen: (message: Message) => Promise<Screened>;
   show: (message: ToPanel) => void;
@@ -144,7 +143,7 @@ export class Session {
     if (typeof saved === "string" || saved.revision === revision) return;
     // If the other window edited a question, or our last save failed, we hold messages that the file lacks.
     // Keep them: the next save makes a copy.
-    if (messages.some(({ text }, index) => saved.messages[index]?.text.startsWith(text) !== true)) return;
+    if (messages.some((message, index) => !leadsTo(message, saved.messages[index]))) return;
     this.conversation = saved;
     this.showFrom(0);
   }
@@ -154,9 +153,9 @@ export class Session {
     await (attempt.replacing === undefined ? this.catchUp() : this.closeIfDeleted());
     const { messages } = this.conversation;
     const from = Math.min(attempt.replacing ?? Infinity, messages.length);
-    const wouldLoseAnswer = messages.slice(from).some(({ role, text }) => role === "assistant" && text !== "");
-    const { text = "", thinking = "" } = attempt.partialAnswer ?? {};
-    const answer: StoredMessage = { role: "assistant", text, thinking, ending: "stopped" };
+    const wouldLoseAnswer = messages.slice(from).some((each) => each.role === "assistant" && hasSubstance(each));
+    const { text = "", thinking = "", steps } = attempt.partialAnswer ?? {};
+    const answer: StoredMessage = { role: "assistant", text, thinking, ...(steps && { steps }), ending: "stopped" };
     const pending = [...messages.slice(0, from), attempt.question, answer];
     this.pending = pending;
     const keep = (): Promise<void> => {
@@ -166,15 +165,33 @@ export class Session {
     this.failed = undefined;
     this.showFrom(from);
 
+    const { ask, agent, show } = this.parts;
+    const saving = setInterval(() => {
+      if (this.conversation.messages === pending && !agent?.activity) void this.save();
+    }, SAVE_EVERY_MS);
     try {
       pending[from] = await this.screened({ ...(await attempt.attached), ...attempt.question });
       this.showFrom(from);
       if (!wouldLoseAnswer) await keep();
-      await this.streamAnswer(answer, pending.slice(0, -1), signal);
+      await writeAnswer({
+        id: this.conversation.id,
+        before: pending.slice(0, -1),
+        answer,
+        ask,
+        agent: agent?.isOn || steps ? agent : undefined,
+        onDelta: (delta) => show({ type: "delta", ...delta }),
+        // What an agent has done cannot be taken back, so from its first step on the new answer is the one that is kept.
+        onSteps: () => {
+          this.showFrom(from + 1);
+          return keep();
+        },
+        signal,
+      });
     } catch (error) {
       const { problem, remedy } = problemOf(fromResponseError(error));
       answer.problem = { problem, remedy: inEditorTerms(remedy) };
     }
+    clearInterval(saving);
 
     const isAlreadyKept = this.conversation.messages === pending;
     const wasInterrupted = answer.ending === "stopped" && signal.reason !== BY_THE_USER;
@@ -197,37 +214,6 @@ export class Session {
     return all.length > 0 ? { ...message, withheld: all } : message;
   }
 
-  private async streamAnswer(answer: StoredMessage, before: StoredMessage[], signal: AbortSignal): Promise<void> {
-    const { ask, show } = this.parts;
-    const partialAnswer = { ...answer };
-    const messages = before
-      .filter((_, index) => !wasRefused(before, index))
-      .map(({ role, text, attachments }) => ({ role, text, attachments }));
-    const onDelta = (delta: Progress): void => {
-      answer.text += delta.text;
-      answer.thinking = `${answer.thinking ?? ""}${delta.thinking}`;
-      show({ type: "delta", ...delta });
-    };
-    const timer = setInterval(() => {
-      if (this.conversation.messages.includes(answer)) void this.save();
-    }, SAVE_EVERY_MS);
-    try {
-      const params = {
-        id: this.conversation.id,
-        messages,
-        guidance: HOW_TO_WRITE_CHANGES,
-        answerStart: partialAnswer.text || undefined,
-      };
-      const rest = await ask(params, signal, onDelta);
-      Object.assign(answer, rest, {
-        text: partialAnswer.text + rest.text,
-        thinking: (partialAnswer.thinking ?? "") + rest.thinking,
-      });
-    } finally {
-      clearInterval(timer);
-    }
-  }
-
   private async save(): Promise<void> {
     const { conversation, stopping } = this;
     const saving = this.saves.runExclusive(() => this.parts.history.save(conversation));
@@ -237,8 +223,8 @@ export class Session {
   }
 }
 
-/** A question that failed outright, such as one that was too long, must not spoil those after it. */
-function wasRefused(messages: StoredMessage[], index: number): boolean {
-  const answer = messages[messages[index]?.role === "user" ? index + 1 : index];
-  return answer?.problem !== undefined && answer.text === "";
+/** Whether `later` may be the same message with more written. */
+function leadsTo({ text, steps = [] }: StoredMessage, later?: StoredMessage): boolean {
+  const sameStep = later?.steps?.[steps.length] ?? later;
+  return (later?.steps?.length ?? 0) >= steps.length && sameStep?.text.startsWith(text) === true;
 }

@@ -8,44 +8,18 @@ import {
   tasks,
   window,
 } from "vscode";
-import { EndLease, LendIfMatching } from "../../service/protocol/messages";
 import type { ServiceLink } from "../connection/service-link";
+import { Borrowers } from "./borrowers";
 
-interface Work {
-  id: string;
-  commandLine: string;
-}
-
-/** Reports each running task, debug session and terminal command. The service decides which of them borrow the GPU. */
+/** Reports each running task, debug session and terminal command. */
 export function lendToRunningWork(link: ServiceLink): Disposable {
-  const running = new Map<object, Work>();
-  const lentTo = new WeakSet<Work>();
-  let count = 0;
-
-  const offer = (work: Work): void =>
-    link.ifConnected(async (client) => {
-      const isLent = await client.sendRequest(LendIfMatching, work);
-      if (isLent) lentTo.add(work);
-    });
-  const end = (key: object): void => {
-    const work = running.get(key);
-    running.delete(key);
-    if (work) link.ifConnected((client) => client.sendNotification(EndLease, { id: work.id }));
-  };
-  const start = (key: object, commandLine: string): void => {
-    end(key);
-    const work = { id: String(count++), commandLine };
-    running.set(key, work);
-    offer(work);
-  };
+  const borrowers = new Borrowers(link);
+  const start = (key: object, commandLine: string): void => void borrowers.start(key, commandLine);
+  const end = (key: object): void => borrowers.end(key);
 
   for (const execution of tasks.taskExecutions) start(execution, commandLineOfTask(execution.task));
   return Disposable.from(
-    link.onDidConnect(() => running.forEach(offer)),
-    // Restart it and renew the lease, before another window starts a service that would take the GPU.
-    link.onDidLoseService(() => {
-      if ([...running.values()].some((work) => lentTo.has(work))) void link.join();
-    }),
+    borrowers,
     tasks.onDidStartTask(({ execution }) => start(execution, commandLineOfTask(execution.task))),
     tasks.onDidEndTask(({ execution }) => end(execution)),
     debug.onDidStartDebugSession((session) => start(session, commandLineOfSession(session))),

@@ -12,7 +12,8 @@ import {
   type MessageConnection,
 } from "vscode-languageserver-protocol/node";
 import { History } from "../../extension/chat/history";
-import { type Ask, Session } from "../../extension/chat/session";
+import type { Ask } from "../../extension/chat/answering";
+import { Session } from "../../extension/chat/session";
 import { messageOf, problemOf } from "../../service/base/errors";
 import { findHome } from "../../service/base/home";
 import { connectToService } from "../../service/client/connect";

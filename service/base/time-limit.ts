@@ -1,5 +1,4 @@
-// For chat templates and globs that other people wrote. No check of the input rules out a slow case, so it is cut
-// short.
+// For globs that other people wrote. No check of the input rules out a slow case, so it is cut short.
 import { type Context, createContext, Script } from "node:vm";
 
 export const OUT_OF_TIME = Symbol("out of time");

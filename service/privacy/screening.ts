@@ -186,7 +186,7 @@ export class Screening {
         if (!exclusion) continue;
         this.notes.add(`${maskCredentials(path)} is left out of ${where}, because ${exclusion.because}.`);
         // Its lines may be in another file's part too, if git did not see that it was renamed.
-        if (exclusion.kind !== "git-ignored") removed.push({ exclusion, text: part.slice(part.indexOf("\n@@") + 1) });
+        if (exclusion.kind !== "git-ignored") removed.push({ exclusion, text: withoutHunkHeaders(part) });
         kept = kept + text.slice(from, start) + LEFT_OUT;
         from = end;
         break;
@@ -223,6 +223,11 @@ export class Screening {
       .map(({ start, end }) => ({ start: Math.max(0, from + start - offset), end: from + end - offset }))
       .filter(({ start, end }) => end > 0 && start < selected.length);
   }
+}
+
+/** The changed lines alone. Other files have the same headers. */
+function withoutHunkHeaders(diff: string): string {
+  return diff.slice(diff.indexOf("\n@@") + 1).replaceAll(/^@@.*?@@+ ?|^\\ .*/gm, "");
 }
 
 function credentialsIn(text: string): Span[] {

@@ -1,5 +1,6 @@
 // The messages between the extension and the chat page. The extension holds the state, and the page shows it.
 import type { Problem } from "../base/errors";
+import type { Activity, Step } from "./agent-steps";
 import type { ChatReport, Ending, Progress } from "./chat";
 
 export interface ShownMessage {
@@ -7,7 +8,10 @@ export interface ShownMessage {
   text: string;
   /** Its attachments. Their text stays in the extension. */
   labels: string[];
+  steps?: Step[];
   thinking?: string;
+  /** The tool that the model is writing a call of. */
+  calling?: string;
   ending?: Ending;
   report?: ChatReport;
   problem?: Pick<Problem, "problem" | "remedy">;
@@ -59,6 +63,7 @@ export interface PanelStatus {
   footer: { text: string; details: string; sleepTitle?: string };
   contextTokens: number | null;
   thinking: boolean;
+  isAgent?: boolean;
   /** If there is no chat model: the name, size and licence of the recommended one. */
   offer?: string;
 }
@@ -74,6 +79,7 @@ export type ToPanel =
       failedAttempt?: FailedAttempt;
     }
   | ({ type: "delta" } & Progress)
+  | { type: "activity"; activity?: Activity }
   | { type: "chips"; chips: Chip[] }
   | { type: "status"; status: PanelStatus }
   /** By highlight.js's name for a kind of token. */
@@ -94,7 +100,8 @@ export interface CodeBlock {
 
 export type FromPanel =
   | { type: "ready" | "stop" | "regenerate" | "continue" | "intent" }
-  | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "attach" }
+  | { type: "chooseModel" | "getModel" | "freeGpu" | "resume" | "toggleThinking" | "toggleAgent" | "attach" }
+  | { type: "decide"; callId: string; isAllowed: boolean }
   | { type: "findMentions"; query: string }
   /** The question as far as it has been typed. */
   | { type: "draft"; text: string }

@@ -158,7 +158,7 @@ export const settingsSchema = z.object({
     .default(4096)
     .describe("The size of the completion model's context (its KV cache) in tokens, and of the next-edit model's."),
   "engine.chatContextTokens": integer(512, 262_144)
-    .default(16_384)
+    .default(32_768)
     .describe(
       "The size of the chat model's context (its KV cache), in tokens. It applies if chat has a model of its own.",
     ),

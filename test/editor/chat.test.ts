@@ -2,6 +2,7 @@
 import "./chat/team-server";
 import "./chat/edits";
 import "./chat/project";
+import "./chat/agent";
 import "./chat/commit-message";
 import "./chat/answers";
 import "./chat/context";

@@ -13,7 +13,14 @@ export async function teamServer() {
     mock.url = `http://127.0.0.1:${server.address().port}`;
   }
   const { requests, script } = new MockTeamServer();
-  return Object.assign(mock, { requests, script, key: undefined, intercept: undefined, endWith: undefined });
+  return Object.assign(mock, {
+    requests,
+    script,
+    scriptFor: undefined,
+    key: undefined,
+    intercept: undefined,
+    endWith: undefined,
+  });
 }
 
 export const usingServer = ({ url }) => ({ "server.completionUrl": url, "server.chatUrl": url });

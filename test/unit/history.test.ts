@@ -49,7 +49,7 @@ test("two windows that write at once lose no message", async () => {
   );
 });
 
-test.each(['{"version":1,"mess', '{"version":2}', ""])(
+test.each(['{"version":1,"mess', '{"version":3,"revision":1,"updated":"2026-12-26T09:00:00.000Z","messages":[]}', ""])(
   "the file %j costs only itself, and is not written over",
   async (damage) => {
     const { folder } = cleanUser();

@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { applyPatch, diffLines, structuredPatch } from "diff";
 import {
   commands,
@@ -31,14 +32,31 @@ export class Proposals implements Disposable {
   private readonly previews = new Previews("pilotlight-proposal");
   private readonly listeners = Disposable.from(
     this.previews,
-    window.tabGroups.onDidChangeTabs(() => this.noteActiveTab()),
+    window.tabGroups.onDidChangeTabs(({ closed }) => {
+      this.noteActiveTab();
+      if (closed.some((tab) => this.isOurs(tab)) && this.ownTabs().length === 0) this.giveVerdict(false);
+    }),
     window.tabGroups.onDidChangeTabGroups(() => this.noteActiveTab()),
   );
   private open?: { changes: readonly FileChange[]; title: string };
   private isReviewing = false;
+  private readonly accepting = new Mutex();
+  /** Hears whether the open proposal was accepted. */
+  private onVerdict?: (isAccepted: boolean) => void;
 
   get changes(): readonly FileChange[] {
     return this.open?.changes ?? [];
+  }
+
+  /** Resolves to whether the change was made. Closing its diff, `signal` and another proposal all reject it. */
+  async review(change: FileChange, signal: AbortSignal): Promise<boolean> {
+    await this.propose([change]);
+    const verdict = new Promise<boolean>((resolve) => (this.onVerdict = resolve));
+    // A change that is already being made must be reported as made.
+    const reject = (): void => void this.accepting.waitForUnlock().then(() => this.onVerdict && this.close());
+    signal.addEventListener("abort", reject);
+    if (signal.aborted || !this.open) reject();
+    return verdict.finally(() => signal.removeEventListener("abort", reject));
   }
 
   async propose(given: readonly FileChange[]): Promise<void> {
@@ -70,32 +88,60 @@ export class Proposals implements Disposable {
   }
 
   async accept(): Promise<void> {
-    const { changes } = this;
+    if (this.accepting.isLocked()) return;
+    const release = await this.accepting.acquire();
+    // From here on, closing the diff is our own doing and no verdict.
+    const { changes, onVerdict } = this;
+    this.onVerdict = undefined;
+    let isMade: boolean | undefined = false;
+    try {
+      isMade = await this.makeIfUnchanged(changes);
+    } finally {
+      if (isMade === undefined) this.onVerdict = onVerdict;
+      else onVerdict?.(isMade);
+      release();
+    }
+  }
+
+  async close(): Promise<void> {
+    const tabs = this.ownTabs();
+    this.open = undefined;
+    this.giveVerdict(false);
+    await window.tabGroups.close(tabs);
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  /** Undefined if the proposal is still open. */
+  private async makeIfUnchanged(changes: readonly FileChange[]): Promise<boolean | undefined> {
     const current = await Promise.all(changes.map(rebased));
     if (current.some((change, index) => change !== changes[index])) {
       const stillFits = current.every((change) => change !== undefined);
       if (stillFits) await this.propose(current);
-      return void inform(
+      void inform(
         `A file has changed meanwhile. ${stillFits ? "Look at the diff again." : "The proposal no longer fits it."}`,
       );
+      return undefined;
     }
     // The files are shown first: closing the only editor of one with changes would ask to save them.
     const old = changes.filter(({ before }) => before !== undefined);
     for (const { uri } of old.toReversed()) await window.showTextDocument(uri, { preview: false });
     await this.close();
     const [first] = changes;
-    if (first && (await makeChanges(changes)) && old.length === 0)
-      await window.showTextDocument(first.uri, { preview: false });
+    if (!first || !(await makeChanges(changes))) return false;
+    if (old.length === 0) await window.showTextDocument(first.uri, { preview: false });
+    return true;
   }
 
-  async close(): Promise<void> {
-    const tabs = window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => this.isOurs(tab));
-    this.open = undefined;
-    await window.tabGroups.close(tabs);
+  private giveVerdict(isAccepted: boolean): void {
+    this.onVerdict?.(isAccepted);
+    this.onVerdict = undefined;
   }
 
-  dispose(): void {
-    this.listeners.dispose();
+  private ownTabs(): Tab[] {
+    return window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => this.isOurs(tab));
   }
 
   /** The stable API does not say what a diff of several files holds, so that goes by its title. */

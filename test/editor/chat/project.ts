@@ -84,7 +84,7 @@ describe("the project's search", () => {
     await panel.button("Don't Search").click();
     await ask("And the invalid escape again?");
     expect(sent(other).join()).not.toMatch(/def (reject_invalid_escape|escape_html)/);
-    await panel.last.getByText("What earlier searches found is not sent").waitFor();
+    await panel.last.getByText("What was searched or read earlier is not sent").waitFor();
     expect(await panel.button("Don't Search").count()).toBe(0);
   });
 
