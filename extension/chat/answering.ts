@@ -30,7 +30,10 @@ export interface Answering {
 
 export async function writeAnswer(answering: Answering): Promise<void> {
   const { answer, agent, onSteps, signal } = answering;
-  if (!agent) return void (await askOnce(answering, { guidance: HOW_TO_WRITE_CHANGES }));
+  if (!agent) {
+    await askOnce(answering, { guidance: HOW_TO_WRITE_CHANGES });
+    return;
+  }
   const tools = await agent.tools();
   await runTask({
     ask: () => askOnce(answering, { guidance: HOW_TO_USE_TOOLS, tools }),

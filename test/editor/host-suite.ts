@@ -118,6 +118,7 @@ const TESTS = {
     const { User, Assistant } = vscode.LanguageModelChatMessage;
     const select = async () => (await vscode.lm.selectChatModels({ vendor: "pilotlight" }))[0];
     assert.equal((await select()).capabilities.supportsToolCalling, false);
+    await setGlobally("chat.maxTokens", 100);
     await setGlobally("chat.model", process.env.PILOTLIGHT_TOOL_MODEL);
     await until(async () => (await select())?.capabilities.supportsToolCalling);
     const model = await select();
@@ -133,12 +134,11 @@ const TESTS = {
 
     const question = User("How warm is it in Oslo?");
     const [call] = await partsOf([question], vscode.LanguageModelChatToolMode.Required);
-    assert.ok(call instanceof vscode.LanguageModelToolCallPart);
+    assert.ok(call instanceof vscode.LanguageModelToolCallPart, JSON.stringify(call));
     assert.deepEqual([call.name, call.input], ["weather", { city: "Oslo" }]);
     const text = new vscode.LanguageModelTextPart("It is 37 degrees in Oslo.");
     const result = User([new vscode.LanguageModelToolResultPart(call.callId, [text])]);
     assert.ok((await model.countTokens(Assistant([call]))) > 4);
-    await setGlobally("chat.maxTokens", 40);
     const answer = await partsOf([question, Assistant([call]), result], vscode.LanguageModelChatToolMode.Auto);
     assert.match(answer.map(({ value }) => value).join(""), /37/);
     await setGlobally("chat.maxTokens", undefined);

@@ -38,7 +38,7 @@ export class Proposals implements Disposable {
     }),
     window.tabGroups.onDidChangeTabGroups(() => this.noteActiveTab()),
   );
-  private open?: { changes: readonly FileChange[]; title: string };
+  private open?: { changes: readonly FileChange[]; title: string; isAgents: boolean };
   private isReviewing = false;
   private readonly accepting = new Mutex();
   /** Hears whether the open proposal was accepted. */
@@ -50,7 +50,7 @@ export class Proposals implements Disposable {
 
   /** Resolves to whether the change was made. Closing its diff, `signal` and another proposal all reject it. */
   async review(change: FileChange, signal: AbortSignal): Promise<boolean> {
-    await this.propose([change]);
+    await this.propose([change], { isAgents: true });
     const verdict = new Promise<boolean>((resolve) => (this.onVerdict = resolve));
     // A change that is already being made must be reported as made.
     const reject = (): void => void this.accepting.waitForUnlock().then(() => this.onVerdict && this.close());
@@ -59,7 +59,8 @@ export class Proposals implements Disposable {
     return verdict.finally(() => signal.removeEventListener("abort", reject));
   }
 
-  async propose(given: readonly FileChange[]): Promise<void> {
+  /** An agent's comes unasked, so it leaves the keyboard where it is. */
+  async propose(given: readonly FileChange[], { isAgents = false } = {}): Promise<void> {
     const changes = given.filter(({ before, after }) => before !== after);
     const [first] = changes;
     if (!first) {
@@ -76,13 +77,17 @@ export class Proposals implements Disposable {
     ]);
     const name = changes.length > 1 ? "Changes" : `${first.before === undefined ? "New " : ""}${nameOf(first.uri)}`;
     const title = `${name} (proposed: ${describeLines(changes)})`;
-    this.open = { changes, title };
+    this.open = { changes, title, isAgents };
+    void commands.executeCommand("setContext", "pilotlight.isAgentsProposal", isAgents);
     const [, original = this.previews.create(first.uri.path, ""), modified] = sides[0] ?? [];
     if (changes.length > 1) {
       await commands.executeCommand("vscode.changes", title, sides);
       await commands.executeCommand("workbench.action.keepEditor");
     } else {
-      await commands.executeCommand("vscode.diff", original, modified, title, { preview: false });
+      await commands.executeCommand("vscode.diff", original, modified, title, {
+        preview: false,
+        preserveFocus: isAgents,
+      });
     }
     this.noteActiveTab();
   }
@@ -116,10 +121,12 @@ export class Proposals implements Disposable {
 
   /** Undefined if the proposal is still open. */
   private async makeIfUnchanged(changes: readonly FileChange[]): Promise<boolean | undefined> {
+    const isAgents = this.open?.isAgents;
+    const showing = { preview: false, preserveFocus: isAgents };
     const current = await Promise.all(changes.map(rebased));
     if (current.some((change, index) => change !== changes[index])) {
       const stillFits = current.every((change) => change !== undefined);
-      if (stillFits) await this.propose(current);
+      if (stillFits) await this.propose(current, { isAgents });
       void inform(
         `A file has changed meanwhile. ${stillFits ? "Look at the diff again." : "The proposal no longer fits it."}`,
       );
@@ -127,11 +134,11 @@ export class Proposals implements Disposable {
     }
     // The files are shown first: closing the only editor of one with changes would ask to save them.
     const old = changes.filter(({ before }) => before !== undefined);
-    for (const { uri } of old.toReversed()) await window.showTextDocument(uri, { preview: false });
+    for (const { uri } of old.toReversed()) await window.showTextDocument(uri, showing);
     await this.close();
     const [first] = changes;
     if (!first || !(await makeChanges(changes))) return false;
-    if (old.length === 0) await window.showTextDocument(first.uri, { preview: false });
+    if (old.length === 0) await window.showTextDocument(first.uri, showing);
     return true;
   }
 

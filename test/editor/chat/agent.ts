@@ -87,6 +87,10 @@ describe("the agent", () => {
     await asking("replace").waitFor();
     await window.screenshot("agent-review");
     expect(workbench.read("price.js")).toBe(files["price.js"]);
+    expect([await panel.focusedName(), await window.page.getByRole("button", { name: "Revise" }).count()]).toEqual([
+      "Question",
+      0,
+    ]);
     await window.execute("pilotlight.acceptProposal");
     await asking("node test.js").waitFor();
     await window.screenshot("agent-command");
