@@ -17,7 +17,7 @@ import { measureNextEdits } from "./next-edits";
 import { timePlanning } from "./planning";
 import { measurePrivacy } from "./privacy";
 import { measureRecycling } from "./recycling";
-import { measureSearch } from "./search";
+import { measureKeysWhileIndexing, measureSearch } from "./search";
 import { SPEED_BENCHMARKS } from "./speed";
 import { measureSwitching } from "./switching";
 import { measureTeamServer } from "./team-server";
@@ -37,6 +37,7 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   "next-edits": measureNextEdits,
   privacy: measurePrivacy,
   search: measureSearch,
+  "search-keys": measureKeysWhileIndexing,
   tokens: countTokens,
   "team-server": measureTeamServer,
 };

@@ -19,7 +19,8 @@ const FILES = 50_000;
 const FILE_BYTES_MAX = 100_000;
 const SAMPLE_MS = 50;
 /** Longer than indexing waits after a key, so that each burst's first key finds it at work. */
-const PAUSE_MS = 2000;
+const PAUSE_MS = 2500;
+const BURSTS = 25;
 const KEY_GAP_MS = 100;
 const BURST = "total";
 /** Made of common words, which cost the most. */
@@ -37,92 +38,83 @@ const QUESTIONS = [
 ];
 const TYPED_NAMES = ["g", "get", "init", "parseO", "read_b", "create", "set_val", "error", "alloc", "Request"];
 
-export async function measureSearch(context: BenchContext): Promise<void> {
-  const scratch = mkdtempSync(join(tmpdir(), "pilotlight-project-"));
-  try {
-    if (!PROJECT) writeProject(scratch, context.quick ? 300 : FILES);
-    await measure(resolve(PROJECT ?? scratch), context);
-  } finally {
-    rmSync(scratch, { recursive: true });
-  }
-}
-
-async function measure(project: string, context: BenchContext): Promise<void> {
-  const bursts = context.quick ? 1 : 15;
-  await using sandbox = new Sandbox({
-    ...settingsFor(await context.models.starter(), context),
-    "idle.evictSeconds": 0,
-  });
-  const typist = await sandbox.connect({ "completion.maxTokens": 4, "completion.prefetch": false });
-  await typeBursts(typist, 1);
-  const before = await typeBursts(typist, bursts);
-  const { servicePid } = await typist.status();
+export async function measureSearch({ quick }: BenchContext): Promise<void> {
+  using project = projectOf(quick);
+  await using sandbox = new Sandbox();
+  const observer = await sandbox.connect();
+  const { servicePid } = await observer.status();
   const baseBytes = residentBytes(servicePid);
   const grownMiB = (): number => (residentBytes(servicePid) - baseBytes) / 2 ** 20;
   let peakMiB = 0;
   const sampler = setInterval(() => (peakMiB = Math.max(peakMiB, grownMiB())), SAMPLE_MS).unref();
 
-  const window = await sandbox.connect({}, [project]);
+  const window = await sandbox.connect({}, [project.folder]);
   const search = (query: string, waitMs = 0): Promise<SearchResult> =>
     window.connection.sendRequest(Search, { query, waitMs });
   const startMs = performance.now();
-  await window.connection.sendNotification(IndexProject, {});
-  const during = await typeBursts(typist, bursts);
-  const searchesDuring = await timeEach(QUESTIONS, search);
-  const wasIndexing = !(await search("")).isComplete;
+  await search("", PAUSE_MS);
+  const searchesDuring = await timeEach(QUESTIONS, search, quick ? 0 : PAUSE_MS);
   const { isTruncated } = await search("", 3_600_000);
   const seconds = (performance.now() - startMs) / 1000;
   const searches = await timeEach([...QUESTIONS, ...QUESTIONS, ...QUESTIONS], search);
   const symbols = await timeEach(TYPED_NAMES, (query) => window.connection.sendRequest(FindSymbols, { query }));
-  const indexedMiB = grownMiB();
   clearInterval(sampler);
   await window.close();
-  const after = await typeBursts(typist, bursts);
+  await delay(PAUSE_MS);
 
-  const files = globSync("**", { cwd: project, dot: true, followSymbolicLinks: false }).length;
+  const files = globSync("**", { cwd: project.folder, dot: true, followSymbolicLinks: false }).length;
   printTable(
     `An index of ${figure(files)} files`,
-    ["Seconds, with the typing", "Truncated", "Service grew at most, MiB", "At the end", "Once it is freed"],
-    [[seconds, isTruncated ? "yes" : "no", peakMiB, indexedMiB, grownMiB()]],
+    ["Seconds to build", "Truncated", "The service grew by at most, MiB", "Once it is freed"],
+    [[seconds, isTruncated ? "yes" : "no", peakMiB, grownMiB()]],
   );
-  const searchRows = Object.entries({ Search: searches, "Search, while indexing": searchesDuring, Symbols: symbols });
+  const rows = Object.entries({ Search: searches, "Search, while indexing": searchesDuring, Symbols: symbols });
   printTable(
     "Requests",
     ["", "Count", "Median ms", "Slowest"],
-    searchRows.map(([name, times]) => [name, times.length, median(times), Math.max(...times)]),
-  );
-  // Keys with no index come from both before and after, so that a drift of the machine is not taken for the index's doing.
-  const idle = [...before, ...after];
-  const keyRow = (name: string, statistic: (bursts: number[][]) => number): (string | number)[] => [
-    name,
-    statistic(idle),
-    statistic(during),
-    ratio(statistic(during), statistic(idle)),
-  ];
-  printTable(
-    `Keys (starter)${wasIndexing ? "" : ". The index was complete before the last of them"}`,
-    ["", "No index, ms", "While indexing, ms", "Ratio"],
-    [
-      keyRow("Median", (all) => median(all.flat())),
-      keyRow("95th percentile", (all) => percentile(all.flat(), 0.95)),
-      keyRow("First after a pause, median", (all) => median(all.map(([first = NaN]) => first))),
-    ],
+    rows.map(([name, times]) => [name, times.length, median(times), Math.max(...times)]),
   );
 }
 
-/** The time to each key's suggestion, burst by burst. Every call types the same. */
-async function typeBursts(client: LspClient, count: number): Promise<number[][]> {
-  const bursts: number[][] = [];
-  for (let burst = 0; burst < count; burst++) {
-    // Its own first line, so that no key is answered from what an earlier call computed.
-    const document = await client.open("a.py", `# ${performance.now().toFixed(0)}\ndef area(width, height):\n    `);
-    await delay(PAUSE_MS);
-    bursts.push(
-      await timeEach(Array.from(BURST), (key) => document.type(key).then(() => document.complete()), KEY_GAP_MS),
-    );
-    await document.close();
+/** Bursts of the same keys, by turns with no index and with one being built, so that a drift of the machine falls on both. */
+export async function measureKeysWhileIndexing(context: BenchContext): Promise<void> {
+  using project = projectOf(context.quick);
+  await using sandbox = new Sandbox({
+    ...settingsFor(await context.models.starter(), context),
+    "idle.evictSeconds": 0,
+  });
+  const typist = await sandbox.connect({ "completion.maxTokens": 4, "completion.prefetch": false });
+  await typeBurst(typist);
+  const idle: number[][] = [];
+  const indexing: number[][] = [];
+  for (let turn = 0; turn < (context.quick ? 1 : BURSTS); turn++) {
+    idle.push(await typeBurst(typist));
+    const window = await sandbox.connect({}, [project.folder]);
+    await window.connection.sendNotification(IndexProject, {});
+    indexing.push(await typeBurst(typist));
+    await window.close();
   }
-  return bursts;
+
+  const statistics: Record<string, (bursts: number[][]) => number> = {
+    Median: (bursts) => median(bursts.flat()),
+    "95th percentile": (bursts) => percentile(bursts.flat(), 0.95),
+    "First after a pause, median": (bursts) => median(bursts.map(([first = NaN]) => first)),
+  };
+  printTable(
+    `${indexing.flat().length} keys while a project is indexed (starter)`,
+    ["", "No index, ms", "While indexing, ms", "Ratio"],
+    Object.entries(statistics).map(([name, of]) => [name, of(idle), of(indexing), ratio(of(indexing), of(idle))]),
+  );
+}
+
+/** The time to each key's suggestion. */
+async function typeBurst(client: LspClient): Promise<number[]> {
+  const document = await client.open("a.py", "def area(width, height):\n    ");
+  await delay(PAUSE_MS);
+  const press = (key: string): Promise<unknown> => document.type(key).then(() => document.complete());
+  const times = await timeEach(Array.from(BURST), press, KEY_GAP_MS);
+  await document.close();
+  return times;
 }
 
 async function timeEach(inputs: string[], act: (input: string) => Promise<unknown>, gapMs = 0): Promise<number[]> {
@@ -134,6 +126,12 @@ async function timeEach(inputs: string[], act: (input: string) => Promise<unknow
     await delay(gapMs);
   }
   return times;
+}
+
+function projectOf(quick: boolean): Disposable & { folder: string } {
+  const scratch = mkdtempSync(join(tmpdir(), "pilotlight-project-"));
+  if (!PROJECT) writeProject(scratch, quick ? 300 : FILES);
+  return { folder: resolve(PROJECT ?? scratch), [Symbol.dispose]: () => rmSync(scratch, { recursive: true }) };
 }
 
 /** The dependencies' files, over and over. Each round renames a tenth of the long names, so that the vocabulary grows. */

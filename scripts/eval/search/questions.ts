@@ -34,7 +34,9 @@ export function readHistory(repository: string, folder: string): History {
       .trim()
       .split("\n")
       .at(-1) ?? "";
-  extract({ cwd: folder, sync: true }).end(bytes("archive", commit));
+  // A partial clone lacks its largest files, which no index would take.
+  const absent = git("ls-tree", "-r", "--long", commit).match(/(?<= BAD\t).*/g) ?? [];
+  extract({ cwd: folder, sync: true }).end(bytes("archive", commit, ".", ...absent.map((path) => `:!${path}`)));
   const tree = new Set(git("ls-tree", "-r", "--name-only", commit).trim().split("\n"));
 
   const format = "--format=%x01%an%x02%s%x02%b%x02";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { PilotlightError } from "../../base/errors";
 import { expandTilde } from "../../base/home";
@@ -30,7 +30,7 @@ export async function startOf(flags: Flags): Promise<StoredChat> {
 
 function checkedFolder(given: string): string {
   const folder = resolve(expandTilde(given));
-  if (given !== "" && statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
+  if (given !== "" && existsSync(folder) && statSync(folder).isDirectory()) return folder;
   throw new PilotlightError("bad-argument", {
     problem: `The project "${given}" is not a folder.`,
     remedy: "Give --project a folder, such as . for this one.",
