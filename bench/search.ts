@@ -84,14 +84,14 @@ export async function measureKeysWhileIndexing(context: BenchContext): Promise<v
     "idle.evictSeconds": 0,
   });
   const typist = await sandbox.connect({ "completion.maxTokens": 4, "completion.prefetch": false });
-  await typeBurst(typist);
+  await typeBurst(typist, 0);
   const idle: number[][] = [];
   const indexing: number[][] = [];
   for (let turn = 0; turn < (context.quick ? 1 : BURSTS); turn++) {
-    idle.push(await typeBurst(typist));
+    idle.push(await typeBurst(typist, 2 * turn + 1));
     const window = await sandbox.connect({}, [project.folder]);
     await window.connection.sendNotification(IndexProject, {});
-    indexing.push(await typeBurst(typist));
+    indexing.push(await typeBurst(typist, 2 * turn + 2));
     await window.close();
   }
 
@@ -108,8 +108,9 @@ export async function measureKeysWhileIndexing(context: BenchContext): Promise<v
 }
 
 /** The time to each key's suggestion. */
-async function typeBurst(client: LspClient): Promise<number[]> {
-  const document = await client.open("a.py", "def area(width, height):\n    ");
+async function typeBurst(client: LspClient, number: number): Promise<number[]> {
+  // A first line of its own, so that the model computes each key and no earlier burst answers it.
+  const document = await client.open("a.py", `# Part ${100 + number}\ndef area(width, height):\n    `);
   await delay(PAUSE_MS);
   const press = (key: string): Promise<unknown> => document.type(key).then(() => document.complete());
   const times = await timeEach(Array.from(BURST), press, KEY_GAP_MS);

@@ -12,17 +12,24 @@ export function callsOn(indexes: Indexes): IndexCalls {
     (find: (views: View[], text: string, limit: number) => Promise<Found[]>) =>
     async ({ text, limit, scopes, secretFiles }: Query): Promise<Findings> => {
       const roots = scopes.map(({ root }) => root);
-      const isComplete = await indexes.catchUp(roots, CATCH_UP_MS);
+      await indexes.catchUp(
+        roots.filter((root) => indexes.get(root)?.isBuilt),
+        CATCH_UP_MS,
+      );
       const findings = await indexes.whileStill(async () => {
         const views: View[] = [];
         for (const scope of scopes) {
           const index = indexes.get(scope.root);
           if (index) views.push(await View.of(index, scope, secretFiles, indexes.parsers));
         }
-        return { found: await find(views, text, limit), isTruncated: views.some(({ index }) => index.isTruncated) };
+        return {
+          found: await find(views, text, limit),
+          isComplete: views.every(({ index }) => index.isComplete),
+          isTruncated: views.some(({ index }) => index.isTruncated),
+        };
       });
       indexes.sweepIfDue(roots);
-      return { ...findings, isComplete };
+      return findings;
     };
   return {
     keep: (roots) => indexes.keep(roots),

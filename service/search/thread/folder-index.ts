@@ -29,6 +29,9 @@ export interface Surroundings {
 /** Keeps the index of one tree in step with the disk. A folder's path is relative, and ends with a slash or is empty. */
 export class FolderIndex implements Disposable {
   readonly table = new FileTable();
+  /** Whether it has been complete once, so that what is left to do is only changes. */
+  isBuilt = false;
+
   /** The folders to look at, and for each whether to go on into the subfolders that are known already. */
   private readonly toVisit = new Map<string, boolean>();
   /** The same for no known reason, so the index counts as complete meanwhile. */
@@ -82,6 +85,7 @@ export class FolderIndex implements Disposable {
   async step(): Promise<void> {
     this.visit ??= this.nextVisit();
     if ((await this.visit?.steps.next())?.done) this.visit = undefined;
+    this.isBuilt ||= this.isComplete;
   }
 
   noteChange(folder: string, name?: string): void {
