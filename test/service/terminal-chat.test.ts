@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { Chat } from "../../service/protocol/chat";
 import { UseChatModel } from "../../service/protocol/messages";
@@ -21,6 +21,7 @@ async function withServer(settings = {}) {
   const server = await MockTeamServer.start("llama-server");
   server.script = ["Hello"];
   const sandbox = new Sandbox({ "server.chatUrl": server.url, ...settings });
+  onTestFinished(() => sandbox[Symbol.asyncDispose]());
   const chats = () => server.to("/v1/chat/completions").filter(({ body }) => body.stream);
   return {
     sandbox,
@@ -34,7 +35,6 @@ async function withServer(settings = {}) {
 
 test("--project sends the rules and the hits, names them, and first says where they go", async () => {
   const { sandbox, lastSent } = await withServer();
-  await using _ = sandbox;
   const project = projectWith({
     "AGENTS.md": "Answer in rhyme.\n",
     "src/lexer.py": "import re\n\ndef reject_invalid_escape(letter):\n    raise ValueError(letter)\n",
@@ -66,7 +66,6 @@ test("--project sends the rules and the hits, names them, and first says where t
 
 test("--continue goes on from a plain chat, of which only screened text is stored, for its owner alone", async () => {
   const { sandbox, lastSent } = await withServer();
-  await using _ = sandbox;
   const stored = sandbox.home.terminalChat;
   expect((await sandbox.cli("chat", "--continue", "Hi")).stderr).toMatch(/no conversation to continue/);
   await sandbox.cli("chat", "--no-save", "Hi");
@@ -87,7 +86,6 @@ test("--continue goes on from a plain chat, of which only screened text is store
 
 test("--model answers on this machine, and changes nothing for anyone else", async () => {
   const { sandbox, chats } = await withServer({ ...onCpu(), "chat.maxTokens": 2 });
-  await using _ = sandbox;
   const settings = readFileSync(sandbox.home.settings, "utf8");
   const reportOf = async (...args) => JSON.parse((await sandbox.cli("chat", "--json", ...args, "Hi")).stdout).report;
   expect(await reportOf("--model", pathOf("usual"))).toMatchObject({ model: "terminal-usual" });
