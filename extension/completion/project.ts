@@ -50,7 +50,11 @@ export function answerProjectRequests(client: LanguageClient): void {
   client.onRequest(ReadFolder, ({ uri }) =>
     unlessAbsent(async () => {
       const entries = await fs.readDirectory(Uri.parse(uri));
-      return entries.map(([name, type]) => ({ name, isFolder: type === FileType.Directory }));
+      return entries.map(([name, type]) => ({
+        name,
+        isFolder: type === FileType.Directory,
+        isFile: type === FileType.File,
+      }));
     }),
   );
 }

@@ -176,7 +176,7 @@ export class Roles<Model extends PooledModel = PooledModel, Target extends Engin
   }
 
   /** A file that a role has is shared as it is loaded. Any other does without the draft model, which is for the role's own. */
-  private guestTarget(role: Role, model: string, settings: Settings): Target {
+  guestTarget(role: Role, model: string, settings: Settings): Target {
     const { roles, targetOf } = this.options;
     const own = targetOf(
       { ...settings, [`${role}.model`]: model, "engine.draftModel": "", "engine.chatDraftModel": "" },

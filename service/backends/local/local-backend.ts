@@ -92,9 +92,12 @@ export class LocalBackend implements Backend {
     }
   }
 
-  async callsTools({ settings }: Caller): Promise<boolean> {
+  async callsTools({ settings, chatModel }: Caller): Promise<boolean> {
     const { role, roles, toolSupport } = this.options;
-    const { target } = roles.assignmentOf(role, settings);
+    const target =
+      chatModel === undefined
+        ? roles.assignmentOf(role, settings).target
+        : roles.guestTarget(role, chatModel, settings);
     return target !== undefined && toolSupport.callsTools(target.model);
   }
 
