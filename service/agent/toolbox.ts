@@ -52,7 +52,8 @@ export async function useTool(
 ): Promise<ToolOutcome> {
   const { settings } = client.caller();
   const known = client.files();
-  const screen = (text: string): Promise<string> => new Screening(known, settings).toolResult(text);
+  const screening = new Screening(known, settings);
+  const screen = (text: string): Promise<string> => screening.toolResult(text);
   const result = async (text: string, failed = false): Promise<ToolOutcome> => ({
     type: "result",
     text: await screen(text),

@@ -118,7 +118,10 @@ test("a long task loses its oldest steps in big cuts, each call with its result,
   const cuts = new Set();
   let previous = "";
   for (let step = 0; step < 60; step++) {
-    messages.push(calling(`s${step}`), result(`s${step}`, `result ${step}.`));
+    messages.push(
+      calling(`s${step}`, { path: `s${step}`, more: "z".repeat((step * 7) % 23) }),
+      result(`s${step}`, `result ${step}.`),
+    );
     const { text, tokens, messagesLeftOut } = await buildWithTools(messages, prompter);
     expect(tokens.length).toBeLessThanOrEqual(1000);
     expect(text).toContain("user: the task");
@@ -130,7 +133,7 @@ test("a long task loses its oldest steps in big cuts, each call with its result,
     previous = text;
   }
   expect(cuts.size).toBeGreaterThan(3);
-  expect(cuts.size).toBeLessThan(20);
+  expect(cuts.size).toBeLessThan(30);
   expect(fakeTemplates.open).toBe(0);
 });
 

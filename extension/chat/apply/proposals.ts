@@ -110,9 +110,10 @@ export class Proposals implements Disposable {
 
   async close(): Promise<void> {
     const tabs = this.ownTabs();
+    const preserveFocus = this.open?.isAgents;
     this.open = undefined;
     this.giveVerdict(false);
-    await window.tabGroups.close(tabs);
+    await window.tabGroups.close(tabs, preserveFocus);
   }
 
   dispose(): void {

@@ -3,7 +3,7 @@ import { type Disposable, Uri, workspace } from "vscode";
 import { messageOf } from "../../../service/base/errors";
 import type { Attachment } from "../../../service/protocol/chat";
 import type { Chip } from "../../../service/protocol/panel";
-import { type Hit, Search } from "../../../service/protocol/search";
+import { type Hit, Search, type SearchResult } from "../../../service/protocol/search";
 import type { ServiceLink } from "../../connection/service-link";
 import { inEditorTerms } from "../../editor/editor-terms";
 import { nameOf } from "../attachment-sources";
@@ -27,10 +27,9 @@ export interface SearchParts {
   onChange: () => void;
 }
 
-interface Findings {
-  hits: Hit[];
-  isComplete: boolean;
-}
+const STILL_INDEXING = "The project was still being indexed, so only a part of it was searched.";
+const TRUNCATED =
+  "Some or all of this workspace is not searched: it is very large, a home folder, or on another machine than Pilotlight.";
 
 export function isSearchOn(): boolean {
   const hasProject = workspace.workspaceFolders !== undefined && workspace.workspaceFolders.length > 0;
@@ -44,6 +43,7 @@ export class QuestionSearch implements Disposable {
   private removed: Hit[] = [];
   private timer?: NodeJS.Timeout;
   private latestSearch = 0;
+  private hasSaidTruncated = false;
 
   constructor(private readonly parts: SearchParts) {}
 
@@ -95,10 +95,12 @@ export class QuestionSearch implements Disposable {
       // Only the service can say whether chat goes to a server.
       await this.parts.link.connect();
       if (!this.parts.isAllowed()) return { attachments: [], withheld: [] };
-      const { hits, isComplete } = await this.search(question, folders, WAIT_MS.sending);
+      const { hits, isComplete, isTruncated } = await this.search(question, folders, WAIT_MS.sending);
+      const isNews = isTruncated && !this.hasSaidTruncated;
+      this.hasSaidTruncated ||= isTruncated;
       return {
         attachments: this.chosen(hits, (await attached).attachments, removed).map(attachmentOf),
-        withheld: isComplete ? [] : ["The project was still being indexed, so only a part of it was searched."],
+        withheld: [...(isComplete ? [] : [STILL_INDEXING]), ...(isNews ? [TRUNCATED] : [])],
       };
     } catch (error) {
       return { attachments: [], withheld: [`The project was not searched. ${inEditorTerms(messageOf(error))}`] };
@@ -131,7 +133,7 @@ export class QuestionSearch implements Disposable {
     if (found?.isComplete === false) this.refresh();
   }
 
-  private async search(question: string, folders: Uri[], waitMs: number): Promise<Findings> {
+  private async search(question: string, folders: Uri[], waitMs: number): Promise<SearchResult> {
     const query = question.slice(0, QUERY_CHARACTERS_MAX).toWellFormed();
     const client = await this.parts.link.connect();
     const results = await Promise.all(
@@ -142,7 +144,11 @@ export class QuestionSearch implements Disposable {
     // Each folder's best comes before any one's second best. One folder may lie in another.
     const ranked = results.flatMap(({ hits }) => [...hits.entries()]).sort(([a], [b]) => a - b);
     const hits = [...new Map(ranked.map(([, hit]) => [idOf(hit), hit])).values()];
-    return { hits, isComplete: results.every(({ isComplete }) => isComplete) };
+    return {
+      hits,
+      isComplete: results.every(({ isComplete }) => isComplete),
+      isTruncated: results.some(({ isTruncated }) => isTruncated),
+    };
   }
 }
 

@@ -5,8 +5,8 @@ import { finishedCalls } from "../chat/calls";
 import { openedIn, ThinkingSplitter } from "../chat/thinking";
 import { thinkingTagsOf } from "./call-grammar";
 
-/** Each reading parses the whole answer, so a fast model gets one for several tokens. */
-const READ_EVERY_MS = 25;
+/** Each reading parses the whole answer, so once that is long, a fast model gets one for several tokens. */
+const LONG = { characters: 500, readEveryMs: 25 };
 
 export interface AnswerReaderOptions {
   rendering: Rendering;
@@ -31,9 +31,8 @@ export class AnswerReader {
   add(text: string): void {
     this.output += text;
     const nowMs = this.options.clock.nowMs();
-    if (this.reading || nowMs - this.lastReadMs < READ_EVERY_MS) return;
-    // White space alone shows nothing, and the next token should not wait on its account.
-    if (text.trim() !== "") this.lastReadMs = nowMs;
+    if (this.reading || (this.output.length > LONG.characters && nowMs - this.lastReadMs < LONG.readEveryMs)) return;
+    this.lastReadMs = nowMs;
     // If the parser is gone, `finish` finds that out too.
     this.reading = this.readSoFar()
       .catch(() => undefined)
