@@ -19,6 +19,13 @@ function describeCall({ name, input }: Pick<StepCall, "name" | "input">): string
   return typeof subject === "string" ? `${name} ${subject}` : name;
 }
 
+/** The start of a long one may have scrolled out of view. */
+function describeRequest({ request, folder }: { request: string; folder?: string }): string {
+  const lines = request.split("\n").length;
+  const size = lines > 1 ? `${lines} lines` : request.length > 200 && `${request.length} characters`;
+  return [size, folder && `in ${folder}`].filter(Boolean).join(", ");
+}
+
 export function CallView({ call, activity }: { call: StepCall; activity?: Activity }): JSX.Element {
   const { name, outcome, result } = call;
   const isAsking = activity?.state === "asking" || activity?.state === "reviewing";
@@ -50,7 +57,7 @@ export function CallView({ call, activity }: { call: StepCall; activity?: Activi
       {activity.state === "running" && activity.output !== "" && <pre tabIndex={0}>{activity.output}</pre>}
       {/* All of it shows: a box that scrolled could hide a command's end. */}
       {activity.state === "asking" && <pre class="request">{activity.request}</pre>}
-      {activity.state === "asking" && activity.folder && <p class="note">in {activity.folder}</p>}
+      {activity.state === "asking" && <p class="note">{describeRequest(activity)}</p>}
       {isAsking && <Choice {...activity} />}
     </div>
   );

@@ -44,6 +44,7 @@ export async function writeAnswer(answering: Answering): Promise<void> {
       return onSteps();
     },
     onResult: onSteps,
+    earlier: (answer.steps ?? []).flatMap(({ calls }) => calls),
     signal,
   });
 }
@@ -60,7 +61,9 @@ async function askOnce(
     answer.thinking = `${answer.thinking ?? ""}${delta.thinking}`;
     onDelta(delta);
   });
-  const { toolCalls, ...rest } = written;
+  const { toolCalls, hasBadCall, ...rest } = written;
+  // Its text is the call, which the model must write afresh and not go on with.
+  if (hasBadCall) Object.assign(rest, { text: "", ending: "stopped" });
   Object.assign(answer, rest, { text: start.text + rest.text, thinking: start.thinking + rest.thinking });
   return written;
 }

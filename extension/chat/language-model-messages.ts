@@ -2,6 +2,7 @@
 import {
   LanguageModelChatMessageRole,
   type LanguageModelChatRequestMessage,
+  LanguageModelPromptTsxPart,
   LanguageModelTextPart,
   LanguageModelToolCallPart,
   LanguageModelToolResultPart,
@@ -37,7 +38,20 @@ export function countedTextOf(message: Content): string {
 
 /** Other kinds of part, such as pictures and cache markers, are left out. */
 export function textOf({ content }: Content): string {
-  return content.map((part) => (part instanceof LanguageModelTextPart ? part.value : "")).join("");
+  return content.map(textOfPart).join("");
+}
+
+function textOfPart(part: unknown): string {
+  if (part instanceof LanguageModelTextPart) return part.value;
+  return part instanceof LanguageModelPromptTsxPart ? textInTree(part.value) : "";
+}
+
+/** prompt-tsx writes a result as a tree, whose leaves have the text. */
+function textInTree(node: unknown): string {
+  if (typeof node !== "object" || node === null) return "";
+  if ("text" in node && typeof node.text === "string")
+    return ("lineBreakBefore" in node && node.lineBreakBefore ? "\n" : "") + node.text;
+  return Object.values(node).map(textInTree).join("");
 }
 
 function partsOf({ content }: Content): Part[] {

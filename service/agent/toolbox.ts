@@ -34,6 +34,7 @@ const INPUTS = {
   replace: z.object({ path, old: code, new: newCode }),
   create: z.object({ path, content: newCode }),
   run: z.object({
+    folder: path.nullish(),
     command: z
       .string()
       .trim()
@@ -53,7 +54,7 @@ export async function useTool(
   const { settings } = client.caller();
   const known = client.files();
   const screening = new Screening(known, settings);
-  const screen = (text: string): Promise<string> => screening.toolResult(text);
+  const screen = (text: string): Promise<string> => screening.fileText(text, "a result");
   const result = async (text: string, failed = false): Promise<ToolOutcome> => ({
     type: "result",
     text: await screen(text),
@@ -61,7 +62,7 @@ export async function useTool(
   });
 
   try {
-    const files = new WorkspaceFiles(client, new NamedFiles(known, settings));
+    const files = new WorkspaceFiles(client, new NamedFiles(known, settings), call.unsaved);
     switch (call.name) {
       case "list": {
         const { entries, hasMore } = await files.list(inputOf(INPUTS.list, call.input).path, ENTRIES_MAX);
@@ -103,15 +104,14 @@ export async function useTool(
       case "create": {
         const input = inputOf(INPUTS.create, call.input);
         const file = await files.file(input.path);
+        if (/[\\/]$/.test(input.path)) throw new ToolRefusal("Give a file's path. Its folders are made for it.");
         if (file.stats) throw new ToolRefusal(`${file.name} already exists. Read it, and use replace.`);
         return { type: "change", uri: file.uri.toString(), after: input.content };
       }
-      case "run":
-        return {
-          type: "command",
-          ...inputOf(INPUTS.run, call.input),
-          folder: URI.file(files.folders[0].path).toString(),
-        };
+      case "run": {
+        const { command, folder } = inputOf(INPUTS.run, call.input);
+        return { type: "command", command, folder: (await files.folder(folder || ".")).uri.toString() };
+      }
     }
   } catch (error) {
     if (error instanceof ToolRefusal) return result(error.message, true);

@@ -1,9 +1,11 @@
 // The one way from a path that a model wrote to a file. It never leads out of the workspace, nor past the privacy policy.
-import { type Stats } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import type { Stats } from "node:fs";
 import { lstat, readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { URI } from "vscode-uri";
 import { hasCode } from "../base/errors";
+import { expandTilde } from "../base/home";
 import type { NamedFiles } from "../privacy/named-files";
 import { withPlainEndings } from "../search/text-files";
 import type { Client } from "../workspace/client";
@@ -12,8 +14,8 @@ import { ToolRefusal } from "./refusal";
 const FILE_BYTES_MAX = 1_000_000;
 /** Git runs hooks from its folder, and keeps every file's past there. The ignore file is the user's word on what is private. */
 const OFF_LIMITS = /(?:^|[\\/])(?:\.git|\.pilotlightignore)[. ]*(?:[\\/]|$)/i;
-/** On Windows a colon names a hidden stream of another file, and the system drops a name's last dots and spaces. */
-const ODD_NAME = process.platform === "win32" ? /[\p{Cc}\p{Cf}:]|[. ](?:\\|$)/u : /[\p{Cc}\p{Cf}]/u;
+/** These would make a name look other than it is. On Windows a colon names a hidden stream, and last dots and spaces are dropped. */
+const ODD_NAME = process.platform === "win32" ? /[\p{Cc}\p{Bidi_Control}:]|[. ](?:\\|$)/u : /[\p{Cc}\p{Bidi_Control}]/u;
 
 interface Folder {
   name: string;
@@ -33,14 +35,17 @@ export interface Place {
 export class WorkspaceFiles {
   readonly folders: [Folder, ...Folder[]];
 
+  /** `unsaved` lists the open documents that differ from the disk, if the client knows. */
   constructor(
     private readonly client: Pick<Client, "folders" | "documents">,
     private readonly policy: NamedFiles,
+    private readonly unsaved?: readonly string[],
   ) {
-    const [first, ...others] = client.folders.all.flatMap(({ uri, name }) => {
+    const local = client.folders.all.flatMap(({ uri, name }) => {
       const { scheme, fsPath } = URI.parse(uri);
       return scheme === "file" ? { name, path: fsPath } : [];
     });
+    const [first, ...others] = withDistinctNames(local);
     if (!first) throw new ToolRefusal("No folder on this machine is open, so no tool can be used.");
     this.folders = [first, ...others];
   }
@@ -52,13 +57,17 @@ export class WorkspaceFiles {
     return place;
   }
 
+  async folder(given: string): Promise<Place> {
+    const place = await this.file(given);
+    if (place.stats?.isDirectory()) return place;
+    throw new ToolRefusal(`${place.name} is not a folder. List "." to see what there is.`);
+  }
+
   /** Folders end with a slash. What the model may not use is left out. */
   async list(given: string, entriesMax: number): Promise<{ entries: string[]; hasMore: boolean }> {
     if (this.folders.length > 1 && /^[./\\]?$/.test(given))
       return { entries: this.folders.map(({ name }) => `${name}/`), hasMore: false };
-    const folder = await this.locate(given);
-    if (!folder.stats?.isDirectory())
-      throw new ToolRefusal(`${folder.name} is not a folder. List "." to see what there is.`);
+    const folder = await this.folder(given);
     const entries: string[] = [];
     for (const name of (await readdir(folder.realPath)).sort()) {
       const place = await this.locate(join(folder.uri.fsPath, name)).catch(() => undefined);
@@ -74,8 +83,12 @@ export class WorkspaceFiles {
     if (!stats) throw new ToolRefusal(`There is no file ${name}. Use list or search to find its path.`);
     if (!stats.isFile()) throw new ToolRefusal(`${name} is not a file.${stats.isDirectory() ? " Use list." : ""}`);
     const open = this.client.documents.get(uri.toString())?.text;
-    if ((open?.length ?? stats.size) > FILE_BYTES_MAX) throw new ToolRefusal(`${name} is too large: over 1 MB.`);
-    const text = open?.toString() ?? (await readFile(realPath, "utf8"));
+    if (Math.max(open?.length ?? 0, stats.size) > FILE_BYTES_MAX)
+      throw new ToolRefusal(`${name} is too large: over 1 MB.`);
+    const bytes = await readFile(realPath);
+    // The editor knows a file's encoding, but hears late of a change on disk.
+    const isDiskRight = this.unsaved?.includes(uri.toString()) === false && isUtf8(bytes) && !bytes.includes(0);
+    const text = open && !isDiskRight ? open.toString() : bytes.toString();
     if (text.includes("\0"))
       throw new ToolRefusal(`${name} is not UTF-8 text. If it is text, ask the user to open it.`);
     return withPlainEndings(text);
@@ -107,10 +120,15 @@ export class WorkspaceFiles {
   }
 
   private pathOf(given: string): string {
-    const path = given.replaceAll("\\", "/");
-    const [first, ...rest] = path.replace(/^\.\//, "").split("/");
-    const named = this.folders.length > 1 ? this.folders.find(({ name }) => name === first) : undefined;
-    return named ? resolve(named.path, ...rest) : resolve(this.folders[0].path, path);
+    const path = given.replaceAll("\\", "/").replace(/^(?:\.\/)+/, "");
+    if (/^~(?:\/|$)/.test(path)) return resolve(expandTilde(path));
+    if (this.folders.length === 1 || isAbsolute(path)) return resolve(this.folders[0].path, path);
+    const [named] = this.folders
+      .filter(({ name }) => `${path}/`.startsWith(`${name}/`))
+      .sort((a, b) => b.name.length - a.name.length);
+    if (named) return resolve(named.path, `./${path.slice(named.name.length)}`);
+    const names = this.folders.map(({ name }) => `${name}/`).join(", ");
+    throw new ToolRefusal(`This project has several folders. Name one of them, or start the path with it: ${names}`);
   }
 
   private folderOf(path: string): Folder | undefined {
@@ -129,6 +147,14 @@ export class WorkspaceFiles {
     }
     return undefined;
   }
+}
+
+/** Two folders with one name each get their parent's before it, or failing that a number. */
+function withDistinctNames(folders: Folder[]): Folder[] {
+  const isShared = (name: string, all: Folder[]): boolean => all.filter((each) => each.name === name).length > 1;
+  return folders
+    .map(({ name, path }) => ({ path, name: isShared(name, folders) ? `${basename(dirname(path))}/${name}` : name }))
+    .map(({ name, path }, index, all) => ({ path, name: isShared(name, all) ? `${name}-${index + 1}` : name }));
 }
 
 function isWithin(folder: string, path: string): boolean {

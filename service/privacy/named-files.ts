@@ -1,7 +1,8 @@
 // The files that a chat's text names, and whether the policy excludes each.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { URI } from "vscode-uri";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
+import { mayBeExpression } from "./command-words";
 import { repositoryAround, resolvePath } from "./files";
 import { type ExcludedText, readExcludedFiles } from "./known-secrets";
 import { type Exclusion, Policy, type PrivacySettings } from "./policy";
@@ -50,9 +51,13 @@ export class NamedFiles {
   /** The same for a word that may be no file's name at all, as `token` and `process.env` seldom are. */
   async exclusionOfWord(word: string, folder?: URI): Promise<Exclusion | undefined> {
     const file = this.locate(word, folder);
-    const mayBeFile =
-      /^\.|^\S*[\\/]\S*$/.test(word) || (file.scheme === "file" ? existsSync(file.fsPath) : word.includes("."));
-    return mayBeFile ? this.exclusionOf(file.toString()) : undefined;
+    const exists = file.scheme === "file" && existsSync(file.fsPath);
+    const looksLikeFile = /^\.|^\S*[\\/]\S*$/.test(word) || (file.scheme !== "file" && word.includes("."));
+    if (!exists && (!looksLikeFile || mayBeExpression(word))) return undefined;
+    // A rule for a folder matches only a path that ends with a slash.
+    return this.exclusionOf(
+      exists && statSync(file.fsPath).isDirectory() ? `${file.toString().replace(/\/$/, "")}/` : file.toString(),
+    );
   }
 
   /** Git gives paths from the repository's root, and other programs from where they run. */

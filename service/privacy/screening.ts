@@ -5,7 +5,6 @@ import { stripVTControlCharacters } from "node:util";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
 import { PilotlightError } from "../base/errors";
-import { expandTilde } from "../base/home";
 import { mapStrings } from "../base/json";
 import {
   type Attachment,
@@ -15,7 +14,9 @@ import {
   type Part,
   resultsIn,
   type ToolCall,
+  type ToolResult,
 } from "../protocol/chat";
+import { foldersEnteredBy, withHome, wordsOf } from "./command-words";
 import { findCredentials, maskCredentials, maskSpans } from "./credentials";
 import { fileDiffsIn } from "./diffs";
 import { type ExcludedText, findQuotations, mayQuoteFiles } from "./known-secrets";
@@ -101,11 +102,11 @@ export class Screening {
     if (part.type === "thinking") return { ...part, text: own(part.text) };
     if (part.type === "toolCall") return { ...part, input: mapStrings(part.input, own) };
     const call = calls?.get(part.callId);
-    return { ...part, text: await this.toolResult(part.text, call) };
+    return { ...part, text: await this.toolResult(part, call) };
   }
 
   /** Another program's tool reads what it likes, so its result is judged by what the call named, and then as any text. */
-  async toolResult(text: string, call?: ToolCall): Promise<string> {
+  private async toolResult({ text, isFileText }: ToolResult, call?: ToolCall): Promise<string> {
     const where = `the result of ${call?.name ?? "a tool"}`;
     for (const origin of call ? originsOf(call) : []) {
       const reason = await this.reasonAgainstOutput(origin, undefined, "the call");
@@ -113,7 +114,7 @@ export class Screening {
       this.notes.add(`The result of ${String(call?.name)} is not sent, because ${reason}.`);
       return `The result is withheld, because ${reason}.`;
     }
-    return this.looseText(text, where);
+    return isFileText ? this.fileText(text, where) : this.looseText(text, where);
   }
 
   private async attachment({ command, folder, ...given }: Attachment): Promise<Attachment[]> {
@@ -152,15 +153,20 @@ export class Screening {
     folder: URI | undefined,
     what: string = "the command",
   ): Promise<string | undefined> {
-    const quoted = Array.from(command.matchAll(/"([^"]+)"|'([^']+)'/g), ([, double, single]) => double ?? single ?? "");
-    const words = command.split(/(?<!\\)\s|["'`;|&<>()=,]|:(?![\\/])/).map((word) => word.replaceAll("\\ ", " "));
-    for (const word of new Set([...words, ...quoted].filter(Boolean))) {
-      const exclusion = unlessGitIgnored(
-        await this.files.exclusionOfWord(expandTilde(word.replace(/^\$\{?HOME\}?/, "~")), folder),
-      );
-      if (exclusion) return `${what} names ${maskCredentials(word)}, and ${exclusion.because}`;
+    const folders = [folder];
+    for (const entered of foldersEnteredBy(command)) folders.push(this.files.locate(entered, folders.at(-1)));
+    for (const word of wordsOf(command)) {
+      for (const from of folders) {
+        const exclusion = unlessGitIgnored(await this.files.exclusionOfWord(withHome(word), from));
+        if (exclusion) return `${what} names ${maskCredentials(word)}, and ${exclusion.because}`;
+      }
     }
     return undefined;
+  }
+
+  /** Screens the text of a file that may be sent. */
+  async fileText(text: string, where: string): Promise<string> {
+    return this.masked((await this.withoutExcludedDiffs(text, where)).text, where);
   }
 
   /** Screens text that does not come from one known file, and so may quote any. */

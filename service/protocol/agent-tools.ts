@@ -32,7 +32,12 @@ export const AGENT_TOOLS = [
     new: "What takes its place",
   }),
   tool("create", "Creates a file that does not exist yet.", { path: PATH, content: "All of its text" }),
-  tool("run", "Runs a shell command in the project's root, such as the tests.", { command: "The command line" }),
+  tool(
+    "run",
+    "Runs a shell command, such as the tests.",
+    { command: "The command line" },
+    { folder: { type: "string", description: "Where to run it, if not in the root" } },
+  ),
 ] as const;
 
 export type AgentToolName = (typeof AGENT_TOOLS)[number]["name"];

@@ -38,7 +38,13 @@ const toolName = z.string().regex(/^[\w.:/-]{1,200}$/, "Not a tool's name");
 export const partSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("thinking"), text: z.string() }),
   z.object({ type: z.literal("toolCall"), id: callId, name: toolName, input: jsonObject }),
-  z.object({ type: z.literal("toolResult"), callId, text: z.string() }),
+  z.object({
+    type: z.literal("toolResult"),
+    callId,
+    text: z.string(),
+    /** It quotes only files that the privacy policy allows, and so is screened as they are. */
+    isFileText: optional(z.boolean()),
+  }),
 ]);
 export type Part = z.infer<typeof partSchema>;
 

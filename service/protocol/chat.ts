@@ -36,6 +36,8 @@ export interface ChatAnswer extends Delta {
   ending: Ending;
   /** None is cut off. The client runs them, and asks again with their results. */
   toolCalls?: ToolCall[];
+  /** Set if it wrote a call that is not JSON, or is of no tool on offer. That is then part of `text`. */
+  hasBadCall?: true;
   /** Absent if it was stopped before the model had loaded. */
   report?: ChatReport;
   /** A sentence for each thing that the privacy policy left out or masked. Absent if there was none. */

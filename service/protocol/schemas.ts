@@ -153,6 +153,8 @@ export const PARAMS = {
   "pilotlight/useTool": z.object({
     name: z.enum(AGENT_TOOLS.map(({ name }) => name)),
     input: z.record(z.string(), z.unknown()),
+    /** If given, other open documents are read from the disk, where a command may just have changed them. */
+    unsaved: optional(z.array(shortText)),
   }),
 
   // Search

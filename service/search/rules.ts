@@ -6,7 +6,7 @@ import { NamedFiles } from "../privacy/named-files";
 import type { ProjectRules } from "../protocol/search";
 import type { Client } from "../workspace/client";
 import { FILE_BYTES_MAX, RULES_CHARACTERS_MAX } from "./limits";
-import { realPathInside, type Root, rootsOf } from "./roots";
+import { parseUri, realPathInside, type Root, rootsOf } from "./roots";
 import { withPlainEndings } from "./text-files";
 
 const RULE_FILES = ["AGENTS.md", ".github/copilot-instructions.md"];
@@ -15,7 +15,9 @@ const RULE_FILES = ["AGENTS.md", ".github/copilot-instructions.md"];
 type Reading = { text: string } | { because: string };
 
 export async function rulesOf(client: Client, folder?: string): Promise<ProjectRules> {
-  const roots = rootsOf(client, folder);
+  const all = rootsOf(client, folder);
+  const asked = all.filter(({ uri }) => uri.toString() === parseUri(folder ?? "")?.toString());
+  const roots = asked.length > 0 ? asked : all;
   const clientFiles = client.files();
   const files = new NamedFiles(clientFiles, client.caller().settings);
   const found: ProjectRules = { rules: [], withheld: [] };

@@ -60,7 +60,7 @@ test("--project sends the rules and the hits, names them, and first says where t
   expect(lastSent()).toEqual([expect.stringMatching(/^Be a pirate\.[^]*in rhyme/), question, "Hello", "thanks"]);
   expect(await sandbox.cli("chat", "--project", project.path("AGENTS.md"), "Hi")).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/is not a folder.*Give --project/),
+    stderr: expect.stringMatching(/is not a folder.*with --project/),
   });
 });
 

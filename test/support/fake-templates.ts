@@ -21,9 +21,9 @@ export const fakeTemplates = {
       thinkingStart: TAGS.open,
       thinkingEnds: TAGS.close,
       stops: [],
-      async parse(output) {
+      async parse(output, isPartial) {
         const { text, thinking } = new ThinkingSplitter([TAGS]).push(start + output);
-        const [said, name, json] = text.split(/CALL (\w+) (.*)/s);
+        const [said, name, json] = (isPartial ? text.replace(/C[AL]*( \w*)?$/, "") : text).split(/CALL (\w+) (.*)/s);
         return { text: said, thinking, calls: name ? [{ id: "", name, arguments: json }] : [] };
       },
       [Symbol.dispose]: () => fakeTemplates.open--,

@@ -8,7 +8,7 @@ import { runTask } from "../../extension/chat/agent/task";
 import { never } from "../support/fake-engine";
 
 /** Each word of `script` is one answer, and its calls are joined by "+": `read:a` reads a. */
-async function play(script, { outcome = "done", stopAt } = {}) {
+async function play(script, { outcome = "done", stopAt, earlier = [] } = {}) {
   const answers = script.split(" ");
   const stop = new AbortController();
   const [carriedOut, steps] = [[], []];
@@ -22,6 +22,7 @@ async function play(script, { outcome = "done", stopAt } = {}) {
     },
     addStep: (calls) => steps.push(calls),
     onResult: async () => {},
+    earlier,
     signal: stop.signal,
   }).catch((error) => error.problem);
   return { carriedOut: carriedOut.join(" "), problem, steps };
@@ -31,7 +32,8 @@ test.each([
   ["read:a read:a read:b", "read:a read:b", false],
   ["read:a read:a read:a read:b", "read:a", true],
   ["read:a read:b read:a read:b", "read:a read:b", true],
-  ["run:test run:lint run:test run:lint", "run:test run:lint", true],
+  ["run:test run:test run:test", "run:test", true],
+  ["run:test run:install run:test", "run:test run:install run:test", false],
   ["run:test read:a replace:a read:a run:test", "run:test read:a replace:a read:a run:test", false],
   ["read:a run:format read:a", "read:a run:format read:a", false],
 ])("of %s, a call is made again only if something may have changed", async (script, carriedOut, isHalted) => {
@@ -44,6 +46,14 @@ test.each([
 test("what was declined is not asked again", async () => {
   expect((await play("run:rm replace:a run:rm replace:a", { outcome: "declined" })).carriedOut).toBe(
     "run:rm replace:a",
+  );
+});
+
+test("nor after Continue, and an edit that failed may read its file again", async () => {
+  const earlier = [{ name: "run", input: { what: "rm" }, outcome: "declined" }];
+  expect((await play("run:rm read:a", { earlier })).carriedOut).toBe("read:a");
+  expect((await play("read:a replace:a read:a replace:a", { outcome: "failed" })).carriedOut).toBe(
+    "read:a replace:a read:a",
   );
 });
 

@@ -8,6 +8,7 @@ import { URI } from "vscode-uri";
 import { useTool } from "../../service/agent/toolbox";
 import { Screening } from "../../service/privacy/screening";
 import { parseSettings } from "../../service/protocol/settings";
+import { rulesOf } from "../../service/search/rules";
 import { Client } from "../../service/workspace/client";
 import { cleanUser } from "../support/clean-user";
 import { never } from "../support/fake-engine";
@@ -63,7 +64,7 @@ beforeEach(() => {
 test("a listing has only what may be used", async () => {
   expect(await textOf("list", { path: "." })).toBe(".gitignore\nsrc/");
   expect(await textOf("list", { path: "./src\\" })).toBe("a.py\nconfig.py");
-  expect(await textOf("list", { path: "private" })).toBe("Nothing is there.");
+  expect(await textOf("list", { path: "private" })).toMatch(/You may not use private, because .pilotlightignore/);
 });
 
 test("no path, however it is put together, gives a secret or a change outside the project's own files", async () => {
@@ -197,6 +198,48 @@ test("unsaved text is what is read, and with several folders a path starts with 
   expect(await textOf("read", { path: "other/c.py" })).toMatch(/\nunsaved$/);
 });
 
+test("folders with one name, or with a slash in theirs, are told apart, and a path that names none is refused", async () => {
+  writeAll(home, { "web/app/main.js": "web", "api/app/main.js": "api", "lib/a.js": "lib" });
+  const added = Object.entries({ "web/app": "app", "api/app": "app", lib: "packages/lib" });
+  client.folders.change({
+    added: added.map(([path, name]) => ({ uri: URI.file(join(home, path)).toString(), name })),
+    removed: [],
+  });
+  expect(await textOf("list", { path: "." })).toBe("project/\nweb/app/\napi/app/\npackages/lib/");
+  expect(await textOf("read", { path: "api/app/main.js" })).toMatch(/\napi$/);
+  expect((await use("create", { path: "packages/lib/b.js", content: "" })).uri).toBe(
+    URI.file(join(home, "lib/b.js")).toString(),
+  );
+  expect((await use("run", { command: "ls", folder: "api/app" })).folder).toBe(
+    URI.file(join(home, "api/app")).toString(),
+  );
+  for (const refused of [textOf("read", { path: "app/main.js" }), textOf("run", { command: "ls" })])
+    expect(await refused).toMatch(/several folders/);
+});
+
+test("the rules of the folder that is asked for come alone", async () => {
+  writeAll(home, { "project/AGENTS.md": "first", "other/AGENTS.md": "second" });
+  open("other");
+  const texts = async (folder) => (await rulesOf(client, folder)).rules.map(({ text }) => text);
+  expect([await texts(), await texts(URI.file(join(home, "other")).toString())]).toEqual([
+    ["first", "second"],
+    ["second"],
+  ]);
+});
+
+test("a file is read as a command has just left it, with its own words and escape codes", async () => {
+  const text = 'colour = "\x1b[31m"\nhost = "postgres"';
+  writeAll(project, { ".env": "POSTGRES_PASSWORD=postgres\n", "می\u200cشود.py": text });
+  client.documents.open({
+    uri: URI.file(join(project, "می\u200cشود.py")).toString(),
+    languageId: "python",
+    version: 1,
+    text: "stale",
+  });
+  const read = await useTool({ name: "read", input: { path: "می\u200cشود.py" }, unsaved: [] }, client);
+  expect(read.text).toContain(text);
+});
+
 test("a command is only handed back, and not if it could look other than it is", async () => {
   expect(await use("run", { command: "npm test" })).toEqual({
     type: "command",
@@ -218,6 +261,19 @@ test("another program's tool gives the model no secret file, whether or not its 
   };
   expect(await screened({ filePath: join(project, "private/plan.txt") }, "plan")).toMatch(/withheld/);
   expect(await screened({ command: "base64 .env" }, "coded")).toMatch(/withheld/);
+  for (const command of [
+    "cd private && tail -n 1 plan.txt",
+    "grep -rh x private",
+    "cd src; cd ..; cd .. && cat project/private/plan.txt",
+  ])
+    expect(await screened({ command }, "plan"), command).toMatch(/withheld/);
+  for (const command of [
+    "jq .key a.json",
+    "jq '.items[].key' a",
+    "sed 's/e.keyCode/e.key/' a.js",
+    "grep -r a . --exclude=.env",
+  ])
+    expect(await screened({ command }, "output"), command).toBe("output");
   expect(await screened({}, `The password is\n${SECRET}\n`)).not.toContain(SECRET);
   expect(await screened({ filePath: join(project, "src/a.py") }, "code")).toBe("code");
 });

@@ -207,7 +207,11 @@ describe.each(Object.keys(SUBJECTS))("on %s", (name) => {
     const toolCalls = [{ type: "toolCall", id: expect.any(String), name: "read", input: { path: "a.py" } }];
     expect(await calling("read")).toMatchObject({ text: "I look.", toolCalls, ending: "complete" });
     const stray = await calling("erase");
-    expect([stray.toolCalls, stray.text]).toEqual([undefined, expect.stringContaining('erase {"path":"a.py"}')]);
+    expect([stray.toolCalls, stray.hasBadCall, stray.text]).toEqual([
+      undefined,
+      true,
+      expect.stringContaining('erase {"path":"a.py"}'),
+    ]);
   });
 
   test("an answer that is stopped keeps what was written", async () => {

@@ -1,18 +1,20 @@
 import { stripVTControlCharacters } from "node:util";
-import { CancellationTokenSource, EndOfLine, type ExtensionContext, Uri, workspace } from "vscode";
+import { CancellationTokenSource, type ExtensionContext, Uri, workspace } from "vscode";
 import { messageOf, PilotlightError } from "../../../service/base/errors";
 import { type ToolOutcome, UseTool } from "../../../service/protocol/agent";
 import type { Activity, CallResult } from "../../../service/protocol/agent-steps";
 import { AGENT_TOOLS, type AgentToolName } from "../../../service/protocol/agent-tools";
 import { CallsTools, resultsIn, type Tool, type ToolCall } from "../../../service/protocol/chat";
 import type { ServiceLink } from "../../connection/service-link";
+import { inform } from "../../editor/notices";
 import { Borrowers } from "../../gpu/borrowers";
 import { StoredValue, workspaceAddress } from "../../storage/stored-value";
-import type { Proposals } from "../apply/proposals";
+import { makeChanges, type Proposals } from "../apply/proposals";
 import { screenThrough } from "../ask";
 import { Approvals } from "./approvals";
 import { runCommand, withoutMiddle } from "./command";
 import { EditorTools } from "./editor-tools";
+import { asIn, comesToHave, harmInSaving, save } from "./saving";
 
 /** What the model gets of a long output. Test runners put the verdict last. */
 const RESULT = { first: 1500, last: 4500 };
@@ -86,6 +88,7 @@ export class Agent {
     const { proposals } = this.parts;
     if (this.activity?.callId !== callId || this.activity.state !== "reviewing")
       this.approvals.answer(callId, isAllowed);
+    else if (!proposals.isAgents) void inform("Accept or reject the proposal that is open. The agent's comes next.");
     else await (isAllowed ? proposals.accept() : proposals.close());
   }
 
@@ -98,30 +101,33 @@ export class Agent {
     const stop = (): void => cancel.cancel();
     signal.addEventListener("abort", stop);
     try {
-      return await (await this.parts.link.connect()).sendRequest(UseTool, { name, input }, cancel.token);
+      const unsaved = workspace.textDocuments.flatMap(({ uri, isDirty }) => (isDirty ? uri.toString() : []));
+      return await (await this.parts.link.connect()).sendRequest(UseTool, { name, input, unsaved }, cancel.token);
     } finally {
       signal.removeEventListener("abort", stop);
     }
   }
 
   private async change(
-    { id }: ToolCall,
+    call: ToolCall,
     { uri: address, before, after }: ToolOutcome & { type: "change" },
     signal: AbortSignal,
   ): Promise<CallResult> {
     const uri = Uri.parse(address);
     const document = before === undefined ? undefined : await workspace.openTextDocument(uri);
-    const asInDocument = (text: string): string =>
-      document?.eol === EndOfLine.CRLF ? text.replaceAll("\n", "\r\n") : text;
-    if (document && document.getText() !== asInDocument(before ?? ""))
-      return { outcome: "failed", result: "The file has just changed. Read it again." };
+    const harm = document && (await harmInSaving(document));
+    if (harm) return { outcome: "failed", result: `Saving this file would damage it, because ${harm}. Tell the user.` };
+    if (document && !(await comesToHave(document, before ?? "")))
+      return { outcome: "failed", result: "The file is not as you read it. Read it again." };
 
-    this.show({ callId: id, state: "reviewing" });
-    const change = { uri, before: document?.getText(), after: asInDocument(after) };
+    this.show({ callId: call.id, state: "reviewing" });
+    const change = { uri, before: document?.getText(), after: asIn(document, after) };
     if (!(await this.parts.proposals.review(change, signal))) return signal.aborted ? STOPPED : DECLINED;
     // Commands read the disk.
-    const isSaved = !document?.isDirty || (await document.save());
-    return { outcome: "done", result: isSaved ? "Done." : "The change is made, but the file could not be saved." };
+    if (!document || (await save(document))) return { outcome: "done", result: "Done." };
+    if (document.isDirty) return { outcome: "done", result: "The change is made, but the file could not be saved." };
+    await makeChanges([{ uri, before: document.getText(), after: change.before ?? "" }]);
+    return { outcome: "failed", result: "The file is read-only, so it is as it was." };
   }
 
   private async run(
@@ -152,7 +158,9 @@ export class Agent {
         ? "The user stopped it."
         : `Exit code: ${String(exitCode ?? "none, it was killed")}`;
       const outcome = (signal.aborted as boolean) ? "skipped" : exitCode === 0 ? "done" : "failed";
-      return { outcome, result: `${(await this.screened(call, output)).trimEnd()}\n${verdict}`.trimStart() };
+      // The policy looks for the files that it names from where it ran.
+      const asRun = { ...call, input: { command: `cd "${fsPath}" && ${command}` } };
+      return { outcome, result: `${(await this.screened(asRun, output)).trimEnd()}\n${verdict}`.trimStart() };
     } finally {
       this.borrowers.end(call);
     }

@@ -23,17 +23,22 @@ export interface TaskParts {
   /** Takes the words of an answer that ended in calls. Its results are filled in afterwards. */
   addStep: (calls: StepCall[]) => Promise<void>;
   onResult: () => Promise<void>;
+  /** The calls of a task that is being continued. */
+  earlier: StepCall[];
   signal: AbortSignal;
 }
 
 /** Resolves once the model has answered with no call, or the task is stopped. */
-export async function runTask({ ask, carryOut, addStep, onResult, signal }: TaskParts): Promise<void> {
+export async function runTask({ ask, carryOut, addStep, onResult, earlier, signal }: TaskParts): Promise<void> {
   const made = new MadeCalls();
+  for (const call of earlier) if (call.outcome === "declined") made.add(call);
   let repeats = 0;
   for (let steps = 0; !signal.aborted; steps++) {
     if (steps === STEPS_MAX)
       throw halt(`The agent has taken ${STEPS_MAX} steps.`, "Let it continue, or say what to do.");
-    const { toolCalls = [], report } = await ask();
+    const { toolCalls = [], hasBadCall, report } = await ask();
+    if (hasBadCall)
+      throw halt("The model wrote a call that is not valid.", "Let it try again, or choose a larger model.");
     if (toolCalls.length === 0) return;
     made.noteLeftOut(report?.messagesLeftOut ?? 0);
 
@@ -64,12 +69,15 @@ class MadeCalls {
   }
 
   add(call: StepCall): void {
-    const hasEdited = EDITS.includes(call.name) && call.outcome === "done";
-    const hasRun = ![...READS, ...EDITS].includes(call.name) && call.outcome !== "declined" && !this.has(call);
-    // A command may have changed any file, but the same two in turn are still going round in circles.
-    if (hasEdited) this.forget(() => true);
-    else if (hasRun) this.forget(({ name }) => [...READS, ...EDITS].includes(name));
-    if (!this.has(call)) this.calls.set(keyOf(call), call);
+    if (this.has(call) || call.outcome === "skipped") return;
+    const isEdit = EDITS.includes(call.name);
+    const mayHaveChangedFiles = isEdit
+      ? call.outcome === "done"
+      : !READS.includes(call.name) && call.outcome !== "declined";
+    if (mayHaveChangedFiles) this.forget(() => true);
+    // An edit that fails is told to read its file again.
+    else if (isEdit && call.outcome === "failed") this.forget(({ name }) => name === "read");
+    this.calls.set(keyOf(call), call);
   }
 
   /** A result that no longer fits the context may be asked for again. */

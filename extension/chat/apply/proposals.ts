@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { Mutex } from "async-mutex";
 import { applyPatch, diffLines, structuredPatch } from "diff";
 import {
@@ -27,6 +28,15 @@ export interface FileChange {
 /** Beyond this many changed lines the exact count would take seconds, and is not given. */
 const COUNTED_LINES_MAX = 3000;
 
+type Verdict = "accepted" | "rejected" | "displaced";
+
+interface Proposal {
+  changes: readonly FileChange[];
+  title: string;
+  /** Set for an agent's. That comes unasked, so it leaves the keyboard where it is. */
+  onVerdict?: (verdict: Verdict) => void;
+}
+
 /** Shows changes as a diff, and makes them only when they are accepted. One proposal is open at a time. */
 export class Proposals implements Disposable {
   private readonly previews = new Previews("pilotlight-proposal");
@@ -34,42 +44,71 @@ export class Proposals implements Disposable {
     this.previews,
     window.tabGroups.onDidChangeTabs(({ closed }) => {
       this.noteActiveTab();
-      if (closed.some((tab) => this.isOurs(tab)) && this.ownTabs().length === 0) this.giveVerdict(false);
+      if (closed.some((tab) => this.isOurs(tab))) void this.turns.runExclusive(() => this.forgetIfClosed());
     }),
     window.tabGroups.onDidChangeTabGroups(() => this.noteActiveTab()),
   );
-  private open?: { changes: readonly FileChange[]; title: string; isAgents: boolean };
+  /** Opening, accepting and closing each take several steps, and must never leave a diff that is not the open proposal's. */
+  private readonly turns = new Mutex();
+  private readonly events = new EventEmitter<{ closed: [] }>();
+  private open?: Proposal;
   private isReviewing = false;
-  private readonly accepting = new Mutex();
-  /** Hears whether the open proposal was accepted. */
-  private onVerdict?: (isAccepted: boolean) => void;
 
   get changes(): readonly FileChange[] {
     return this.open?.changes ?? [];
   }
 
-  /** Resolves to whether the change was made. Closing its diff, `signal` and another proposal all reject it. */
-  async review(change: FileChange, signal: AbortSignal): Promise<boolean> {
-    await this.propose([change], { isAgents: true });
-    const verdict = new Promise<boolean>((resolve) => (this.onVerdict = resolve));
-    // A change that is already being made must be reported as made.
-    const reject = (): void => void this.accepting.waitForUnlock().then(() => this.onVerdict && this.close());
-    signal.addEventListener("abort", reject);
-    if (signal.aborted || !this.open) reject();
-    return verdict.finally(() => signal.removeEventListener("abort", reject));
+  get isAgents(): boolean {
+    return this.open?.onVerdict !== undefined;
   }
 
-  /** An agent's comes unasked, so it leaves the keyboard where it is. */
-  async propose(given: readonly FileChange[], { isAgents = false } = {}): Promise<void> {
+  async propose(given: readonly FileChange[]): Promise<void> {
     const changes = given.filter(({ before, after }) => before !== after);
-    const [first] = changes;
-    if (!first) {
-      const names = given.map(({ uri }) => nameOf(uri)).join(" and ");
-      return void inform(
-        `Nothing to change: ${names} already has that code. Apply keeps what a block does not mention.`,
-      );
+    if (changes.length > 0) return this.turns.runExclusive(() => this.show(changes));
+    const names = given.map(({ uri }) => nameOf(uri)).join(" and ");
+    void inform(`Nothing to change: ${names} already has that code. Apply keeps what a block does not mention.`);
+  }
+
+  /** For an agent's change, which waits while the user has a proposal of their own. Resolves to whether it was made. */
+  async review(change: FileChange, signal: AbortSignal): Promise<boolean> {
+    const reject = (): void => void this.turns.runExclusive(() => (this.isAgents ? this.end("rejected") : undefined));
+    signal.addEventListener("abort", reject);
+    try {
+      for (;;) {
+        const verdict = await new Promise<Verdict>((onVerdict, onFailure) => {
+          const showIfFree = async (): Promise<void> => {
+            if (signal.aborted || this.open) onVerdict("displaced");
+            else await this.show([change], onVerdict);
+          };
+          this.turns.runExclusive(showIfFree).catch(onFailure);
+        });
+        if (verdict !== "displaced" || signal.aborted) return verdict === "accepted";
+        if (this.open) await once(this.events, "closed", { signal }).catch(() => undefined);
+      }
+    } finally {
+      signal.removeEventListener("abort", reject);
     }
-    await this.close();
+  }
+
+  /** A second press, or one that comes as the proposal is replaced, does nothing. */
+  accept(): Promise<void> {
+    const seen = this.open;
+    return this.turns.runExclusive(() => (seen && seen === this.open ? this.makeIfUnchanged(seen) : undefined));
+  }
+
+  close(): Promise<void> {
+    const seen = this.open;
+    return this.turns.runExclusive(() => (seen === this.open ? this.end("rejected") : undefined));
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  private async show(changes: readonly FileChange[], onVerdict?: Proposal["onVerdict"]): Promise<void> {
+    const [first] = changes;
+    if (!first) return;
+    await this.end(this.open?.onVerdict === onVerdict ? undefined : "displaced");
     const sides = changes.map(({ uri, before, after }) => [
       uri,
       before === undefined ? undefined : uri,
@@ -77,8 +116,8 @@ export class Proposals implements Disposable {
     ]);
     const name = changes.length > 1 ? "Changes" : `${first.before === undefined ? "New " : ""}${nameOf(first.uri)}`;
     const title = `${name} (proposed: ${describeLines(changes)})`;
-    this.open = { changes, title, isAgents };
-    void commands.executeCommand("setContext", "pilotlight.isAgentsProposal", isAgents);
+    this.open = { changes, title, onVerdict };
+    void commands.executeCommand("setContext", "pilotlight.isAgentsProposal", this.isAgents);
     const [, original = this.previews.create(first.uri.path, ""), modified] = sides[0] ?? [];
     if (changes.length > 1) {
       await commands.executeCommand("vscode.changes", title, sides);
@@ -86,66 +125,45 @@ export class Proposals implements Disposable {
     } else {
       await commands.executeCommand("vscode.diff", original, modified, title, {
         preview: false,
-        preserveFocus: isAgents,
+        preserveFocus: this.isAgents,
       });
     }
     this.noteActiveTab();
   }
 
-  async accept(): Promise<void> {
-    if (this.accepting.isLocked()) return;
-    const release = await this.accepting.acquire();
-    // From here on, closing the diff is our own doing and no verdict.
-    const { changes, onVerdict } = this;
-    this.onVerdict = undefined;
-    let isMade: boolean | undefined = false;
-    try {
-      isMade = await this.makeIfUnchanged(changes);
-    } finally {
-      if (isMade === undefined) this.onVerdict = onVerdict;
-      else onVerdict?.(isMade);
-      release();
-    }
-  }
-
-  async close(): Promise<void> {
-    const tabs = this.ownTabs();
-    const preserveFocus = this.open?.isAgents;
-    this.open = undefined;
-    this.giveVerdict(false);
-    await window.tabGroups.close(tabs, preserveFocus);
-  }
-
-  dispose(): void {
-    this.listeners.dispose();
-  }
-
-  /** Undefined if the proposal is still open. */
-  private async makeIfUnchanged(changes: readonly FileChange[]): Promise<boolean | undefined> {
-    const isAgents = this.open?.isAgents;
-    const showing = { preview: false, preserveFocus: isAgents };
+  private async makeIfUnchanged({ changes, onVerdict }: Proposal): Promise<void> {
     const current = await Promise.all(changes.map(rebased));
     if (current.some((change, index) => change !== changes[index])) {
       const stillFits = current.every((change) => change !== undefined);
-      if (stillFits) await this.propose(current, { isAgents });
-      void inform(
+      if (stillFits) await this.show(current, onVerdict);
+      return void inform(
         `A file has changed meanwhile. ${stillFits ? "Look at the diff again." : "The proposal no longer fits it."}`,
       );
-      return undefined;
     }
+    const showing = { preview: false, preserveFocus: this.isAgents };
     // The files are shown first: closing the only editor of one with changes would ask to save them.
     const old = changes.filter(({ before }) => before !== undefined);
     for (const { uri } of old.toReversed()) await window.showTextDocument(uri, showing);
-    await this.close();
-    const [first] = changes;
-    if (!first || !(await makeChanges(changes))) return false;
-    if (old.length === 0) await window.showTextDocument(first.uri, showing);
-    return true;
+    let isMade = false;
+    try {
+      await this.end();
+      isMade = await makeChanges(changes);
+    } finally {
+      onVerdict?.(isMade ? "accepted" : "rejected");
+    }
+    if (isMade && old.length === 0 && changes[0]) await window.showTextDocument(changes[0].uri, showing);
   }
 
-  private giveVerdict(isAccepted: boolean): void {
-    this.onVerdict?.(isAccepted);
-    this.onVerdict = undefined;
+  private async forgetIfClosed(): Promise<void> {
+    if (this.open && this.ownTabs().length === 0) await this.end("rejected");
+  }
+
+  private async end(verdict?: Verdict): Promise<void> {
+    const [tabs, { onVerdict } = {}] = [this.ownTabs(), this.open];
+    this.open = undefined;
+    if (verdict) onVerdict?.(verdict);
+    this.events.emit("closed");
+    await window.tabGroups.close(tabs, onVerdict !== undefined);
   }
 
   private ownTabs(): Tab[] {
@@ -172,7 +190,7 @@ export async function makeChanges(changes: readonly FileChange[]): Promise<boole
   const edit = new WorkspaceEdit();
   // New files go first, so that once the text has changed there is nothing left that an undo could miss.
   for (const { uri, before, after } of changes)
-    if (before === undefined) edit.createFile(uri, { contents: Buffer.from(after) });
+    if (before === undefined) edit.createFile(uri, { contents: await workspace.encode(after, { uri }) });
   for (const { uri, before, after } of changes) {
     if (before === undefined) continue;
     const document = await workspace.openTextDocument(uri);

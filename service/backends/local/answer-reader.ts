@@ -45,7 +45,7 @@ export class AnswerReader {
     await this.readSoFar();
   }
 
-  async finish(ending: Ending): Promise<Pick<ChatAnswer, "text" | "thinking" | "toolCalls">> {
+  async finish(ending: Ending): Promise<Pick<ChatAnswer, "text" | "thinking" | "toolCalls" | "hasBadCall">> {
     await this.reading;
     const stop = this.options.rendering.stops.find((each) => this.output.endsWith(each)) ?? "";
     this.output = this.output.slice(0, this.output.length - stop.length);
@@ -55,6 +55,7 @@ export class AnswerReader {
     const toolCalls = parsed && this.options.check(finishedCalls(parsed.calls, ending));
     if (!parsed || !toolCalls) this.show(this.asPlainText());
     else this.show(parsed.calls.length > 0 ? { ...parsed, text: parsed.text.trimEnd() } : parsed);
+    if (parsed && !toolCalls) return { ...this.shown, hasBadCall: true };
     return toolCalls?.length ? { ...this.shown, toolCalls } : this.shown;
   }
 

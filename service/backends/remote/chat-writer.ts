@@ -130,5 +130,5 @@ export async function writeAnswer(
     tokensPerSecond: seconds > 0 ? Math.max(0, usage.tokensGenerated - 1) / seconds : 0,
     tokensInContext: usage.promptTokensComputed + usage.promptTokensReused + usage.tokensGenerated,
   };
-  return { ...written, ...(toolCalls?.length && { toolCalls }), ending, report };
+  return { ...written, ...(toolCalls ? toolCalls.length > 0 && { toolCalls } : { hasBadCall: true }), ending, report };
 }

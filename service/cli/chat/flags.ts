@@ -33,7 +33,7 @@ function checkedFolder(given: string): string {
   if (given !== "" && existsSync(folder) && statSync(folder).isDirectory()) return folder;
   throw new PilotlightError("bad-argument", {
     problem: `The project "${given}" is not a folder.`,
-    remedy: "Give --project a folder, such as . for this one.",
+    remedy: "Give a folder with --project, such as . for this one. Without it, --continue takes the last chat's.",
   });
 }
 

@@ -1,5 +1,5 @@
 // Agent mode. A mock server plays the model, from a script.
-import { existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { writeFiles } from "../../../scripts/lib/workbench";
@@ -230,6 +230,44 @@ describe("the agent", () => {
       "The user stopped this call.",
       "epoch 1\nThe user stopped it.",
     ]);
+  });
+
+  test("saves no file that saving would damage, says when it cannot, and gives way to the user's own proposal", async (context) => {
+    const readOnly = { "files.readonlyInclude": { "**/train.py": true } };
+    const { window, workbench, panel, start, results, asking, inProject, allowServer } = await withAgent(
+      context,
+      readOnly,
+    );
+    const fragile = {
+      "latin.py": Buffer.from("# caf\xe9\nx = 1\n", "latin1"),
+      "mixed.py": Buffer.from("# a\r\nx = 1\n"),
+    };
+    for (const [name, bytes] of Object.entries(fragile)) writeFileSync(inProject(name), bytes);
+    await allowServer();
+    await start("Go", [
+      Object.keys(fragile).map((path) => call("replace", { path, old: "x = 1", new: "x = 2" })),
+      call("replace", { path: "train.py", old: "", new: "x = 2" }),
+      ["new.py\n```python\ny = 1\n```", call("replace", { path: "test.js", old: "1 passed", new: "one passed" })],
+      call("erase", {}),
+    ]);
+    await asking("train.py").getByRole("button", { name: "Accept" }).click();
+    await window.tab("test.js (proposed").waitFor();
+    await panel.button("Apply").click();
+    await window.tab("new.py (proposed").waitFor();
+    await window.execute("pilotlight.acceptProposal");
+    await window.tab("test.js (proposed").waitFor();
+    expect([workbench.read("new.py"), workbench.read("test.js")]).toEqual(["y = 1\n", files["test.js"]]);
+    await asking("test.js").getByRole("button", { name: "Accept" }).click();
+    await panel.last.getByText("a call that is not valid").waitFor();
+    await panel.button("Continue").click();
+    await panel.last.getByText("All done.").waitFor();
+
+    expect(results()).toEqual([
+      ...[/encoding/, /mixed line endings/, /read-only/].map((words) => expect.stringMatching(words)),
+      "Done.",
+    ]);
+    for (const [name, bytes] of Object.entries(fragile)) expect(readFileSync(inProject(name))).toEqual(bytes);
+    expect(workbench.read("test.js")).toContain("one passed");
   });
 
   test("uses an MCP tool only once it is chosen, and asks for each call", async (context) => {
