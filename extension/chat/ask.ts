@@ -1,23 +1,21 @@
-import { type CancellationToken, CancellationTokenSource } from "vscode";
 import { Chat, type ChatAnswer, type Message } from "../../service/protocol/chat";
 import { Screen, type Screened } from "../../service/protocol/privacy";
 import type { ServiceLink } from "../connection/service-link";
+import { withTokenOf } from "../editor/cancellation";
 import type { Ask } from "./answering";
 
 export function askThrough(link: ServiceLink): Ask {
   return async (params, signal, onDelta) => {
     const client = await link.connect();
     if (signal.aborted) return STOPPED;
-    const cancel = new CancellationTokenSource();
-    signal.addEventListener("abort", () => cancel.cancel());
     const listener = link.onChatProgress(({ id, ...delta }) => {
       if (id === params.id) onDelta(delta);
     });
     try {
-      return await client.sendRequest(Chat, params, cancel.token);
+      return await withTokenOf(signal, (token) => client.sendRequest(Chat, params, token));
     } catch (error) {
       // The language client refuses a request that was cancelled before it could be sent.
-      if (cancel.token.isCancellationRequested && (error as { data?: unknown }).data === undefined) return STOPPED;
+      if ((signal.aborted as boolean) && (error as { data?: unknown }).data === undefined) return STOPPED;
       throw error;
     } finally {
       listener.dispose();
@@ -30,10 +28,3 @@ export function screenThrough(link: ServiceLink): (message: Message) => Promise<
 }
 
 const STOPPED: ChatAnswer = { text: "", thinking: "", ending: "stopped" };
-
-export function signalOf(token: CancellationToken): AbortSignal {
-  const controller = new AbortController();
-  if (token.isCancellationRequested) controller.abort();
-  token.onCancellationRequested(() => controller.abort());
-  return controller.signal;
-}

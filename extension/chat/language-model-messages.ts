@@ -2,12 +2,13 @@
 import {
   LanguageModelChatMessageRole,
   type LanguageModelChatRequestMessage,
+  type LanguageModelChatTool,
   LanguageModelPromptTsxPart,
   LanguageModelTextPart,
   LanguageModelToolCallPart,
   LanguageModelToolResultPart,
 } from "vscode";
-import type { ChatParams, Message, Part } from "../../service/protocol/chat";
+import type { ChatParams, Message, Part, Tool } from "../../service/protocol/chat";
 
 type Content = Pick<LanguageModelChatRequestMessage, "content">;
 
@@ -62,4 +63,8 @@ function partsOf({ content }: Content): Part[] {
       ? { type: "toolResult", callId: part.callId, text: textOf(part) }
       : [];
   });
+}
+
+export function toolOf({ name, description, inputSchema }: LanguageModelChatTool): Tool {
+  return { name, description, inputSchema: inputSchema as Tool["inputSchema"] };
 }

@@ -11,16 +11,17 @@ import {
   workspace,
 } from "vscode";
 import { describeOmissions, hostOf } from "../../service/client/wording";
-import { CallsTools, CountTokens, type Tool } from "../../service/protocol/chat";
+import { CallsTools, CountTokens } from "../../service/protocol/chat";
 import { answerTokensOf } from "../../service/protocol/limits";
 import { GetStatus, type RoleStatus } from "../../service/protocol/messages";
 import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
 import type { ServiceLink } from "../connection/service-link";
+import { signalOf } from "../editor/cancellation";
 import { inform } from "../editor/notices";
 import type { StatusItem } from "../status/status-item";
-import { askThrough, signalOf } from "./ask";
+import { askThrough } from "./ask";
 import { closingFenceOf } from "./history-commands";
-import { conversationOf, countedTextOf } from "./language-model-messages";
+import { conversationOf, countedTextOf, toolOf } from "./language-model-messages";
 import { answeringModelOf } from "./panel-status";
 
 /** The editor's agent has every key and string of every tool's schema counted, one by one, for each request. */
@@ -54,11 +55,7 @@ export function provideLanguageModel(link: ServiceLink, statusItem: StatusItem):
       return (provided = informationOf(chat).map((model) => ({ ...model, capabilities: { toolCalling } })));
     },
     async provideLanguageModelChatResponse(_model, given, options, progress, token) {
-      const tools = options.tools?.map(({ name, description, inputSchema }) => ({
-        name,
-        description,
-        inputSchema: inputSchema as Tool["inputSchema"],
-      }));
+      const tools = options.tools?.map(toolOf);
       const isRequired = Boolean(tools?.length) && options.toolMode === LanguageModelChatToolMode.Required;
       const say = (text: string): void => progress.report(new LanguageModelTextPart(text));
       let wasPaused = false;

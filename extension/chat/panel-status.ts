@@ -3,6 +3,7 @@ import { formatBytes, totalOf } from "../../service/base/bytes";
 import { describeHolders, describeOutage, hostOf } from "../../service/client/wording";
 import type { RoleStatus, Status } from "../../service/protocol/messages";
 import type { PanelStatus } from "../../service/protocol/panel";
+import { ASSUMED_CONTEXT_TOKENS } from "../../service/protocol/team";
 import { inEditorTerms } from "../editor/editor-terms";
 import type { ModelsCli } from "../models/cli";
 import {
@@ -13,8 +14,6 @@ import {
   serverInUse,
   sleepTitleOf,
 } from "../status/model-state";
-
-const ASSUMED_CONTEXT_TOKENS = 4096;
 
 export function isThinkingOn(): boolean {
   return workspace.getConfiguration("pilotlight").get("chat.thinking", false);

@@ -7,6 +7,7 @@ import { URI } from "vscode-uri";
 import { hasCode } from "../base/errors";
 import { expandTilde } from "../base/home";
 import type { NamedFiles } from "../privacy/named-files";
+import { pathWithin } from "../search/roots";
 import { withPlainEndings } from "../search/text-files";
 import type { Client } from "../workspace/client";
 import { ToolRefusal } from "./refusal";
@@ -111,7 +112,7 @@ export class WorkspaceFiles {
 
     const realPath = await realPathOf(path);
     const realFolders = await Promise.all(this.folders.map((each) => realpath(each.path).catch(() => each.path)));
-    const realFolder = realFolders.find((each) => realPath !== undefined && isWithin(each, realPath));
+    const realFolder = realFolders.find((each) => realPath !== undefined && pathWithin(each, realPath) !== undefined);
     if (realPath === undefined || realFolder === undefined) throw outside;
     const name = this.nameOf(path);
     if ([relative(folder.path, path), relative(realFolder, realPath)].some((each) => OFF_LIMITS.test(each)))
@@ -133,7 +134,7 @@ export class WorkspaceFiles {
 
   private folderOf(path: string): Folder | undefined {
     return this.folders
-      .filter((folder) => isWithin(folder.path, path))
+      .filter((folder) => pathWithin(folder.path, path) !== undefined)
       .sort((a, b) => b.path.length - a.path.length)[0];
   }
 
@@ -155,11 +156,6 @@ function withDistinctNames(folders: Folder[]): Folder[] {
   return folders
     .map(({ name, path }) => ({ path, name: isShared(name, folders) ? `${basename(dirname(path))}/${name}` : name }))
     .map(({ name, path }, index, all) => ({ path, name: isShared(name, all) ? `${name}-${index + 1}` : name }));
-}
-
-function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return !isAbsolute(way) && way.split(sep)[0] !== "..";
 }
 
 /** Also of a file that is not there yet. Undefined for a link that leads nowhere, since writing to it would create its target. */

@@ -13,8 +13,6 @@ export interface CatalogueModel {
   licence: string;
   /** Its main role first. */
   suits: Role[];
-  /** Whether it was trained to call tools in its template's format. That a template has such a format does not show it. */
-  callsTools: boolean;
   /** The smallest card that it is recommended for. 0 includes a CPU. */
   cardGiB: number;
   repository: string;
@@ -32,7 +30,6 @@ function qwenCoder(size: string, cardGiB: number, bytes: number, sha256: string)
     name,
     summary: `completion, for ${hardwareOf(cardGiB)}`,
     suits: ["completion"],
-    callsTools: false,
     cardGiB,
     isPinned: true,
     licence: "Apache-2.0",
@@ -48,7 +45,6 @@ function qwenChat(model: string, cardGiB: number, revision: string, file: HubFil
     name: model.toLowerCase(),
     summary: `chat and tool calls, for ${hardwareOf(cardGiB)}`,
     suits: ["chat"],
-    callsTools: true,
     cardGiB,
     isPinned: true,
     licence: "Apache-2.0",
@@ -68,7 +64,6 @@ function sweep(size: string, cardGiB: number, revision: string, file: HubFile): 
     summary,
     licence: "Apache-2.0",
     suits: ["nextEdit"],
-    callsTools: false,
     cardGiB,
     ...source,
     format: "gguf",
@@ -84,7 +79,6 @@ export const STARTER: CatalogueModel = {
   summary: "SmolLM2 135M, for a first try; it sees only the text before the cursor",
   licence: "Apache-2.0",
   suits: ["completion", "chat"],
-  callsTools: false,
   cardGiB: 0,
   isPinned: true,
   repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -120,8 +114,6 @@ export const CATALOGUE: readonly CatalogueModel[] = [
     name: "qwen2.5-coder-1.5b-instruct",
     summary: `chat without tool calls, for ${hardwareOf(0)}`,
     suits: ["chat"],
-    // It writes bare or fenced JSON where its template asks for a <tool_call>.
-    callsTools: false,
     cardGiB: 0,
     isPinned: false,
     licence: "Apache-2.0",

@@ -7,7 +7,7 @@ const MESSAGES_MAX = 10_000;
 const PARTS_MAX = 200;
 const COMMAND_CHARACTERS_MAX = 100_000;
 
-const address = z
+export const address = z
   .string()
   .max(10_000)
   .regex(/^[a-z][\w+.-]*:/i, "Not a URI");

@@ -2,7 +2,7 @@
 // Clients import only types from here, so that they need not load the validator.
 import * as z from "zod";
 import { AGENT_TOOLS } from "./agent-tools";
-import { chatParamsSchema, messageSchema } from "./chat-schemas";
+import { address, chatParamsSchema, messageSchema } from "./chat-schemas";
 import { APPLY_MODES, EDIT_ACCEPTED, KEY_SHAPE } from "./limits";
 import { optional } from "./optional";
 import { ROLES } from "./roles";
@@ -44,7 +44,6 @@ const cellChanges = z.object({
   textContent: optional(z.array(z.object({ document: versioned, changes }))),
 });
 
-const address = shortText.regex(/^[a-z][\w+.-]*:/i, "Not a URI");
 /** The client's workspace folders, or `folder` for a client that has none. */
 const project = z.object({ folder: optional(address) });
 const projectQuery = project.extend({ query: z.string(), limit: optional(z.int().min(1).max(HITS_MAX)) });

@@ -57,6 +57,15 @@ export async function openEditor(context, wanted) {
   return editor.launch();
 }
 
+/** A second window, on a folder of its own that holds `files`. The test must be one that `endsEditor`. */
+export async function openUntrustedWindow({ workbench, window }, folder, files, file) {
+  writeFiles(folder, files);
+  await window.setUserSetting("security.workspace.trust.enabled", true);
+  const second = await workbench.openWindow(file, folder);
+  await second.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
+  return second;
+}
+
 async function closeEditor() {
   const closing = editor;
   editor = undefined;

@@ -1,24 +1,24 @@
 import { stripVTControlCharacters } from "node:util";
-import { CancellationTokenSource, type ExtensionContext, Uri, workspace } from "vscode";
+import { type ExtensionContext, Uri, workspace } from "vscode";
 import { messageOf, PilotlightError } from "../../../service/base/errors";
 import { type ToolOutcome, UseTool } from "../../../service/protocol/agent";
 import type { Activity, CallResult } from "../../../service/protocol/agent-steps";
 import { AGENT_TOOLS, type AgentToolName } from "../../../service/protocol/agent-tools";
 import { CallsTools, resultsIn, type Tool, type ToolCall } from "../../../service/protocol/chat";
 import type { ServiceLink } from "../../connection/service-link";
+import { withTokenOf } from "../../editor/cancellation";
 import { inform } from "../../editor/notices";
 import { Borrowers } from "../../gpu/borrowers";
 import { StoredValue, workspaceAddress } from "../../storage/stored-value";
 import { makeChanges, type Proposals } from "../apply/proposals";
 import { screenThrough } from "../ask";
 import { Approvals } from "./approvals";
-import { runCommand, withoutMiddle } from "./command";
+import { runCommand, SCREENED, withoutMiddle } from "./command";
 import { EditorTools } from "./editor-tools";
 import { asIn, comesToHave, harmInSaving, save } from "./saving";
 
 /** What the model gets of a long output. Test runners put the verdict last. */
 const RESULT = { first: 1500, last: 4500 };
-const SCREENED = { first: 20_000, last: 180_000 };
 const LIVE_OUTPUT = { characters: 1000, everyMs: 200 };
 const DECLINED: CallResult = { outcome: "declined", result: "The user declined this. Do not try it again." };
 const STOPPED: CallResult = { outcome: "skipped", result: "The user stopped this call." };
@@ -96,16 +96,11 @@ export class Agent {
     this.borrowers.dispose();
   }
 
-  private async askService(name: AgentToolName, { input }: ToolCall, signal: AbortSignal): Promise<ToolOutcome> {
-    const cancel = new CancellationTokenSource();
-    const stop = (): void => cancel.cancel();
-    signal.addEventListener("abort", stop);
-    try {
-      const unsaved = workspace.textDocuments.flatMap(({ uri, isDirty }) => (isDirty ? uri.toString() : []));
-      return await (await this.parts.link.connect()).sendRequest(UseTool, { name, input, unsaved }, cancel.token);
-    } finally {
-      signal.removeEventListener("abort", stop);
-    }
+  private askService(name: AgentToolName, { input }: ToolCall, signal: AbortSignal): Promise<ToolOutcome> {
+    const unsaved = workspace.textDocuments.flatMap(({ uri, isDirty }) => (isDirty ? uri.toString() : []));
+    return withTokenOf(signal, async (token) =>
+      (await this.parts.link.connect()).sendRequest(UseTool, { name, input, unsaved }, token),
+    );
   }
 
   private async change(

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { join } from "node:path";
 
 /** What is kept for the privacy policy to see, which is much more than a model gets. */
-const KEPT = { first: 20_000, last: 180_000 };
+export const SCREENED = { first: 20_000, last: 180_000 };
 /** For a program to clean up after it has been told to end. */
 const GRACE_MS = 2000;
 /** For the last output to arrive, if a program that the command left behind holds the pipes open. */
@@ -37,7 +37,7 @@ export function runCommand(
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text: string) => {
       output += text;
-      if (output.length > 2 * (KEPT.first + KEPT.last)) output = withoutMiddle(output, KEPT);
+      if (output.length > 2 * (SCREENED.first + SCREENED.last)) output = withoutMiddle(output, SCREENED);
       onOutput(output);
     });
   }

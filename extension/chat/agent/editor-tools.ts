@@ -1,6 +1,5 @@
 // The editor's MCP tools, which the user may add to the agent's own.
 import {
-  CancellationTokenSource,
   type ExtensionContext,
   LanguageModelTextPart,
   type LanguageModelToolInformation,
@@ -10,7 +9,9 @@ import {
 } from "vscode";
 import { PilotlightError } from "../../../service/base/errors";
 import type { Tool, ToolCall } from "../../../service/protocol/chat";
+import { withTokenOf } from "../../editor/cancellation";
 import { StoredValue, workspaceAddress } from "../../storage/stored-value";
+import { toolOf } from "../language-model-messages";
 
 /** Small models choose badly among more. */
 const CHOSEN_MAX = 32;
@@ -28,11 +29,7 @@ export class EditorTools {
     const names = workspace.isTrusted ? (this.chosenNames.read() ?? []) : [];
     return mcpTools()
       .filter(({ name }) => names.includes(name))
-      .map(({ name, description, inputSchema }) => ({
-        name,
-        description,
-        inputSchema: inputSchema as Tool["inputSchema"],
-      }));
+      .map(toolOf);
   }
 
   async choose(): Promise<void> {
@@ -56,20 +53,15 @@ export class EditorTools {
   }
 
   /** Resolves to the text of its result. It does not wait for a tool that ignores `signal`. */
-  async invoke({ name, input }: ToolCall, signal: AbortSignal): Promise<string | undefined> {
-    const cancel = new CancellationTokenSource();
-    const stopped = new Promise<undefined>((resolve) => cancel.token.onCancellationRequested(() => resolve(undefined)));
-    const stop = (): void => cancel.cancel();
-    signal.addEventListener("abort", stop);
-    try {
+  invoke({ name, input }: ToolCall, signal: AbortSignal): Promise<string | undefined> {
+    return withTokenOf(signal, async (token) => {
+      const stopped = new Promise<undefined>((resolve) => token.onCancellationRequested(() => resolve(undefined)));
       const result = await Promise.race([
         stopped,
-        lm.invokeTool(name, { input, toolInvocationToken: undefined }, cancel.token),
+        lm.invokeTool(name, { input, toolInvocationToken: undefined }, token),
       ]);
       return result?.content.flatMap((part) => (part instanceof LanguageModelTextPart ? part.value : [])).join("\n");
-    } finally {
-      signal.removeEventListener("abort", stop);
-    }
+    });
   }
 }
 

@@ -159,7 +159,8 @@ export class Proposals implements Disposable {
   }
 
   private async end(verdict?: Verdict): Promise<void> {
-    const [tabs, { onVerdict } = {}] = [this.ownTabs(), this.open];
+    const tabs = this.ownTabs();
+    const onVerdict = this.open?.onVerdict;
     this.open = undefined;
     if (verdict) onVerdict?.(verdict);
     this.events.emit("closed");

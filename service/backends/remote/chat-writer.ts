@@ -53,7 +53,8 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
   const messages: Turn[] = [...(system ? [{ role: "system" as const, content: system }] : []), ...turnsOf(kept)];
   if (answerStart) messages.push({ role: "assistant", content: answerStart });
   const given = { messages, ...(tools.length > 0 && { tools, tool_choice: toolChoice }) };
-  const withBreaks = await breaks.forPartsOf(signal.aborted ? "" : JSON.stringify(given));
+  const whole = JSON.stringify(given);
+  const withBreaks = await breaks.forPartsOf(signal.aborted ? "" : whole);
   const sent = mapStrings(given, (text) => withBreaks(text).toWellFormed());
   const body = {
     ...sent,
@@ -69,7 +70,7 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
   return {
     model,
     body,
-    hasBreaks: withBreaks(JSON.stringify(given)) !== JSON.stringify(given),
+    hasBreaks: withBreaks(whole) !== whole,
     opened: answerStart ? undefined : openedIn(await dialect.answerOpening(thinking), KNOWN_TAGS),
     messagesLeftOut: sized.length - kept.length,
     shortened,

@@ -7,7 +7,7 @@ import { ChatPanel, savedChats } from "../../support/chat-panel";
 import { MockTeamServer } from "../../support/mock-team-server";
 import { isAlive } from "../../support/processes";
 import { GITHUB_TOKEN, MARKER } from "../../support/secrets";
-import { openEditor } from "../../support/shared-editor";
+import { openEditor, openUntrustedWindow } from "../../support/shared-editor";
 import { usingServer } from "../../support/shared-team-server";
 
 const MCP_SERVER = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
@@ -167,10 +167,7 @@ describe("the agent", () => {
     expect(workbench.read("README.md")).toBe(files["README.md"]);
 
     const folder = join(workbench.folder, "untrusted-agent");
-    writeFiles(folder, files);
-    await window.setUserSetting("security.workspace.trust.enabled", true);
-    const second = await workbench.openWindow("README.md", folder);
-    await second.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
+    const second = await openUntrustedWindow({ workbench, window }, folder, files, "README.md");
     const untrusted = await ChatPanel.open(second);
     await untrusted.button("Search the Project").click();
     await untrusted.button("Agent Mode").click();

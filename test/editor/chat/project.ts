@@ -1,11 +1,10 @@
 // What chat knows of the project beyond the open file. A mock server plays the model.
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { writeFiles } from "../../../scripts/lib/workbench";
 import { ChatPanel } from "../../support/chat-panel";
 import { MockTeamServer } from "../../support/mock-team-server";
 import { MARKER } from "../../support/secrets";
-import { openEditor } from "../../support/shared-editor";
+import { openEditor, openUntrustedWindow } from "../../support/shared-editor";
 import { teamServer, usingServer } from "../../support/shared-team-server";
 
 const RULE = "Never use tabs.";
@@ -146,10 +145,7 @@ test("project rules go once with a chat and with an edit, and never from an untr
   expect(whereSent()).toEqual([true, false]);
 
   const folder = join(workbench.folder, "untrusted");
-  writeFiles(folder, files);
-  await window.setUserSetting("security.workspace.trust.enabled", true);
-  const second = await workbench.openWindow("main.py", folder);
-  await second.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
+  const second = await openUntrustedWindow({ workbench, window }, folder, files, "main.py");
   const untrusted = await ChatPanel.open(second);
   await untrusted.ask("Why?");
   await untrusted.untilAnswered();

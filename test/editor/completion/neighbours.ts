@@ -2,12 +2,11 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { writeFiles } from "../../../scripts/lib/workbench";
 import { modelPath, onCpu } from "../../support/models";
 import { needStarter } from "../../support/needs";
 import { needNeovim, Neovim } from "../../support/neovim";
 import { isAlive } from "../../support/processes";
-import { openEditor } from "../../support/shared-editor";
+import { openEditor, openUntrustedWindow } from "../../support/shared-editor";
 
 const WORKSPACE_SETTINGS = {
   "pilotlight.completion.model": modelPath("dense"),
@@ -62,13 +61,15 @@ describe("one engine for all", () => {
     expect(await sandbox.status()).toMatchObject({ tier: "evicted" });
 
     const folder = join(workbench.folder, "untrusted");
-    writeFiles(folder, {
-      ".vscode/settings.json": JSON.stringify(WORKSPACE_SETTINGS),
-      "fibonacci.py": "def fibonacci(n):\n    if n <= 1:\n        return n\n    ",
-    });
-    await window.setUserSetting("security.workspace.trust.enabled", true);
-    const second = await workbench.openWindow("fibonacci.py", folder);
-    await second.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
+    const second = await openUntrustedWindow(
+      { workbench, window },
+      folder,
+      {
+        ".vscode/settings.json": JSON.stringify(WORKSPACE_SETTINGS),
+        "fibonacci.py": "def fibonacci(n):\n    if n <= 1:\n        return n\n    ",
+      },
+      "fibonacci.py",
+    );
     await second.typeAtEnd("return fib");
     await expect.poll(second.ghostText).toMatch(/^onacci(\(\))?$/);
     expect(await sandbox.status()).toMatchObject({
