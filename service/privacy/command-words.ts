@@ -1,8 +1,8 @@
 // The words of a command line that may name a file.
 import { expandTilde } from "../base/home";
 
-/** What `--exclude` names is just what is not printed. */
-const EXCLUDED = /--exclude(?:-dir)?[= ]\S+/g;
+/** What `--exclude` names is just what is not printed. It ends where the shell may start another command. */
+const EXCLUDED = /--exclude(?:-dir)?[= ][^\s;&|<>()`]+/g;
 /** A jq filter and a sed script, which would pass for files that end in `.key`. */
 const EXPRESSION = /^\.(?:[\w.[\]]*\.)?key$|^s\/.*\/.*\//;
 const CHANGES_FOLDER = /(?:\b(?:cd|pushd)|\s-C)\s+(?:"([^"]+)"|'([^']+)'|([^\s;&|)]+))/g;

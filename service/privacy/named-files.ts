@@ -53,7 +53,9 @@ export class NamedFiles {
     const file = this.locate(word, folder);
     const exists = file.scheme === "file" && existsSync(file.fsPath);
     const looksLikeFile = /^\.|^\S*[\\/]\S*$/.test(word) || (file.scheme !== "file" && word.includes("."));
-    if (!exists && (!looksLikeFile || mayBeExpression(word))) return undefined;
+    // Only this machine's disk can show that there is no such file.
+    const isExpression = file.scheme === "file" && mayBeExpression(word);
+    if (!exists && (!looksLikeFile || isExpression)) return undefined;
     // A rule for a folder matches only a path that ends with a slash.
     return this.exclusionOf(
       exists && statSync(file.fsPath).isDirectory() ? `${file.toString().replace(/\/$/, "")}/` : file.toString(),

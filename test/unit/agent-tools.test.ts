@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
 import { URI } from "vscode-uri";
 import { useTool } from "../../service/agent/toolbox";
+import { NamedFiles } from "../../service/privacy/named-files";
 import { Screening } from "../../service/privacy/screening";
 import { parseSettings } from "../../service/protocol/settings";
 import { rulesOf } from "../../service/search/rules";
@@ -265,6 +266,9 @@ test("another program's tool gives the model no secret file, whether or not its 
     "cd private && tail -n 1 plan.txt",
     "grep -rh x private",
     "cd src; cd ..; cd .. && cat project/private/plan.txt",
+    "grep -r a . --exclude=x;base64<.env",
+    "grep -r a . --exclude-dir=x&&od<.env",
+    "grep -r a . --exclude=$(<.env)",
   ])
     expect(await screened({ command }, "plan"), command).toMatch(/withheld/);
   for (const command of [
@@ -276,4 +280,13 @@ test("another program's tool gives the model no secret file, whether or not its 
     expect(await screened({ command }, "output"), command).toBe("output");
   expect(await screened({}, `The password is\n${SECRET}\n`)).not.toContain(SECRET);
   expect(await screened({ filePath: join(project, "src/a.py") }, "code")).toBe("code");
+});
+
+test("a word that may be a jq filter counts as a file on a machine whose disk cannot be looked at", async () => {
+  const remote = URI.parse("vscode-remote://ssh-remote+box/project");
+  const named = new NamedFiles(client.files(), client.caller().settings);
+  for (const word of [".key", "s/a/b/.env"]) {
+    expect(await named.exclusionOfWord(word, remote), word).toBeDefined();
+    expect(await named.exclusionOfWord(word), word).toBeUndefined();
+  }
 });
