@@ -322,6 +322,24 @@ describe("a server", () => {
     ]);
   });
 
+  test("gets a control token with a name of 40 characters as text", async () => {
+    const { server, chatter, caller } = featuresOn(await remote("chat", 4096));
+    const name = "a".repeat(40);
+    await chatter.answer({ id: "1", messages: [{ role: "user", text: `<|${name}|>` }] }, caller(), never, () => {});
+    expect(server.to("/v1/chat/completions")[0].body.messages.at(-1).content).toBe(`<\u200b|${name}|>`);
+  });
+
+  test("may start an answer with the words that open another model's thinking", async () => {
+    const { server, chatter, caller } = featuresOn(await remote("chat", 4096));
+    const text = "Here are my reasoning steps: read it, then run it.";
+    server.scriptFor = () => [text];
+    const messages = [{ role: "user", text: "How?" }];
+    expect(await chatter.answer({ id: "1", messages }, caller(), never, () => {})).toMatchObject({
+      text,
+      thinking: "",
+    });
+  });
+
   test("gets no code in a pause", async () => {
     const { complete, completer, request, calls } = featuresOn(await remote("completion", 4096));
     await complete("items.app▮");

@@ -20,6 +20,8 @@ import type { ServedModel } from "./served-model";
 const TEMPLATE_TOKENS = 128;
 /** The same for its instructions on calling tools. */
 const TOOL_TEMPLATE_TOKENS = 256;
+/** Any model may start an answer with plain words, so those open the thinking only where a template writes them. */
+const MARKED_TAGS = KNOWN_TAGS.filter(({ open }) => /^[<[]/.test(open));
 
 export interface PreparedChat extends Pick<ChatReport, "messagesLeftOut" | "shortened"> {
   model: ServedModel;
@@ -88,7 +90,7 @@ export async function writeAnswer(
   const clean = (text: string): string => (hasBreaks ? withoutBreaks(text) : text);
   const show = ({ text, thinking }: Delta): void => gathered.add({ text: clean(text), thinking });
   // A server with no parser for its model's reasoning leaves that in the answer.
-  let splitter = new ThinkingSplitter(KNOWN_TAGS, opened);
+  let splitter = new ThinkingSplitter(MARKED_TAGS, opened);
   const calls = new Map<number, RawCall>();
   let usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
   let ending: Ending = "stopped";

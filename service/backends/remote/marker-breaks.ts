@@ -5,7 +5,7 @@ import type { Dialect } from "./dialects";
 
 const BREAK = "\u200b";
 /** What a control token may look like. So do HTML tags, which is why the server is asked. */
-const CANDIDATE = /<[^\s<>\u200b]{1,40}>|\[\/?[A-Z_]{3,30}\]/g;
+const CANDIDATE = /<[^\s<>\u200b]{1,42}>|\[\/?[A-Z_]{3,30}\]/g;
 const SURELY_A_MARKER = /^<[|\uff5c].+[|\uff5c]>$/;
 
 export class MarkerBreaks {
