@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Attachment } from "../../service/protocol/chat";
 import type { ServiceLink } from "../connection/service-link";
 import { screenThrough } from "./ask";
@@ -13,7 +14,8 @@ export function folderSource(folder: WorkspaceFile, files: WorkspaceFiles, link:
   const { label, uri } = folder;
   let listing: string | undefined;
   const read = async (): Promise<Attachment[]> => {
-    const inside = (await files.all()).filter((file) => file.label.startsWith(label));
+    const path = posix.join(uri.path, "/");
+    const inside = (await files.all()).filter((file) => file.uri.path.startsWith(path));
     listing ??= await listingOf(inside, link);
     return listing === "" ? [] : [{ label, text: listing }];
   };

@@ -39,13 +39,15 @@ export class WorkspaceFiles {
 }
 
 function foldersOf(files: WorkspaceFile[]): WorkspaceFile[] {
-  const folders = new Map<string, Uri>();
+  // By path, since two workspace folders may have one name.
+  const folders = new Map<string, WorkspaceFile>();
   for (const file of files) {
     let { label, uri } = file;
-    while ((label = label.replace(/[^/]*\/?$/, "")) !== "" && !folders.has(label)) {
+    while ((label = label.replace(/[^/]*\/?$/, "")) !== "") {
       uri = Uri.joinPath(uri, "..");
-      folders.set(label, uri);
+      if (folders.has(uri.path)) break;
+      folders.set(uri.path, { label, uri });
     }
   }
-  return Array.from(folders, ([label, uri]) => ({ label, uri }));
+  return [...folders.values()];
 }
