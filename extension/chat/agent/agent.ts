@@ -7,6 +7,7 @@ import { AGENT_TOOLS, type AgentToolName } from "../../../service/protocol/agent
 import { CallsTools, resultsIn, type Tool, type ToolCall } from "../../../service/protocol/chat";
 import type { ServiceLink } from "../../connection/service-link";
 import { withTokenOf } from "../../editor/cancellation";
+import { survivesSaving } from "../../editor/encoding";
 import { inform } from "../../editor/notices";
 import { Borrowers } from "../../gpu/borrowers";
 import { StoredValue, workspaceAddress } from "../../storage/stored-value";
@@ -112,6 +113,11 @@ export class Agent {
     const document = before === undefined ? undefined : await workspace.openTextDocument(uri);
     const harm = document && (await harmInSaving(document));
     if (harm) return { outcome: "failed", result: `Saving this file would damage it, because ${harm}. Tell the user.` };
+    if (!(await survivesSaving(after, uri, document?.encoding)))
+      return {
+        outcome: "failed",
+        result: "The file's encoding lacks some of those characters. Write it without them.",
+      };
     if (document && !(await comesToHave(document, before ?? "")))
       return { outcome: "failed", result: "The file is not as you read it. Read it again." };
 

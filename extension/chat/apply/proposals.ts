@@ -12,6 +12,7 @@ import {
   workspace,
   WorkspaceEdit,
 } from "vscode";
+import { survivesSaving } from "../../editor/encoding";
 import { inform } from "../../editor/notices";
 import { Previews } from "../../editor/previews";
 import { nameOf } from "../attachment-sources";
@@ -190,8 +191,16 @@ export class Proposals implements Disposable {
 export async function makeChanges(changes: readonly FileChange[]): Promise<boolean> {
   const edit = new WorkspaceEdit();
   // New files go first, so that once the text has changed there is nothing left that an undo could miss.
-  for (const { uri, before, after } of changes)
-    if (before === undefined) edit.createFile(uri, { contents: await workspace.encode(after, { uri }) });
+  for (const { uri, before, after } of changes) {
+    if (before !== undefined) continue;
+    if (!(await survivesSaving(after, uri))) {
+      void inform(
+        `${nameOf(uri)} was not created: its encoding lacks some of its characters. Set "files.encoding" to UTF-8.`,
+      );
+      return false;
+    }
+    edit.createFile(uri, { contents: await workspace.encode(after, { uri }) });
+  }
   for (const { uri, before, after } of changes) {
     if (before === undefined) continue;
     const document = await workspace.openTextDocument(uri);

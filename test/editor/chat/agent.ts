@@ -267,6 +267,32 @@ describe("the agent", () => {
     expect(workbench.read("test.js")).toContain("one passed");
   });
 
+  test("writes no character that a file's encoding would lose, and neither does Apply", async (context) => {
+    const { window, workbench, panel, start, results, asking, inProject, allowServer } = await withAgent(context, {
+      "files.encoding": "windows1252",
+    });
+    // A file of its own: one that an earlier test opened keeps the encoding it was read in.
+    writeFileSync(inProject("western.py"), "# a\n");
+    await allowServer();
+    await start("Go", [
+      call("replace", { path: "western.py", old: "a", new: "→" }),
+      call("create", { path: "arrow.py", content: "# →\n" }),
+      call("create", { path: "cafe.py", content: "# café\n" }),
+      "applied.py\n```python\n# →\n```",
+    ]);
+    await asking("cafe.py").getByRole("button", { name: "Accept" }).click();
+    await panel.untilAnswered();
+    expect(results()).toEqual([expect.stringMatching(/encoding/), expect.stringMatching(/encoding/), "Done."]);
+
+    await panel.button("Apply").click();
+    await window.tab("applied.py (proposed").waitFor();
+    await window.execute("pilotlight.acceptProposal");
+    await window.page.locator(".notification-list-item", { hasText: "applied.py was not created" }).waitFor();
+    expect(["arrow.py", "applied.py"].map(inProject).filter(existsSync)).toEqual([]);
+    expect(workbench.read("western.py")).toBe("# a\n");
+    expect(readFileSync(inProject("cafe.py"), "latin1")).toBe("# café\n");
+  });
+
   test("uses an MCP tool only once it is chosen, and asks for each call", async (context) => {
     const { window, panel, start, requests, results, asking, inProject, allowServer } = await withAgent(context, {
       "chat.disableAIFeatures": false,
