@@ -31,16 +31,21 @@ export function noticesFor(inputs: string[]): string {
     `nlohmann/json, in llama.cpp\n\n${readFileSync(join(llamaSource, "licenses", "LICENSE-jsonhpp"), "utf8")}`,
     `cpp-httplib, in llama.cpp\n\n${readFileSync(join(llamaSource, "vendor", "cpp-httplib", "LICENSE"), "utf8")}`,
     `tree-sitter and its grammars\n\n${TREE_SITTER}\n\n${mitTerms}`,
-    ...[...new Set([...folders, "node_modules/node-addon-api"])].sort().map(noticeOf),
+    ...[...new Set([...folders, "node_modules/node-addon-api"])].sort().map((each) => noticeOf(each, mitTerms)),
   ]
     .map((notice) => `${notice.trim()}\n`)
     .join(`\n${"-".repeat(80)}\n`);
 }
 
-function noticeOf(folder: string): string {
+function noticeOf(folder: string, mitTerms: string): string {
   const path = join(root, folder);
   const files = readdirSync(path).filter((name) => /^(licen[cs]e|notice)/i.test(name));
-  if (files.length === 0) throw new Error(`${folder} has no licence file to ship.`);
   const texts = files.map((name) => readFileSync(join(path, name), "utf8").trim());
+  if (files.length === 0) {
+    // Some packages only name their licence.
+    const { license, author } = JSON.parse(readFileSync(join(path, "package.json"), "utf8")) as Record<string, unknown>;
+    if (license !== "MIT" || typeof author !== "string") throw new Error(`${folder} has no licence file to ship.`);
+    texts.push(`Copyright (c) ${author}`, mitTerms);
+  }
   return [folder.replace(/^.*node_modules\//, ""), ...texts].join("\n\n");
 }
