@@ -121,9 +121,9 @@ export class SequenceCache {
     return true;
   }
 
-  /** Takes a running sequence out of the batch and off the device, unless that would lose its work. */
-  async suspend(entry: CacheEntry): Promise<boolean> {
-    if (!(await entry.sequence.saveToHost())) return false;
+  /** Takes a running sequence out of the batch and off the device, unless that would lose work that it may not. */
+  async suspend(entry: CacheEntry, { mayLoseWork = false } = {}): Promise<boolean> {
+    if (!(await entry.sequence.saveToHost()) && !mayLoseWork) return false;
     await entry.sequence.leaveDevice();
     entry.use = "claimed";
     return true;

@@ -2,9 +2,18 @@ import type { CacheEntry } from "../cache/prefix-index";
 import type { Generation, Usage } from "./generation";
 import type { IsolatedGeneration } from "./isolated-generation";
 
-/** Most urgent first. */
-export const PRIORITIES = ["completion", "chat", "prefetch"] as const;
+/** Most urgent first. `infill` and `served` come from other programs, through `pilotlight serve`. */
+export const PRIORITIES = ["completion", "infill", "chat", "served", "prefetch"] as const;
 export type Priority = (typeof PRIORITIES)[number];
+
+/** Whether someone has typed, and waits for the suggestion. */
+export function isKey(priority: Priority): boolean {
+  return priority === "completion" || priority === "infill";
+}
+
+export function isFromProgram(priority: Priority): boolean {
+  return priority === "infill" || priority === "served";
+}
 
 /** After this long without a step, a job goes before newer ones of any priority until it has had one. */
 const STARVATION_MS = 2000;
@@ -14,7 +23,7 @@ export interface Submission {
   /** Requests with one owner continue one sequence, so they run one at a time. */
   owner: string;
   priority: Priority;
-  /** Whether a user is waiting for it. By default that is so of a completion, and of nothing else. */
+  /** Whether a user is waiting for it. By default that is so of a key, and of nothing else. */
   isAwaited?: boolean;
   /** Set for a prefetch that the next key will probably need. */
   isExpected?: boolean;
@@ -37,9 +46,9 @@ export interface Job extends Submission {
   reject: (error: unknown) => void;
 }
 
-/** Lower goes first. */
-export function rankOf(job: Job, nowMs: number): number {
-  return nowMs - job.lastProgressMs >= STARVATION_MS ? 0 : PRIORITIES.indexOf(job.priority);
+/** Lower goes first. A program's jobs never move up, since a queue of them would then stand before every key. */
+export function rankOf({ priority, lastProgressMs }: Job, nowMs: number): number {
+  return nowMs - lastProgressMs >= STARVATION_MS && !isFromProgram(priority) ? 0 : PRIORITIES.indexOf(priority);
 }
 
 /** Sorts by rank. Within a rank `jobs` keep their order, which is that of arrival. */

@@ -9,10 +9,11 @@ import { admitWaiting } from "./admission";
 import { commit, count, type RunningJob } from "./commit";
 import type { Proposal, Usage } from "./generation";
 import { IsolatedGeneration } from "./isolated-generation";
-import { inOrder, type Job, rankOf, type Submission } from "./job";
+import { inOrder, isKey, type Job, rankOf, type Submission } from "./job";
 import { JobRun } from "./job-run";
 import { Pacer } from "./pacer";
 import { type PlannedFeed, isDecoding, planStep, type StepBudget } from "./plan";
+import type { RightOfWay } from "./right-of-way";
 import type { Speculation, Speculator } from "./speculation/speculator";
 
 export interface SchedulerOptions {
@@ -25,6 +26,7 @@ export interface SchedulerOptions {
   /** Names where the engine runs now. Each place has its own pace. */
   placement?: () => string;
   speculator?: Speculator;
+  rightOfWay?: RightOfWay;
   /** Which kernels the present engine process has compiled. Undefined on the CPU. */
   kernels?: () => Kernels | undefined;
   /** The limit on waiting and running jobs together. */
@@ -47,6 +49,8 @@ export class Scheduler {
   private readonly idleTasks: IdleTask[] = [];
   private isLooping = false;
   private runUnderWay?: JobRun;
+  /** Set while every job stands still for a key on another model. */
+  private resume?: () => void;
 
   constructor(private readonly options: SchedulerOptions) {}
 
@@ -62,11 +66,11 @@ export class Scheduler {
 
   /** Settles once: when the generation has finished, or within a step of its cancellation. Its state stays cached. */
   async run(submission: Submission): Promise<Usage> {
-    const { clock, cache, jobsMax } = this.options;
+    const { clock, cache, jobsMax, rightOfWay } = this.options;
     const { generation, owner, priority, isAwaited, isExpected, stepMs, signal } = submission;
     const usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
     if (this.fault) throw this.fault.error;
-    if (priority === "completion") this.pacer.noteKey(clock.nowMs());
+    if (isKey(priority)) this.pacer.noteKey(clock.nowMs());
     if (generation.finished) {
       count({ usage, priority }, "promptTokensReused", generation.tokens.length, this.options.counters);
       return usage;
@@ -81,7 +85,8 @@ export class Scheduler {
     if (this.jobs.length >= jobsMax) {
       throw new PilotlightError("busy", { problem: `${jobsMax} requests are already waiting.`, remedy: "Try again." });
     }
-    return new Promise((resolve, reject) => {
+    using _claim = rightOfWay?.claim(priority);
+    return await new Promise((resolve, reject) => {
       this.jobs.push({
         // Spelled out: objects made by spreading each get a shape of their own, which slows every step.
         generation: new IsolatedGeneration(generation),
@@ -99,7 +104,7 @@ export class Scheduler {
         agreedLength: generation.settledLength,
         lastProgressMs: clock.nowMs(),
       });
-      this.runUnderWay?.interrupt();
+      this.reconsider();
       if (!this.isLooping) void this.loop();
     });
   }
@@ -123,8 +128,23 @@ export class Scheduler {
     return pacer;
   }
 
+  /** Has the loop plan afresh, after the step that is under way. */
+  private reconsider(): void {
+    this.runUnderWay?.interrupt();
+    this.resume?.();
+  }
+
+  private mustWait({ priority }: Job): boolean {
+    return this.options.rightOfWay?.mustWait(priority) ?? false;
+  }
+
   private async loop(): Promise<void> {
-    const { cache, clock } = this.options;
+    const { cache, clock, rightOfWay } = this.options;
+    let changes = 0;
+    using _watch = rightOfWay?.onChange(() => {
+      changes++;
+      if (this.resume || this.jobs.some((job) => this.mustWait(job))) this.reconsider();
+    });
     this.isLooping = true;
     try {
       while (this.retireEnded() > 0 || this.idleTasks.length > 0) {
@@ -135,8 +155,15 @@ export class Scheduler {
         }
         const nowMs = clock.nowMs();
         const queue = inOrder(this.jobs, nowMs);
-        await admitWaiting(queue, cache, nowMs);
-        await this.step(queue, nowMs);
+        const ready = queue.filter((job) => !this.mustWait(job));
+        const changesBefore = changes;
+        await admitWaiting(ready, queue, cache, nowMs);
+        if (ready.length === queue.length || ready.some(({ entry }) => entry?.use === "running")) {
+          await this.step(ready, nowMs);
+        } else if (changes === changesBefore && this.jobs.length === queue.length) {
+          await new Promise<void>((resolve) => (this.resume = resolve));
+          this.resume = undefined;
+        }
       }
     } catch (error) {
       this.fault = { error };
@@ -157,10 +184,10 @@ export class Scheduler {
     return this.jobs.length;
   }
 
-  private async step(queue: readonly Job[], nowMs: number): Promise<void> {
+  private async step(ready: readonly Job[], nowMs: number): Promise<void> {
     const { clock, budget, speculator } = this.options;
     const runnables: RunningJob[] = [];
-    for (const job of queue) {
+    for (const job of ready) {
       if (job.entry?.use !== "running") continue;
       const { generation } = job;
       const state = job.entry.sequence;
@@ -179,7 +206,8 @@ export class Scheduler {
 
     const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
     const [first] = planned;
-    const mayRun = this.jobs.length === 1 && this.pacer.isFastEnoughToRun;
+    const [only, ...others] = this.jobs.filter((job) => !this.mustWait(job));
+    const mayRun = only === first?.runnable.job && others.length === 0 && this.pacer.isFastEnoughToRun;
     if (mayRun && first?.stops && !first.isPrefill) await this.executeRun(first, first.stops, speculation);
     else await this.executeStep(planned, speculation);
 
@@ -244,7 +272,7 @@ export class Scheduler {
     const sharesStep = runnables.some(
       (runnable) => isDecoding(runnable) && rankOf(runnable.job, nowMs) <= rankOf(first, nowMs),
     );
-    const isAwaited = first.isAwaited ?? first.priority === "completion";
+    const isAwaited = first.isAwaited ?? isKey(first.priority);
     const isExpected = first.isExpected ?? false;
     const fillsPause = first.priority === "prefetch";
     return this.pacer.prefillTokens({ isAwaited, isExpected, fillsPause, sharesStep, stepMs: first.stepMs, nowMs });
