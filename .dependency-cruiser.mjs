@@ -3,9 +3,10 @@
 /** A folder of service/ may import only from the rows below its own. */
 const LAYERS = [
   ["cli"],
+  ["gateway"],
   ["app", "eval"],
   ["lsp"],
-  ["next-edit"],
+  ["next-edit", "serving"],
   ["completion", "chat", "agent"],
   ["search"],
   ["workspace", "edits"],
@@ -36,7 +37,7 @@ const rules = [
   {
     name: "features-use-only-the-backend-interface",
     comment: "A feature is written once, for every back end. Add what it needs to service/backends/backend.ts.",
-    from: { path: "^service/(next-edit|completion|chat|agent|search|workspace|edits)/" },
+    from: { path: "^service/(next-edit|serving|completion|chat|agent|search|workspace|edits)/" },
     to: { path: "^service/(backends/(local|remote|fallback)|residency/|scheduling/scheduler)" },
   },
   {

@@ -28,8 +28,10 @@ std::optional<Sampling> toSampling(const Napi::Value & value, const Constraints 
         constraint = constraints.at(toInt(given.As<Napi::Object>().Get("grammar")));
         answer = toVector(given.As<Napi::Object>().Get("answer"), toInt);
     }
+    const auto orZero = [&options](const char * key) { return options.Get(key).IsUndefined() ? 0.0F : toFloat(options.Get(key)); };
     return Sampling{toFloat(options.Get("temperature")), toInt(options.Get("topK")), toFloat(options.Get("topP")),
-                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")), toInt(options.Get("penalisedTokens")),
+                    toFloat(options.Get("minP")), toFloat(options.Get("repeatPenalty")), orZero("frequencyPenalty"),
+                    orZero("presencePenalty"), toInt(options.Get("penalisedTokens")),
                     toVector(options.Get("recent"), toInt), static_cast<uint32_t>(toInt(options.Get("seed"))),
                     std::move(constraint), std::move(answer)};
 }

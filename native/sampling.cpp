@@ -41,7 +41,8 @@ Candidates contenders(const float * logits, size_t count, const Sampling & sampl
 llama_token draw(Candidates tokens, llama_token count, const Sampling & sampling) {
     if (tokens.empty()) return LLAMA_TOKEN_NULL;
     const llama_sampler_ptr chain(llama_sampler_chain_init(llama_sampler_chain_default_params()));
-    for (llama_sampler * stage : {llama_sampler_init_penalties(count, sampling.penalisedTokens, sampling.repeatPenalty, 0, 0),
+    for (llama_sampler * stage : {llama_sampler_init_penalties(count, sampling.penalisedTokens, sampling.repeatPenalty,
+                                                               sampling.frequencyPenalty, sampling.presencePenalty),
                                   llama_sampler_init_top_k(sampling.topK), llama_sampler_init_top_p(sampling.topP, 1),
                                   llama_sampler_init_min_p(sampling.minP, 1), llama_sampler_init_temp(sampling.temperature),
                                   llama_sampler_init_dist(sampling.seed)}) {

@@ -16,6 +16,8 @@ struct Sampling {
     float topP;
     float minP;
     float repeatPenalty;
+    float frequencyPenalty;
+    float presencePenalty;
     int32_t penalisedTokens;
     std::vector<llama_token> recent;
     uint32_t seed;

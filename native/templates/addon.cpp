@@ -32,6 +32,7 @@ common_chat_templates_inputs inputsOf(const Json & request) {
     inputs.tools = common_chat_tools_parse_oaicompat(request.at("tools"));
     inputs.tool_choice = common_chat_tool_choice_parse_oaicompat(request.at("toolChoice"));
     inputs.parallel_tool_calls = request.at("parallelCalls").get<bool>();
+    if (request.contains("schema")) inputs.json_schema = request.at("schema").dump();
     inputs.enable_thinking = request.at("thinking").get<bool>();
     inputs.reasoning_format = COMMON_REASONING_FORMAT_DEEPSEEK;
     inputs.now = std::chrono::system_clock::time_point(std::chrono::milliseconds(request.at("nowMs").get<int64_t>()));

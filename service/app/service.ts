@@ -3,6 +3,7 @@ import type { Backend, Caller } from "../backends/backend";
 import { FallbackBackend } from "../backends/fallback-backend";
 import { createLoadedModel, type LoadedModel, type ModelTarget } from "../backends/local/loaded-model";
 import { LocalBackend } from "../backends/local/local-backend";
+import { ServedModels } from "../backends/local/served-models";
 import { ToolSupport } from "../backends/local/tool-support";
 import { RemoteBackend } from "../backends/remote/remote-backend";
 import { Applier } from "../chat/applier";
@@ -21,7 +22,9 @@ import { Leases } from "../residency/leases/leases";
 import { type Machine, ModelPool } from "../residency/model-pool";
 import { Roles } from "../residency/roles";
 import { BackgroundBudget } from "../scheduling/background-budget";
+import { RightOfWay } from "../scheduling/right-of-way";
 import type { ProjectSearch } from "../search/project-search";
+import { createServingFeature, type ServingFeature } from "../serving/feature";
 import { SharedSettings } from "../settings/shared-settings";
 import type { Parsers } from "../syntax/parsers";
 import type { Configuration } from "./configuration";
@@ -40,6 +43,7 @@ export class Service implements Services {
   readonly nextEdit: NextEditFeature;
   readonly chatter: Chatter;
   readonly applier: Applier;
+  readonly serving: ServingFeature;
 
   private readonly remotes: Record<Role, RemoteBackend>;
   private readonly counters = zeroCounters();
@@ -56,7 +60,7 @@ export class Service implements Services {
     this.settings = new SharedSettings(configuration.file, () => this.reconfigure());
     this.activity = new Activity(clock, machine.isOnBattery);
 
-    const shared = { counters: this.counters, clock, templates };
+    const shared = { counters: this.counters, clock, templates, rightOfWay: new RightOfWay(clock) };
     const pool = (this.pool = new ModelPool<LoadedModel, ModelTarget>({
       machine,
       activity: this.activity,
@@ -84,6 +88,9 @@ export class Service implements Services {
     this.nextEdit = { backend: this.backends.nextEdit, parsers, clock };
     this.chatter = new Chatter(this.backends.chat, clock);
     this.applier = new Applier(this.chatter, parsers);
+    const forget = (owners: string[]): Promise<void> => this.backends.chat.forget(owners);
+    const served = new ServedModels({ roles, pool, clock, currentSettings, forget });
+    this.serving = createServingFeature(served, { clock, parsers, currentSettings });
     this.reconfigure();
   }
 

@@ -21,6 +21,8 @@ export interface Home {
   chats: string;
   /** The last conversation of `pilotlight chat`. */
   terminalChat: string;
+  /** The API key of `pilotlight serve`. */
+  serveKey: string;
   log: string;
   /** An empty file that is there while the GPU is lent until resumed. */
   lentMarker: string;
@@ -44,6 +46,7 @@ export function findHome(chosen: string | undefined = process.env.PILOTLIGHT_HOM
     verdicts: join(folder, "verdicts.cache"),
     chats: join(folder, "chats"),
     terminalChat: join(folder, "terminal", "last-chat.json"),
+    serveKey: join(folder, "serve.key"),
     log: join(folder, "service.log"),
     lentMarker: join(folder, "lent"),
     runFolder,

@@ -36,6 +36,13 @@ program
   .option("--json", "print the answer and its token counts at the end, as JSON")
   .action(lazily(() => import("./chat/index"), "chat"));
 program
+  .command("serve")
+  .description("serve the installed models on this machine, by OpenAI's API and llama-server's /infill")
+  .option("--port <PORT>", "0 takes a free one", "8012")
+  .option("--no-key", "let every user of this machine call it, with no API key")
+  .option("--json", "print the address and the key, as a line of JSON")
+  .action(lazily(() => import("./serve"), "serve"));
+program
   .command("eval")
   .description("measure the completion model by retyping passages of your own code")
   .argument("[FOLDER]", "by default the current one")

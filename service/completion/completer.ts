@@ -199,6 +199,7 @@ export class Completer {
     const memory = byModel.get(model) ?? new DocumentMemory(request, model);
     this.documents.set(key, byModel.set(model, memory));
     await memory.dropExcludedSnippets(request);
+    if (request.snippets) await memory.quote(request.snippets);
     return memory;
   }
 }

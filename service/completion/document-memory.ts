@@ -9,8 +9,10 @@ import {
 } from "../backends/backend";
 import type { Declined, Layout } from "../protocol/completion";
 import type { Settings } from "../protocol/settings";
+import { lastThatFit } from "./context/choice";
 import { type PromptContext, PromptContexts, type WindowContext } from "./context/prompt-contexts";
-import { NO_SNIPPETS, type Prompt, type PromptLayout, type SnippetsOf } from "./layouts/prompt";
+import type { Snippet } from "./context/snippets";
+import { NO_SNIPPETS, type Prompt, type PromptLayout, type SnippetsOf, snippetTokensFor } from "./layouts/prompt";
 import { buildPrompt, layoutOf, promptsFor } from "./prompting";
 import type { CompletionRequest } from "./request";
 import { ShortPrompts } from "./short-prompts";
@@ -41,6 +43,7 @@ export class DocumentMemory {
   private readonly activeSnippets: SnippetsOf = (window) => this.contexts.of(window).active.snippets;
   /** A layout remembers its last prompt, so an overtaken one must not be built after its successor. */
   private readonly building = new Mutex();
+  private given?: readonly Snippet[];
   private last?: { shown: Shown; settings: Settings; origin: Origin };
 
   constructor(
@@ -120,6 +123,15 @@ export class DocumentMemory {
     return suggestion && { suggestion, ...last.origin };
   }
 
+  /** Every prompt from now on quotes the last of these, as many as fit. */
+  async quote(snippets: readonly Snippet[]): Promise<void> {
+    if (snippets === this.given) return;
+    const { model } = this;
+    const budget = snippetTokensFor(model.contextTokens);
+    this.contexts.replaceAll(await lastThatFit(snippets, budget, (text) => model.estimateTokens(text)));
+    this.given = snippets;
+  }
+
   /** A quoted file may have become secret or ignored since the last key. What was written from it goes too. */
   async dropExcludedSnippets({ mayQuote, settings }: CompletionRequest): Promise<void> {
     const uris = new Set(this.contexts.all.map(({ uri }) => uri));
@@ -171,7 +183,7 @@ export class DocumentMemory {
       // Someone who asks wants the best guess, however poor, and others to choose from.
       minConfidence: isManual ? 0 : settings["completion.minConfidence"],
       alternatives: isManual ? settings["completion.alternatives"] : 0,
-      isComplete: (output) => isComplete(output, request, markerTexts),
+      isComplete: (output) => isComplete(output, request, markerTexts) || request.isLongEnough?.(output) === true,
       isStranded: (output) => isStranded(output, request, markerTexts),
       signal,
     };

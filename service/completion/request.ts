@@ -7,6 +7,7 @@ import { InsertionPoint } from "../syntax/insertion-point";
 import type { Syntax } from "../syntax/parsers";
 import type { Cells, Document } from "../workspace/document";
 import type { FileName } from "../workspace/workspace-folders";
+import type { Snippet } from "./context/snippets";
 import { AT_CREDENTIAL, reasonAgainstCursor, reasonAgainstDocument, reasonAgainstLines } from "./declining";
 import { type Excerpt, excerptAt, isOnlyIndentation } from "./excerpt";
 import { maskedExcerpt } from "./masking";
@@ -44,6 +45,10 @@ export interface CompletionRequest
   /** An edit that the excerpt already includes, and that the suggestion must begin with. */
   assumed: { range: Range; text: string };
   documentContains: (text: string) => boolean;
+  /** From a client that chooses what the prompt quotes, the best last. It must be the same list until that changes. */
+  snippets?: readonly Snippet[];
+  /** Ends the output before the filters would. */
+  isLongEnough?: (output: string) => boolean;
 }
 
 export function ownerOf(client: number, uri: string): string {

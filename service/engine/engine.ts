@@ -121,8 +121,10 @@ export interface Sampling {
   topK: number;
   topP: number;
   minP: number;
-  /** Applies to the last `penalisedTokens` of `recent` and of the picks since. */
+  /** These apply to the last `penalisedTokens` of `recent` and of the picks since. */
   repeatPenalty: number;
+  frequencyPenalty?: number;
+  presencePenalty?: number;
   penalisedTokens: number;
   recent: Token[];
   seed: number;

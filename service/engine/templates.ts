@@ -25,8 +25,10 @@ export interface ToolDeclaration {
 export interface RenderRequest {
   messages: Turn[];
   tools: ToolDeclaration[];
-  toolChoice: "auto" | "required";
+  toolChoice: "auto" | "required" | "none";
   parallelCalls: boolean;
+  /** A JSON Schema for the answer, which then has no calls. */
+  schema?: object;
   thinking: boolean;
   /** Whether the last message is an answer to go on with. */
   continues: boolean;
@@ -38,7 +40,7 @@ export interface Rendered {
   prompt: string;
   /** The end of the prompt that opens the answer. */
   generationPrompt: string;
-  /** GBNF for the tool calls, or empty. */
+  /** GBNF for the tool calls or the schema, or empty. */
   grammar: string;
   /** Where the grammar starts. With none it applies from the start of `generationPrompt`. */
   triggers: { kind: "word" | "pattern" | "whole"; text: string }[];

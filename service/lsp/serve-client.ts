@@ -14,6 +14,7 @@ import { serveCompletion } from "./completion";
 import { serveDocuments } from "./documents";
 import { serveIntent } from "./intent";
 import { serveNextEdits } from "./next-edit";
+import { servePrograms } from "./serving";
 import { serveResidency } from "./residency";
 import { Router } from "./router";
 import { serveSearch } from "./search";
@@ -42,6 +43,7 @@ export function serveClient(
   serveChat(router, services, client);
   serveSearch(router, services, client);
   serveAgent(router, services, client);
+  servePrograms(router, services);
   serveResidency(router, services, client, tickets);
 
   router.onRequest(Hello, () => ({ version: VERSION, pid: process.pid }));

@@ -11,6 +11,7 @@ import type { Leases } from "../residency/leases/leases";
 import type { ModelPool } from "../residency/model-pool";
 import type { Roles } from "../residency/roles";
 import type { ProjectSearch } from "../search/project-search";
+import type { ServingFeature } from "../serving/feature";
 import type { SharedSettings } from "../settings/shared-settings";
 
 /** What the handlers of all clients share. app/service.ts provides it. */
@@ -21,6 +22,7 @@ export interface Services {
   readonly nextEdit: NextEditFeature;
   readonly chatter: Chatter;
   readonly applier: Applier;
+  readonly serving: ServingFeature;
   readonly search: ProjectSearch;
   readonly activity: Activity;
   readonly leases: Leases;

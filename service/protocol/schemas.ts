@@ -6,6 +6,7 @@ import { address, chatParamsSchema, messageSchema } from "./chat-schemas";
 import { APPLY_MODES, EDIT_ACCEPTED, KEY_SHAPE } from "./limits";
 import { optional } from "./optional";
 import { ROLES } from "./roles";
+import { generateParamsSchema, infillParamsSchema } from "./serving-schemas";
 import { SLEEP_TIERS } from "./tiers";
 
 const SHORT_TEXT_CHARACTERS_MAX = 10_000;
@@ -155,6 +156,10 @@ export const PARAMS = {
     /** If given, other open documents are read from the disk, where a command may just have changed them. */
     unsaved: optional(z.array(shortText)),
   }),
+
+  // For `pilotlight serve`
+  "pilotlight/generate": generateParamsSchema,
+  "pilotlight/infill": infillParamsSchema,
 
   // Search
   "pilotlight/indexProject": project,

@@ -80,7 +80,7 @@ export class ThinkingSplitter {
 }
 
 /** How much of `tag`'s start the text ends with. */
-function overlapOf(text: string, tag: string): number {
+export function overlapOf(text: string, tag: string): number {
   let length = Math.min(text.length, tag.length - 1);
   while (length > 0 && !text.endsWith(tag.slice(0, length))) length--;
   return length;

@@ -23,7 +23,15 @@ export function thinkingTagsOf({ thinkingStart: open, thinkingEnds: close }: Ren
   return open !== "" && close.length > 0 ? [{ open, close }] : [];
 }
 
-/** Undefined if there are no tools, or the format has nothing that marks the start of a call. */
+export function wholeOutputGrammar(rules: string): CallGrammar {
+  const untriggered = { triggerPatterns: [], triggerTokens: [] };
+  return {
+    grammar: { rules, ...untriggered, thinkingStart: "", thinkingEnds: [], startsInThinking: false },
+    opening: [],
+  };
+}
+
+/** Undefined if there are no tools and no schema, or the format has nothing that marks the start of a call. */
 export async function callGrammarOf(rendered: Rendered, tokenizer: PromptTokenizer): Promise<CallGrammar | undefined> {
   if (rendered.grammar === "") return undefined;
   const { triggers, thinkingStart, thinkingEnds, generationPrompt } = rendered;

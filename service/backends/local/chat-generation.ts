@@ -3,6 +3,7 @@ import type { Vocabulary } from "../../engine/vocabulary";
 import type { Ending } from "../../protocol/chat";
 import type { Generation, Proposal, DraftHints } from "../../scheduling/generation";
 import type { ThinkingSplitter } from "../chat/thinking";
+import { StopTexts } from "./stop-texts";
 
 const PENALISED_TOKENS = 64;
 const STOP_CHARACTERS_MAX = 64;
@@ -16,6 +17,8 @@ export interface ChatGenerationOptions {
   endings: ReadonlySet<Token>;
   /** Text that does so. */
   stops: string[];
+  /** The answer ends before the first of these, which thinking may still contain. */
+  cutAt?: string[];
   /** Says when the model is thinking. */
   splitter: ThinkingSplitter;
   /** The engine's number for the grammar of its tool calls, and the part of the prompt that this covers. */
@@ -26,8 +29,11 @@ export interface ChatGenerationOptions {
   requiredCall?: { text: string; tokens: Token[] };
   thinkingTokens: number;
   lengthMax: number;
+  /** If set, it counts as finished after this many more tokens, until `beginInstalment`. */
+  instalmentTokens?: number;
   sampling: Omit<Sampling, "penalisedTokens" | "recent" | "seed" | "constraint">;
-  nextSeed: () => number;
+  /** Each pick has the next seed, so the draws do not depend on how the picks fall into steps. */
+  seed: number;
   onText: (text: string) => void;
   onPick: () => void;
 }
@@ -36,18 +42,20 @@ export interface ChatGenerationOptions {
 export class ChatGeneration implements Generation {
   readonly tokens: Token[];
   readonly settledLength: number;
-  readonly lengthMax: number;
   readonly branchPoints: number[];
+  lengthMax: number;
   generated = 0;
   ending?: Ending;
 
   private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  private readonly cutter: StopTexts;
   private tail = "";
   private hasStartedCall = false;
 
   constructor(private readonly options: ChatGenerationOptions) {
     this.tokens = [...options.prompt];
     this.lengthMax = options.lengthMax;
+    this.cutter = new StopTexts(options.cutAt ?? []);
     this.endLongThinking();
     this.startRequiredCall();
     this.settledLength = this.tokens.length - 1;
@@ -60,13 +68,18 @@ export class ChatGeneration implements Generation {
   }
 
   get finished(): boolean {
-    return this.ending !== undefined;
+    return this.ending !== undefined || this.tokens.length >= this.lengthMax;
+  }
+
+  beginInstalment(): void {
+    const { lengthMax, instalmentTokens = Infinity } = this.options;
+    this.lengthMax = Math.min(lengthMax, this.tokens.length + instalmentTokens);
   }
 
   propose(): Proposal {
-    const { sampling, prompt, nextSeed, thinkingTokens, constraint } = this.options;
+    const { sampling, prompt, seed, thinkingTokens, constraint } = this.options;
     const recent = this.tokens.slice(Math.max(prompt.length, this.tokens.length - PENALISED_TOKENS));
-    const draw: Sampling = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: nextSeed() };
+    const draw: Sampling = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: seed + this.generated };
     if (constraint) {
       const answer = [...constraint.opening, ...this.tokens.slice(prompt.length)];
       draw.constraint = { grammar: constraint.grammar, answer };
@@ -87,14 +100,17 @@ export class ChatGeneration implements Generation {
     this.generated++;
     this.options.onPick();
     this.append(token);
-    if (this.options.stops.some((stop) => this.tail.endsWith(stop))) return this.end("complete");
+    const isAtStop = this.cutter.hasStopped || this.options.stops.some((stop) => this.tail.endsWith(stop));
+    if (isAtStop) return this.end("complete");
     this.endLongThinking();
     this.startRequiredCall();
-    if (this.tokens.length >= this.lengthMax) this.end("limit");
+    if (this.tokens.length >= this.options.lengthMax) this.end("limit");
   }
 
   end(ending: Ending): void {
     this.ending ??= ending;
+    const held = this.cutter.flush();
+    if (held !== "") this.options.onText(held);
   }
 
   private append(token: Token): void {
@@ -102,8 +118,9 @@ export class ChatGeneration implements Generation {
     this.tokens.push(token);
     const text = this.decoder.decode(Buffer.from(vocabulary.piece(token), "latin1"), { stream: true });
     this.tail = (this.tail + text).slice(-STOP_CHARACTERS_MAX);
+    const wasThinking = splitter.phase === "thinking";
     splitter.push(text);
-    onText(text);
+    onText(splitter.phase === "answering" && !wasThinking ? this.cutter.push(text) : text);
   }
 
   private startRequiredCall(): void {

@@ -2,7 +2,7 @@ import { PilotlightError } from "../../base/errors";
 import { mapStrings } from "../../base/json";
 import type { Engine, ModelInfo, Token } from "../../engine/engine";
 import { unusableForChat } from "../../engine/template-process";
-import type { Rendering, Template, Templates, Turn } from "../../engine/templates";
+import type { Rendering, RenderRequest, Template, Templates, Turn } from "../../engine/templates";
 import { textOf } from "../../engine/vocabulary";
 import type { ChatJob } from "../backend";
 import { declarationsOf } from "../chat/calls";
@@ -12,6 +12,12 @@ import { callStartOf } from "./call-grammar";
 import { PromptTokenizer } from "./prompt-tokenizer";
 
 export type Conversation = Pick<ChatJob, "system" | "messages" | "thinking" | "answerStart" | "tools" | "toolChoice">;
+
+export interface RenderOptions
+  extends
+    Pick<RenderRequest, "thinking" | "continues">,
+    Partial<Pick<RenderRequest, "toolChoice" | "parallelCalls" | "schema">>,
+    Pick<ChatJob, "tools"> {}
 
 export interface Prompt {
   /** The caller disposes of it. */
@@ -30,7 +36,6 @@ export class ChatPrompter {
     private readonly info: Pick<ModelInfo, "vocabulary" | "chat">,
     private readonly templates: Templates,
   ) {
-    if (info.chat.template === "") throw unusableForChat("has no chat template");
     this.tokenizer = new PromptTokenizer(engine, info);
   }
 
@@ -38,12 +43,12 @@ export class ChatPrompter {
     const { tokenizer } = this;
     const count = async (text: string): Promise<number> => (await tokenizer.encodeText(text)).length;
 
-    using bare = await this.render([{ role: "user", content: "?" }], conversation);
+    using bare = await this.renderWithin([{ role: "user", content: "?" }], conversation);
     const budget = tokensMax - (await tokenizer.encode(bare.prompt)).length;
     const { sized, shortened } = (await sizeConversation(conversation, budget, count)) ?? tooLong(budget, conversation);
 
     for (let kept = windowOf(sized, budget); ; kept = withoutOldest(kept) ?? tooLong(budget, conversation)) {
-      const rendering = await this.render(turnsOf(kept), conversation);
+      const rendering = await this.renderWithin(turnsOf(kept), conversation);
       let tokens: Token[] | undefined;
       try {
         tokens = await tokenizer.encode(rendering.prompt);
@@ -55,29 +60,40 @@ export class ChatPrompter {
     }
   }
 
-  private async render(turns: Turn[], conversation: Conversation): Promise<Rendering> {
-    const { system, thinking, answerStart, tools = [], toolChoice = "auto" } = conversation;
+  /** Renders exactly these turns. The caller disposes of the result. */
+  async render(messages: Turn[], options: RenderOptions): Promise<Rendering> {
+    const { thinking, continues, schema, tools: offered = [], toolChoice = "auto", parallelCalls = true } = options;
     const { templates } = this;
-    const template = this.templateFor(tools.length > 0);
-    const can = tools.length > 0 ? await templates.capabilitiesOf(template) : undefined;
-    if (can?.callsTools === false) throw unusableForChat("has a chat template that takes no tools");
+    if (this.info.chat.template === "") throw unusableForChat("has no chat template");
+    const template = this.templateFor(offered.length > 0);
+    const can = offered.length > 0 ? await templates.capabilitiesOf(template) : undefined;
+    if (can?.callsTools === false && toolChoice !== "none")
+      throw unusableForChat("has a chat template that takes no tools");
 
+    const tools = can?.callsTools ? declarationsOf(offered) : [];
+    const request = {
+      ...mapStrings({ messages, tools }, (text) => this.tokenizer.protect(text)),
+      parallelCalls: parallelCalls && toolChoice === "auto" && can?.parallelCalls === true,
+      schema,
+      thinking,
+      continues,
+      nowMs: Date.now(),
+    };
+    if (toolChoice !== "required") return templates.render(template, { ...request, toolChoice });
+    const rendering = await templates.render(template, { ...request, toolChoice: "auto" });
+    if (!can || callStartOf(rendering)) return rendering;
+    rendering[Symbol.dispose]();
+    return templates.render(template, { ...request, toolChoice });
+  }
+
+  private renderWithin(turns: Turn[], conversation: Conversation): Promise<Rendering> {
+    const { system, answerStart } = conversation;
     const messages: Turn[] = [
       ...(system === "" ? [] : [{ role: "system" as const, content: system }]),
       ...turns,
       ...(answerStart ? [{ role: "assistant" as const, content: answerStart }] : []),
     ];
-    const request = {
-      ...mapStrings({ messages, tools: declarationsOf(tools) }, (text) => this.tokenizer.protect(text)),
-      parallelCalls: toolChoice === "auto" && can?.parallelCalls === true,
-      thinking,
-      continues: Boolean(answerStart),
-      nowMs: Date.now(),
-    };
-    const rendering = await templates.render(template, { ...request, toolChoice: "auto" });
-    if (!can || toolChoice === "auto" || callStartOf(rendering)) return rendering;
-    rendering[Symbol.dispose]();
-    return templates.render(template, { ...request, toolChoice });
+    return this.render(messages, { ...conversation, continues: Boolean(answerStart) });
   }
 
   private templateFor(hasTools: boolean): Template {

@@ -8,6 +8,7 @@ import { Tokenizer } from "../../engine/tokenizer";
 import { Vocabulary } from "../../engine/vocabulary";
 import type { Counters } from "../../protocol/messages";
 import type { PooledModel } from "../../residency/tiers";
+import type { RightOfWay } from "../../scheduling/right-of-way";
 import { Scheduler, type SchedulerOptions } from "../../scheduling/scheduler";
 import { DraftedEngine } from "../../scheduling/speculation/drafted-engine";
 import { guessingOn } from "../../scheduling/speculation/limits";
@@ -45,12 +46,13 @@ export interface ModelParts {
   counters: Counters;
   clock: Clock;
   templates: Templates;
+  rightOfWay?: RightOfWay;
 }
 
 export function createLoadedModel(
   restartable: RestartableEngine,
   { cache: settings, speculates }: Pick<ModelTarget, "cache" | "speculates">,
-  { counters, clock, templates }: ModelParts,
+  { counters, clock, templates, rightOfWay }: ModelParts,
   hostShare: (budgetBytes: number) => number = (budgetBytes) => budgetBytes,
 ): LoadedModel {
   const { info, context, target } = restartable.running;
@@ -83,6 +85,7 @@ export function createLoadedModel(
     budget,
     placement: guessing.placement,
     speculator,
+    rightOfWay,
     kernels,
     jobsMax: JOBS_MAX,
   });

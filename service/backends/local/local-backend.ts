@@ -1,19 +1,14 @@
-import { type Clock, pause } from "../../base/clock";
-import { hasCode, messageOf, PilotlightError } from "../../base/errors";
+import type { Clock } from "../../base/clock";
 import type { ChatAnswer } from "../../protocol/chat";
 import { isOptional, type Role } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
 import type { ModelPool } from "../../residency/model-pool";
-import type { Hold, Interruption } from "../../residency/residency";
+import type { Hold } from "../../residency/residency";
 import type { Roles } from "../../residency/roles";
 import type { Backend, Caller, ChatJob, Readiness } from "../backend";
-import type { Reply } from "./chat-writer";
+import { answerAcrossMoves } from "./answering";
 import type { LoadedModel, ModelTarget } from "./loaded-model";
 import type { ToolSupport } from "./tool-support";
-
-/** How often an answer that waits for a lent card asks for it again. */
-const RETRY_MS = 1000;
-const NOTHING = { text: "", thinking: "" };
 
 export interface LocalBackendOptions {
   role: Role;
@@ -52,44 +47,15 @@ export class LocalBackend implements Backend {
     return undefined;
   }
 
-  /**
-   * An answer never keeps the card from someone who asks for it. It goes on wherever the model is then, and if that is
-   * nowhere, it waits with its state on the host until the card is back.
-   */
   async chat(job: ChatJob, { settings, chatModel }: Caller): Promise<ChatAnswer> {
     const { clock, currentSettings } = this.options;
-    const { signal, onProgress } = job;
-    let begun: { reply: Reply; model: LoadedModel } | undefined;
-    let isPaused = false;
-
-    /** Resolves to whether the model has moved, and there is more to write. */
-    const write = async (): Promise<boolean> => {
-      using hold = await this.acquire({ settings: currentSettings(), chatModel }, signal);
-      if (!hold) return false;
-      const { model, interruption } = hold;
-      // A reply holds its own model's tokens and cache.
-      if (begun && begun.model !== model) throw modelChanged();
-      if (isPaused) onProgress(NOTHING);
-      isPaused = false;
-      begun ??= { model, reply: await model.chatWriter.begin(job, settings) };
-      await begun.reply.advance(AbortSignal.any([signal, interruption]));
-      return !begun.reply.isFinished && (interruption.reason as Interruption | undefined) === "moving";
-    };
-    const waitForCard = async (error: unknown): Promise<boolean> => {
-      if (!begun || !hasCode(error, "lent")) throw error;
-      isPaused = true;
-      onProgress({ ...NOTHING, paused: messageOf(error) });
-      await pause(clock, RETRY_MS, signal);
-      return true;
-    };
-
-    try {
-      let hasMore = true;
-      while (hasMore) hasMore = await write().catch(waitForCard);
-      return (await begun?.reply.conclude()) ?? { ...NOTHING, ending: "stopped" };
-    } finally {
-      begun?.reply[Symbol.dispose]();
-    }
+    const answer = await answerAcrossMoves({
+      ...job,
+      clock,
+      acquire: () => this.acquire({ settings: currentSettings(), chatModel }, job.signal),
+      begin: ({ chatWriter }) => chatWriter.begin(job, settings),
+    });
+    return answer ?? { text: "", thinking: "", ending: "stopped" };
   }
 
   async callsTools({ settings, chatModel }: Caller): Promise<boolean> {
@@ -124,11 +90,4 @@ export class LocalBackend implements Backend {
       for (const owner of owners) cache.abandon(owner);
     });
   }
-}
-
-function modelChanged(): PilotlightError {
-  return new PilotlightError("model-missing", {
-    problem: "The answer cannot go on, since its model was changed or unloaded while the GPU was lent.",
-    remedy: "Ask again.",
-  });
 }

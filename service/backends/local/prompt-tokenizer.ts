@@ -17,8 +17,8 @@ export function unprotected(text: string): string {
 export class PromptTokenizer {
   /** Its markers include tags such as `<think>`, which the template uses and the file does not flag as control tokens. */
   readonly vocabulary: Vocabulary;
+  readonly plain: Tokenizer;
 
-  private readonly plain: Tokenizer;
   private readonly markers: Map<string, Token>;
   private readonly markerPattern: RegExp;
   private readonly trimsAfter: Set<Token>;

@@ -19,7 +19,7 @@ export async function chooseSnippets(
   let left = budgetTokens;
   for (const snippet of ranked.slice(0, SNIPPETS_TRIED)) {
     if (snippet.score < SCORE_MIN || best.some(({ text }) => text === snippet.text)) continue;
-    const tokens = HEADING_TOKENS + (await countTokens(`${snippet.path}\n${snippet.text}`));
+    const tokens = await costOf(snippet, countTokens);
     if (tokens > left) continue;
     best.push(snippet);
     left -= tokens;
@@ -32,6 +32,27 @@ export async function chooseSnippets(
   const added = best.filter((snippet) => !kept.some((other) => isSame(snippet, other)));
   // A model attends most to what is nearest the cursor.
   return [...kept, ...added.reverse().map(({ score: _, ...snippet }) => snippet)];
+}
+
+/** For snippets that a client has chosen, and put in the order of their worth. */
+export async function lastThatFit(
+  snippets: readonly Snippet[],
+  budgetTokens: number,
+  countTokens: (text: string) => Promise<number>,
+): Promise<readonly Snippet[]> {
+  const kept: Snippet[] = [];
+  let left = budgetTokens;
+  for (const snippet of snippets.toReversed().slice(0, SNIPPETS_TRIED)) {
+    const tokens = await costOf(snippet, countTokens);
+    if (tokens > left) continue;
+    kept.unshift(snippet);
+    left -= tokens;
+  }
+  return kept;
+}
+
+async function costOf({ path, text }: Snippet, countTokens: (text: string) => Promise<number>): Promise<number> {
+  return HEADING_TOKENS + (await countTokens(`${path}\n${text}`));
 }
 
 function isSame(a: Snippet, b: Snippet): boolean {
