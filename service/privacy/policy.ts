@@ -22,7 +22,7 @@ export interface FileToCheck {
   holdsPrivateKey: boolean;
 }
 
-const HOLDS_KEY: Exclusion = { kind: "secret", because: "it holds a private key" };
+export const HOLDS_KEY: Exclusion = { kind: "secret", because: "it holds a private key" };
 
 /** For a file that the user has chosen explicitly, which overrides .gitignore and nothing else. */
 export function unlessGitIgnored(exclusion: Exclusion | undefined): Exclusion | undefined {

@@ -82,7 +82,7 @@ export const infillParamsSchema = z.object({
   prefix: z.string(),
   suffix: z.string(),
   /** Parts of other files, the oldest first. */
-  quoted: z.array(z.object({ path: z.string(), text: z.string() })).max(QUOTED_FILES_MAX),
+  quoted: z.array(z.object({ path: z.string().max(10_000), text: z.string() })).max(QUOTED_FILES_MAX),
   /** With 0 it only prepares for a later request that quotes the same. */
   maxTokens: z.int().min(0).optional(),
   /** After this long, the suggestion ends with its line. */

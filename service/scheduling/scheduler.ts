@@ -140,9 +140,7 @@ export class Scheduler {
 
   private async loop(): Promise<void> {
     const { cache, clock, rightOfWay } = this.options;
-    let changes = 0;
     using _watch = rightOfWay?.onChange(() => {
-      changes++;
       if (this.resume || this.jobs.some((job) => this.mustWait(job))) this.reconsider();
     });
     this.isLooping = true;
@@ -155,15 +153,17 @@ export class Scheduler {
         }
         const nowMs = clock.nowMs();
         const queue = inOrder(this.jobs, nowMs);
-        const ready = queue.filter((job) => !this.mustWait(job));
-        const changesBefore = changes;
-        await admitWaiting(ready, queue, cache, nowMs);
-        if (ready.length === queue.length || ready.some(({ entry }) => entry?.use === "running")) {
-          await this.step(ready, nowMs);
-        } else if (changes === changesBefore && this.jobs.length === queue.length) {
+        let ready = queue.filter((job) => !this.mustWait(job));
+        if (ready.length === 0) {
           await new Promise<void>((resolve) => (this.resume = resolve));
           this.resume = undefined;
+          continue;
         }
+        await admitWaiting(ready, queue, cache, nowMs);
+        // They need what a job that stands still is holding, so that must go on.
+        if (!ready.some(({ entry }) => entry?.use === "running"))
+          await admitWaiting((ready = queue), queue, cache, nowMs);
+        await this.step(ready, nowMs);
       }
     } catch (error) {
       this.fault = { error };

@@ -1,14 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
 import type { InlineCompletionItem } from "vscode-languageserver-protocol";
-import { URI } from "vscode-uri";
 import { PilotlightError } from "../base/errors";
 import type { Completion } from "../completion/completer";
-import type { Snippet } from "../completion/context/snippets";
-import { firstLineOf, readableLines } from "../completion/excerpt";
-import { maskedForPrompt } from "../completion/masking";
 import { type CompletionRequest, prepareRequest } from "../completion/request";
-import { countPrivateKeys, findSecretPattern } from "../privacy/secret-files";
+import { HOLDS_KEY } from "../privacy/policy";
 import type { Declined } from "../protocol/completion";
 import type { Effort, Infilled, InfillParams } from "../protocol/serving";
 import type { Settings } from "../protocol/settings";
@@ -17,22 +12,21 @@ import type { ClientNumber } from "../workspace/client-numbers";
 import { Document } from "../workspace/document";
 import type { ServingFeature } from "./feature";
 import { LineNumbers } from "./line-numbers";
+import { Quotes } from "./quotes";
 
 /** The client names neither its file nor its project. The model is told what llama-server would tell it. */
 const NAME = { repository: "myproject", path: "filename" };
 const URI_OF_WINDOW = "infill:window";
-/** A longer part of another file could not be quoted anyway. */
-const QUOTED_CHARACTERS_MAX = 50_000;
 const NO_EFFORT: Effort = { promptTokens: 0, cachedTokens: 0, tokensGenerated: 0, promptMs: 0, writingMs: 0 };
 
 /** Answers llama-server's `/infill` as if its windows were one open document, so that each key reuses the last one's prompt. */
 export class Infiller implements Disposable {
   private readonly client: ClientNumber;
   private readonly lineNumbers = new LineNumbers();
+  private readonly quotes = new Quotes();
   /** The requests share one document's memory. */
   private readonly turns = new Mutex();
   private last?: InfillParams;
-  private quoted?: { given: InfillParams["quoted"]; settings: Settings; snippets: Snippet[] };
   private preparing?: AbortController;
 
   constructor(private readonly feature: ServingFeature) {
@@ -89,9 +83,7 @@ export class Infiller implements Disposable {
       document,
       position: document.positionAt(above.length),
       name: NAME,
-      exclusion: document.holdsPrivateKey
-        ? ({ kind: "secret", because: "it holds a private key" } as const)
-        : undefined,
+      exclusion: document.holdsPrivateKey ? HOLDS_KEY : undefined,
       mayQuote: () => Promise.resolve(true),
       syntax: await parsers.syntaxOf(languageOf(document)),
       // The client decides when to ask, and wants the model's best guess.
@@ -100,27 +92,14 @@ export class Infiller implements Disposable {
     const request = prepareRequest(place, { settings: settingsFor(params, shared) });
     if ("reason" in request) return request;
 
-    const first = this.lineNumbers.follow(request.excerpt.linesAbove);
-    const line = request.excerpt.line - firstLineOf(request.excerpt) + first;
+    const { linesAbove } = request.excerpt;
+    const line = this.lineNumbers.follow(linesAbove) + linesAbove.length;
     return {
       ...request,
       excerpt: { ...request.excerpt, line },
-      snippets: this.snippetsOf(params.quoted, shared),
+      snippets: await this.quotes.snippetsOf(params.quoted, shared),
       isLongEnough: this.timeLimitOf(params),
     };
-  }
-
-  /** llama.vim quotes every buffer that it enters, and the model copies from what it reads. */
-  private snippetsOf(given: InfillParams["quoted"], settings: Settings): Snippet[] {
-    if (this.quoted?.settings === settings && isDeepStrictEqual(this.quoted.given, given)) return this.quoted.snippets;
-    const snippets = given.flatMap(({ path, text }) => {
-      const uri = URI.file(path).toString();
-      const isBarred = findSecretPattern(uri, settings["privacy.secretFiles"]) !== undefined;
-      if (isBarred || text.length > QUOTED_CHARACTERS_MAX || countPrivateKeys(text) > 0) return [];
-      return { uri, path, text: maskedForPrompt(readableLines(text).join("\n")) };
-    });
-    this.quoted = { given, settings, snippets };
-    return snippets;
   }
 
   private timeLimitOf({ writingMs }: InfillParams): CompletionRequest["isLongEnough"] {
@@ -151,7 +130,8 @@ function insertionOf({ insertText, range }: InlineCompletionItem, { excerpt, poi
   const { after } = excerpt;
   const line = insertText + after.slice(range.end.character - character);
   if (line.endsWith(after)) return line.slice(0, line.length - after.length);
-  const inside = insertText.slice(0, point.read(insertText).outerClosers[0]?.from ?? 0);
+  const shared = point.read(insertText).outerClosers.find(({ text }) => after.trimStart().startsWith(text));
+  const inside = insertText.slice(0, shared?.from ?? 0);
   return point.judge({ text: inside, replaces: 0 }) === "sound" ? inside : "";
 }
 

@@ -9,7 +9,7 @@ import { framed, FrameReader, MESSAGE_BYTES_MAX } from "../../service/client/fra
 import { rpcOver } from "../../service/client/transport";
 import { DOCUMENT_LINES_MAX } from "../../service/protocol/limits";
 import { corruptions, ODD_VALUES } from "../support/damage";
-import { onCpu } from "../support/models";
+import { modelPath, onCpu } from "../support/models";
 
 const URI = "file:///project/b.py";
 const position = { line: 0, character: 4 };
@@ -56,6 +56,24 @@ const REQUESTS = {
       },
     ],
     tools: [{ name: "f", inputSchema: { type: "object" } }],
+  },
+  "pilotlight/generate": {
+    id: "1",
+    model: modelPath("dense-short"),
+    prompt: { kind: "tokens", tokens: [7] },
+    maxTokens: 1,
+    stops: ["a"],
+    seed: 1,
+    sampling: { temperature: 1, topK: 2, presencePenalty: 1 },
+    grammar: 'root ::= "a"',
+  },
+  "pilotlight/infill": {
+    model: modelPath("dense-short"),
+    prefix: "x = ",
+    suffix: "\n",
+    quoted: [{ path: "a.py", text: "y = 1" }],
+    maxTokens: 1,
+    writingMs: 1,
   },
   "pilotlight/useTool": { name: "read", input: { path: "a", line: 1 } },
   "pilotlight/applyCode": {

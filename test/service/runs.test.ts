@@ -101,6 +101,8 @@ test("a pick among all tokens has their true odds, and a draw weighs the penalty
   const draw = async (changes) =>
     (await model.run({ sampling: { ...SAMPLING, topK: 1, ...changes } }, { picks: 1 }))[0].token;
   expect(await draw({ repeatPenalty: 100, recent: ranked.slice(0, 8) })).toBe(ranked[8]);
+  for (const penalty of ["frequencyPenalty", "presencePenalty"])
+    expect(await draw({ [penalty]: 100, recent: ranked.slice(0, 8) })).toBe(ranked[8]);
   expect(await draw({ repeatPenalty: 0.01, recent: [ranked[2000]] })).toBe(ranked[2000]);
   expect(await draw({ topK: 0, temperature: 0 })).toBe(ranked[0]);
 });

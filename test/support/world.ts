@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { FixedGeneration } from "../../scripts/lib/fixed-generation";
 import { SequenceCache } from "../../service/cache/sequence-cache";
+import { RightOfWay } from "../../service/scheduling/right-of-way";
 import { Scheduler } from "../../service/scheduling/scheduler";
 import { zeroCounters } from "../../service/app/status";
 import { FakeEngine, never } from "./fake-engine";
@@ -41,6 +42,8 @@ export function createWorld({
   msPerToken = 2,
   msPerStep = 10,
   createSpeculator,
+  clock = new ManualClock(),
+  rightOfWay = new RightOfWay(clock),
   ...overrides
 } = {}) {
   const options = {
@@ -58,7 +61,7 @@ export function createWorld({
     cellsMax: options.blocks * options.blockTokens,
     hostBytesMax: options.hostBytes,
   });
-  const [clock, counters] = [new ManualClock(), zeroCounters()];
+  const counters = zeroCounters();
   const cache = new SequenceCache({
     ...options,
     hostBytes: () => options.hostBytes,
@@ -76,9 +79,10 @@ export function createWorld({
     budget: () => budget,
     placement: () => world.placement,
     jobsMax,
+    rightOfWay,
     speculator: createSpeculator?.(clock),
   });
-  const world = { engine, cache, scheduler, clock, counters, options, onStep: () => {} };
+  const world = { engine, cache, scheduler, clock, counters, options, rightOfWay, onStep: () => {} };
 
   Object.assign(engine, { clock, vocabulary: { piece: () => "x", isMarker: () => false } });
   engine.pick = (context) => ({ token: nextToken(context) });

@@ -94,3 +94,52 @@ test("a card's speed is not judged by the CPU that stood in for it, or for long 
   expect(await speedAfter("card", 3, 500, 3000)).toBeGreaterThan(5);
   expect(await speedAfter("card", 4, 48, 0)).toBeLessThan(0.1);
 });
+
+test.each([
+  ["dense", 1e6, "served"],
+  ["dense", 0, "served"],
+  ["hybrid", 0, "served"],
+  ["dense", 1e6, "infill"],
+])("on a %s model with %i bytes of host, a key waits one step for 32 %s jobs", async (kind, hostBytes, priority) => {
+  const world = createWorld({ kind, hostBytes, blocks: 40, jobsMax: 64 });
+  const served = Array.from({ length: 32 }, (_, index) =>
+    world.ask(`program ${index}`, prompt(2, 10), { count: 40, priority }),
+  );
+  const keys = [];
+  world.onStep = () => {
+    const { steps } = world.engine;
+    if (steps.length % 50 !== 25) return;
+    const underWay = steps.length;
+    const key = world.ask("editor", [...prompt(1, 8), 1500 + keys.length], { count: 3 });
+    keys.push(key.then(() => steps.slice(underWay + 1)));
+  };
+  await Promise.all(served);
+
+  // Most of the queue has waited for longer than would move a chat ahead of a key.
+  expect(world.clock.now).toBeGreaterThan(4000);
+  for (const steps of await Promise.all(keys)) {
+    expect(feedsOf(steps[0], 1)).toHaveLength(1);
+    expect(steps.slice(0, 3).map((step) => step.length)).toEqual([1, 1, 1]);
+  }
+});
+
+test("a program's answer stands still for a key on another model, but not for a stuck one", async () => {
+  const served = createWorld();
+  const { clock, rightOfWay } = served;
+  const typed = createWorld({ clock, rightOfWay });
+  let unstick;
+  typed.onStep = () => new Promise((resolve) => (unstick = resolve));
+
+  const key = typed.ask("editor", prompt(1, 5), { count: 1 });
+  const answer = served.ask("program", prompt(2, 5), { priority: "served" });
+  await clock.advance(1500);
+  expect(served.engine.steps).toEqual([]);
+  await served.ask("panel", prompt(3, 5), { priority: "chat" });
+  expect(served.engine.steps.flatMap((step) => feedsOf(step, 2))).toEqual([]);
+
+  await clock.advance(1000);
+  await answer;
+  unstick();
+  await key;
+  expect(clock.timers.size).toBe(0);
+});

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { seeded } from "../../scripts/lib/random";
+import { isFromProgram } from "../../service/scheduling/job";
 import { recomputes } from "../../service/scheduling/speculation/limits";
 import { assertInvariants, createWorld, nextToken } from "../support/world";
 
@@ -8,13 +9,17 @@ const KINDS = ["dense", "sliding-window", "hybrid", "recurrent"];
 const SEEDS = 10;
 const STEPS = 2500; // 100,000 in all
 
+/** The sequences that lost work when a key took their place. */
+const droppedForKey = new WeakSet();
+
 /** Guesses whatever it costs, and is wrong at a random place. It checks how far back a wrong guess takes the state. */
 function recklessSpeculator(kind, random, drafts) {
   const positionsMin = new WeakMap();
   return {
     wouldGuess: () => random.chance(0.2),
     notePlainStep() {},
-    async begin({ generation, position }) {
+    async begin({ generation, position, job, state }) {
+      if (isFromProgram(job.priority) && droppedForKey.delete(state)) positionsMin.delete(generation);
       assert(position >= (positionsMin.get(generation) ?? 0), "a wrong guess lost more than its own step");
       const tokens = [...generation.tokens];
       const { length } = tokens;
@@ -53,6 +58,13 @@ async function simulate(kind, seed) {
   const random = seeded(seed);
   const drafts = { right: 0, wrong: 0 };
   const world = randomWorld(kind, random, drafts);
+  const suspend = world.cache.suspend.bind(world.cache);
+  world.cache.suspend = async (entry, options) => {
+    const { length } = entry.sequence.tokens;
+    const isSuspended = await suspend(entry, options);
+    if (entry.sequence.tokens.length < length) droppedForKey.add(entry.sequence);
+    return isSuspended;
+  };
   const tokens = (count) => Array.from({ length: count }, () => random.int(0, 50));
   const prompts = Array.from({ length: 7 }, () => tokens(random.int(1, 80)));
   const pending = new Map();
@@ -68,7 +80,7 @@ async function simulate(kind, seed) {
     prompts[owner] = prompt;
 
     const cancel = new AbortController();
-    const priority = random.pick(["completion", "completion", "chat", "prefetch"]);
+    const priority = random.pick(["completion", "completion", "infill", "chat", "served", "served", "prefetch"]);
     const lengths = { count: random.int(1, 10), unused: random.pick([0, 0, 5]) };
     const answer = world.ask(String(owner), prompt, { ...lengths, priority, signal: cancel.signal }).then(
       () => outcomes[cancel.signal.aborted ? "cancelled" : "served"]++,
