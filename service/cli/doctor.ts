@@ -71,7 +71,10 @@ export async function doctor(): Promise<void> {
     ...OTHER_ROLES.map((role) => [`${ROLE_TITLES[role]} model`, status.roles[role].model?.path ?? "none"]),
     ...Object.values(targets).flatMap((each) => (each?.draft ? [["Draft model", each.draft.path]] : [])),
     ...serverRowsOf(status),
-    ...servers.map(({ role, finding }) => [`Server for ${usesOf([role])}`, finding]),
+    ...servers.flatMap(({ role, finding, losses }) => [
+      [`Server for ${usesOf([role])}`, finding],
+      ...losses.map((loss) => ["  Limit", loss]),
+    ]),
     ...probes.map(({ backend, finding }) => [`Back end ${backend}`, finding]),
     ...(cuda.isOffered ? [["CUDA", `\`pilotlight cuda install\` adds it for your ${String(cuda.card)}`]] : []),
     ...(cuda.card && cuda.obstacle ? [["CUDA", cuda.obstacle]] : []),

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { PilotlightError } from "../base/errors";
 import { isServerAddress, isShared } from "./limits";
+import { ASSUMED_CONTEXT_TOKENS } from "./team";
 
 const integer = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);
 const seconds = z.number().min(0).max(86_400);
@@ -264,17 +265,17 @@ export const settingsSchema = z.object({
   "server.completionUrl": address
     .default("")
     .describe(
-      "The address of a llama-server or vLLM for suggestions. **Your code is sent there as you type.** Leave it empty to use the local model.",
+      "The address of an OpenAI-compatible server, such as llama-server, vLLM or Ollama, for suggestions. **Your code is sent there as you type.** Leave it empty to use the local model.",
     ),
   "server.chatUrl": address
     .default("")
     .describe(
-      "The address of a llama-server or vLLM for chat. **Your questions and attached code are sent there.** Leave it empty to use the local model.",
+      "The address of an OpenAI-compatible server, such as llama-server, vLLM or Ollama, for chat. **Your questions and attached code are sent there.** Leave it empty to use the local model.",
     ),
   "server.nextEditUrl": address
     .default("")
     .describe(
-      "The address of a llama-server or vLLM with a next-edit model. **Your code and recent edits are sent there when you pause.** Leave it empty to use the local model, if you have chosen one.",
+      "The address of an OpenAI-compatible server with a next-edit model. **Your code and recent edits are sent there when you pause.** Leave it empty to use the local model, if you have chosen one.",
     ),
   "server.completionModel": z
     .string()
@@ -288,6 +289,11 @@ export const settingsSchema = z.object({
     .string()
     .default("")
     .describe("The next-edit server's name for the model to use. Leave it empty for its first model."),
+  "server.contextTokens": integer(512, 4_194_304)
+    .default(ASSUMED_CONTEXT_TOKENS)
+    .describe(
+      "The context length of a server that does not tell its own, as most gateways do not. `pilotlight doctor` says if yours is one.",
+    ),
   "server.completionTimeoutSeconds": timeout
     .default(10)
     .describe("Seconds of silence after which the completion server counts as down."),

@@ -3,7 +3,7 @@ import type { Problem } from "../base/errors";
 import { notification } from "./declare";
 
 export const KEY_VARIABLE = "PILOTLIGHT_SERVER_KEY";
-/** Until a server tells its own. A llama-server router does not, for a model that it has not loaded. */
+/** Until a server tells its own. Most gateways never do. */
 export const ASSUMED_CONTEXT_TOKENS = 4096;
 
 export interface ServerStatus {

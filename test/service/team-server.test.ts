@@ -221,7 +221,9 @@ test("with no local model, each fault has its own message, and a down server cos
   server.endWith = (response) => response.end('data: {"error":{"message":"Out of memory","code":500}}\n\n');
   await expect(chat(client, "Hi")).rejects.toThrow(/failed while answering \(Out of memory\)/);
   server.endWith = (response) => response.end("data: {half\n\n");
-  await expect(chat(client, "Hi")).rejects.toThrow(/did not answer \/v1\/chat\/completions as llama-server or vLLM/);
+  await expect(chat(client, "Hi")).rejects.toThrow(
+    /did not answer \/v1\/chat\/completions as an OpenAI-compatible server/,
+  );
   server.endWith = (response) => response.end('data: {"choices":[{"finish_reason":"abort"}]}\n\ndata: [DONE]\n\n');
   await expect(chat(client, "Hi")).rejects.toThrow(/broke off its answer \(abort\)/);
   server.endWith = (response) => response.end();

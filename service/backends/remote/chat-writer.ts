@@ -13,6 +13,7 @@ import { sizeConversation } from "../chat/sizing";
 import { KNOWN_TAGS, openedIn, ThinkingSplitter, type ThinkingTags } from "../chat/thinking";
 import { turnsOf, windowOf } from "../chat/window";
 import { AnswerText } from "./answer-text";
+import type { ChatRequest } from "./dialects/dialect";
 import { withoutBreaks } from "./marker-breaks";
 import type { ServedModel } from "./served-model";
 
@@ -22,18 +23,26 @@ const TEMPLATE_TOKENS = 128;
 const TOOL_TEMPLATE_TOKENS = 256;
 /** Any model may start an answer with plain words, so those open the thinking only where a template writes them. */
 const MARKED_TAGS = KNOWN_TAGS.filter(({ open }) => /^[<[]/.test(open));
+/** For a server that starts a new answer whatever the last message is. */
+const GO_ON = "Your answer broke off. Go on exactly where it stopped, and repeat nothing.";
 
 export interface PreparedChat extends Pick<ChatReport, "messagesLeftOut" | "shortened"> {
   model: ServedModel;
-  body: object;
+  request: ChatRequest;
   hasBreaks: boolean;
   /** Set if the server's template opens the thinking itself, so that the answer has only the tag that closes it. */
   opened?: ThinkingTags;
 }
 
-/** Fits the conversation to the server's context, as the local model's is fitted. */
-export async function prepareChat(model: ServedModel, job: ChatJob, settings: Settings): Promise<PreparedChat> {
-  const { contextTokens, dialect, breaks } = model;
+/** Fits the conversation to `share` of the room that the server's context has for it, as the local model's is fitted. */
+export async function prepareChat(
+  model: ServedModel,
+  job: ChatJob,
+  settings: Settings,
+  share = 1,
+): Promise<PreparedChat> {
+  const { contextTokens, dialect } = model;
+  const { breaks } = dialect;
   const { system, thinking, answerStart = "", toolChoice = "auto", signal } = job;
   const { thinkingTokens, reservedTokens } = answerBudgetOf(settings, contextTokens, thinking);
   const tools = declarationsOf(job.tools ?? []);
@@ -41,7 +50,8 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
   const count = async (text: string): Promise<number> =>
     signal.aborted ? 0 : model.countTokens((await breaks.forPartsOf(text))(text));
   const toolTokens = tools.length > 0 ? TOOL_TEMPLATE_TOKENS + (await count(JSON.stringify(tools, null, 1))) : 0;
-  const budget = contextTokens - reservedTokens - TEMPLATE_TOKENS - toolTokens - (await count(system + answerStart));
+  const room = contextTokens - reservedTokens - TEMPLATE_TOKENS - toolTokens - (await count(system + answerStart));
+  const budget = Math.floor(share * room);
 
   const conversation = await sizeConversation(job, budget, count);
   if (!conversation) {
@@ -54,24 +64,25 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
   const kept = windowOf(sized, budget);
   const messages: Turn[] = [...(system ? [{ role: "system" as const, content: system }] : []), ...turnsOf(kept)];
   if (answerStart) messages.push({ role: "assistant", content: answerStart });
-  const given = { messages, ...(tools.length > 0 && { tools, tool_choice: toolChoice }) };
+  const isContinued = answerStart !== "" && (await dialect.continuesAnswers());
+  if (answerStart && !isContinued) messages.push({ role: "user", content: GO_ON });
+  const given = { messages, tools };
   const whole = JSON.stringify(given);
   const withBreaks = await breaks.forPartsOf(signal.aborted ? "" : whole);
   const sent = mapStrings(given, (text) => withBreaks(text).toWellFormed());
-  const body = {
+  const request = {
     ...sent,
+    toolChoice,
+    isContinued,
+    thinking,
+    thinkingTokens,
     // No more than was reserved: the prompt's length is only an estimate, and vLLM refuses what might not fit.
-    max_tokens: reservedTokens,
-    chat_template_kwargs: { enable_thinking: thinking },
-    temperature: settings["chat.temperature"],
-    top_k: settings["chat.topK"],
-    top_p: settings["chat.topP"],
-    ...(answerStart && { continue_final_message: true, add_generation_prompt: false }),
-    ...dialect.chatting(tools.length > 0 ? { ...settings, "chat.repeatPenalty": 1 } : settings, thinkingTokens),
+    maxTokens: reservedTokens,
+    settings: tools.length > 0 ? { ...settings, "chat.repeatPenalty": 1 } : settings,
   };
   return {
     model,
-    body,
+    request,
     hasBreaks: withBreaks(whole) !== whole,
     opened: answerStart ? undefined : openedIn(await dialect.answerOpening(thinking), KNOWN_TAGS),
     messagesLeftOut: sized.length - kept.length,
@@ -80,7 +91,7 @@ export async function prepareChat(model: ServedModel, job: ChatJob, settings: Se
 }
 
 export async function writeAnswer(
-  { model, body, hasBreaks, opened, ...omissions }: PreparedChat,
+  { model, request, hasBreaks, opened, ...omissions }: PreparedChat,
   job: ChatJob,
   clock: Pick<Clock, "nowMs">,
 ): Promise<ChatAnswer> {
@@ -95,8 +106,9 @@ export async function writeAnswer(
   let usage: Usage = { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
   let ending: Ending = "stopped";
   let firstMs: number | undefined;
+  let writingSeconds: number | undefined;
   try {
-    for await (const chunk of model.stream("/v1/chat/completions", body, signal)) {
+    for await (const chunk of model.dialect.chat(request, signal)) {
       if (chunk.text || chunk.thinking || chunk.calls.length > 0) firstMs ??= clock.nowMs();
       if (chunk.thinking && splitter.phase === "thinking") splitter = new ThinkingSplitter([]);
       const split = splitter.push(chunk.text);
@@ -107,6 +119,7 @@ export async function writeAnswer(
         if (name && !call.name) onProgress({ text: "", thinking: "", calling: name });
       }
       usage = chunk.usage ?? usage;
+      writingSeconds ??= chunk.writingSeconds;
       if (chunk.ending) ending = chunk.ending === "stop" ? "complete" : "limit";
     }
   } catch (error) {
@@ -123,7 +136,7 @@ export async function writeAnswer(
   const toolCalls = checkedCalls(raw, job)?.map((call) => mapStrings(call, clean));
   if (!toolCalls) show({ text: raw.map((call) => `\n\n${call.name} ${call.arguments}`).join(""), thinking: "" });
 
-  const seconds = firstMs === undefined ? 0 : (clock.nowMs() - firstMs) / 1000;
+  const seconds = writingSeconds ?? (firstMs === undefined ? 0 : (clock.nowMs() - firstMs) / 1000);
   const report = {
     model: model.name,
     server: model.serverUrl,

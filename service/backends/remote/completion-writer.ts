@@ -1,6 +1,5 @@
 import type { Clock } from "../../base/clock";
 import { textOf } from "../../engine/vocabulary";
-import type { RawCall } from "../../engine/templates";
 import type { Usage } from "../../scheduling/generation";
 import {
   type CompletionJob,
@@ -11,27 +10,10 @@ import {
 } from "../backend";
 import { cutBefore, stopsInDoubt } from "../confidence";
 import { readBack } from "../prompt-record";
-import type { Dialect } from "./dialects";
-import type { ServedVocabulary } from "./vocabulary";
-
-/** A token or a few, in one shape for both servers. */
-export interface Chunk {
-  text: string;
-  /** Only where the server separates it from the answer. */
-  thinking: string;
-  /** Pieces of tool calls. Those with one index belong together. */
-  calls: (RawCall & { index: number })[];
-  /** 1 unless probabilities were asked for. */
-  probability: number;
-  ending?: "stop" | "length";
-  /** So far. */
-  usage?: Usage;
-}
+import type { Dialect } from "./dialects/dialect";
 
 export interface StreamingModel {
   dialect: Dialect;
-  vocabulary: ServedVocabulary;
-  stream(path: string, body: object, signal: AbortSignal): AsyncIterable<Chunk>;
   noteAnswer(): void;
 }
 
@@ -63,7 +45,7 @@ export class RemoteCompletionWriter implements CompletionWriter {
         const prompt = readBack(
           { tokens, promptLength: tokens.length },
           usage.promptTokensReused,
-          this.model.vocabulary,
+          this.model.dialect.tokenizer.vocabulary,
         );
         return {
           tokens: { ...prompt.tokens, generated: usage.tokensGenerated },
@@ -74,33 +56,39 @@ export class RemoteCompletionWriter implements CompletionWriter {
   }
 
   private async stream(job: CompletionJob): Promise<Streamed> {
-    const { dialect, vocabulary } = this.model;
+    // The first stream is closed by now, so that the second does not wait behind it on the server.
+    return (await this.streamHealed(job)) ?? this.stream({ ...job, prompt: withoutHealing(job.prompt) });
+  }
+
+  /** Undefined if the output does not begin with the prompt's word. */
+  private async streamHealed(job: CompletionJob): Promise<Streamed | undefined> {
+    const { dialect } = this.model;
     const { maxTokens, minConfidence, isComplete, isStranded = () => false, signal } = job;
     const { tokens, word } = job.prompt;
-    const streamUnhealed = (): Promise<Streamed> => this.stream({ ...job, prompt: withoutHealing(job.prompt) });
-    const spelling = textOf(vocabulary.spell(word));
+    const spelling = textOf(dialect.tokenizer.vocabulary.spell(word));
     // A server can be held only to whole characters.
-    if (spelling.includes("\uFFFD")) return streamUnhealed();
+    if (spelling.includes("\uFFFD")) return undefined;
 
-    const body = {
-      prompt: tokens,
-      max_tokens: word.length + maxTokens,
-      temperature: 0,
-      ...dialect.greedy(vocabulary.markersByName),
-      ...(spelling && dialect.beginningWith(spelling)),
-      ...(minConfidence > 0 && { logprobs: 1 }),
+    const request = {
+      tokens,
+      start: spelling,
+      maxTokens: word.length + maxTokens,
+      wantsProbabilities: minConfidence > 0,
     };
     const usage = { promptTokensComputed: tokens.length, promptTokensReused: 0, tokensGenerated: 0 };
     const result: Streamed = { usage, output: "" };
     let written = "";
     let probability = 1;
-    for await (const chunk of this.model.stream("/v1/completions", body, signal)) {
-      result.usage = chunk.usage ?? result.usage;
-      // Both servers give a token's probability among all tokens, which says little of one that had to spell the word.
-      if (written.length >= spelling.length) probability *= chunk.probability;
+    for await (const chunk of dialect.complete(request, signal)) {
+      // Most servers count only at a stream's end, which a suggestion seldom waits for.
+      const tokensGenerated = result.usage.tokensGenerated + (chunk.text ? 1 : 0);
+      result.usage = chunk.usage ?? { ...result.usage, tokensGenerated };
+      // Servers give a token's probability among all tokens, which says little of one that had to spell the word.
+      if (written.length >= spelling.length) probability *= chunk.probability ?? 1;
       written += chunk.text;
-      // vLLM lifts the constraint while it takes a reasoning model to be thinking.
-      if (!written.startsWith(spelling.slice(0, written.length))) return streamUnhealed();
+      // Only a server that lends its tokenizer is held to the word, and vLLM not while it takes the model to be thinking.
+      const hasStrayed = !written.startsWith(spelling.slice(0, written.length));
+      if (hasStrayed || (chunk.ending && written.length < spelling.length)) return undefined;
       if (written.length > spelling.length) result.firstTokenAtMs ??= this.clock.nowMs();
       const sure = cutBefore(chunk.text, result.output);
       if (stopsInDoubt({ probability, minConfidence, isStranded: () => isStranded(sure) }))

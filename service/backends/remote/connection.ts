@@ -6,12 +6,17 @@ import * as z from "zod";
 import { type ErrorCode, hasCode, PilotlightError } from "../../base/errors";
 import { proxiesOf, reasonOf, rootCauseOf, trustedCertificates } from "../../base/http";
 import { KEY_VARIABLE, originOf } from "../../protocol/team";
+import { PromptTooLong } from "./failures";
 
 /** Several times the stream of the longest answer. */
 const REPLY_CHARACTERS_MAX = 128 << 20;
 const QUOTED_CHARACTERS_MAX = 300;
 /** Busy, still loading, or gone from behind its gateway. */
 const DOWN_STATUSES = [408, 429, 502, 503, 504];
+/** How long Ollama itself waits for a model to load. */
+const LOAD_SECONDS = 300;
+/** In the words or the code with which servers refuse a prompt for its length. */
+const TOO_LONG = /context[ _]?(?:length|size|window)/i;
 const LOOPBACK = "localhost,127.0.0.1,[::1]";
 
 const failureSchema = z.object({ error: z.union([z.string(), z.object({ message: z.string() })]) });
@@ -21,6 +26,8 @@ export interface Endpoint {
   key?: string;
   /** How long the server may be silent, and the setting that says so. */
   timeout: { seconds: number; setting: string };
+  /** Whether a model that is loading is waited for beyond that. */
+  waitsForLoading?: boolean;
 }
 
 /** Hears how requests end, wherever they were made. */
@@ -56,15 +63,37 @@ export class Connection {
     return this.parse(await this.text(path, body), schema, path);
   }
 
-  /** For a question that a server may not understand. No answer is then no failure, and the observer hears nothing. */
+  /**
+   * For a question that a server may not understand, or a gateway may not let through. No answer is then no failure, and
+   * the observer hears nothing.
+   */
   async probe<T>(path: string, schema: z.ZodType<T>, body?: object): Promise<T | undefined> {
     try {
       return await new Connection(this.endpoint).json(path, schema, body);
     } catch (error) {
       if (hasCode(error, "server-unavailable")) this.observer?.onOutage((this.outage ??= error as PilotlightError));
-      if (hasCode(error, "server-failed")) return undefined;
+      if (hasCode(error, "server-failed", "server-key-refused")) return undefined;
       throw error;
     }
+  }
+
+  /**
+   * For requests that may make the server load its model. The caller times out as usual, but their connections stay open,
+   * or a model that takes longer than the time-out would never be loaded.
+   */
+  async whileLoading<T>(ask: (patient: Connection) => Promise<T>): Promise<T> {
+    if (this.outage) throw this.outage;
+    const { timeout, waitsForLoading } = this.endpoint;
+    const patience = { ...timeout, seconds: Math.max(timeout.seconds, LOAD_SECONDS) };
+    const asked = ask(new Connection({ ...this.endpoint, timeout: patience }, this.observer));
+    if (waitsForLoading) return asked;
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      const what = `timed out: it has not loaded its model in ${timeout.seconds} s`;
+      const remedy = `Wait for that, or raise "${timeout.setting}".`;
+      timer = setTimeout(() => reject(this.down(what, remedy)), 1000 * timeout.seconds);
+    });
+    return Promise.race([asked, late]).finally(() => clearTimeout(timer));
   }
 
   /** Ends early if `signal` aborts. That, or leaving the loop, closes the connection, which stops the server's work. */
@@ -81,9 +110,29 @@ export class Connection {
     if (!signal.aborted) throw this.down("broke off its answer", "Ask again. If it repeats, see its log.");
   }
 
+  /** The same for a stream with a JSON value on each line, which has no mark for its end. */
+  async *lines<T>(path: string, schema: z.ZodType<T>, body: object, signal: AbortSignal): AsyncGenerator<T> {
+    let rest = "";
+    for await (const text of this.exchange(path, { ...body, stream: true }, signal)) {
+      const lines = (rest + text).split("\n");
+      rest = lines.pop() ?? "";
+      for (const line of lines) if (line.trim()) yield this.parse(line, schema, path);
+    }
+    if (rest.trim() && !signal.aborted) yield this.parse(rest, schema, path);
+  }
+
   /** Makes the error for a request that failed, and tells the observer. */
   failure(what: string, remedy: string, code: ErrorCode = "server-failed"): PilotlightError {
-    const failure = new PilotlightError(code, { problem: this.sentence(what), remedy });
+    return this.noted(new PilotlightError(code, { problem: this.sentence(what), remedy }));
+  }
+
+  /** The same for a prompt that may be sent again if it is shorter. */
+  tooLong(what: string): PilotlightError {
+    const remedy = 'Give the model a longer context there. If it does not tell its own, check "server.contextTokens".';
+    return this.noted(new PromptTooLong({ problem: this.sentence(what), remedy }));
+  }
+
+  private noted(failure: PilotlightError): PilotlightError {
     this.observer?.onFailure(failure);
     return failure;
   }
@@ -170,7 +219,9 @@ export class Connection {
     if (DOWN_STATUSES.includes(status)) return this.down(`is not ready (HTTP ${status})`, "Wait, or see its log.");
     if (status < 400) return this.failure(`redirects elsewhere (HTTP ${status})`, "Set the final address instead.");
     const detail = [`HTTP ${status}`, this.complaintIn(jsonOf(text))].filter(Boolean).join(": ");
-    return this.failure(`rejected ${path} (${detail})`, 'Check the "server." settings, or see its log.');
+    const what = `rejected ${path} (${detail})`;
+    if (TOO_LONG.test(text)) return this.tooLong(what);
+    return this.failure(what, 'Check the "server." settings, or see its log.');
   }
 
   /** The server's own words, made safe to show. */
@@ -182,7 +233,7 @@ export class Connection {
   }
 
   private unexpectedReply(path: string): PilotlightError {
-    return this.failure(`did not answer ${path} as llama-server or vLLM does`, "Check its address.");
+    return this.failure(`did not answer ${path} as an OpenAI-compatible server does`, "Check its address.");
   }
 
   private down(what: string, remedy: string): PilotlightError {

@@ -1,34 +1,33 @@
-// Both servers read control tokens in a message. A zero-width space inside one keeps it text.
-import { LRUCache } from "lru-cache";
-import { textOf } from "../../engine/vocabulary";
-import type { Dialect } from "./dialects";
+// Servers read control tokens in any text that they tokenize themselves. A zero-width space inside one keeps it text.
 
 const BREAK = "\u200b";
-/** What a control token may look like. So do HTML tags, which is why the server is asked. */
-const CANDIDATE = /<[^\s<>\u200b]{1,42}>|\[\/?[A-Z_]{3,30}\]/g;
-const SURELY_A_MARKER = /^<[|\uff5c].+[|\uff5c]>$/;
+/** What a control token may look like. So do HTML tags, which is why each kind of server has a way to tell. */
+const TAG = /<[^\s<>\u200b]{1,42}>|\[\/?[A-Z_]{3,30}\]/;
+/** It takes only a tag's first character, since one tag may hold another: `<[INST]>`. */
+const TAG_START = new RegExp(`(?=(${TAG.source})).`, "g");
+const WHOLE_TAG = new RegExp(`^(?:${TAG.source})$`);
 
 export class MarkerBreaks {
-  private readonly isMarker = new LRUCache<string, boolean>({ max: 10_000 });
-
-  constructor(private readonly dialect: Dialect) {}
+  /** `oddMarkers` are those that do not look like tags. */
+  constructor(
+    private readonly markersAmong: (tags: string[]) => string[] | Promise<string[]>,
+    private readonly oddMarkers: readonly string[] = [],
+  ) {}
 
   /** Resolves to a function that breaks the markers in any part of `text`. */
   async forPartsOf(text: string): Promise<(part: string) => string> {
-    const candidates = [...new Set(text.match(CANDIDATE))];
-    const markers = new Set(candidates.filter((each) => SURELY_A_MARKER.test(each) || this.isMarker.get(each)));
-    const unknown = candidates.filter((each) => !markers.has(each) && !this.isMarker.has(each));
-    if (unknown.length > 0) {
-      const tokens = await this.dialect.tokenize(unknown.join("\n").toWellFormed(), true);
-      const whole = new Set(tokens.map(({ piece }) => textOf(piece)));
-      for (const each of unknown) {
-        this.isMarker.set(each, whole.has(each));
-        if (whole.has(each)) markers.add(each);
-      }
-    }
+    const tags = new Set(Array.from(text.matchAll(TAG_START), ([, tag = ""]) => tag));
+    const markers = new Set(await this.markersAmong([...tags]));
     return (part) =>
-      part.replaceAll(CANDIDATE, (each) => (markers.has(each) ? each.slice(0, 1) + BREAK + each.slice(1) : each));
+      this.oddMarkers.reduce(
+        (broken, marker) => broken.replaceAll(marker, () => marker.replace(/^./su, `$&${BREAK}`)),
+        part.replaceAll(TAG_START, (first, tag: string) => (markers.has(tag) ? first + BREAK : first)),
+      );
   }
+}
+
+export function looksLikeTag(text: string): boolean {
+  return WHOLE_TAG.test(text);
 }
 
 /** Code that the model copies must not carry the breaks. */

@@ -8,8 +8,13 @@ import type { ServerStatus } from "../../protocol/team";
 import type { Hold } from "../../residency/residency";
 import { type Backend, type Caller, type ChatJob, holdOnFixedModel, type Readiness } from "../backend";
 import { prepareChat, writeAnswer } from "./chat-writer";
+import { PromptTooLong } from "./failures";
 import type { ServedModel } from "./served-model";
 import { type ServerChoice, TeamServer } from "./team-server";
+import { unlessAborted } from "./unless-aborted";
+
+/** Of its room, for a conversation that had more tokens than was estimated. */
+const SECOND_TRY_SHARE = 0.5;
 
 export interface RemoteBackendOptions {
   role: Role;
@@ -45,14 +50,11 @@ export class RemoteBackend implements Backend {
     return undefined;
   }
 
-  async chat(job: ChatJob, caller: Caller): Promise<ChatAnswer> {
-    const { signal } = job;
-    // Connecting and counting tokens cannot be cancelled, and Stop must not wait for them.
-    const stopped = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
-    const prepared =
-      !signal.aborted &&
-      (await Promise.race([stopped, this.modelFor(caller).then((model) => prepareChat(model, job, caller.settings))]));
-    return prepared ? writeAnswer(prepared, job, this.options.clock) : { text: "", thinking: "", ending: "stopped" };
+  chat(job: ChatJob, caller: Caller): Promise<ChatAnswer> {
+    return this.answer(job, caller).catch((error: unknown) => {
+      if (!(error instanceof PromptTooLong)) throw error;
+      return this.answer(job, caller, SECOND_TRY_SHARE);
+    });
   }
 
   async callsTools(caller: Caller): Promise<boolean> {
@@ -89,6 +91,14 @@ export class RemoteBackend implements Backend {
     this.server = undefined;
   }
 
+  private async answer(job: ChatJob, caller: Caller, share?: number): Promise<ChatAnswer> {
+    // Connecting and counting tokens cannot be cancelled, and Stop must not wait for them.
+    const prepared = await unlessAborted(job.signal, async () =>
+      prepareChat(await this.modelFor(caller), job, caller.settings, share),
+    );
+    return prepared ? writeAnswer(prepared, job, this.options.clock) : { text: "", thinking: "", ending: "stopped" };
+  }
+
   private async modelFor({ settings, keys }: Caller): Promise<ServedModel> {
     const server = this.serverFor(settings);
     if (server) return server.model(keys);
@@ -122,6 +132,7 @@ export class RemoteBackend implements Backend {
       role,
       url,
       model: settings[`server.${role}Model`],
+      contextTokens: settings["server.contextTokens"],
       timeoutSeconds: settings[`server.${role}TimeoutSeconds`],
     };
   }

@@ -2,19 +2,19 @@ import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../../base/clock";
 import { hasCode, type PilotlightError, type Problem, problemOf } from "../../base/errors";
-import type { Role } from "../../protocol/roles";
 import { originOf, type ServerKeys, type ServerStatus } from "../../protocol/team";
 import type { Connection, Observer } from "./connection";
-import { ServedModel } from "./served-model";
+import { UnfitServer } from "./failures";
+import { type ModelChoice, ServedModel } from "./served-model";
 
 const RETRY_MS = { first: 1000, last: 30_000 };
+/** Finding a server unfit takes several requests, which no key should repeat. */
+const UNFIT_MS = 60_000;
 /** One user's clients seldom have more than one. */
 const KEYS_MAX = 4;
 
-export interface ServerChoice {
-  role: Role;
+export interface ServerChoice extends ModelChoice {
   url: string;
-  model: string;
   timeoutSeconds: number;
 }
 
@@ -93,7 +93,6 @@ export class TeamServer implements Disposable {
   }
 
   private discover(key: string): Discovery {
-    const { model: wanted, role } = this.choice;
     // After any failure the server may have another model, so the next request asks again.
     const forget = (): void => {
       if (this.discoveries.peek(key) === discovery) this.discoveries.delete(key);
@@ -107,18 +106,17 @@ export class TeamServer implements Disposable {
       },
     };
     const find = async (): Promise<ServedModel> => {
-      const model = await ServedModel.find(
-        await this.connect(key, observer),
-        wanted,
-        `server.${role}Model`,
-        this.clock,
-      );
+      const model = await ServedModel.find(await this.connect(key, observer), this.choice, this.clock);
       discovery.model = this.lastFound = model;
       this.onChange();
       return model;
     };
     const discovery: Discovery = { result: find() };
-    discovery.result.catch(forget);
+    discovery.result.catch((error: unknown) => {
+      if (!(error instanceof UnfitServer)) return forget();
+      this.noteOutcome(key, problemOf(error));
+      this.clock.after(UNFIT_MS, forget);
+    });
     this.discoveries.set(key, discovery);
     return discovery;
   }
@@ -160,7 +158,9 @@ export class TeamServer implements Disposable {
 
   /** Any answer but an outage will do: a gateway may guard the path, or not know it. */
   private async checkHealth(): Promise<void> {
-    const result = await (await this.connect()).text("/health").catch((error: unknown) => error);
+    // LiteLLM answers /health by having each of its models write.
+    const path = this.lastFound?.dialect.hasServerTokens === false ? "/v1/models" : "/health";
+    const result = await (await this.connect()).text(path).catch((error: unknown) => error);
     if (hasCode(result, "server-unavailable")) return this.retryLater();
     this.outage = undefined;
     this.onChange();

@@ -1,19 +1,7 @@
 import type { Bytes, Token, VocabularyData } from "../../engine/engine";
 import { textOf, Vocabulary } from "../../engine/vocabulary";
-import type { Dialect, Spelled } from "./dialects";
-
-/** Neither server says which tokens are a model's markers, so they are found by the names that model families use. */
-const ROLE_NAMES = {
-  prefix: ["<|fim_prefix|>", "<fim_prefix>", "<fim-prefix>", "<｜fim▁begin｜>", "<|code_prefix|>", "<|prefix|>"],
-  suffix: ["<|fim_suffix|>", "<fim_suffix>", "<fim-suffix>", "<｜fim▁hole｜>", "<|code_suffix|>", "<|suffix|>"],
-  middle: ["<|fim_middle|>", "<fim_middle>", "<fim-middle>", "<｜fim▁end｜>", "<|code_middle|>", "<|middle|>"],
-  repository: ["<|repo_name|>", "<|fim_repo|>", "<reponame>"],
-  file: ["<|file_sep|>"],
-};
-const OTHER_NAMES = ["<|endoftext|>", "<|fim_pad|>", "<fim_pad>", "<file_sep>", "<|file_separator|>", "<s>", "</s>"];
-const ZETA_NAMES = ["<[fim-suffix]>", "<[fim-prefix]>", "<[fim-middle]>", "<[end\u2581of\u2581sentence]>"];
-/** vLLM reads any special token in plain text, and most that have no name above look like this. */
-const MARKER_SHAPE = /^<[|\uff5c].+[|\uff5c]>$/;
+import type { Extensions, Spelled } from "./dialects/extensions";
+import { ALL_NAMES, MARKER_SHAPE, rolesAmong } from "./marker-names";
 
 /** A server's vocabulary, as far as its answers have shown it. That covers every token that a prompt can hold. */
 export class ServedVocabulary extends Vocabulary {
@@ -30,20 +18,16 @@ export class ServedVocabulary extends Vocabulary {
     this.markerTexts = [...markersByName.keys()];
   }
 
-  static async probe(dialect: Dialect): Promise<ServedVocabulary> {
-    const names = [...Object.values(ROLE_NAMES).flat(), ...OTHER_NAMES, ...ZETA_NAMES];
+  static async probe(server: Pick<Extensions, "tokenize">): Promise<ServedVocabulary> {
     const [named, [bare], [first]] = await Promise.all([
-      dialect.tokenize(names.join("\n"), true),
-      dialect.tokenize("a"),
-      dialect.tokenize("a", true),
+      server.tokenize(ALL_NAMES.join("\n"), true),
+      server.tokenize("a"),
+      server.tokenize("a", true),
     ]);
     const markers = new Map(
-      named.map(({ id, piece }) => [textOf(piece), id] as const).filter(([name]) => names.includes(name)),
+      named.map(({ id, piece }) => [textOf(piece), id] as const).filter(([name]) => ALL_NAMES.includes(name)),
     );
-    const roles: VocabularyData["roles"] = { start: first?.id === bare?.id ? undefined : first?.id };
-    for (const [role, choices] of Object.entries(ROLE_NAMES)) {
-      roles[role as keyof typeof ROLE_NAMES] = choices.flatMap((name) => markers.get(name) ?? [])[0];
-    }
+    const roles = { start: first?.id === bare?.id ? undefined : first?.id, ...rolesAmong(markers) };
     const vocabulary = new ServedVocabulary(roles, markers);
     vocabulary.learn(named);
     return vocabulary;
@@ -54,6 +38,7 @@ export class ServedVocabulary extends Vocabulary {
       if (!this.seen.has(id)) {
         this.seen.set(id, piece);
         const text = textOf(piece);
+        // vLLM reads any special token in plain text.
         if (this.markersByName.has(text) || MARKER_SHAPE.test(text)) this.seenMarkers.add(id);
       }
       return id;
