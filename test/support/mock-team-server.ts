@@ -6,8 +6,8 @@ import { mockHub } from "./mock-hub";
 
 const MARKERS = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|endoftext|>", "<|im_end|>", "<|begin|>"];
 /** Words with their leading space, and any other byte alone, so that an accented letter is two tokens. */
-const PLAIN = / ?[a-zA-Z]+|[^]/g;
-const withMarkers = (markers) => new RegExp([...markers.map(literally), PLAIN.source].join("|"), "g");
+export const PLAIN = / ?[a-zA-Z]+|[^]/g;
+export const withMarkers = (markers) => new RegExp([...markers.map(literally), PLAIN.source].join("|"), "g");
 
 const bytesOf = (text) => Buffer.from(text).toString("latin1");
 const textOf = (bytes) => Buffer.from(bytes, "latin1").toString();
@@ -42,6 +42,8 @@ export class MockTeamServer {
   obeysConstraints = true;
   model = "big-coder";
   contextTokens = 8192;
+  /** Behind llama-swap, which names itself, tells no context, and has its own path for what OpenAI's API lacks. */
+  isSwapped = false;
   markers = MARKERS;
   pieces = [...MARKERS];
 
@@ -67,7 +69,8 @@ export class MockTeamServer {
   }
 
   handle = async (request, response) => {
-    const { url: path, headers, method } = request;
+    const { url, headers, method } = request;
+    const path = this.isSwapped ? url.replace(`/upstream/${this.model}/`, "/") : url;
     const body = method === "POST" ? await json(request) : undefined;
     const key = headers.authorization?.replace("Bearer ", "");
     this.requests.push({ path, body, key, closed: once(response, "close") });
@@ -77,10 +80,14 @@ export class MockTeamServer {
     const isGuarded = this.isVllm ? path.startsWith("/v1") : path !== "/health";
     if (this.key && isGuarded && key !== this.key)
       return reply({ error: this.isVllm ? "Unauthorized" : { message: "Invalid API Key", code: 401 } }, 401);
+    if (this.isSwapped && url === "/tokenize") return response.writeHead(404).end("404 page not found");
     if (path === "/health") return reply({});
     if (path === "/v1/models") return reply({ object: "list", data: [this.card()] });
     if (path.startsWith("/props") && !this.isVllm)
-      return reply({ chat_template_caps: { supports_tools: this.callsTools, supports_tool_calls: this.callsTools } });
+      return reply({
+        chat_template_caps: { supports_tools: this.callsTools, supports_tool_calls: this.callsTools },
+        default_generation_settings: { n_ctx: this.contextTokens },
+      });
     if (body?.tools && !this.callsTools)
       return reply({ error: { message: "tools need --enable-auto-tool-choice" } }, 400);
     if (path === "/v1/chat/completions" && !body.stream) return reply({ choices: [{ message: { content: "Hi" } }] });
@@ -90,6 +97,7 @@ export class MockTeamServer {
   };
 
   card() {
+    if (this.isSwapped) return { id: this.model, object: "model", owned_by: "llama-swap" };
     return this.isVllm
       ? { id: this.model, object: "model", owned_by: "vllm", parent: null, max_model_len: this.contextTokens }
       : { id: this.model, object: "model", owned_by: "llamacpp", aliases: [], meta: { n_ctx: this.contextTokens } };

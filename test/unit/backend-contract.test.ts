@@ -15,6 +15,7 @@ import { createService, FakeMachine } from "../support/fake-machine";
 import { picksWriting } from "../support/fake-model";
 import { ManualClock } from "../support/manual-clock";
 import { MockTeamServer } from "../support/mock-team-server";
+import { MockTextServer } from "../support/mock-text-server";
 
 // A subject is a back end, the settings that name its model, and control of what that model writes.
 function local(role, contextTokens) {
@@ -38,8 +39,9 @@ function local(role, contextTokens) {
   };
 }
 
-async function remote(role, contextTokens, kind = "llama-server") {
-  const server = Object.assign(await MockTeamServer.start(kind), { contextTokens });
+async function remote(role, contextTokens, kind = "llama-server", traits = {}) {
+  const Mock = ["llama-server", "vLLM"].includes(kind) ? MockTeamServer : MockTextServer;
+  const server = Object.assign(await Mock.start(kind), { contextTokens, ...traits });
   return {
     server,
     backend: new RemoteBackend({ role, clock: new ManualClock(), onChange: () => {} }),
@@ -60,6 +62,14 @@ const SUBJECTS = {
   "the local engine": local,
   "llama-server": remote,
   vLLM: (role, contextTokens) => remote(role, contextTokens, "vLLM"),
+  "llama-server behind llama-swap": (role, contextTokens) =>
+    remote(role, contextTokens, "llama-server", { isSwapped: true }),
+  "vLLM behind llama-swap": (role, contextTokens) => remote(role, contextTokens, "vLLM", { isSwapped: true }),
+  Ollama: (role, contextTokens) => remote(role, contextTokens, "Ollama"),
+  "LM Studio": (role, contextTokens) => remote(role, contextTokens, "LM Studio"),
+  "a plain server": (role, contextTokens) => remote(role, contextTokens, "plain"),
+  "a plain server that takes a suffix": (role, contextTokens) =>
+    remote(role, contextTokens, "plain", { markers: [], takesSuffix: true }),
   "a server that has a fallback": async (role, contextTokens) => {
     const { primary, backend } = await withFallback(role, contextTokens);
     return { ...primary, backend };
