@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import tls from "node:tls";
 import type { EnvHttpProxyAgent, Response } from "undici";
 import { hasCode, messageOf, PilotlightError } from "./errors";
+import { secondsUntilRenewal } from "./rate-limit";
 
 const STALL_SECONDS = 30;
 const CERTIFICATE_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
@@ -47,7 +48,8 @@ export class Network implements AsyncDisposable {
     const response = await fetch(url, { headers, dispatcher: this.dispatcher, signal: this.signal });
     if (response.ok) return response;
     await response.body?.cancel();
-    throw new HttpError(response.status, secondsOf(response.headers.get("retry-after")));
+    const renewal = response.status === 429 ? secondsUntilRenewal(response.headers.get("ratelimit")) : undefined;
+    throw new HttpError(response.status, renewal ?? secondsOf(response.headers.get("retry-after")));
   }
 
   /** Explains a fault of the connection to the user. `address` names the setting that chose the server. */
