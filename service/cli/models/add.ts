@@ -1,8 +1,10 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
+import { globSync } from "tinyglobby";
 import { messageOf, PilotlightError } from "../../base/errors";
 import { expandTilde } from "../../base/home";
 import type { ModelFile } from "../../models/gguf/model-file";
+import { explainLocalSafetensors } from "../../models/gguf/safetensors";
 import { entryOf } from "../../models/store/library";
 import { ggufsIn } from "../../models/store/other-programs";
 import { ModelsContext, type Flags } from "./context";
@@ -32,10 +34,13 @@ export async function add(given: string, flags: Flags): Promise<void> {
   }
   const [first] = files;
   if (!first) {
-    throw new PilotlightError("model-missing", {
-      problem: [`${place} has no model that Pilotlight can use.`, ...skipped].join(" "),
-      remedy: "Give a GGUF language model, or a folder with some.",
-    });
+    throw (
+      (skipped.length === 0 ? explainSafetensorsIn(place) : undefined) ??
+      new PilotlightError("model-missing", {
+        problem: [`${place} has no model that Pilotlight can use.`, ...skipped].join(" "),
+        remedy: "Give a GGUF language model, or a folder with some.",
+      })
+    );
   }
 
   await context.library.add(files.map(({ path }) => path));
@@ -46,4 +51,12 @@ export async function add(given: string, flags: Flags): Promise<void> {
     ...skipped.map((problem) => `Skipped: ${problem}`),
   ].join("\n");
   await context.finish({ message, path: files.length === 1 ? first.path : undefined, settings }, flags);
+}
+
+/** Of the nearest one, since a training run keeps its checkpoints in folders beneath the finished model. */
+function explainSafetensorsIn(folder: string): PilotlightError | undefined {
+  const options = { cwd: folder, absolute: true, deep: FOLDER_DEPTH, expandDirectories: false };
+  const folders = globSync("**/*.safetensors", options).map((file) => resolve(dirname(file)));
+  const [nearest] = folders.sort((a, b) => a.length - b.length);
+  return nearest === undefined ? undefined : explainLocalSafetensors(nearest);
 }

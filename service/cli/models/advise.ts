@@ -12,6 +12,10 @@ import type { Settings } from "../../protocol/settings";
 import { printJson, printTable } from "../output";
 import { workerProgram } from "../worker-program";
 import { ModelsContext, type Flags } from "./context";
+import { progressPrinter, waitPrinter } from "./progress";
+
+/** Someone is watching for the list, where a download can be left alone. */
+const LISTING_WAIT_SECONDS_MAX = 60;
 
 export async function recommend({ json }: Flags): Promise<void> {
   await using context = new ModelsContext();
@@ -23,7 +27,10 @@ export async function recommend({ json }: Flags): Promise<void> {
 export async function files(repository: string, { json }: Flags): Promise<void> {
   await using context = new ModelsContext();
   await using hub = new Hub();
-  const models = await listRepository(hub, parseRepository(repository).repository, {});
+  const models = await listRepository(hub, parseRepository(repository).repository, {
+    onWait: waitPrinter(progressPrinter(repository, false)),
+    waitSecondsMax: LISTING_WAIT_SECONDS_MAX,
+  });
   const hardware = await detect(context.settings);
   const offers = models.map(({ name, file, quantisation, files }): Offer => {
     const bytes = downloadBytesOf({ files });

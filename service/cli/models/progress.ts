@@ -31,6 +31,11 @@ export function progressPrinter(name: string, json: boolean): PullOptions["onPro
   };
 }
 
+/** Tells of a pause that the hub asks for before any file is fetched. */
+export function waitPrinter(onProgress: PullOptions["onProgress"]): (seconds: number) => void {
+  return (seconds) => onProgress({ phase: "wait", bytes: 0, totalBytes: 0 }, seconds);
+}
+
 export class TimeLeft {
   private samples: { atMs: number; bytes: number }[] = [];
 

@@ -10,7 +10,7 @@ import { entryOf } from "../../models/store/library";
 import { ModelStore } from "../../models/store/store";
 import { interruption } from "../interruption";
 import { ModelsContext, type Flags } from "./context";
-import { progressPrinter } from "./progress";
+import { progressPrinter, waitPrinter } from "./progress";
 
 type PullFlags = Flags & { force?: boolean };
 
@@ -36,7 +36,7 @@ export async function pull(name: string, flags: PullFlags): Promise<void> {
   await context.finish({ message, path, settings }, flags);
 }
 
-/** Without asking the hub. */
+/** Without asking the hub, so only by an exact name: the hub may have both Q4_K_M and the UD-Q4_K_M that is here. */
 async function findDownloaded(name: string, store: ModelStore): Promise<string | undefined> {
   const catalogued = findInCatalogue(name);
   const meant = catalogued ? [catalogued] : store.underHub().filter((stored) => refersTo(name, stored));
@@ -53,7 +53,7 @@ async function download(
   const signal = interruption();
   await using hub = new Hub(process.env, signal);
   const onProgress = progressPrinter(name, json);
-  const onWait = (seconds: number): void => onProgress({ phase: "wait", bytes: 0, totalBytes: 0 }, seconds);
+  const onWait = waitPrinter(onProgress);
   const catalogued = findInCatalogue(name);
   const plan = await (catalogued
     ? planFromCatalogue(hub, catalogued, { signal, onWait })

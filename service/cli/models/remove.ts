@@ -5,7 +5,7 @@ import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import { expandTilde } from "../../base/home";
 import { entryAt } from "../../base/private-folders";
 import { DISK_FAULTS } from "../../models/download/download";
-import { refersTo } from "../../models/download/plan";
+import { meantBy } from "../../models/download/plan";
 import { removePartial } from "../../models/download/pull";
 import { shardsOf } from "../../models/gguf/shards";
 import { ambiguous, type LibraryEntry, realPathOf } from "../../models/store/library";
@@ -19,7 +19,7 @@ const UNPROVEN = "Pilotlight cannot show that it downloaded this as it is now";
 /** Deletes what Pilotlight downloaded, and only forgets anything else. */
 export async function remove(name: string, flags: Flags): Promise<void> {
   await using context = new ModelsContext();
-  const partials = context.library.unfinished().filter((partial) => isMeant(partial, name));
+  const partials = partialsMeantBy(name, context);
   // An unfinished download goes before the finished one that it was to replace.
   const models = context.library.matching(name).filter(({ owner }) => !owner || partials.length === 0);
   const choices = [...partials.map(({ folder }) => ({ path: folder, source: "hub" as const })), ...models];
@@ -55,12 +55,18 @@ export async function remove(name: string, flags: Flags): Promise<void> {
   await context.finish(outcome, flags);
 }
 
-function isMeant({ name, folder }: PartialDownload, given: string): boolean {
-  const [repository = "", file = ""] = name.split(":");
-  return (
-    name.toLowerCase() === given.toLowerCase() ||
-    refersTo(given, { repository, file }) ||
-    realPathOf(resolve(expandTilde(given))) === realPathOf(folder)
+function partialsMeantBy(given: string, { library, store }: ModelsContext): PartialDownload[] {
+  const partials = library.unfinished().map((partial) => {
+    const [repository = "", file = ""] = partial.name.split(":");
+    return { ...partial, repository, file };
+  });
+  // Among the finished ones too, since one of those may have the very name that another only resembles.
+  const meant = meantBy(given, [...partials, ...store.underHub()]);
+  return partials.filter(
+    (partial) =>
+      partial.name.toLowerCase() === given.toLowerCase() ||
+      meant.includes(partial) ||
+      realPathOf(resolve(expandTilde(given))) === realPathOf(partial.folder),
   );
 }
 

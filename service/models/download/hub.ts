@@ -4,13 +4,16 @@ import type { Response } from "undici";
 import { PilotlightError } from "../../base/errors";
 import { badVariable, httpUrlOf, Network, rangeFrom, HttpError } from "../../base/http";
 import type { HubFile } from "../catalogue";
+import { findHubToken, type HubToken } from "./hub-token";
 
 /** The largest repositories of quantisations have about a thousand. */
 const FILES_MAX = 20_000;
+const SET_TOKEN = 'set HF_TOKEN (in VS Code, run "Pilotlight: Set Hugging Face Token")';
+const GIVE_TOKEN = `run \`hf auth login\` or ${SET_TOKEN}`;
 
 export class Hub implements AsyncDisposable {
   readonly endpoint: string;
-  private readonly token?: string;
+  private readonly token?: HubToken;
   private readonly network: Network;
 
   constructor(
@@ -20,7 +23,7 @@ export class Hub implements AsyncDisposable {
     this.endpoint = httpUrlOf("HF_ENDPOINT", env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
     const { username, password } = new URL(this.endpoint);
     if (username || password) throw badVariable("HF_ENDPOINT", "holds a password; use HF_TOKEN");
-    this.token = tokenOf(env);
+    this.token = findHubToken(env);
     this.network = new Network(env, signal);
   }
 
@@ -65,23 +68,23 @@ export class Hub implements AsyncDisposable {
   }
 
   /** `fetch` drops the token when a redirect leaves the origin. A listing's next page may be elsewhere too. */
-  private request(url: string, headers: Record<string, string>): Promise<Response> {
-    const isOurs = new URL(url).origin === new URL(this.endpoint).origin;
-    return this.network.get(
-      url,
-      this.token && isOurs ? { ...headers, authorization: `Bearer ${this.token}` } : headers,
-    );
+  private async request(url: string, headers: Record<string, string>): Promise<Response> {
+    const { token, network } = this;
+    if (!token?.value || new URL(url).origin !== new URL(this.endpoint).origin) return network.get(url, headers);
+    try {
+      return await network.get(url, { ...headers, authorization: `Bearer ${token.value}` });
+    } catch (error) {
+      // A login that has expired must not keep the user from a public model.
+      if (token.source === "login" && error instanceof HttpError && error.status === 401)
+        return network.get(url, headers);
+      throw error;
+    }
   }
 
   private meaningOf(status: number, waitSeconds?: number): { reason: string; remedy: string } {
-    const setToken = 'set HF_TOKEN (in VS Code, run "Pilotlight: Set Hugging Face Token")';
-    if (status === 401) {
-      return this.token
-        ? { reason: "it did not accept your token", remedy: `Check the name, and ${setToken} afresh.` }
-        : { reason: "it is private or gated, or does not exist", remedy: `Check the name, or ${setToken}.` };
-    }
+    if (status === 401) return meaningOfUnauthorised(this.token);
     if (status === 403) {
-      const remedy = `Accept its terms on the hub and ${setToken}, point HF_ENDPOINT at a mirror, or use another model.`;
+      const remedy = `Accept its terms on the hub and ${GIVE_TOKEN}, point HF_ENDPOINT at a mirror, or use another model.`;
       return { reason: "it is gated, or blocked on this network", remedy };
     }
     if (status === 404) return { reason: "it is not there", remedy: "Check the name and HF_ENDPOINT." };
@@ -89,12 +92,18 @@ export class Hub implements AsyncDisposable {
     const when = waitSeconds
       ? `in ${waitSeconds < 120 ? `${waitSeconds} s` : `${Math.ceil(waitSeconds / 60)} min`}`
       : "later";
-    return { reason: status === 429 ? "too many requests" : "the server has a fault", remedy: `Try again ${when}.` };
+    if (status !== 429) return { reason: "the server has a fault", remedy: `Try again ${when}.` };
+    const forMore = this.token?.value ? "" : ` The hub allows more with a token: ${GIVE_TOKEN}.`;
+    return { reason: "too many requests", remedy: `Try again ${when}.${forMore}` };
   }
 }
 
-function tokenOf(env: NodeJS.ProcessEnv): string | undefined {
-  const token = env.HF_TOKEN?.trim();
-  if (token && !/^[!-~]+$/.test(token)) throw badVariable("HF_TOKEN", "has characters that no token has");
-  return token;
+function meaningOfUnauthorised(token: HubToken | undefined): { reason: string; remedy: string } {
+  if (token?.source === "variable") {
+    return { reason: "it did not accept your token", remedy: `Check the name, and ${SET_TOKEN} afresh.` };
+  }
+  const remedy = `Check the name, or ${GIVE_TOKEN}.`;
+  if (token?.value) return { reason: `it did not accept the token in ${token.path}`, remedy };
+  const unusable = token ? `, and ${token.path} cannot be read as one token in UTF-8` : "";
+  return { reason: `it is private or gated, or does not exist${unusable}`, remedy };
 }

@@ -3,7 +3,9 @@ import { formatBytes } from "../../base/bytes";
 import { PilotlightError } from "../../base/errors";
 import { CATALOGUE, type CatalogueModel, downloadBytesOf, type HubFile } from "../catalogue";
 import { printable } from "../gguf/model-file";
+import { explainHubSafetensors } from "../gguf/safetensors";
 import { isFirstShard, shardsOf, stemOf } from "../gguf/shards";
+import { isSidecar } from "../gguf/sidecars";
 import { ModelStore } from "../store/store";
 import type { Hub } from "./hub";
 import { type RetryOptions, withRetries } from "./retries";
@@ -27,9 +29,13 @@ export interface DownloadPlan {
   place: string;
 }
 
-export interface RepositoryModel {
-  name: string;
+interface RepositoryFile {
+  repository: string;
   file: string;
+}
+
+export interface RepositoryModel extends RepositoryFile {
+  name: string;
   quantisation: string | null;
   files: HubFile[];
 }
@@ -44,14 +50,24 @@ export function parseRepository(text: string): { repository: string; selector?: 
   });
 }
 
-/** Whether `text`, as `models pull` takes it, names this file. */
-export function refersTo(text: string, { repository, file }: { repository: string; file: string }): boolean {
+/** Whether `text`, as `models pull` takes it, names exactly this file. */
+export function refersTo(text: string, { repository, file }: RepositoryFile): boolean {
   const [, wanted, selector] = REPOSITORY.exec(text.trim()) ?? [];
   return wanted?.toLowerCase() === repository.toLowerCase() && selector !== undefined && selects(selector, file);
 }
 
+/** Those that `text` names exactly. If there is none, Q4_K_XL means UD-Q4_K_XL, as the hub's pages shorten it. */
+export function meantBy<File extends RepositoryFile>(text: string, files: File[]): File[] {
+  const exact = files.filter((file) => refersTo(text, file));
+  const [, repository, selector] = REPOSITORY.exec(text.trim()) ?? [];
+  if (exact.length > 0 || !repository || !selector) return exact;
+  return files.filter((file) => refersTo(`${repository}:UD-${selector}`, file));
+}
+
+/** A sidecar has its model's quantisation, so only its own name selects it. */
 function selects(selector: string, file: string): boolean {
-  return [file, stemOf(file), quantisationOf(file)].some((name) => name?.toLowerCase() === selector.toLowerCase());
+  const names = [file, stemOf(file), isSidecar(file) ? null : quantisationOf(file)];
+  return names.some((name) => name?.toLowerCase() === selector.toLowerCase());
 }
 
 function quantisationOf(file: string): string | null {
@@ -59,26 +75,45 @@ function quantisationOf(file: string): string | null {
 }
 
 export async function listRepository(hub: Hub, repository: string, options: RetryOptions): Promise<RepositoryModel[]> {
-  const files = new Map((await filesOf(hub, repository, "main", options)).map((file) => [file.name, file]));
-  const models = [...files.keys()]
+  return modelsIn(repository, await filesOf(hub, repository, "main", options));
+}
+
+/** Throws if there is none. */
+function modelsIn(repository: string, listed: HubFile[]): RepositoryModel[] {
+  const models = ggufsAmong(repository, listed).filter(({ file }) => !isSidecar(file));
+  if (models.length > 0) return models;
+  throw (
+    explainHubSafetensors(
+      repository,
+      listed.map(({ name }) => name),
+    ) ??
+    new PilotlightError("model-unsupported", {
+      problem: `${repository} has no GGUF model.`,
+      remedy: 'Look for a repository whose name ends in "-GGUF".',
+    })
+  );
+}
+
+/** The smallest first. */
+function ggufsAmong(repository: string, listed: HubFile[]): RepositoryModel[] {
+  const files = new Map(listed.map((file) => [file.name, file]));
+  return [...files.keys()]
     .filter((name) => /\.gguf$/i.test(name) && isFirstShard(name) && !/mmproj|imatrix$/i.test(stemOf(name)))
     .map((file) => ({
       name: `${repository}:${checkPath(file, repository)}`,
+      repository,
       file,
       quantisation: quantisationOf(file),
       files: shardsOf(file).map((name) => files.get(name) ?? { name, bytes: 0 }),
-    }));
-  if (models.length > 0) return models.sort((a, b) => downloadBytesOf(a) - downloadBytesOf(b));
-  throw new PilotlightError("model-unsupported", {
-    problem: `${repository} has no GGUF model.`,
-    remedy: 'Look for a repository whose name ends in "-GGUF".',
-  });
+    }))
+    .sort((a, b) => downloadBytesOf(a) - downloadBytesOf(b));
 }
 
 export async function planFromRepository(hub: Hub, text: string, options: RetryOptions): Promise<DownloadPlan> {
   const { repository, selector } = parseRepository(text);
-  const models = await listRepository(hub, repository, options);
-  const matching = selector === undefined ? models : models.filter(({ file }) => selects(selector, file));
+  const listed = await filesOf(hub, repository, "main", options);
+  const matching =
+    selector === undefined ? modelsIn(repository, listed) : meantBy(text, ggufsAmong(repository, listed));
   const [model] = matching;
   if (model && matching.length === 1) {
     const place = ModelStore.placeOf({ repository, file: model.file });
@@ -86,7 +121,9 @@ export async function planFromRepository(hub: Hub, text: string, options: RetryO
     return { name: model.name, repository, revision: "main", files, format: "gguf", place };
   }
 
-  const choices = (model ? matching : models).map((each) => `${each.file} (${formatBytes(downloadBytesOf(each))})`);
+  const choices = (model ? matching : modelsIn(repository, listed)).map(
+    (each) => `${each.file} (${formatBytes(downloadBytesOf(each))})`,
+  );
   throw new PilotlightError("bad-argument", {
     problem: model ? `${text} could mean ${choices.length} files.` : `${repository} has no "${String(selector)}".`,
     remedy: `After "${repository}:", give a quantisation or one of ${choices.join(", ")}.`,

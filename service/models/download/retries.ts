@@ -6,13 +6,15 @@ import { HttpError } from "../../base/http";
 /** After a failed try that got no further. The pauses before them double. */
 const RETRIES = 2;
 const FIRST_PAUSE_MS = 500;
-/** If the server asks for a longer wait, we tell the user instead. */
-const WAIT_SECONDS_MAX = 60;
+/** The hub counts requests in windows of five minutes. */
+const WAIT_SECONDS_MAX = 300;
 
 export interface RetryOptions {
   signal?: AbortSignal;
   /** Called when the server has asked for a wait. */
   onWait?: (seconds: number) => void;
+  /** If the server asks for a longer wait, we tell the user instead. */
+  waitSecondsMax?: number;
   /** How far the work has got. A try that gets further than any before starts the count of retries afresh. */
   progress?: () => number;
 }
@@ -43,10 +45,11 @@ function isTransient(error: unknown): boolean {
 }
 
 /** Waits for as long as the server has asked, if it has. Resolves to false if that is too long. */
-async function honourRetryAfter(error: Error, { signal, onWait }: RetryOptions): Promise<boolean> {
+async function honourRetryAfter(error: Error, options: RetryOptions): Promise<boolean> {
+  const { signal, onWait, waitSecondsMax = WAIT_SECONDS_MAX } = options;
   const seconds = error instanceof HttpError ? error.retryAfterSeconds : undefined;
   if (!seconds) return true;
-  if (seconds > WAIT_SECONDS_MAX) return false;
+  if (seconds > waitSecondsMax) return false;
   onWait?.(seconds);
   await delay(1000 * seconds, undefined, { signal });
   return true;

@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { LRUCache } from "lru-cache";
 import { hasCode, messageOf, PilotlightError } from "../../base/errors";
 import { DamagedHeader, type Header, readHeader } from "./gguf-header";
+import { explainLocalSafetensors } from "./safetensors";
 import { shardsOf, stemOf } from "./shards";
 
 const CHOOSE_ANOTHER =
@@ -30,7 +31,7 @@ export function inspectModel(anyShard: string, { briefly = false } = {}): { file
     const files = [first, ...later.map((shard) => statSync(existingShard(shard, path)))];
     const identity = identityOf(files);
     const header = headers.get(identity) ?? (first.isFile() ? readHeader(path, { briefly }) : undefined);
-    if (!header) throw unsupported(`${path} is not a GGUF file.`);
+    if (!header) throw explainLocalSafetensors(path) ?? unsupported(`${path} is not a GGUF file.`);
     if (!briefly) headers.set(identity, header);
 
     const otherKind = otherKindOf(header);

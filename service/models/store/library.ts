@@ -9,7 +9,7 @@ import { createHome, expandTilde, type Home } from "../../base/home";
 import { entryAt } from "../../base/private-folders";
 import { type Source, SOURCE_TITLES } from "../../protocol/models";
 import { CATALOGUE, type CatalogueModel, findInCatalogue } from "../catalogue";
-import { refersTo } from "../download/plan";
+import { meantBy } from "../download/plan";
 import { inspectModel, type ModelFile, printable } from "../gguf/model-file";
 import { shardsOf, stemOf } from "../gguf/shards";
 import { findOtherProgramsModels, ggufsIn, type FoundModel } from "./other-programs";
@@ -148,7 +148,7 @@ export class Library {
     const tagged = this.otherProgramsModels().find(
       ({ name = "" }) => [text, `${text}:latest`].map(foldCase).includes(foldCase(name)) && name !== "",
     );
-    const found = tagged ? [tagged] : this.store.underHub().filter((stored) => refersTo(text, stored));
+    const found = tagged ? [tagged] : meantBy(text, this.store.underHub());
     return found.length > 0 ? found.map(({ path }) => path) : [resolve(expandTilde(text))];
   }
 

@@ -7,6 +7,8 @@ import { globSync } from "tinyglobby";
 import * as z from "zod";
 import type { Source } from "../../protocol/models";
 import { isFirstShard } from "../gguf/shards";
+import { isSidecar } from "../gguf/sidecars";
+import { hubCacheFolder } from "../hub-folders";
 
 export interface FoundModel {
   path: string;
@@ -19,19 +21,21 @@ const OLLAMA_MODEL_LAYER = "application/vnd.ollama.image.model";
 const ollamaManifest = z.object({ layers: z.array(z.object({ mediaType: z.string(), digest: z.string() })) });
 const lmStudioSettings = z.object({ downloadsFolder: z.string() });
 
-export function findOtherProgramsModels(env: NodeJS.ProcessEnv = process.env, home: string = homedir()): FoundModel[] {
+export function findOtherProgramsModels(env: NodeJS.ProcessEnv = process.env): FoundModel[] {
+  const home = homedir();
   const cache = env.XDG_CACHE_HOME || join(home, ".cache");
   const systemCache =
     (process.platform === "darwin" && join(home, "Library", "Caches")) ||
     (process.platform === "win32" && env.LOCALAPPDATA) ||
     cache;
-  const hub = env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(env.HF_HOME || join(cache, "huggingface"), "hub");
   const from = (source: Source, paths: string[]): FoundModel[] => paths.map((path) => ({ path, source }));
-  const ollamaStores = env.OLLAMA_MODELS
-    ? [env.OLLAMA_MODELS]
+  // Ollama drops these, since cmd.exe's `set` and Windows' settings keep the quotes around a value.
+  const chosenForOllama = env.OLLAMA_MODELS?.trim().replaceAll(/^["']+|["']+$/g, "");
+  const ollamaStores = chosenForOllama
+    ? [chosenForOllama]
     : [home, "/usr/share/ollama"].map((folder) => join(folder, ".ollama", "models"));
   return [
-    ...from("huggingface", ggufsIn(hub, 5, "models--*/snapshots/")),
+    ...from("huggingface", ggufsIn(hubCacheFolder(env), 5, "models--*/snapshots/")),
     // llama.cpp once kept files flat here. It now uses the Hugging Face layout, here too if the variable is set.
     ...from("llama.cpp", ggufsIn(env.LLAMA_CACHE || join(systemCache, "llama.cpp"), 5)),
     ...ollamaStores.flatMap(ollamaModels),
@@ -43,7 +47,10 @@ export function findOtherProgramsModels(env: NodeJS.ProcessEnv = process.env, ho
 export function ggufsIn(folder: string, depth: number, under: string = ""): string[] {
   const options = { cwd: folder, absolute: true, deep: depth, caseSensitiveMatch: false, expandDirectories: false };
   // A glob's results have forward slashes, even on Windows.
-  return globSync(`${under}**/*.gguf`, options).map(normalize).filter(isFirstShard).sort();
+  return globSync(`${under}**/*.gguf`, options)
+    .map(normalize)
+    .filter((path) => isFirstShard(path) && !isSidecar(path))
+    .sort();
 }
 
 /** A manifest at HOST/OWNER/MODEL/TAG names the blob that holds the weights. */
