@@ -1,19 +1,12 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import {
-  applyEdits,
-  createScanner,
-  modify,
-  parse,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from "jsonc-parser";
+import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { machineMemoryBytes } from "../engine/placement";
 import { isShared } from "../protocol/limits";
 import { isSettingKey, parseSettings, type Settings } from "../protocol/settings";
+import { withoutKey, withValue } from "./json-edits";
 
 const FILE_VERSION = 1;
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
@@ -84,12 +77,8 @@ export class SettingsFile {
       throw new PilotlightError("busy", { problem: `${this.path} is being saved.`, remedy: "Try again in a moment." });
     }
 
-    const formattingOptions = { insertSpaces: true, tabSize: 2 };
     const text = [["version", FILE_VERSION] as const, ...changes].reduce(
-      (edited, [key, value]) =>
-        value === null
-          ? withoutKey(edited, key)
-          : applyEdits(edited, modify(edited, [key], value, { formattingOptions })),
+      (edited, [key, value]) => (value === null ? withoutKey(edited, key) : withValue(edited, key, value)),
       original,
     );
     try {
@@ -158,35 +147,4 @@ export class SettingsFile {
   private unreadable(cause: string, remedy: string): PilotlightError {
     return new PilotlightError("bad-setting", { problem: `${this.path} ${cause}.`, remedy });
   }
-}
-
-/** The library's own removal takes the comments around the key with it. */
-function withoutKey(text: string, key: string): string {
-  const properties = parseTree(text)?.children ?? [];
-  const index = properties.findLastIndex(({ children }) => children?.[0]?.value === key);
-  const property = properties[index];
-  if (!property) return text;
-  const commaAfter = ({ offset, length }: { offset: number; length: number }): number | undefined => {
-    const scanner = createScanner(text, true);
-    scanner.setPosition(offset + length);
-    scanner.scan();
-    return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
-  };
-  const previous = properties[index - 1];
-  const comma = commaAfter(property) ?? (previous && commaAfter(previous));
-  const end = property.offset + property.length;
-  // Its line goes too, if nothing else is on it.
-  const margin = /^,?[ \t]*\r?\n/.test(text.slice(end))
-    ? /\r?\n[ \t]*$/.exec(text.slice(0, property.offset))?.[0]
-    : undefined;
-  const offset = property.offset - (margin?.length ?? 0);
-  const edits = [{ offset, length: end - offset }, ...(comma === undefined ? [] : [{ offset: comma, length: 1 }])];
-  // A key may be there twice.
-  return withoutKey(
-    applyEdits(
-      text,
-      edits.map((edit) => ({ ...edit, content: "" })),
-    ),
-    key,
-  );
 }
