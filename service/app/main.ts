@@ -104,9 +104,14 @@ async function main(): Promise<void> {
 
   let clients = 0;
   const linger = setTimeout(() => clients === 0 && void stop(), LINGER_MS);
+  const countClients = (change: number): void => {
+    clients += change;
+    service.lingerSeconds = clients > 1 ? null : LINGER_MS / 1000;
+    if (clients === 0) linger.refresh();
+  };
   const server = createServer((socket) => {
-    clients++;
-    socket.on("close", () => --clients === 0 && linger.refresh());
+    countClients(1);
+    socket.on("close", () => countClients(-1));
     serveClient(socket, service, { tickets, stop });
   });
   const inherit = (leases: Holder[]): void => service.leases.inherit(leases);

@@ -44,6 +44,8 @@ export class Service implements Services {
   readonly chatter: Chatter;
   readonly applier: Applier;
   readonly serving: ServingFeature;
+  /** As the status reports it. The process keeps it up to date, since only that knows its clients. */
+  lingerSeconds: number | null = null;
 
   private readonly remotes: Record<Role, RemoteBackend>;
   private readonly counters = zeroCounters();
@@ -95,8 +97,8 @@ export class Service implements Services {
   }
 
   status(keys?: ServerKeys): Status {
-    const { configuration, pool, roles, remotes, counters } = this;
-    return liveStatus({ configuration, pool, roles, remotes, counters }, keys);
+    const { configuration, pool, roles, remotes, counters, lingerSeconds } = this;
+    return liveStatus({ configuration, pool, roles, remotes, counters, lingerSeconds }, keys);
   }
 
   async tryAgain(caller: Caller): Promise<void> {

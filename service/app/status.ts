@@ -21,6 +21,7 @@ export interface StatusSources {
   roles: Roles<LoadedModel, ModelTarget>;
   remotes: Record<Role, RemoteBackend>;
   counters: Counters;
+  lingerSeconds: number | null;
 }
 
 export function zeroCounters(): Counters {
@@ -49,6 +50,7 @@ export function restingStatus(configuration: Configuration, leases: Holder[]): S
     servicePid: null,
     ...roles.completion,
     roles,
+    lingerSeconds: null,
     cardProblem: null,
     leases: configuration.isLentUntilResumed ? [USER, ...leases] : leases,
     warnings: configuration.inspect().warnings,
@@ -60,7 +62,7 @@ export function restingStatus(configuration: Configuration, leases: Holder[]): S
 
 /** Never asks an engine, so polling neither wakes it nor waits for it. */
 export function liveStatus(
-  { configuration, pool, roles, remotes, counters }: StatusSources,
+  { configuration, pool, roles, remotes, counters, lingerSeconds }: StatusSources,
   keys?: ServerKeys,
 ): Status {
   const { settings, problem, warnings } = configuration.inspect();
@@ -80,6 +82,7 @@ export function liveStatus(
     state: completion.state === "asleep" && tier === "resident" ? "ready" : completion.state,
     tier: tier ?? "released",
     roles: statuses,
+    lingerSeconds,
     cardProblem: pool.card.problem ?? null,
     leases: pool.card.holders,
     warnings: [...warnings, ...pool.all.flatMap(warningsOf)],

@@ -62,6 +62,8 @@ export interface Status extends MemoryUse, RoleStatus {
   /** Null when no service is running. */
   servicePid: number | null;
   roles: Record<Role, RoleStatus>;
+  /** How long the service will last once this client has left. Null while it has another, or if there is no service. */
+  lingerSeconds: number | null;
   /** Why the CPU stands in for a GPU that nobody has borrowed. */
   cardProblem: Problem | null;
   leases: Holder[];
