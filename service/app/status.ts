@@ -2,11 +2,13 @@ import type { LoadedModel, ModelTarget } from "../backends/local/loaded-model";
 import type { RemoteBackend } from "../backends/remote/remote-backend";
 import { problemOf } from "../base/errors";
 import { VERSION } from "../base/version";
+import { isSoftware } from "../engine/compute-backends";
 import { concessionsOf, describePlacement } from "../engine/placement";
-import type { Counters, Holder, MemoryUse, RoleStatus, Status } from "../protocol/messages";
-import { byRole, type Role } from "../protocol/roles";
+import type { Counters, Holder, LoadedModelStatus, MemoryUse, RoleStatus, Status } from "../protocol/messages";
+import { byRole, type Role, ROLES } from "../protocol/roles";
 import type { ServerKeys, ServerStatus } from "../protocol/team";
 import { SLEEP_TIERS } from "../protocol/tiers";
+import type { Card } from "../residency/gpu/card";
 import { USER } from "../residency/leases/leases";
 import type { ModelPool } from "../residency/model-pool";
 import type { Residency } from "../residency/residency";
@@ -50,6 +52,7 @@ export function restingStatus(configuration: Configuration, leases: Holder[]): S
     servicePid: null,
     ...roles.completion,
     roles,
+    loadedModels: [],
     lingerSeconds: null,
     cardProblem: null,
     leases: configuration.isLentUntilResumed ? [USER, ...leases] : leases,
@@ -82,6 +85,10 @@ export function liveStatus(
     state: completion.state === "asleep" && tier === "resident" ? "ready" : completion.state,
     tier: tier ?? "released",
     roles: statuses,
+    loadedModels: pool.all.flatMap((residency) => {
+      const served = ROLES.filter((role) => residencies[role] === residency);
+      return loadedModelOf(residency, served, pool.card) ?? [];
+    }),
     lingerSeconds,
     cardProblem: pool.card.problem ?? null,
     leases: pool.card.holders,
@@ -129,6 +136,25 @@ function liveRole(assignment: Assignment<ModelTarget>, residency: ModelResidency
   if (residency.isWaking) return { ...status, state: "loading" };
   if (failure) return { ...status, state: "error", problem: problemOf(failure) };
   return { ...status, state: state.tier === "resident" ? "ready" : "asleep" };
+}
+
+function loadedModelOf(residency: ModelResidency, roles: Role[], card: Card): LoadedModelStatus | undefined {
+  const { state, loadedTarget, isBusy, comingSleeps } = residency;
+  if (!loadedTarget) return undefined;
+  const running = state.tier === "released" ? undefined : state.running;
+  const enginePid = running?.pid ?? null;
+  return {
+    name: loadedTarget.model.name,
+    path: loadedTarget.model.path,
+    roles,
+    tier: state.tier,
+    enginePid,
+    driverPid: enginePid === null ? null : card.listedPidOf(enginePid),
+    busIds: running?.devices.filter((device) => !isSoftware(device)).map(({ busId }) => busId) ?? [],
+    deviceBytes: memoryOf([residency]).deviceBytes,
+    isBusy,
+    sleeps: comingSleeps.map(({ tier, inMs }) => ({ tier, inSeconds: Math.ceil(inMs / 1000) })),
+  };
 }
 
 function warningsOf({ state, replacedModelPath, crashes }: ModelResidency): string[] {

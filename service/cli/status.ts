@@ -6,11 +6,14 @@ import { describeHolders } from "../client/wording";
 import { reasonAgainstAll } from "../completion/declining";
 import { GetStatus, type Status } from "../protocol/messages";
 import { OTHER_ROLES, ROLE_TITLES } from "../protocol/roles";
+import { readEveryCard } from "../residency/gpu/drivers/every-card";
 import { holdingTickets } from "../residency/leases/lease";
 import { holderOf } from "../residency/leases/tickets";
 import { printJson, printTable, printWarnings, serverRowsOf } from "./output";
 import { sendServerKeys } from "./server-keys";
 import { withRunningService } from "./service-client";
+import { cardRowsOf, cardUsesOf } from "./status-cards";
+import { formatSeconds, modelsOnceLeft, sleepRowsOf } from "./status-sleeps";
 
 export async function currentStatus(): Promise<Status> {
   const live = await withRunningService(async (connection) => {
@@ -25,9 +28,15 @@ export async function currentStatus(): Promise<Status> {
 
 export async function status({ json }: { json?: boolean }): Promise<void> {
   const current = await currentStatus();
-  if (json) return printJson(current);
+  const loadedModels = modelsOnceLeft(current);
+  const cards = await readEveryCard().then(
+    (readings) => cardUsesOf(readings, loadedModels),
+    () => null,
+  );
+  if (json) return printJson({ ...current, loadedModels, cards });
 
-  const { servicePid, enginePid, model, problem, leases, counters } = current;
+  const { servicePid, enginePid, model, problem, leases, counters, lingerSeconds } = current;
+  const ending = lingerSeconds ? `, which has no other client and ends in ${formatSeconds(lingerSeconds)}` : "";
   const { settings } = new Configuration(findHome()).inspect();
   const off = settings && reasonAgainstAll(settings);
   printTable([
@@ -43,11 +52,13 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
       const { model, tier } = current.roles[role];
       return [`${ROLE_TITLES[role]} model`, model ? `${model.name}, ${tier} (${model.path})` : "none"];
     }),
-    ["Service", servicePid === null ? "not running" : `process ${servicePid}`],
+    ["Service", servicePid === null ? "not running" : `process ${servicePid}${ending}`],
     ["Engine", enginePid === null ? "not running" : `process ${enginePid} on ${String(current.device)}`],
     ["GPU memory", describeMemory(current.deviceBytes)],
     ["Host memory", describeMemory(current.hostBytes)],
     ["Prompt tokens", `${counters.promptTokensComputed} computed, ${counters.promptTokensReused} reused`],
+    ...sleepRowsOf(loadedModels),
+    ...cardRowsOf(cards),
   ]);
   printWarnings(current);
 }

@@ -11,7 +11,7 @@ import { PilotlightError, type Problem, problemOf } from "../base/errors";
 import { notification, request, requestWithoutParams } from "./declare";
 import { type Role, ROLES } from "./roles";
 import type { ServerStatus } from "./team";
-import type { Tier } from "./tiers";
+import type { SleepTier, Tier } from "./tiers";
 
 /** What llama.cpp computes on. */
 export type ComputeBackend = "cuda" | "vulkan" | "metal" | "cpu";
@@ -56,12 +56,30 @@ export interface RoleStatus {
   server: ServerStatus | null;
 }
 
+/** One model that has an engine or cached prompts, whether or not a role names it. */
+export interface LoadedModelStatus extends Pick<MemoryUse, "deviceBytes"> {
+  name: string;
+  path: string;
+  roles: Role[];
+  tier: Tier;
+  enginePid: number | null;
+  /** What the driver calls the engine, which in a container may be the host's id for it. */
+  driverPid: number | null;
+  /** The cards that its engine is on. An address is empty where the back end gives none. */
+  busIds: string[];
+  /** Whether it is loading or answering. `sleeps` then counts from the end of that. */
+  isBusy: boolean;
+  /** The tiers that it will go down to if nothing uses it, counted from when this status was made. */
+  sleeps: { tier: SleepTier; inSeconds: number }[];
+}
+
 /** Its own fields are the completion model's, except that memory counts every model and `tier` is the highest. */
 export interface Status extends MemoryUse, RoleStatus {
   version: string;
   /** Null when no service is running. */
   servicePid: number | null;
   roles: Record<Role, RoleStatus>;
+  loadedModels: LoadedModelStatus[];
   /** How long the service will last once this client has left. Null while it has another, or if there is no service. */
   lingerSeconds: number | null;
   /** Why the CPU stands in for a GPU that nobody has borrowed. */

@@ -12,8 +12,13 @@ export interface IdleConditions {
   isOnBattery: boolean;
 }
 
+export interface DueSleep {
+  tier: SleepTier;
+  atMs: number;
+}
+
 /** The next tier down from `tier`, and when it is due. */
-export function nextSleep(tier: Tier, conditions: IdleConditions): { tier: SleepTier; atMs: number } | undefined {
+export function nextSleep(tier: Tier, conditions: IdleConditions): DueSleep | undefined {
   const { settings, idleSinceMs, unfocusedSinceMs = Infinity, isOnBattery } = conditions;
   const after = (sinceMs: number, seconds: number): number => sinceMs + (seconds * 1000 || Infinity);
   // A tier that is turned off stays off, whatever would bring it sooner.
@@ -30,4 +35,10 @@ export function nextSleep(tier: Tier, conditions: IdleConditions): { tier: Sleep
   );
   if (evictMs < releaseMs) return { tier: settings["idle.keepKvOnGpu"] ? "weights-evicted" : "evicted", atMs: evictMs };
   return releaseMs < Infinity ? { tier: "released", atMs: releaseMs } : undefined;
+}
+
+/** Every step down from `tier` that will be taken if nothing changes. */
+export function sleepsFrom(tier: Tier, conditions: IdleConditions): DueSleep[] {
+  const next = nextSleep(tier, conditions);
+  return next ? [next, ...sleepsFrom(next.tier, conditions)] : [];
 }

@@ -9,7 +9,7 @@ import type { SleepTier } from "../protocol/tiers";
 import type { Activity } from "./activity";
 import { Crashes } from "./crashes";
 import type { Card } from "./gpu/card";
-import { type IdleSettings, nextSleep } from "./idle-policy";
+import { type IdleConditions, type IdleSettings, nextSleep, sleepsFrom } from "./idle-policy";
 import { type BudgetMember, type MemoryBudget, reserveRoomToWake } from "./memory-budget";
 import { keepsWeightsInRam, movesToCpu } from "./memory-policy";
 import { TierMachine, type TierMachineOptions } from "./tier-machine";
@@ -57,7 +57,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
   private readonly backgroundWork = new Set<Promise<void>>();
   private interruption = new AbortController();
   private idleTimer?: Disposable;
-  private waking = false;
+  private wakingTarget?: Target;
   private failure?: { target: EngineTarget; error: unknown };
   private replacedPath?: string;
 
@@ -84,7 +84,26 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
   }
 
   get isWaking(): boolean {
-    return this.waking;
+    return this.wakingTarget !== undefined;
+  }
+
+  /** Whether it is waking, or held for a request. */
+  get isBusy(): boolean {
+    return this.isWaking || this.work.size > 0;
+  }
+
+  /** What it has loaded, in whichever tier, or is loading. */
+  get loadedTarget(): EngineTarget | undefined {
+    return this.wakingTarget ?? this.state.instance?.engine.running.target;
+  }
+
+  /** The tiers that it will go down to if nothing uses it. A busy one is taken to finish now. */
+  get comingSleeps(): { tier: SleepTier; inMs: number }[] {
+    const nowMs = this.options.clock.nowMs();
+    const sleeps = this.isBusy
+      ? sleepsFrom("resident", this.idleConditions(nowMs))
+      : sleepsFrom(this.state.tier, this.idleConditions(this.lastUsedMs));
+    return sleeps.map(({ tier, atMs }) => ({ tier, inMs: Math.max(0, atMs - nowMs) }));
   }
 
   /** Whether it has no state, and nothing is waiting to give it any. */
@@ -198,12 +217,10 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
 
   /** Sets the timer for the next tier down. Call it when the settings or the user's activity have changed. */
   scheduleSleep(): void {
-    const { clock, settings, activity } = this.options;
-    const { isOnBattery, unfocusedSinceMs } = activity;
+    const { clock } = this.options;
     this.idleTimer?.[Symbol.dispose]();
     this.idleTimer = undefined;
-    const conditions = { settings: settings(), idleSinceMs: this.lastUsedMs, unfocusedSinceMs, isOnBattery };
-    const next = nextSleep(this.state.tier, conditions);
+    const next = nextSleep(this.state.tier, this.idleConditions(this.lastUsedMs));
     if (!next) return;
     const timer = clock.after(next.atMs - clock.nowMs(), () => {
       void this.lock.runExclusive(async () => {
@@ -212,6 +229,12 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
       });
     });
     this.idleTimer = timer;
+  }
+
+  private idleConditions(idleSinceMs: number): IdleConditions {
+    const { settings, activity } = this.options;
+    const { isOnBattery, unfocusedSinceMs } = activity;
+    return { settings: settings(), idleSinceMs, unfocusedSinceMs, isOnBattery };
   }
 
   private hold(
@@ -274,7 +297,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
     if (this.state.tier === "resident") return this.state;
     if (this.state.tier === "released") this.crashes.checkMayStart(target);
 
-    this.waking = true;
+    this.wakingTarget = target;
     card.follow(this, "moving");
     this.options.onChange();
     try {
@@ -286,7 +309,7 @@ export class Residency<Model extends PooledModel, Target extends EngineTarget = 
       this.failure = { target, error };
       throw error;
     } finally {
-      this.waking = false;
+      this.wakingTarget = undefined;
       this.options.budget.endReservation(this);
       this.noteUse();
       this.announceTier();

@@ -111,6 +111,12 @@ export class CardWatch {
     if (this.programs.length > 0 && !this.isCurrent) await this.look();
   }
 
+  /** An engine's own id, unless the driver has been seen to list it under another. */
+  listedPidOf(enginePid: number): number {
+    const listed = [...this.detectors.values()].flatMap((detector) => detector.listedPidOf(enginePid) ?? []);
+    return listed[0] ?? enginePid;
+  }
+
   /** Shares the card with the programs that are there now, for as long as they last. */
   overrule(): void {
     // Off the card the last reading may be old, so the next one is overruled too.

@@ -14,7 +14,10 @@ export class Card {
 
   constructor(
     private readonly clock: Clock,
-    private readonly watch: Pick<CardWatch, "programs" | "follow" | "lookOnce" | "recheck" | "overrule">,
+    private readonly watch: Pick<
+      CardWatch,
+      "programs" | "follow" | "lookOnce" | "recheck" | "overrule" | "listedPidOf"
+    >,
     private readonly onChange: () => void,
   ) {}
 
@@ -33,6 +36,10 @@ export class Card {
   /** Why the card failed. It stays the same through later tries, so that it is said once. */
   get problem(): Problem | undefined {
     return this.failure?.problem;
+  }
+
+  listedPidOf(enginePid: number): number {
+    return this.watch.listedPidOf(enginePid);
   }
 
   /** Nothing wakes onto the card until the result is disposed. `recheck` is for a lease whose end nobody announces. */

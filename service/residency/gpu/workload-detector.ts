@@ -53,6 +53,11 @@ export class WorkloadDetector {
     return workloads.length > 0 ? workloads.map(({ name }) => name) : grown;
   }
 
+  /** The id that the driver lists our engine under, if it does. */
+  listedPidOf(enginePid: number): number | undefined {
+    return this.listedPids.get(enginePid);
+  }
+
   /** Stops reporting what the last reading showed. */
   tolerate(): void {
     this.tolerated.push(...this.lastFound, ...this.growth.tolerate().map(({ pid }) => pid));

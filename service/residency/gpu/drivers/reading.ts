@@ -21,6 +21,8 @@ export interface CardReading {
   processes: CardProcess[];
   /** Set if they include every program with a window, though with no sizes. */
   listsWindows?: boolean;
+  /** Set if it was left unread, so as not to power it up. */
+  isPoweredDown?: boolean;
 }
 
 const UNITS: Partial<Record<string, number>> = { KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
