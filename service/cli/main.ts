@@ -1,9 +1,10 @@
 #!/usr/bin/env node
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import { problemOf } from "../base/errors";
 import { VERSION } from "../base/version";
 import { OWN_NODE_VERSION } from "../engine/runtime";
 import { SLEEP_TIERS } from "../protocol/tiers";
+import { SCRIPTS } from "./completion/scripts";
 import { lazily } from "./lazily";
 import { addModelCommands } from "./models";
 
@@ -57,9 +58,15 @@ program
   .action(lazily(() => import("./bench"), "bench"));
 program
   .command("status")
-  .description("report without waking")
+  .description("say what is loaded, when it will sleep and who holds the GPU's memory, without waking it")
   .option("--json", "print JSON")
   .action(lazily(() => import("./status"), "status"));
+program
+  .command("logs")
+  .description("print the end of the service's log")
+  .option("-n, --lines <COUNT>", "how many lines, or all", "50")
+  .option("-f, --follow", "go on printing what is added, until interrupted")
+  .action(lazily(() => import("./logs"), "logs"));
 program
   .command("doctor")
   .description("check the set-up and explain the back end chosen")
@@ -103,6 +110,31 @@ program
 
 addModelCommands(program);
 
+const config = program.command("config").description("read and change settings");
+config
+  .command("list")
+  .description("show every setting and its value")
+  .option("--changed", "only those that settings.json has")
+  .option("--json", "print JSON")
+  .action(lazily(() => import("./config/index"), "list"));
+config
+  .command("get <KEY>")
+  .description("print a setting's value, or else its default")
+  .option("--json", "print JSON")
+  .action(lazily(() => import("./config/index"), "get"));
+config
+  .command("set <KEY> <VALUE...>")
+  .description("change a setting; a list takes several values, or JSON")
+  .action(lazily(() => import("./config/index"), "set"));
+config
+  .command("unset <KEY>")
+  .description("give a setting its default again")
+  .action(lazily(() => import("./config/index"), "unset"));
+config
+  .command("path")
+  .description("print where settings.json is")
+  .action(lazily(() => import("./config/index"), "path"));
+
 const cuda = program.command("cuda").description("add or remove the back end for NVIDIA cards");
 cuda
   .command("status", { isDefault: true })
@@ -136,6 +168,27 @@ runtime
   .command("remove")
   .description("delete it")
   .action(lazily(() => import("./runtime"), "remove"));
+
+const shell = (): Argument => new Argument("<SHELL>", "which shell").choices(Object.keys(SCRIPTS));
+program
+  .command("completion")
+  .description("print the script by which a shell completes this command")
+  .addArgument(shell())
+  .showHelpAfterError()
+  .addHelpText(
+    "after",
+    `
+Add the line for your shell to its start-up file:
+  ~/.bashrc                   eval "$(pilotlight completion bash)"
+  ~/.zshrc                    eval "$(pilotlight completion zsh)"
+  ~/.config/fish/config.fish  pilotlight completion fish | source
+  $PROFILE                    pilotlight completion powershell | Out-String | Invoke-Expression`,
+  )
+  .action(lazily(() => import("./completion/index"), "printScript"));
+program
+  .command("complete-line", { hidden: true })
+  .addArgument(shell())
+  .action(lazily(() => import("./completion/index"), "completeLine"));
 
 // Left to find the arguments itself, commander takes the editor's runtime for a packaged Electron app, which has no
 // script.

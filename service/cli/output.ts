@@ -6,6 +6,10 @@ export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
+export function printWarning(warning: string): void {
+  console.error(`pilotlight: warning: ${warning}`);
+}
+
 /** `about` are the roles that the command has to do with. */
 export function printWarnings(status: Status, about: readonly Role[] = ROLES): void {
   const { state, problem, cardProblem, roles, warnings } = status;
@@ -17,7 +21,7 @@ export function printWarnings(status: Status, about: readonly Role[] = ROLES): v
   ];
   const all = [...survived.flatMap((each) => (each ? `${each.problem} ${each.remedy}` : [])), ...warnings];
   const outages = about.flatMap((role) => describeOutage(roles[role]) ?? []);
-  for (const warning of new Set([...all, ...outages])) console.error(`pilotlight: warning: ${warning}`);
+  for (const warning of new Set([...all, ...outages])) printWarning(warning);
 }
 
 export function serverRowsOf({ roles }: Status): string[][] {

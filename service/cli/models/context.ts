@@ -1,17 +1,15 @@
 import { Configuration } from "../../app/configuration";
 import { PilotlightError } from "../../base/errors";
 import { createHome, findHome } from "../../base/home";
-import { askService } from "../../client/connect";
 import type { ModelFile } from "../../models/gguf/model-file";
 import { shardsOf } from "../../models/gguf/shards";
 import { ModelChecker } from "../../models/store/checker";
 import { type LibraryEntry, Library, realPathOf } from "../../models/store/library";
 import { ModelStore } from "../../models/store/store";
-import { WriteSettings } from "../../protocol/messages";
 import { MODEL_SETTINGS, type ModelSetting, type Outcome } from "../../protocol/models";
 import { type Role, ROLES } from "../../protocol/roles";
 import type { Settings } from "../../protocol/settings";
-import { warnUnlessHeard } from "../after-change";
+import { announceSettings } from "../after-change";
 import { workerProgram } from "../worker-program";
 
 export interface Flags {
@@ -61,7 +59,7 @@ export class ModelsContext implements AsyncDisposable {
   async finish(outcome: Outcome, { json }: Flags): Promise<void> {
     createHome(this.home);
     this.configuration.file.write(outcome.settings, false);
-    await warnUnlessHeard(askService(this.home, (connection) => connection.sendRequest(WriteSettings, { values: {} })));
+    await announceSettings(this.home);
     console.log(json ? JSON.stringify(outcome) : outcome.message);
   }
 
