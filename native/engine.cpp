@@ -106,11 +106,11 @@ std::vector<std::vector<Choice>> Engine::step(const std::vector<Feed> & feeds, i
     return models_.front().readyContext().step(feeds, threads, keptLogits_);
 }
 
-std::vector<Choice> Engine::run(const Feed & feed, int threads, const Run & run) {
+PicksByFeed Engine::run(const std::vector<Feed> & feeds, int threads, const Run & run) {
     std::lock_guard lock(mutex_);
     Context & context = models_.front().readyContext();
-    const auto step = [&](const Feed & next) { return context.step({next}, threads, keptLogits_).front().front(); };
-    return runUntilStopped(feed, run, vocabulary(), step);
+    const auto step = [&](const std::vector<Feed> & next) { return context.step(next, threads, keptLogits_); };
+    return runUntilStopped(feeds, run, vocabulary(), step);
 }
 
 std::vector<std::vector<Choice>> Engine::draftStep(Feed feed, int threads) {

@@ -45,7 +45,7 @@ public:
     void restoreWeights();
 
     std::vector<std::vector<Choice>> step(const std::vector<Feed> & feeds, int threads);
-    std::vector<Choice> run(const Feed & feed, int threads, const Run & run);
+    PicksByFeed run(const std::vector<Feed> & feeds, int threads, const Run & run);
     // A step of the draft model alone, which first forgets whatever it holds from the feed's position on.
     std::vector<std::vector<Choice>> draftStep(Feed feed, int threads);
     std::vector<float> lastLogits();

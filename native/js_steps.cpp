@@ -125,12 +125,14 @@ void addStepCalls(Napi::Object object, const std::shared_ptr<Engine> & engine) {
     method("run", [engine, isInterrupted, readFeed](Args args) {
         // Here and not on the other thread, so that an interruption counts exactly if it comes after this call.
         *isInterrupted = false;
-        const auto work = [engine, isInterrupted, feed = readFeed(args[0]), threads = toInt(args[1]), stops = toStops(args[2]),
-                           listener = std::make_shared<PickListener>(args[3]), reportMilliseconds = toFloat(args[4])] {
-            const auto report = [&](std::vector<Choice> picks) { listener->tell(std::move(picks)); };
-            return engine->run(feed, threads, {stops, *isInterrupted, report, reportMilliseconds});
+        const auto listener = args[3].IsUndefined() ? nullptr : std::make_shared<PickListener>(args[3]);
+        const auto work = [engine, isInterrupted, listener, feeds = toVector(args[0], readFeed), threads = toInt(args[1]),
+                           stops = toStops(args[2]), reportMilliseconds = toFloat(args[4])] {
+            Run run{stops, *isInterrupted, nullptr, reportMilliseconds};
+            if (listener) run.report = [&](std::vector<Choice> picks) { listener->tell(std::move(picks)); };
+            return engine->run(feeds, threads, run);
         };
-        return runAsync(args.Env(), work, fromChoices);
+        return runAsync(args.Env(), work, fromChoicesByFeed);
     });
     method("interrupt", [isInterrupted](Args) { *isInterrupted = true; });
 

@@ -26,34 +26,39 @@ void advance(Feed & feed, llama_token picked) {
 
 }  // namespace
 
-std::vector<Choice> runUntilStopped(Feed feed, const Run & run, const Vocabulary & vocabulary,
-                                    const std::function<Choice(const Feed &)> & step) {
-    if (feed.required.size() != 1) throw std::invalid_argument("a run must start with exactly one pick");
+PicksByFeed runUntilStopped(std::vector<Feed> feeds, const Run & run, const Vocabulary & vocabulary,
+                            const std::function<PicksByFeed(const std::vector<Feed> &)> & step) {
+    for (const Feed & feed : feeds) {
+        if (feed.required.size() != 1) throw std::invalid_argument("a run must start with exactly one pick");
+    }
     const Stops & stops = run.stops;
     const double deadline = nowMilliseconds() + stops.milliseconds;
-    std::vector<Choice> picks;
-    float probability = 1;
+    PicksByFeed picks(feeds.size());
+    std::vector<float> probabilities(feeds.size(), 1);
     std::ptrdiff_t reported = 0;
     double nextReport = 0;
     for (;;) {
         const double start = nowMilliseconds();
-        const Candidate picked = picks.emplace_back(step(feed)).best;
+        const PicksByFeed latest = step(feeds);
         const double end = nowMilliseconds();
-        if (needsCaller(picked.token, feed.required.front(), vocabulary)) return picks;
 
-        probability *= picked.probability;
-        const bool endsLine = vocabulary.piece(picked.token).find('\n') != std::string_view::npos;
         const bool hasTimeForAnother = end + (end - start) < deadline;
-        if (picks.size() >= stops.picks || probability < stops.probability || (stops.atLineEnd && endsLine) ||
-            !hasTimeForAnother || run.isInterrupted) {
-            return picks;
+        bool isOver = !hasTimeForAnother || run.isInterrupted;
+        for (size_t i = 0; i < feeds.size(); i++) {
+            const Candidate picked = picks[i].emplace_back(latest[i].front()).best;
+            probabilities[i] *= picked.probability;
+            isOver = isOver || needsCaller(picked.token, feeds[i].required.front(), vocabulary) ||
+                     picks[i].size() >= stops.picks || probabilities[i] < stops.probability ||
+                     (stops.atLineEnd && vocabulary.piece(picked.token).find('\n') != std::string_view::npos);
+            advance(feeds[i], picked.token);
         }
-        if (end >= nextReport) {
-            run.report({picks.begin() + reported, picks.end()});
-            reported = static_cast<std::ptrdiff_t>(picks.size());
+        if (isOver) return picks;
+
+        if (run.report && end >= nextReport) {
+            run.report({picks.front().begin() + reported, picks.front().end()});
+            reported = static_cast<std::ptrdiff_t>(picks.front().size());
             nextReport = end + run.reportMilliseconds;
         }
-        advance(feed, picked.token);
     }
 }
 

@@ -21,14 +21,16 @@ struct Run {
     Stops stops;
     // Another thread sets it, to end the run after the step under way.
     const std::atomic<bool> & isInterrupted;
-    // Hears of picks while later ones are computed, each once and in order. It never hears of the last.
+    // If set, it hears of the first feed's picks while later ones are computed, each once and in order, but never of the last.
     std::function<void(std::vector<Choice>)> report;
     // The first picks are reported at once, and later ones are gathered for this long.
     double reportMilliseconds;
 };
 
-// Returns every pick. The sequence then holds the feed, and every pick but the last.
-std::vector<Choice> runUntilStopped(Feed feed, const Run & run, const Vocabulary & vocabulary,
-                                    const std::function<Choice(const Feed &)> & step);
+using PicksByFeed = std::vector<std::vector<Choice>>;
+
+// Goes on until any feed meets a stop, and returns every pick. Each sequence then holds its feed, and every pick but the last.
+PicksByFeed runUntilStopped(std::vector<Feed> feeds, const Run & run, const Vocabulary & vocabulary,
+                            const std::function<PicksByFeed(const std::vector<Feed> &)> & step);
 
 }  // namespace pilotlight

@@ -39,12 +39,12 @@ export interface NativeEngine extends Omit<EngineControl, "step" | "draftStep" |
   step(feeds: Feed[], threads: number): Promise<Choice[][]>;
   /** `onPicks` hears of the first pick at once, and of later ones together, `reportMs` apart. It may hear late. */
   run(
-    feed: Feed,
+    feeds: Feed[],
     threads: number,
     stops: Stops,
-    onPicks: (picks: Choice[]) => void,
+    onPicks: ((picks: Choice[]) => void) | undefined,
     reportMs: number,
-  ): Promise<Choice[]>;
+  ): Promise<Choice[][]>;
   interrupt(): void;
   draftStep(feed: Feed, threads: number): Promise<Choice[][]>;
   describe(): ModelInfo;

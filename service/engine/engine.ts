@@ -159,11 +159,11 @@ export interface Stops {
   milliseconds: number;
 }
 
-/** Several steps in one call: the engine feeds itself its own picks. */
+/** Several steps in one call: the engine feeds itself its own picks, until any feed meets a stop. */
 export interface Run {
   stops: Stops;
-  /** Hears of all picks so far, while later ones are computed. */
-  onPicks(picks: readonly Choice[]): void;
+  /** Hears of all the first feed's picks so far, while later ones are computed. */
+  onPicks?: (picks: readonly Choice[]) => void;
   /** Ends the run after the step that is under way. */
   signal: AbortSignal;
 }
@@ -179,7 +179,7 @@ export type StatePart =
 export interface Engine {
   /** Safe at any time, even during a step or while off the device. */
   tokenize(texts: string[]): Promise<Token[][]>;
-  /** Computes all feeds in one batch and returns each one's picks. A `run` goes on from one feed that has one pick. */
+  /** Computes all feeds in one batch and returns each one's picks. A `run` goes on from feeds that have one pick each. */
   step(feeds: Feed[], run?: Run): Promise<Choice[][]>;
   /** A pick from the logits of an earlier one, if the engine still has them. Safe even during a step. */
   pickAgain(keptLogits: number, required: Bytes): Promise<Choice | undefined>;

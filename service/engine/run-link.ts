@@ -12,7 +12,7 @@ export class RunLink implements EngineEvents {
     this.current = { run, picks: [] };
     run.signal.addEventListener("abort", interrupt);
     try {
-      return await worker.step(feeds, run.stops);
+      return await worker.step(feeds, { stops: run.stops, reportsPicks: run.onPicks !== undefined });
     } finally {
       run.signal.removeEventListener("abort", interrupt);
       this.current = undefined;
@@ -21,6 +21,6 @@ export class RunLink implements EngineEvents {
 
   picked = (picks: Choice[]): void => {
     this.current?.picks.push(...picks);
-    this.current?.run.onPicks(this.current.picks);
+    this.current?.run.onPicks?.(this.current.picks);
   };
 }

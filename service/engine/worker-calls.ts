@@ -7,6 +7,12 @@ import type { TemplateCalls } from "./template-calls";
 /** Beside the channel for these calls is a pipe for raw state bytes. This is the worker's descriptor for it. */
 export const STATE_PIPE = 4;
 
+/** As much of a run as can be sent. */
+export interface RunOrder {
+  stops: Stops;
+  reportsPicks: boolean;
+}
+
 export interface WorkerCalls
   extends Omit<EngineControl, "step">, Omit<Addon, "loadModel" | "readAhead">, TemplateCalls {
   /** Does nothing. An answer shows that the process is not frozen. */
@@ -17,7 +23,7 @@ export interface WorkerCalls
   loadTemplates(): Promise<void>;
   readAhead(path: string): Promise<void>;
   loadModel(...args: Parameters<Addon["loadModel"]>): Promise<void>;
-  step(feeds: Feed[], stops?: Stops): Promise<Choice[][]>;
+  step(feeds: Feed[], run?: RunOrder): Promise<Choice[][]>;
   /** Ends a run after the step that is under way. */
   interrupt(): Promise<void>;
   /** Not for a model that was loaded as a known one. */

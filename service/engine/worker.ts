@@ -5,10 +5,10 @@ import { promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { createBirpc } from "birpc";
 import { loadAddon, loadTemplateAddon, type NativeBuffers, type NativeEngine } from "./addon";
-import type { Choice, Feed, Stops } from "./engine";
+import type { Choice, Feed } from "./engine";
 import { templateCalls } from "./template-calls";
 import { ThreadCount } from "./thread-count";
-import { type EngineEvents, STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
+import { type EngineEvents, type RunOrder, STATE_PIPE, withErrorAsData, type WorkerCalls } from "./worker-calls";
 
 const CHUNK_BYTES = 256 << 10;
 /** A report wakes both processes, which costs a step about a fifth of a millisecond where no core is free. */
@@ -45,18 +45,18 @@ function stepCalls(engine: NativeEngine): Pick<WorkerCalls, "occupy" | "step" | 
       threadsMax = options.threads;
       return engine.occupy(options);
     },
-    step: (feeds, stops) =>
-      threads.run(threadsMax, (count) => (stops ? run(engine, feeds, count, stops) : engine.step(feeds, count))),
+    step: (feeds, order) =>
+      threads.run(threadsMax, (count) => (order ? run(engine, feeds, count, order) : engine.step(feeds, count))),
     draftStep: (feed) => threads.run(threadsMax, (count) => engine.draftStep(feed, count)),
   };
 }
 
-async function run(engine: NativeEngine, [feed]: Feed[], threadCount: number, stops: Stops): Promise<Choice[][]> {
+async function run(engine: NativeEngine, feeds: Feed[], threadCount: number, order: RunOrder): Promise<Choice[][]> {
   let hasEnded = false;
   // The result has every pick, and a report after it would be taken for the next run's.
   const report = (picks: Choice[]): void => void (hasEnded || service.picked.asEvent(picks));
   try {
-    return [await engine.run(feed as Feed, threadCount, stops, report, REPORT_MS)];
+    return await engine.run(feeds, threadCount, order.stops, order.reportsPicks ? report : undefined, REPORT_MS);
   } finally {
     hasEnded = true;
   }

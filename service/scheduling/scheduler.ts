@@ -3,14 +3,13 @@ import { PilotlightError } from "../base/errors";
 import type { SequenceCache } from "../cache/sequence-cache";
 import type { Engine, Feed, Token } from "../engine/engine";
 import { type Kernels, tokensIn } from "../engine/kernels";
-import { stepsOfRun } from "../engine/run-steps";
 import type { Counters } from "../protocol/messages";
 import { admitWaiting } from "./admission";
 import { commit, count, type RunningJob } from "./commit";
-import type { Proposal, Usage } from "./generation";
+import type { Generation, Usage } from "./generation";
 import { IsolatedGeneration } from "./isolated-generation";
 import { inOrder, isKey, type Job, rankOf, type Submission } from "./job";
-import { JobRun } from "./job-run";
+import { canStartRun, JobRun, type RunFeed } from "./job-run";
 import { Pacer } from "./pacer";
 import { type PlannedFeed, isDecoding, planStep, type StepBudget } from "./plan";
 import type { RightOfWay } from "./right-of-way";
@@ -51,6 +50,8 @@ export class Scheduler {
   private runUnderWay?: JobRun;
   /** Set while every job stands still for a key on another model. */
   private resume?: () => void;
+  /** Whether the queue has changed since the loop last put it in order. */
+  private hasNews = false;
 
   constructor(private readonly options: SchedulerOptions) {}
 
@@ -130,6 +131,7 @@ export class Scheduler {
 
   /** Has the loop plan afresh, after the step that is under way. */
   private reconsider(): void {
+    this.hasNews = true;
     this.runUnderWay?.interrupt();
     this.resume?.();
   }
@@ -153,6 +155,7 @@ export class Scheduler {
         }
         const nowMs = clock.nowMs();
         const queue = inOrder(this.jobs, nowMs);
+        this.hasNews = false;
         let ready = queue.filter((job) => !this.mustWait(job));
         if (ready.length === 0) {
           await new Promise<void>((resolve) => (this.resume = resolve));
@@ -205,10 +208,13 @@ export class Scheduler {
     if (alone) alone.draft = speculation?.draft;
 
     const planned = planStep(runnables, { ...budget(), prefillTokens: this.prefillBudget(runnables, nowMs) });
-    const [first] = planned;
-    const [only, ...others] = this.jobs.filter((job) => !this.mustWait(job));
-    const mayRun = only === first?.runnable.job && others.length === 0 && this.pacer.isFastEnoughToRun;
-    if (mayRun && first?.stops && !first.isPrefill) await this.executeRun(first, first.stops, speculation);
+    const starts = planned.filter(canStartRun);
+    const mayRun = !this.hasNews && starts.length === runnables.length;
+    // Programs read an answer a run at a time, which spares several processes a wake for each token.
+    const isForPrograms = runnables.every(({ job }) => job.priority === "served" && job.generation.generated > 0);
+    if (mayRun && isForPrograms) await this.executeRun(starts, { reports: false }, speculation);
+    else if (mayRun && ready.length === 1 && this.pacer.isFastEnoughToRun)
+      await this.executeRun(starts, { reports: true }, speculation);
     else await this.executeStep(planned, speculation);
 
     for (const { runnable } of planned) {
@@ -240,25 +246,29 @@ export class Scheduler {
     speculation?.conclude(picks[0] ?? [], stepMs, clock.nowMs() - committedMs);
   }
 
-  /** With no other job to serve and nothing to guess, the engine goes on by itself. */
+  /** With no prompt to compute and nothing to guess, the engine goes on by itself. */
   private async executeRun(
-    { runnable, feed }: PlannedFeed<RunningJob>,
-    stops: NonNullable<Proposal["stops"]>,
+    planned: RunFeed[],
+    { reports }: { reports: boolean },
     speculation?: Speculation,
   ): Promise<void> {
     const { engine, clock, counters, speculator } = this.options;
-    const wouldGuess = (): boolean => speculator?.wouldGuess(runnable.generation) ?? false;
-    using run = (this.runUnderWay = new JobRun(runnable, feed, stops, { counters, wouldGuess }));
+    const feeds = planned.map(({ feed }) => feed);
+    const wouldGuess = (generation: Generation): boolean => speculator?.wouldGuess(generation) ?? false;
+    using run = (this.runUnderWay = new JobRun(planned, { counters, reports, wouldGuess }));
     const startMs = clock.nowMs();
-    const [picks = []] = await engine.step([feed], run).finally(() => (this.runUnderWay = undefined));
-    const stepMs = (clock.nowMs() - startMs) / picks.length;
+    const picks = await engine.step(feeds, run).finally(() => (this.runUnderWay = undefined));
+    const [firstPicks = []] = picks;
+    const stepMs = (clock.nowMs() - startMs) / firstPicks.length;
     run.commit(picks);
 
-    if (stepsOfRun(feed, picks).filter((step) => this.mayHaveCompiled([step])).length > 0) return;
+    const laterStep = feeds.map((feed) => ({ ...feed, tokens: feed.tokens.slice(-1) }));
+    const steps = firstPicks.map((_, index) => (index === 0 ? feeds : laterStep));
+    if (steps.filter((step) => this.mayHaveCompiled(step)).length > 0) return;
     this.pacer.noteStep(0, stepMs);
-    speculation?.conclude(picks.slice(0, 1), stepMs, 0);
+    speculation?.conclude(firstPicks.slice(0, 1), stepMs, 0);
     // A first step of several tokens would make all the others look slow.
-    if (feed.tokens.length === 1 && picks.length > 1) speculator?.notePlainStep(stepMs, picks.length - 1);
+    if (tokensIn(feeds) === 1 && firstPicks.length > 1) speculator?.notePlainStep(stepMs, firstPicks.length - 1);
   }
 
   /** A step that compiled kernels says nothing about how long later ones take. */

@@ -97,24 +97,28 @@ export class FakeEngine {
     if (!run || !this.clock) return this.compute(feeds);
     const { stops, signal, onPicks } = run;
     const deadline = this.clock.nowMs() + stops.milliseconds;
-    const picks = [];
-    for (let [feed] = feeds; ;) {
+    const picks = feeds.map(() => []);
+    for (let step = feeds; ;) {
       const start = this.clock.nowMs();
-      const [[pick]] = await this.compute([feed]);
-      picks.push(pick);
-      const piece = this.vocabulary.piece(pick.token);
-      const isOver =
-        pick.token < 0 ||
-        this.vocabulary.isMarker(pick.token) ||
-        piece.length < feed.required[0].length ||
-        picks.length >= stops.picks ||
-        picks.reduce((product, { probability = 1 }) => product * probability, 1) < stops.probability ||
-        (stops.atLineEnd && piece.includes("\n")) ||
-        2 * this.clock.nowMs() - start >= deadline ||
-        signal.aborted;
-      if (isOver) return [picks];
-      onPicks(picks);
-      feed = { ...stepsOfRun(feeds[0], [...picks, pick]).at(-1), logitsKept: feeds[0].logitsKept - picks.length };
+      for (const [index, [pick]] of (await this.compute(step)).entries()) picks[index].push(pick);
+      const meetsStop = (own, index) => {
+        const { token } = own.at(-1);
+        const piece = this.vocabulary.piece(token);
+        return (
+          token < 0 ||
+          this.vocabulary.isMarker(token) ||
+          piece.length < step[index].required[0].length ||
+          own.length >= stops.picks ||
+          own.reduce((product, { probability = 1 }) => product * probability, 1) < stops.probability ||
+          (stops.atLineEnd && piece.includes("\n"))
+        );
+      };
+      if (picks.some(meetsStop) || 2 * this.clock.nowMs() - start >= deadline || signal.aborted) return picks;
+      onPicks?.(picks[0]);
+      step = feeds.map((feed, index) => ({
+        ...stepsOfRun(feed, [...picks[index], {}]).at(-1),
+        logitsKept: feed.logitsKept - picks[index].length,
+      }));
     }
   }
 

@@ -40,18 +40,27 @@ export async function templateFormat(rendering: Rendering, options: TemplateForm
 }
 
 export function plainFormat(onProgress: ChatJob["onProgress"]): AnswerFormat {
-  let text = "";
+  let [text, unsent] = ["", ""];
+  const send = (): void => {
+    if (unsent !== "") onProgress({ text: unsent, thinking: "" });
+    unsent = "";
+  };
   return {
     stops: [],
     splitter: new ThinkingSplitter([]),
     closeThinking: [],
     reader: {
       add(more) {
+        // All of a run's tokens go in one message.
+        if (unsent === "") queueMicrotask(send);
         text += more;
-        if (more !== "") onProgress({ text: more, thinking: "" });
+        unsent += more;
       },
       catchUp: () => Promise.resolve(),
-      finish: () => Promise.resolve({ text, thinking: "" }),
+      finish() {
+        send();
+        return Promise.resolve({ text, thinking: "" });
+      },
     },
     [Symbol.dispose]: () => undefined,
   };

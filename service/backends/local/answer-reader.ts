@@ -33,8 +33,9 @@ export class AnswerReader {
     const nowMs = this.options.clock.nowMs();
     if (this.reading || (this.output.length > LONG.characters && nowMs - this.lastReadMs < LONG.readEveryMs)) return;
     this.lastReadMs = nowMs;
-    // If the parser is gone, `finish` finds that out too.
-    this.reading = this.readSoFar()
+    // It waits for the rest of a run's tokens. If the parser is gone, `finish` finds that out too.
+    this.reading = Promise.resolve()
+      .then(() => this.readSoFar())
       .catch(() => undefined)
       .finally(() => (this.reading = undefined));
   }

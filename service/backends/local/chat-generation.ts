@@ -77,7 +77,7 @@ export class ChatGeneration implements Generation {
   }
 
   propose(): Proposal {
-    const { sampling, prompt, seed, thinkingTokens, constraint } = this.options;
+    const { sampling, prompt, seed, thinkingTokens, constraint, cutAt = [] } = this.options;
     const recent = this.tokens.slice(Math.max(prompt.length, this.tokens.length - PENALISED_TOKENS));
     const draw: Sampling = { ...sampling, penalisedTokens: PENALISED_TOKENS, recent, seed: seed + this.generated };
     if (constraint) {
@@ -87,7 +87,8 @@ export class ChatGeneration implements Generation {
     // Thinking may begin with any token, and is closed here once it has had its tokens.
     const untilThinkingEnds = this.generated < thinkingTokens ? thinkingTokens - this.generated : Infinity;
     const picks = Math.min(this.lengthMax - this.tokens.length, untilThinkingEnds);
-    return { guesses: [], required: [""], sampling: draw, stops: { picks, probability: 0, atLineEnd: false } };
+    const atLineEnd = cutAt.some((stop) => stop.includes("\n"));
+    return { guesses: [], required: [""], sampling: draw, stops: { picks, probability: 0, atLineEnd } };
   }
 
   /** Each token is still drawn from the model's own odds. A guess counts only if the draw happens to equal it. */

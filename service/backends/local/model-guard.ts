@@ -35,8 +35,9 @@ export async function guardModelFiles(running: RunningEngine): Promise<RunningEn
 
 /** Picks from a changed file are not passed on. The check at the run's end then says why. */
 function guardedRun(run: Run, target: EngineTarget): Run {
+  if (!run.onPicks) return run;
   const onPicks: Run["onPicks"] = (picks) => {
-    if (isUnchanged(target, { isMapped: true })) run.onPicks(picks);
+    if (isUnchanged(target, { isMapped: true })) run.onPicks?.(picks);
   };
   return { stops: run.stops, signal: run.signal, onPicks };
 }

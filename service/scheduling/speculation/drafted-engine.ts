@@ -59,7 +59,7 @@ export class DraftedEngine implements Engine {
 
   async step(feeds: Feed[], run?: Run): Promise<Choice[][]> {
     const picks = await this.engine.step(feeds, run);
-    const steps = run ? feeds.flatMap((feed) => stepsOfRun(feed, picks[0] ?? [])) : feeds;
+    const steps = run ? feeds.flatMap((feed, index) => stepsOfRun(feed, picks[index] ?? [])) : feeds;
     for (const { sequence, position, tokens } of steps) {
       const gap = this.gaps.get(sequence) ?? { position, behind: [], ahead: [] };
       const all = [...gap.behind, ...tokens];
