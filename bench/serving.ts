@@ -1,6 +1,7 @@
 // `pilotlight serve` beside llama-server, over HTTP and with the same requests.
 import { setTimeout as delay } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import { seeded } from "../scripts/lib/random";
 import { Sandbox } from "../scripts/lib/sandbox";
 import { Served } from "../scripts/lib/served";
 import { applyPatch, readTrace, sliceOf } from "../scripts/lib/traces";
@@ -59,9 +60,9 @@ export async function countInfillTokens({ models, quick }: BenchContext): Promis
 async function compareStreams(context: BenchContext): Promise<void> {
   const { models, threads, quick } = context;
   const rows: (string | number)[][] = [];
-  for (const [name, model, route] of [
-    ["Starter, chat", await models.starter(), "chat"],
-    ["0.5B shape, text", await models.halfBillion(), "text"],
+  for (const [name, model, route, rounds] of [
+    ["Starter, chat", await models.starter(), "chat", 31],
+    ["0.5B shape, text", await models.halfBillion(), "text", 11],
   ] as const) {
     await using sandbox = new Sandbox({ ...settingsFor(model, context), "engine.speculation": false });
     await using served = await Served.start(sandbox);
@@ -69,7 +70,7 @@ async function compareStreams(context: BenchContext): Promise<void> {
     const sides = [served.post.bind(served), postTo(server)];
     for (const clients of [1, 4]) {
       const speeds: [number[], number[]] = [[], []];
-      for (let round = -1; round < (quick ? 3 : 15); round++) {
+      for (let round = -1; round < (quick ? 3 : rounds); round++) {
         for (const side of round % 2 === 0 ? ([0, 1] as const) : ([1, 0] as const)) {
           const speed = await tokensPerSecond(sides[side] as Post, route, clients);
           if (round >= 0) speeds[side].push(speed);
@@ -105,11 +106,12 @@ async function timeKeysInCrowd(context: BenchContext): Promise<void> {
     const client = await sandbox.connect({ "completion.maxTokens": SUGGESTION_TOKENS, "completion.prefetch": false });
     const document = await client.open("main.py", `${"total = add(total, item)\n".repeat(40)}n = `);
     await document.complete();
+    const random = seeded(1);
     const type = async (): Promise<{ first: number[]; whole: number[] }> => {
       const times = { first: [] as number[], whole: [] as number[] };
-      for (let key = 0; key < (quick ? 20 : 100); key++) {
+      for (let key = 0; key < (quick ? 20 : 60); key++) {
         await delay(150 + (key % 7) * 20);
-        await document.type(String((key * key * 7 + key) % 10));
+        await document.type(String(random.int(0, 9)));
         const { report } = await document.complete();
         if (!report?.promptTokensComputed) continue;
         times.first.push(report.firstTokenMilliseconds ?? report.milliseconds);

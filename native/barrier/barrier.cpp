@@ -21,6 +21,10 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kLongSpin{300};
 constexpr std::chrono::microseconds kShortSpin{5};
 constexpr int kShortSpinsAfterLongWait = 100;
+// Uneven work can keep a thread waiting for longer, but seldom for a whole time slice. So until a wait has lasted that
+// long, it spins on. That is tried again so rarely that it costs a shared core little.
+constexpr std::chrono::microseconds kPatientSpin{2000};
+constexpr int kWaitsBeforePatience = 2000;
 constexpr int kSpinsPerClockReading = 32;
 
 void relax() {
@@ -36,6 +40,11 @@ public:
     void arriveAndWait(int threads) {
         const unsigned round = round_;
         if (++arrived_ == threads) return releaseAll();
+
+        thread_local int waitsBeforePatience = 0;
+        if (waitsBeforePatience > 0) waitsBeforePatience--;
+        else if (spinThrough(round, kPatientSpin)) return;
+        else waitsBeforePatience = kWaitsBeforePatience;
 
         thread_local int shortSpinsLeft = 0;
         const bool spinsLong = shortSpinsLeft == 0;
