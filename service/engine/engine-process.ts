@@ -84,6 +84,11 @@ export class EngineProcess {
     return this.child.pid ?? null;
   }
 
+  /** The end of what it has printed. */
+  get lastWords(): string {
+    return this.stderr;
+  }
+
   async stop(): Promise<void> {
     this.child.kill("SIGKILL");
     await this.ended;

@@ -5,6 +5,8 @@ import type { Parsed, Rendered, RenderRequest, Template, TemplateCapabilities } 
 
 /** A template is a stranger's program. These are far above what the longest conversation takes. */
 const LIMITS = { cpuMs: 10_000, bytes: 1 << 30 };
+/** The process's last words when a template passes one. */
+export const PAST_LIMIT = "A chat template took too much time or memory.";
 const CHECK_MS = 50;
 const TEMPLATES_KEPT = 4;
 
@@ -81,7 +83,7 @@ async function limited<Result>(work: Promise<Result>): Promise<Result> {
   const timer = setInterval(() => {
     const { user, system } = process.cpuUsage(before);
     if ((user + system) / 1000 < LIMITS.cpuMs && process.memoryUsage.rss() < LIMITS.bytes) return;
-    writeSync(2, "A chat template took too much time or memory.");
+    writeSync(2, PAST_LIMIT);
     process.kill(process.pid, "SIGKILL");
   }, CHECK_MS);
   try {

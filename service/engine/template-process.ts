@@ -1,5 +1,6 @@
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { EngineProcess, type WorkerProgram } from "./engine-process";
+import { PAST_LIMIT } from "./template-calls";
 import type { Rendering, RenderRequest, Template, TemplateCapabilities, Templates } from "./templates";
 
 /** Long enough for a follow-up question or an agent's next step. Starting again takes about a tenth of a second. */
@@ -19,14 +20,16 @@ export class TemplateProcess implements Templates {
 
   async capabilitiesOf(template: Template): Promise<TemplateCapabilities> {
     using _use = this.use();
-    return await (await this.started()).calls.templateCapabilities(template).catch(refuse);
+    const worker = await this.started();
+    return await worker.calls.templateCapabilities(template).catch((error: unknown) => refuse(error, worker));
   }
 
   async render(template: Template, request: RenderRequest): Promise<Rendering> {
     using _use = this.use();
     const id = this.nextId++;
-    const { calls } = await this.started();
-    const rendered = await calls.render(id, template, request).catch(refuse);
+    const worker = await this.started();
+    const { calls } = worker;
+    const rendered = await calls.render(id, template, request).catch((error: unknown) => refuse(error, worker));
     const held = this.use();
     return {
       ...rendered,
@@ -76,8 +79,11 @@ export class TemplateProcess implements Templates {
   }
 }
 
-function refuse(error: unknown): never {
-  const cause = hasCode(error, "engine-died") ? "it takes too much time or memory" : messageOf(error);
+function refuse(error: unknown, { lastWords }: EngineProcess): never {
+  const hasDied = hasCode(error, "engine-died");
+  // A process that something else has ended says nothing against the template.
+  if (hasDied && !lastWords.includes(PAST_LIMIT)) throw error;
+  const cause = hasDied ? "it takes too much time or memory" : messageOf(error);
   throw unusableForChat(`has a chat template that fails (${cause})`);
 }
 
