@@ -16,6 +16,7 @@ import { lendToRunningWork } from "./gpu/lending";
 import { reportPresence } from "./gpu/presence";
 import { registerModelCommands } from "./models";
 import { ModelsCli } from "./models/cli";
+import { registerServing } from "./models/serving";
 import { registerNextEdits } from "./next-edit";
 import { followSettings } from "./settings/follow-settings";
 import { SettingsSender } from "./settings/settings-sender";
@@ -59,6 +60,7 @@ export function activate(context: ExtensionContext): void {
     registerCompletionCommands({ link, previews, counts, suggester, snooze }),
     registerNextEdits(link, statusItem),
     registerModelCommands({ context, cli, previews, link, statusItem, runsOnRemote }),
+    registerServing(context.asAbsolutePath("dist/cli.js")),
     registerChat(home, { context, assets, cli, previews, link, statusItem }),
     registerCommitMessages(link, statusItem),
     reportPresence(link),

@@ -6,6 +6,7 @@ import "./completion/partial-accepts";
 import "./completion/suggestions";
 import "./completion/next-edits";
 import "./completion/status";
+import "./completion/serving";
 import "./completion/neighbours";
 import { shareEditor } from "../support/shared-editor";
 
