@@ -35,6 +35,13 @@ export function withCoderMarkers(qwen2: Metadata): Metadata {
   return { ...qwen2, "tokenizer.ggml.tokens": marked };
 }
 
+/** The starcoder vocabulary, with some of its unused markers named as a next-edit model's are. */
+export function withMarkers(starcoder: Metadata, markers: readonly string[]): Metadata {
+  const tokens = starcoder["tokenizer.ggml.tokens"] as string[];
+  const marked = tokens.toSpliced(tokens.indexOf("<jupyter_start>"), markers.length, ...markers);
+  return { ...starcoder, "tokenizer.ggml.tokens": marked };
+}
+
 /** The first `size` tokens of a byte-pair vocabulary that starts with its markers and bytes. It still spells any text. */
 export function cutVocabulary(vocabulary: Metadata, size: number): Metadata {
   const tokens = (vocabulary["tokenizer.ggml.tokens"] as string[]).slice(0, size);

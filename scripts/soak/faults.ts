@@ -32,10 +32,12 @@ export class Faults {
       [spared === "none" ? 1 : 0, "service", "terminate"],
       [3, "window", "kill"],
       [1, "bridge", "kill"],
+      [spared === "none" ? 2 : 0, "serve", "kill"],
       [2, "engine", "stop"],
       [2, "service", "stop"],
       [2, "window", "stop"],
       [1, "bridge", "stop"],
+      [1, "serve", "stop"],
     ];
     return this.random.pick(weighted.flatMap(([weight, kind, action]) => Array<Fault>(weight).fill({ kind, action })));
   }

@@ -26,8 +26,10 @@ async function main(): Promise<void> {
     `Suggestions: ${counts.suggestions}, of which ${counts.differentSuggestions} different and ${counts.ties} ties`,
   );
   console.log(`Chat: ${counts.answers} whole answers, ${counts.savedChats} saves checked`);
+  console.log(`Tool calls: ${counts.calls}. Next edits: ${counts.renames} renames, ${counts.predictions} by the model`);
+  console.log(`Served: ${counts.served} answers, of which ${counts.servedCalls} tool calls`);
   console.log(
-    `Requests that a fault failed: ${counts.refusals}. Longest wait: ${(longestSilenceMs / 1000).toFixed(1)} s`,
+    `Requests that a fault failed: ${counts.refusals + counts.servedRefusals}. Longest wait: ${(longestSilenceMs / 1000).toFixed(1)} s`,
   );
   for (const { kind, mib, descriptors } of trends) {
     console.log(

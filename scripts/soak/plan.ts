@@ -1,8 +1,31 @@
 // What the soak and its windows agree on.
+import { isDeepStrictEqual } from "node:util";
 import type { StoredMessage } from "../../extension/chat/history";
 
 export const MODELS = ["dense", "hybrid", "sliding-window"] as const;
 export type Model = (typeof MODELS)[number];
+
+/** An installed model that no role has. */
+export const GUEST = "guest";
+
+/** What a killed or stopped process may cost a request. */
+export const EXCUSABLE = ["engine-died", "backend-unavailable", "service-unavailable"];
+
+const CHOICES = ["yes", "no"];
+/** Its input has no free text, so that even random weights come to an end. */
+export const TOOL = {
+  name: "choose",
+  inputSchema: {
+    type: "object",
+    properties: { choice: { enum: CHOICES } },
+    required: ["choice"],
+    additionalProperties: false,
+  },
+};
+
+export function isChoice(input: unknown): boolean {
+  return CHOICES.some((choice) => isDeepStrictEqual(input, { choice }));
+}
 
 export const WORKSPACE = "file:///project";
 export const FILES = 6;
@@ -60,6 +83,7 @@ export type FromWindow =
   /** The user has seen these saved. The last answer may yet grow. */
   | { type: "kept"; messages: Pick<StoredMessage, "role" | "text">[] }
   | { type: "answered" }
+  | { type: "counted"; what: "calls" | "renames" | "predictions" }
   | { type: "refused"; code: string; problem: string }
   | { type: "wrong"; problem: string }
   | { type: "acted" };

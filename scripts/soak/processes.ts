@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 
 const KINDS = { "service.js": "service", "worker.js": "engine", "cli.js": "bridge", "window.js": "window" } as const;
-export type Kind = (typeof KINDS)[keyof typeof KINDS];
+export type Kind = (typeof KINDS)[keyof typeof KINDS] | "serve";
 
 export interface Member {
   pid: number;
@@ -40,7 +40,9 @@ function kindOf(pid: number, folder: string): Kind | undefined {
   try {
     const wordsOf = (file: string): string[] => readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0");
     if (!wordsOf("environ").includes(`PILOTLIGHT_HOME=${folder}`)) return undefined;
-    const script = basename(wordsOf("cmdline").find((word) => word.endsWith(".js")) ?? "");
+    const words = wordsOf("cmdline");
+    const script = basename(words.find((word) => word.endsWith(".js")) ?? "");
+    if (script === "cli.js" && words.includes("serve")) return "serve";
     return (KINDS as Partial<Record<string, Kind>>)[script];
   } catch {
     return undefined;

@@ -1,24 +1,26 @@
 // docs/reliability.md describes the method.
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { build } from "esbuild";
 import { History } from "../../extension/chat/history";
+import { SWEEP } from "../../service/next-edit/model/formats";
 import { TINY } from "../lib/architectures";
 import { seeded } from "../lib/random";
-import { bundledVocabulary, writeRandomModel } from "../lib/random-model";
+import { bundledVocabulary, withMarkers, writeRandomModel } from "../lib/random-model";
 import { Sandbox } from "../lib/sandbox";
-import { buildFolder, distFolder, root } from "../paths";
+import { buildFolder, distFolder, llamaSource, root } from "../paths";
 import { checkChats, checkFlat, checkLog, checkSuggestions, type Sample, type Trend, trendOf } from "./checks";
 import { Faults, type Spared } from "./faults";
-import { type Model, MODELS, SHARED_SETTINGS, WORKSPACE } from "./plan";
+import { GUEST, type Model, MODELS, SHARED_SETTINGS, WORKSPACE } from "./plan";
 import { footprintOf, membersOf, signal } from "./processes";
+import { Programs } from "./programs";
 import { Windows } from "./windows";
 
 const WINDOWS = 4;
 /** Twice what the service takes to give up on a frozen engine. */
 const HANG_MS = 70_000;
-/** While a window has waited this long no fault comes, since a kill could cure a hang before it was seen. */
+/** While a client has waited this long no fault comes, since a kill could cure a hang before it was seen. */
 const STUCK_MS = 6000;
 /** The service lingers for 20 s after its last client. */
 const LEAVE_MS = 30_000;
@@ -31,7 +33,8 @@ const SPARED_FROM = { service: 0.5, engines: 0.8 };
 const SAMPLE_MS = 250;
 /** A short run goes on until it has these, since it may end while a crashed engine is still backing off. */
 const ENGINE_SAMPLES_MIN = 16;
-const CHAT_TEMPLATE = "{% for m in messages %}<{{ m.role }}>\n{{ m.content }}\n{% endfor %}<assistant>\n";
+/** It takes tools. */
+const CHAT_TEMPLATE = join(llamaSource, "models", "templates", "Qwen-Qwen2.5-7B-Instruct.jinja");
 
 export interface SoakOptions {
   minutes: number;
@@ -42,7 +45,8 @@ export interface SoakOptions {
 export interface SoakReport {
   failures: string[];
   faults: Record<string, number>;
-  counts: Windows["counts"] & { faults: number; differentSuggestions: number; ties: number; savedChats: number };
+  counts: Windows["counts"] &
+    Programs["counts"] & { faults: number; differentSuggestions: number; ties: number; savedChats: number };
   trends: Trend[];
   longestSilenceMs: number;
 }
@@ -51,12 +55,25 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   await using sandbox = new Sandbox(SHARED_SETTINGS);
   const { folder } = sandbox.home;
   const [modelPaths, program] = await Promise.all([writeModels(folder), bundleWindow(folder)]);
-  sandbox.configure({ "completion.model": modelPaths.dense, "chat.model": modelPaths.hybrid });
+  mkdirSync(sandbox.home.models);
+  cpSync(modelPaths.dense, join(sandbox.home.models, `${GUEST}.gguf`));
+  const nextEditModel = await writeRandomModel(join(folder, "next-edit.gguf"), {
+    architecture: "dense",
+    shape: TINY,
+    vocabulary: withMarkers(await bundledVocabulary("starcoder"), SWEEP.markers),
+  });
+  sandbox.configure({
+    "completion.model": modelPaths.dense,
+    "chat.model": modelPaths.hybrid,
+    "nextEdit.model": nextEditModel,
+  });
 
   const windows = new Windows(sandbox, program, { seed, distFolder, modelPaths });
+  const programs = new Programs(sandbox, seeded(seed + 2));
+  const clients = [windows, programs];
   const faults = new Faults(folder, seeded(seed));
   const killAll = (): void => {
-    windows.close();
+    for (const client of clients) client.close();
     for (const member of membersOf(folder)) signal(member, folder, "SIGKILL");
   };
   // A stopped process would otherwise outlive an interrupted soak.
@@ -70,25 +87,33 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
 
   for (let index = 0; index < WINDOWS; index++) windows.open(index === 0);
   const durationMs = minutes * 60_000;
-  const { samples, longestSilenceMs } = await injectFaults({ windows, faults, folder, durationMs, seed, log });
+  const { samples, longestSilenceMs } = await injectFaults({
+    windows,
+    programs,
+    faults,
+    folder,
+    durationMs,
+    seed,
+    log,
+  });
 
   const failures: string[] = [];
-  windows.forgetProgress();
-  if (longestSilenceMs > HANG_MS) failures.push(`Hang: a window waited ${Math.round(longestSilenceMs / 1000)} s.`);
-  else if (!(await within(HANG_MS, () => windows.isServed))) {
+  for (const client of clients) client.forgetProgress();
+  if (longestSilenceMs > HANG_MS) failures.push(`Hang: a client waited ${Math.round(longestSilenceMs / 1000)} s.`);
+  else if (!(await within(HANG_MS, () => clients.every(({ isServed }) => isServed)))) {
     failures.push("Hang: service did not return after the faults.");
   }
 
-  windows.close();
+  for (const client of clients) client.close();
   if (durationMs < PATIENT_FROM_MS) await sandbox.cli("stop");
   await within(LEAVE_MS, () => membersOf(folder).length === 0);
   failures.push(...membersOf(folder).map(({ kind, pid }) => `Process left: ${kind} ${pid}.`));
 
-  const watched = (["service", "engine"] as const).map((kind) => ({ kind, trend: trendOf(samples, kind) }));
+  const watched = (["service", "engine", "serve"] as const).map((kind) => ({ kind, trend: trendOf(samples, kind) }));
   const { failures: wrong, ties } = await checkSuggestions([...windows.suggested.values()], modelPaths);
   failures.push(
     ...wrong,
-    ...windows.failures,
+    ...clients.flatMap((client) => client.failures),
     ...(await checkChats(windows.kept, new History(sandbox.home.chats, WORKSPACE))),
     ...watched.flatMap(({ kind, trend }) => checkFlat(kind, trend)),
     ...checkLog(readFileSync(sandbox.home.log, "utf8")),
@@ -106,7 +131,7 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   return {
     failures: [...new Set(failures)],
     longestSilenceMs,
-    counts: { ...windows.counts, ...counts },
+    counts: { ...windows.counts, ...programs.counts, ...counts },
     faults: Object.fromEntries([...faults.counts].sort()),
     trends: watched.flatMap(({ trend }) => trend ?? []),
   };
@@ -114,6 +139,7 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
 
 interface FaultLoopOptions extends Required<Pick<SoakOptions, "seed" | "log">> {
   windows: Windows;
+  programs: Programs;
   faults: Faults;
   folder: string;
   durationMs: number;
@@ -121,7 +147,8 @@ interface FaultLoopOptions extends Required<Pick<SoakOptions, "seed" | "log">> {
 
 /** Ends early on a hang. */
 async function injectFaults(options: FaultLoopOptions): Promise<{ samples: Sample[]; longestSilenceMs: number }> {
-  const { windows, faults, folder, durationMs, seed, log } = options;
+  const { windows, programs, faults, folder, durationMs, seed, log } = options;
+  const silenceMs = (): number => Math.max(windows.longestSilenceMs, programs.longestSilenceMs);
   const random = seeded(seed + 1);
   const gapMs = Math.round(Math.min(FAULT_GAP_MS.max, Math.max(FAULT_GAP_MS.min, durationMs / 60)));
   const due = { fault: gapMs, freeze: durationMs < PATIENT_FROM_MS ? Infinity : durationMs / 10, progress: 60_000 };
@@ -144,18 +171,19 @@ async function injectFaults(options: FaultLoopOptions): Promise<{ samples: Sampl
     if (mayFreeze && faults.inject({ kind: "engine", action: "freeze" })) due.freeze = nowMs + FREEZE_EVERY_MS;
     for (; nowMs >= due.fault; due.fault += random.int(0, 2 * gapMs)) {
       const fault = faults.choose(spared);
-      if (windows.longestSilenceMs < STUCK_MS) faults.inject(fault);
+      if (silenceMs() < STUCK_MS) faults.inject(fault);
     }
     if (nowMs >= due.progress) {
       log(`${due.progress / 60_000} min: ${faults.total} faults, ${windows.counts.suggestions} suggestions`);
       due.progress += 60_000;
     }
     for (const member of spared === "none" ? [] : membersOf(folder)) {
-      const isWatched = member.kind === "service" || (member.kind === "engine" && spared === "engines");
+      const isWatched =
+        ["service", "serve"].includes(member.kind) || (member.kind === "engine" && spared === "engines");
       const footprint = isWatched && footprintOf(member);
       if (footprint) samples.push({ ...member, ...footprint });
     }
-    longestSilenceMs = Math.max(longestSilenceMs, windows.longestSilenceMs);
+    longestSilenceMs = Math.max(longestSilenceMs, silenceMs());
     await delay(SAMPLE_MS);
   }
   return { samples, longestSilenceMs };
@@ -168,7 +196,8 @@ async function within(limitMs: number, isDone: () => boolean): Promise<boolean> 
 }
 
 async function writeModels(folder: string): Promise<Record<Model, string>> {
-  const vocabulary = { ...(await bundledVocabulary("starcoder")), "tokenizer.chat_template": CHAT_TEMPLATE };
+  const template = readFileSync(CHAT_TEMPLATE, "utf8");
+  const vocabulary = { ...(await bundledVocabulary("starcoder")), "tokenizer.chat_template": template };
   const written = MODELS.map(async (architecture, index) => [
     architecture,
     await writeRandomModel(join(folder, `${architecture}.gguf`), {

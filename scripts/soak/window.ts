@@ -6,6 +6,7 @@ import { Duplex } from "node:stream";
 import {
   CancellationTokenSource,
   DidChangeTextDocumentNotification,
+  DidCloseTextDocumentNotification,
   DidOpenTextDocumentNotification,
   InitializeRequest,
   InlineCompletionTriggerKind,
@@ -21,9 +22,21 @@ import { rpcOver } from "../../service/client/transport";
 import { Chat, ChatProgress } from "../../service/protocol/chat";
 import { Complete } from "../../service/protocol/completion";
 import * as messages from "../../service/protocol/messages";
+import { GetNextEdit } from "../../service/protocol/next-edit";
 import { Screen } from "../../service/protocol/privacy";
 import { seeded } from "../lib/random";
-import { CLIENT_SETTINGS, fileAt, FILES, type FromWindow, LINE, MODELS, type WindowOptions, WORKSPACE } from "./plan";
+import {
+  CLIENT_SETTINGS,
+  fileAt,
+  FILES,
+  type FromWindow,
+  isChoice,
+  LINE,
+  MODELS,
+  TOOL,
+  type WindowOptions,
+  WORKSPACE,
+} from "./plan";
 
 const PAUSE_MS = { min: 60, max: 240 };
 const MESSAGES_MAX = 8;
@@ -147,6 +160,37 @@ async function chat(): Promise<void> {
   reportKept();
 }
 
+async function callTool(connection: MessageConnection): Promise<void> {
+  const question = { role: "user" as const, text: `Is ${random.int(0, 50)} even?` };
+  const params = { id: `call ${options.seed}`, messages: [question], tools: [TOOL], toolChoice: "required" as const };
+  const { ending, toolCalls: [call] = [] } = await connection.sendRequest(Chat, params);
+  if (ending !== "complete") return;
+  if (isChoice(call?.input)) report({ type: "counted", what: "calls" });
+  else report({ type: "wrong", problem: `A required call was ${JSON.stringify(call)}.` });
+}
+
+/** Renames a parameter, which the rules carry on, or types at the end, where only the model may have an idea. */
+async function editAndAsk(connection: MessageConnection): Promise<void> {
+  const uri = `${WORKSPACE}/edited.py`;
+  const name = `size${random.int(0, 99)}`;
+  const opened = { uri, text: "def f(bs):\n    return bs\n", languageId: "python", version: 1 };
+  await connection.sendNotification(DidOpenTextDocumentNotification.type, { textDocument: opened });
+  const [line, from, to] = random.pick([[0, 6, 8] as const, [2, 0, 0] as const]);
+  const range = { start: { line, character: from }, end: { line, character: to } };
+  const textDocument = { uri, version: 2 };
+  const contentChanges = [{ range, text: name }];
+  await connection.sendNotification(DidChangeTextDocumentNotification.type, { textDocument, contentChanges });
+
+  const position = { line, character: from + name.length };
+  const answer = await connection.sendRequest(GetNextEdit, { textDocument, position });
+  await connection.sendNotification(DidCloseTextDocumentNotification.type, { textDocument });
+  const [edit] = answer.edits;
+  if (answer.report) report({ type: "counted", what: "predictions" });
+  if (edit?.source !== "rename") return;
+  if (edit.text === name && edit.range.start.line === 1) report({ type: "counted", what: "renames" });
+  else report({ type: "wrong", problem: `A rename to ${name} went on with ${JSON.stringify(edit)}.` });
+}
+
 async function lendBriefly(connection: MessageConnection): Promise<void> {
   await connection.sendRequest(messages.Lend, { id: "soak", name: "soak" });
   await press(connection);
@@ -161,6 +205,8 @@ function actions(): [number, (connection: MessageConnection) => unknown][] {
     [300, press],
     [30, () => (file = random.int(0, FILES - 1))],
     [16, chat],
+    [8, callTool],
+    [16, editAndAsk],
     [6, (connection) => connection.sendNotification(messages.FocusChanged, { focused: random.chance(0.5) })],
     [6, (connection) => connection.sendNotification(messages.Intent, { uri: fileAt(spot()).uri })],
     [

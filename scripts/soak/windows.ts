@@ -1,10 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Sandbox } from "../lib/sandbox";
 import type { Kept } from "./checks";
-import type { FromWindow, Suggested, ToWindow, WindowOptions } from "./plan";
-
-/** What a killed or stopped process may cost a request. */
-const EXCUSABLE = ["engine-died", "backend-unavailable", "service-unavailable"];
+import { EXCUSABLE, type FromWindow, type Suggested, type ToWindow, type WindowOptions } from "./plan";
 
 interface OpenWindow {
   child: ChildProcess;
@@ -19,7 +16,7 @@ export class Windows {
   /** Each different one once. */
   readonly suggested = new Map<string, Suggested>();
   readonly kept: Kept[] = [];
-  readonly counts = { suggestions: 0, answers: 0, refusals: 0 };
+  readonly counts = { suggestions: 0, answers: 0, calls: 0, renames: 0, predictions: 0, refusals: 0 };
 
   private readonly windows = new Set<OpenWindow>();
   private opened = 0;
@@ -86,6 +83,9 @@ export class Windows {
       case "answered":
         this.hasAnswered = true;
         this.counts.answers++;
+        return;
+      case "counted":
+        this.counts[event.what]++;
         return;
       case "refused":
         this.counts.refusals++;

@@ -5,7 +5,7 @@ import { expect, test, vi } from "vitest";
 import { TINY } from "../../scripts/lib/architectures";
 import { loadedModelOn } from "../../scripts/lib/bare-engine";
 import { seeded } from "../../scripts/lib/random";
-import { bundledVocabulary, cutVocabulary, writeRandomModel } from "../../scripts/lib/random-model";
+import { bundledVocabulary, cutVocabulary, withMarkers, writeRandomModel } from "../../scripts/lib/random-model";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { distFolder } from "../../scripts/paths";
 import { LocalCompletionWriter } from "../../service/backends/local/completion-writer";
@@ -15,7 +15,7 @@ import { sampleSource } from "../support/editing";
 import { ManualClock } from "../support/manual-clock";
 import { onCpu, SHORT_VOCABULARY } from "../support/models";
 import { needNeovim, Neovim } from "../support/neovim";
-import { Author, backendWith, MARKERS, withMarkers } from "../support/next-edits";
+import { Author, backendWith, MARKERS } from "../support/next-edits";
 import { startEngine } from "../support/real-engine";
 
 const SOURCE = sampleSource(seeded(1), 120);

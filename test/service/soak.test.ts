@@ -6,5 +6,5 @@ test("a short soak finds nothing wrong", { timeout: 240_000 }, async () => {
   expect(failures).toEqual([]);
   expect(counts.faults).toBeGreaterThan(10);
   expect(Object.keys(faults).join()).toMatch(/engine/);
-  expect(Math.min(counts.suggestions, counts.savedChats)).toBeGreaterThan(0);
+  expect(Math.min(counts.suggestions, counts.savedChats, counts.served)).toBeGreaterThan(0);
 });

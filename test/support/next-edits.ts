@@ -41,13 +41,4 @@ export function backendWith(model) {
   };
 }
 
-/** The starcoder vocabulary, with some of its unused markers named as a next-edit model's are. */
-export function withMarkers(vocabulary, markers) {
-  const tokens = vocabulary["tokenizer.ggml.tokens"];
-  return {
-    ...vocabulary,
-    "tokenizer.ggml.tokens": tokens.toSpliced(tokens.indexOf("<jupyter_start>"), markers.length, ...markers),
-  };
-}
-
 export const MARKERS = { Sweep: ["<|file_sep|>"], "Zeta 2": ["<[fim-suffix]>", "<[fim-prefix]>", "<[fim-middle]>"] };

@@ -161,6 +161,6 @@ test("infill gives the fields that llama.vim asks for, under their paths, and en
   const { call } = await gateway();
   const fields = ["content", "timings/prompt_n", "timings/prompt_per_second", "", "constructor/name"];
   const body = { input_prefix: "", input_suffix: "", stop: [";"], response_fields: fields };
-  const { status, headers: _, ...answer } = await call("/infill", body);
-  expect([status, answer]).toEqual([200, { content: "a", "timings/prompt_n": 3, "timings/prompt_per_second": 0 }]);
+  const answer = { content: "a", "timings/prompt_n": 3, "timings/prompt_per_second": 0 };
+  expect(await call("/infill", body)).toEqual({ status: 200, headers: expect.anything(), ...answer });
 });
