@@ -18,7 +18,7 @@ import { timePlanning } from "./planning";
 import { measurePrivacy } from "./privacy";
 import { measureRecycling } from "./recycling";
 import { measureKeysWhileIndexing, measureSearch } from "./search";
-import { countInfillTokens, measureServing } from "./serving";
+import { compareStreams, countInfillTokens, timeKeysInCrowd } from "./serving";
 import { SPEED_BENCHMARKS } from "./speed";
 import { measureSwitching } from "./switching";
 import { measureTeamServer } from "./team-server";
@@ -39,7 +39,8 @@ const BENCHMARKS: Record<string, (context: BenchContext) => Promise<void>> = {
   privacy: measurePrivacy,
   search: measureSearch,
   "search-keys": measureKeysWhileIndexing,
-  serving: measureServing,
+  streams: compareStreams,
+  crowd: timeKeysInCrowd,
   tokens: countTokens,
   "infill-tokens": countInfillTokens,
   "team-server": measureTeamServer,

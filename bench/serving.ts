@@ -16,9 +16,10 @@ const TOPICS = ["a lighthouse", "a desert crossing", "the history of tea", "a cl
 
 type Post = (path: string, body: object) => Promise<Response>;
 
-export async function measureServing(context: BenchContext): Promise<void> {
-  await compareStreams(context);
-  await timeKeysInCrowd(context);
+/** A stream's last event. */
+interface Totals {
+  usage: { completion_tokens: number };
+  timings: { predicted_per_token_ms: number };
 }
 
 /** Nothing is timed, so both sides run at once on a tiny model. */
@@ -57,7 +58,7 @@ export async function countInfillTokens({ models, quick }: BenchContext): Promis
 }
 
 /** Speculation is off, so that both sides compute each token. The sides take turns, and each round gives a ratio. */
-async function compareStreams(context: BenchContext): Promise<void> {
+export async function compareStreams(context: BenchContext): Promise<void> {
   const { models, threads, quick } = context;
   const rows: (string | number)[][] = [];
   for (const [name, model, route, rounds] of [
@@ -89,11 +90,11 @@ async function compareStreams(context: BenchContext): Promise<void> {
 async function tokensPerSecond(post: Post, route: "chat" | "text", clients: number): Promise<number> {
   const startMs = performance.now();
   const answers = await Promise.all(TOPICS.slice(0, clients).map((topic) => stream(post, route, topic)));
-  return (1000 * answers.reduce((sum, tokens) => sum + tokens, 0)) / (performance.now() - startMs);
+  return (1000 * answers.reduce((sum, { usage }) => sum + usage.completion_tokens, 0)) / (performance.now() - startMs);
 }
 
 /** An editor types on the model that 32 clients stream from, and then on another. */
-async function timeKeysInCrowd(context: BenchContext): Promise<void> {
+export async function timeKeysInCrowd(context: BenchContext): Promise<void> {
   const { models, quick } = context;
   const starter = await models.starter();
   const rows: (string | number)[][] = [];
@@ -142,15 +143,12 @@ async function timeKeysInCrowd(context: BenchContext): Promise<void> {
 /** `end` lets every client finish, and throws if any was refused. Its last answers, with no keys, time a step. */
 function gatherCrowd(post: Post): { end: () => Promise<{ answered: number; stepMs: number }> } {
   const ending = new AbortController();
-  const gaps: number[] = [];
+  const stepsMs: number[] = [];
   let answered = 0;
   const clients = Array.from({ length: CROWD }, async (_, index) => {
     while (!ending.signal.aborted) {
-      let lastMs = NaN;
-      await stream(post, "chat", `${String(TOPICS[index % TOPICS.length])} number ${index}`, () => {
-        if (ending.signal.aborted && !Number.isNaN(lastMs)) gaps.push(performance.now() - lastMs);
-        lastMs = performance.now();
-      });
+      const { timings } = await stream(post, "chat", `${String(TOPICS[index % TOPICS.length])} number ${index}`);
+      stepsMs.push(timings.predicted_per_token_ms);
       answered++;
     }
   });
@@ -158,13 +156,12 @@ function gatherCrowd(post: Post): { end: () => Promise<{ answered: number; stepM
     async end() {
       ending.abort();
       await Promise.all(clients);
-      return { answered, stepMs: median(gaps) };
+      return { answered, stepMs: median(stepsMs.slice(-CROWD / 2)) };
     },
   };
 }
 
-/** Resolves to how many tokens it had. */
-async function stream(post: Post, route: "chat" | "text", topic: string, onChunk?: () => void): Promise<number> {
+async function stream(post: Post, route: "chat" | "text", topic: string): Promise<Totals> {
   const prompt = `Write a long story about ${topic}.`;
   const response = await post(route === "chat" ? "/v1/chat/completions" : "/v1/completions", {
     ...(route === "chat" ? { messages: [{ role: "user", content: prompt }] } : { prompt }),
@@ -172,13 +169,11 @@ async function stream(post: Post, route: "chat" | "text", topic: string, onChunk
     ...{ stream: true, stream_options: { include_usage: true } },
   });
   if (!response.ok || !response.body) throw new Error(await response.text());
-  let tokens = 0;
+  let last = "";
   const events = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
   for await (const { data } of events) {
-    if (data === "[DONE]") return tokens;
-    const { usage } = JSON.parse(data) as { usage?: { completion_tokens: number } };
-    tokens = usage?.completion_tokens ?? tokens;
-    onChunk?.();
+    if (data === "[DONE]") return JSON.parse(last) as Totals;
+    last = data;
   }
   throw new Error("A stream broke off.");
 }
