@@ -191,6 +191,22 @@ test.for([
   },
 );
 
+test("where one call is allowed, the start of a second ends the answer, and the first is kept", async () => {
+  using rendering = await render("Qwen-Qwen2.5-7B-Instruct", { tools: DECLARED });
+  const check = (calls) => checkedCalls(calls, { tools: TOOLS, messages: [] });
+  const reader = new AnswerReader({ rendering, clock: { nowMs: () => 0 }, callsMax: 1, check, onProgress() {} });
+  const start = `<tool_call>\n{"name": "${TOOLS[0].name}", "arguments": {`;
+  for (const [text, hasEnough] of [
+    [`${start}"${Object.keys(TOOLS[0].inputSchema.properties)[0]}": "a"}}\n</tool_call>\n`, false],
+    [start, true],
+  ]) {
+    reader.add(text);
+    await reader.catchUp();
+    expect(reader.hasEnoughCalls).toBe(hasEnough);
+  }
+  expect(await reader.finish("complete")).toMatchObject({ text: "", toolCalls: [{ name: TOOLS[0].name }] });
+});
+
 test.for([
   ["", /has no chat template/],
   ["{% if", /chat template that fails/],

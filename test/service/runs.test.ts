@@ -38,6 +38,19 @@ async function start(name = "dense-short") {
 }
 
 describe("a run", () => {
+  test("of several sequences gives each its own picks, with no reports", async () => {
+    await using model = await start();
+    const alone = [await model.run({ sampling: SAMPLING }), await model.run()];
+    await model.engine.truncate(0, 0);
+    const feeds = [
+      { ...FEED, sampling: SAMPLING },
+      { ...FEED, sequence: 1 },
+    ];
+    const run = { stops: { ...NO_STOPS, picks: 4 }, signal: new AbortController().signal };
+    const tokensOf = (picks) => picks.slice(0, 4).map(({ token }) => token);
+    expect((await model.engine.step(feeds, run)).map(tokensOf)).toEqual(alone.map(tokensOf));
+  });
+
   test.each(["dense-short", "hybrid"])("picks and draws what single steps do, on a %s model", async (name) => {
     await using model = await start(name);
     expect(await model.run()).toEqual(await model.stepwise(12));

@@ -57,7 +57,8 @@ test("real weights stream, call a tool, write JSON, and go on from their cache a
   const tools = [{ type: "function", function: { name: "weather", parameters: CITY } }];
   const calling = completions.stream({ ...ask, max_tokens: 200, tools, tool_choice: "required" });
   const [{ message, finish_reason }] = (await calling.finalChatCompletion()).choices;
-  const [{ id, function: called }] = message.tool_calls;
+  const [{ id, function: called }, ...further] = message.tool_calls;
+  expect(further).toEqual([]);
   expect([finish_reason, called.name, isCity(JSON.parse(called.arguments))]).toEqual(["tool_calls", "weather", true]);
   const result = { role: "tool", tool_call_id: id, content: "21 degrees" };
   const after = await completions.create({ ...ask, tools, max_tokens: 2, messages: [...messages, message, result] });

@@ -25,6 +25,8 @@ export class FakeEngine {
   lastStep = [];
   saves = [];
   keptContexts = new Map();
+  /** By sequence, what a run with no reports has computed so far. */
+  unreported = new Map();
   onDevice = true;
   hasWeights = true;
   vocabulary = new Vocabulary(vocabularyData());
@@ -113,8 +115,14 @@ export class FakeEngine {
           (stops.atLineEnd && piece.includes("\n"))
         );
       };
-      if (picks.some(meetsStop) || 2 * this.clock.nowMs() - start >= deadline || signal.aborted) return picks;
-      onPicks?.(picks[0]);
+      if (picks.some(meetsStop) || 2 * this.clock.nowMs() - start >= deadline || signal.aborted) {
+        this.unreported.clear();
+        return picks;
+      }
+      if (onPicks) onPicks(picks[0]);
+      else
+        for (const { sequence, tokens } of step)
+          this.unreported.set(sequence, [...(this.unreported.get(sequence) ?? []), ...tokens]);
       step = feeds.map((feed, index) => ({
         ...stepsOfRun(feed, [...picks[index], {}]).at(-1),
         logitsKept: feed.logitsKept - picks[index].length,

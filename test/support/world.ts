@@ -127,8 +127,10 @@ export function assertInvariants({ cache, engine, options }) {
   const held = new Set();
   for (const { sequence, use } of entries) {
     assert(use !== "running" || sequence.isOnDevice, "a running sequence is off the device");
-    if (sequence.isOnDevice)
-      assert.equal(engine.contextOf(sequence.id).join(), sequence.tokens.join(), "tokens differ from state");
+    if (sequence.isOnDevice) {
+      const tokens = sequence.tokens.concat(engine.unreported.get(sequence.id) ?? []);
+      assert.equal(engine.contextOf(sequence.id).join(), tokens.join(), "tokens differ from state");
+    }
     const copies =
       sequence.segments?.map((segment) => segment.value.saved) ?? (sequence.tokens.length > 0 ? [sequence.saved] : []);
     assert(sequence.isOnDevice || copies.every(Boolean), "state is neither on the device nor on the host");

@@ -53,6 +53,19 @@ test.each(["dense", "hybrid"])("picks that come after the end are dropped, and %
   expect(await world.ask("a", [...PROMPT, 40], { count: 4 })).toMatchObject({ tokensGenerated: 4 });
 });
 
+test("programs' answers run together on a slow engine, in few calls that at most double them", async () => {
+  const { ask, engine } = createWorld({ msPerStep: 20, msPerToken: 0 });
+  const step = engine.step.bind(engine);
+  const lengths = [];
+  engine.step = async (...args) => {
+    const picks = await step(...args);
+    if (picks.length === 3) lengths.push(picks[0].length);
+    return picks;
+  };
+  await Promise.all([1, 2, 3].map((first) => ask(`o${first}`, [first], { count: 45, priority: "served" })));
+  expect(lengths.slice(0, 6)).toEqual([1, 1, 2, 4, 8, 14]);
+});
+
 test("a run ends where a checkpoint is due", async () => {
   const { ask, cache } = createWorld({ ...CARD, kind: "hybrid" });
   await ask("a", PROMPT, { count: 40 });

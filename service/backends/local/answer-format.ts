@@ -10,7 +10,7 @@ import type { PromptTokenizer } from "./prompt-tokenizer";
 export interface AnswerFormat
   extends Pick<ChatGenerationOptions, "stops" | "splitter" | "closeThinking" | "requiredCall">, Disposable {
   constraint?: CallGrammar;
-  reader: Pick<AnswerReader, "add" | "catchUp" | "finish">;
+  reader: Pick<AnswerReader, "add" | "catchUp" | "finish" | "hasEnoughCalls">;
 }
 
 export interface TemplateFormatOptions extends Omit<AnswerReaderOptions, "rendering">, Pick<ChatJob, "tools"> {
@@ -50,6 +50,7 @@ export function plainFormat(onProgress: ChatJob["onProgress"]): AnswerFormat {
     splitter: new ThinkingSplitter([]),
     closeThinking: [],
     reader: {
+      hasEnoughCalls: false,
       add(more) {
         // All of a run's tokens go in one message.
         if (unsent === "") queueMicrotask(send);

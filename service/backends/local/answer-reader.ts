@@ -13,12 +13,17 @@ export interface AnswerReaderOptions {
   clock: Pick<Clock, "nowMs">;
   /** Whether the prompt ends inside the answer, whose start the parser then gives too. */
   continues: boolean;
+  /** llama.cpp's grammars allow further calls for some templates, even if told not to. */
+  callsMax?: number;
   check: (calls: RawCall[]) => ToolCall[] | undefined;
   onProgress: (progress: Progress) => void;
 }
 
 /** Parts a model's output into thinking, text and calls as it is written. The progress adds up to exactly the answer. */
 export class AnswerReader {
+  /** Whether the model has begun a call too many, so that nothing more of its output is wanted. */
+  hasEnoughCalls = false;
+
   private readonly shown: Delta = { text: "", thinking: "" };
   private output = "";
   private calling?: string;
@@ -51,9 +56,9 @@ export class AnswerReader {
     const stop = this.options.rendering.stops.find((each) => this.output.endsWith(each)) ?? "";
     this.output = this.output.slice(0, this.output.length - stop.length);
 
-    const cutOff = ending === "complete" ? undefined : await this.parse(true);
+    const cutOff = ending === "complete" && !this.hasEnoughCalls ? undefined : await this.parse(true);
     const parsed = cutOff?.calls.length ? cutOff : await this.parse(false);
-    const toolCalls = parsed && this.options.check(finishedCalls(parsed.calls, ending));
+    const toolCalls = parsed && this.options.check(finishedCalls(parsed.calls, ending).slice(0, this.options.callsMax));
     if (!parsed || !toolCalls) this.show(this.asPlainText());
     else this.show(parsed.calls.length > 0 ? { ...parsed, text: parsed.text.trimEnd() } : parsed);
     if (parsed && !toolCalls) return { ...this.shown, hasBadCall: true };
@@ -62,6 +67,7 @@ export class AnswerReader {
 
   private async readSoFar(): Promise<void> {
     const parsed = await this.parse(true);
+    this.hasEnoughCalls ||= (parsed?.calls.length ?? 0) > (this.options.callsMax ?? Infinity);
     // The parser may yet take white space for part of a tag.
     if (parsed)
       this.show({ text: parsed.text.trimEnd(), thinking: parsed.thinking.trimEnd() }, parsed.calls.at(-1)?.name);

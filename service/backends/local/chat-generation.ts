@@ -35,6 +35,7 @@ export interface ChatGenerationOptions {
   /** Each pick has the next seed, so the draws do not depend on how the picks fall into steps. */
   seed: number;
   onText: (text: string) => void;
+  isEnough: () => boolean;
   onPick: () => void;
 }
 
@@ -102,7 +103,7 @@ export class ChatGeneration implements Generation {
     this.options.onPick();
     this.append(token);
     const isAtStop = this.cutter.hasStopped || this.options.stops.some((stop) => this.tail.endsWith(stop));
-    if (isAtStop) return this.end("complete");
+    if (isAtStop || this.options.isEnough()) return this.end("complete");
     this.endLongThinking();
     this.startRequiredCall();
     if (this.tokens.length >= this.options.lengthMax) this.end("limit");

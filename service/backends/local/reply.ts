@@ -60,6 +60,7 @@ export class Reply<Result> implements Disposable {
       vocabulary: parts.tokenizer.vocabulary,
       constraint: format.constraint && { grammar: this.grammarId, opening: format.constraint.opening },
       onText: (text) => format.reader.add(text),
+      isEnough: () => format.reader.hasEnoughCalls,
       onPick: () => this.notePick(),
     });
   }

@@ -84,7 +84,7 @@ async function startConversation(
   { prompter, clock, settings }: ServedReplyOptions,
 ): Promise<Start> {
   const { tokenizer } = prompter;
-  const { turns, tools, toolChoice, schema } = conversation;
+  const { turns, tools, toolChoice, parallelCalls, schema } = conversation;
   const continues = turns.at(-1)?.role === "assistant";
   // An answer that has begun is past its thinking, and a client's grammar has no place for any.
   const thinking = !continues && grammar === undefined && (conversation.thinking ?? settings["chat.thinking"]);
@@ -96,6 +96,7 @@ async function startConversation(
     continues,
     onProgress,
     requiresCall: toolChoice === "required",
+    callsMax: parallelCalls && toolChoice === "auto" ? undefined : 1,
     check: (written) => callsAsWritten(written, tools),
   });
   try {
