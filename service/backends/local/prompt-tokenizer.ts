@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Engine, ModelInfo, Token } from "../../engine/engine";
+import type { Bytes, Engine, ModelInfo, Token } from "../../engine/engine";
 import { Tokenizer } from "../../engine/tokenizer";
 import { textOf, Vocabulary } from "../../engine/vocabulary";
 import { literally } from "../../syntax/notations/pairs";
@@ -11,6 +11,11 @@ const REMEMBERED_CHARACTERS = 16_000_000;
 /** Undoes `PromptTokenizer.protect`. */
 export function unprotected(text: string): string {
   return text.replaceAll(BREAK, "");
+}
+
+function endsInsideCharacter(bytes: Bytes): boolean {
+  const end = bytes.slice(-3);
+  return textOf(end) !== Buffer.from(end, "latin1").toString();
 }
 
 /** Tokenizes a rendered template, so that only the template's own text becomes control tokens. */
@@ -97,8 +102,11 @@ export class PromptTokenizer {
     // Many templates trim a message.
     const trimmed = run.slice(0, run.findLastIndex((token) => /[^ \t\r\n]/.test(this.vocabulary.piece(token))) + 1);
     for (const spelling of [trimmed, run]) {
+      // Any later prompt may have this text, so its tokens must spell no more than that: not even half a character.
+      while (endsInsideCharacter(this.vocabulary.spell(spelling))) spelling.pop();
       const text = textOf(this.vocabulary.spell(spelling));
-      this.known.set(this.addsSpace ? text.replace(/^ /, "") : text, spelling);
+      const key = this.addsSpace ? text.replace(/^ /, "") : text;
+      if (key !== "") this.known.set(key, spelling);
     }
   }
 }
