@@ -16,13 +16,14 @@ const withoutUploads: Plugin = {
 /**
  * Libraries that get a file of their own. V8 parses and holds all of a file, though only a team server needs the first,
  * and activation does not wait for the second. The third must be one copy for both the second and the extension. Only
- * `pilotlight serve` needs the last.
+ * `pilotlight serve` needs the last two.
  */
 const APART = {
   undici: "undici",
   "language-client": "vscode-languageclient/node",
   lsp: "vscode-languageserver-protocol/node",
   fastify: "fastify",
+  ajv: "ajv/dist/2020",
 };
 
 /** Those, and the extension's validation. */

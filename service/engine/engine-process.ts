@@ -71,7 +71,7 @@ export class EngineProcess {
         const wasStopped = this.child.killed && !this.stuckReason;
         if (!wasStopped) program.log(`The engine process ended (${cause}). ${this.stderr}`.trim());
         const death = new PilotlightError("engine-died", {
-          problem: `The engine process ended unexpectedly (${cause}).`,
+          problem: wasStopped ? "The engine process was stopped." : `The engine process ended unexpectedly (${cause}).`,
           remedy: "The next request starts a new one. If this repeats, run `pilotlight doctor`.",
         });
         void rpc.$rejectPendingCalls(({ reject }) => reject(death));

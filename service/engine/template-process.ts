@@ -83,14 +83,21 @@ function refuse(error: unknown, { lastWords }: EngineProcess): never {
   const hasDied = hasCode(error, "engine-died");
   // A process that something else has ended says nothing against the template.
   if (hasDied && !lastWords.includes(PAST_LIMIT)) throw error;
-  const cause = hasDied ? "it takes too much time or memory" : messageOf(error);
-  throw unusableForChat(`has a chat template that fails (${cause})`);
+  const complaint = hasDied ? "it takes too much time or memory" : messageOf(error);
+  throw new UnusableForChat(`has a chat template that fails (${complaint})`, complaint);
 }
 
-export function unusableForChat(fault: string): PilotlightError {
-  return new PilotlightError("model-unsupported", {
-    problem: `The chat model ${fault}.`,
-    remedy:
-      'Choose an instruct model with "Pilotlight: Choose the Chat Model", or `pilotlight models use --role chat`.',
-  });
+export class UnusableForChat extends PilotlightError {
+  constructor(
+    /** Follows the model's name. */
+    readonly fault: string,
+    /** What llama.cpp said, if it was asked. */
+    readonly complaint?: string,
+  ) {
+    super("model-unsupported", {
+      problem: `The chat model ${fault}.`,
+      remedy:
+        'Choose an instruct model with "Pilotlight: Choose the Chat Model", or `pilotlight models use --role chat`.',
+    });
+  }
 }

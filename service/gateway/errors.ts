@@ -1,4 +1,3 @@
-import type * as z from "zod";
 import { type ErrorCode, hasCode, problemOf } from "../base/errors";
 import { BODY_BYTES_MAX } from "./limits";
 
@@ -63,12 +62,4 @@ export function apiErrorOf(error: unknown): ApiError {
 
 export function invalid(param: string, why: string): ApiError {
   return new ApiError(400, "invalid_value", `"${param}" is not valid. ${why}`, param);
-}
-
-/** Fields that the schema does not name are dropped. */
-export function parseBody<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
-  const { data, error } = schema.safeParse(body);
-  const [issue] = error?.issues ?? [];
-  if (issue) throw invalid(issue.path.join(".") || "body", `${issue.message}.`);
-  return data as z.output<Schema>;
 }

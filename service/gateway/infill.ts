@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { optional } from "../protocol/optional";
 import { stopsSchema } from "../protocol/serving-schemas";
-import { parseBody } from "./errors";
+import { parseBody } from "./body";
 import { type Route, timingsOf } from "./route";
 
 const bodySchema = z.object({

@@ -2,6 +2,8 @@
 
 /** Room for a context of a million tokens. */
 export const BODY_BYTES_MAX = 8 << 20;
+/** Of its JSON. Every later step recurses as deeply. */
+export const BODY_DEPTH_MAX = 200;
 export const CONNECTIONS_MAX = 1024;
 
 /** For a whole request to arrive. On loopback the largest takes a fraction of a second. */

@@ -4,6 +4,7 @@ import type { AddressInfo, Socket } from "node:net";
 import { fastify, type FastifyInstance, type FastifyReply } from "fastify";
 import { hasCode, messageOf, PilotlightError } from "../base/errors";
 import { checkKey, refuseWebPages } from "./access";
+import { discardRest, jsonIn } from "./body";
 import { ApiError, apiErrorOf } from "./errors";
 import { Exchange } from "./exchange";
 import { infill } from "./infill";
@@ -69,12 +70,15 @@ function createApp({ key, requestMsMax = REQUEST_MS_MAX }: GatewayOptions): Fast
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => {
     try {
-      done(null, JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(body as Buffer)));
+      done(null, jsonIn(body as Buffer));
     } catch (error) {
-      done(new ApiError(400, "invalid_json", `The body is not JSON in UTF-8 (${messageOf(error)}).`));
+      done(error as ApiError);
     }
   });
-  app.setErrorHandler((error, _request, reply) => refuse(reply, error));
+  app.setErrorHandler(async (error, { raw }, reply) => {
+    if (apiErrorOf(error).status === 413) await discardRest(raw);
+    return refuse(reply, error);
+  });
   app.setNotFoundHandler(({ method, url }, reply) => {
     const routes = "GET /v1/models, POST /v1/chat/completions, POST /v1/completions and POST /infill";
     return refuse(reply, new ApiError(404, "unknown_url", `There is no ${method} ${url}. Pilotlight has ${routes}.`));

@@ -18,9 +18,13 @@ export async function generate(
       remedy: "Ask again.",
     });
   }
-  // A limit or a stop of the client's own may end anything early.
-  const isWhole = generated.ending === "complete" && job.stops.length === 0;
-  if (isWhole && prompt.kind === "conversation") checkForm(generated, prompt);
+  // A grammar should prevent this, but llama.cpp's grammar and parser disagree for a few templates.
+  if (mayCall && prompt.toolChoice === "required" && generated.ending === "complete" && !generated.toolCalls) {
+    throw new PilotlightError("internal", {
+      problem: "The model did not write a valid tool call.",
+      remedy: "Ask again, or choose another model.",
+    });
+  }
   return generated;
 }
 
@@ -45,24 +49,4 @@ async function callOrAnswer(
   if (calling?.toolCalls) return { ...calling, text: "" };
   if (!calling && !answers.signal.aborted) return undefined;
   return backend.generate({ ...job, prompt: { ...prompt, toolChoice: "none" } });
-}
-
-/** A grammar should make this unnecessary, but llama.cpp's grammar and parser disagree for a few templates. */
-function checkForm({ text, toolCalls }: Generated, { toolChoice, schema }: ServedConversation): void {
-  if (toolCalls) return;
-  const missing = toolChoice === "required" ? "a valid tool call" : schema && !isJson(text) && "valid JSON";
-  if (!missing) return;
-  throw new PilotlightError("internal", {
-    problem: `The model did not write ${missing}.`,
-    remedy: "Ask again, or choose another model.",
-  });
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -65,6 +65,41 @@ test("real weights stream, call a tool, write JSON, and go on from their cache a
   expect(after.usage.prompt_tokens_details.cached_tokens).toBeGreaterThan(100);
 });
 
+test("a schema is kept where llama.cpp alone would drop it, and a client's mistake is called one", async (context) => {
+  needStarter(context);
+  const { openai } = await serve({ "chat.model": modelPath("starter-with-tools") });
+  const ask = async (more) => {
+    const request = { model: "default", messages: [user("Give JSON")], temperature: 0, max_tokens: 200, ...more };
+    return (await openai.chat.completions.create(request)).choices[0];
+  };
+  const properties = {
+    a: { $ref: "#/$defs/甲" },
+    b: { $ref: "#/$defs/乙" },
+    zip: { type: "string", pattern: "^\\d{3}-[\\d]$" },
+    more: { type: "array", items: { $ref: "#" }, maxItems: 0 },
+  };
+  const $defs = { 甲: { const: "A" }, 乙: { const: "B" } };
+  const json_schema = { ...CITY, properties, required: Object.keys(properties), $defs };
+  const start = '{"a":';
+  const { message } = await ask({ json_schema, messages: [user("Give JSON"), { role: "assistant", content: start }] });
+  expect(JSON.parse(start + message.content)).toEqual({
+    a: "A",
+    b: "B",
+    zip: expect.stringMatching(/^\d{3}-\d$/),
+    more: [],
+  });
+
+  const toolWith = (parameters) => ({ tools: [{ type: "function", function: { name: "f", parameters } }] });
+  const required = { ...toolWith(CITY), tool_choice: "required" };
+  expect((await ask({ ...required, stop: "\n" })).finish_reason).toBe("tool_calls");
+  expect(await ask({ ...required, max_tokens: 2 })).toMatchObject({
+    finish_reason: "length",
+    message: { content: "" },
+  });
+  const mistaken = ask(toolWith({ type: "object", properties: { a: { type: "str" } } }));
+  await expect(mistaken).rejects.toMatchObject({ status: 400, code: "bad_argument" });
+});
+
 test("an installed model loads by its name, and seeds, a suffix and the context's end all count", async () => {
   const { sandbox, served, openai } = await serve();
   mkdirSync(sandbox.home.models, { recursive: true });

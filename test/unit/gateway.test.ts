@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { PilotlightError } from "../../service/base/errors";
 import { ANSWERS_MAX, BODY_BYTES_MAX, UNREAD_MS_MAX } from "../../service/gateway/limits";
@@ -19,7 +20,7 @@ async function gateway(generate = async () => ANSWER) {
   const link = { generate: vi.fn(generate), infill: async () => ({ text: "a; b", effort: EFFORT }) };
   const model = { id: "m", path: "/m.gguf" };
   const models = { find: () => model, list: () => [model] };
-  const started = await startGateway({ port: 0, key: KEY, link, models, requestMsMax: 1000 });
+  const started = await startGateway({ port: 0, key: KEY, link, models, requestMsMax: 4000 });
   onTestFinished(() => started[Symbol.asyncDispose]());
   const { port } = new URL(started.url);
 
@@ -72,6 +73,10 @@ test("an oversized body and a slow request are refused, while another client is 
     },
   );
   expect((await call(CHAT, { messages })).choices).toHaveLength(1);
+  const patient = connect(port, "127.0.0.1").pause();
+  const whole = `${start}Connection: close\r\nContent-Length: ${4 * BODY_BYTES_MAX}\r\n\r\n${" ".repeat(4 * BODY_BYTES_MAX)}`;
+  await promisify(patient.write).call(patient, whole);
+  expect(await text(patient)).toMatch(/^HTTP.1.1 413/);
   const huge = Buffer.alloc(BODY_BYTES_MAX + 1, " ");
   for (const headers of [{}, { "transfer-encoding": "chunked" }])
     expect(await call(CHAT, huge, headers)).toMatchObject({ status: 413, error: { code: "body_too_large" } });
@@ -132,11 +137,41 @@ test.each([
   [{ messages, n: 9 }, "n"],
   [{ messages, tools, tool_choice: { type: "function", function: { name: "h" } } }, "tool_choice"],
   [{ messages, tools, grammar: 'root ::= "a"' }, "grammar"],
+  [{ messages, json_schema: { type: "strng" } }, "response_format"],
+  [{ messages, json_schema: { $ref: "#/$defs/absent" } }, "response_format"],
+  [{ messages, json_schema: { enum: [2 ** 60] } }, "response_format"],
+  [Buffer.from(`${"[".repeat(20_000)}${"]".repeat(20_000)}`), "body"],
   [Buffer.from("{"), null],
   [Buffer.from(JSON.stringify({ messages: [{ role: "user", content: "é" }] }), "latin1"), null],
 ])("%#: what cannot be answered as asked is refused, and names its field", async (body, param) => {
   const { call } = await gateway();
   expect(await call(CHAT, body)).toMatchObject({ status: 400, error: { type: "invalid_request_error", param } });
+});
+
+test("an answer that breaks its schema is an error, unless the client has said that it need not be strict", async () => {
+  const schema = { properties: { score: { type: "number", maximum: 1 } } };
+  let answer;
+  const { call } = await gateway(async () => ({ ...ANSWER, ...answer }));
+  const outcome = async (given, more) => {
+    answer = given;
+    const { error, events } = await call(CHAT, { messages, ...more });
+    return (error ?? events?.at(-1).error)?.message ?? "passed";
+  };
+  const format = (strict) => ({ response_format: { type: "json_schema", json_schema: { schema, strict } } });
+  const text = '{"score": 2}';
+  for (const stream of [false, true])
+    expect(await outcome({ text }, { ...format(), stream })).toMatch(/score must be <= 1/);
+  expect(await outcome({ text }, format(false))).toBe("passed");
+  expect(await outcome({ text: "{", ending: "limit" }, format())).toBe("passed");
+  const begun = [...messages, { role: "assistant", content: '{"score":' }];
+  expect(await outcome({ text: "1}" }, { ...format(), messages: begun })).toBe("passed");
+
+  const calling = { toolCalls: [{ name: "f", arguments: text }] };
+  const offer = (strict) => ({ tools: [{ type: "function", function: { name: "f", parameters: schema, strict } }] });
+  expect([await outcome(calling, offer(true)), await outcome(calling, offer())]).toEqual([
+    expect.stringMatching(/must be <= 1/),
+    "passed",
+  ]);
 });
 
 test("a request is taken as clients write it: with nulls, parts, a BOM, a named tool and several choices", async () => {

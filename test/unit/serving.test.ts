@@ -120,6 +120,30 @@ test.each(["dense", "hybrid"])("a follow-up to a released %s model computes only
   expect(effort.cachedTokens).toBe(first.effort.promptTokens + 4);
 });
 
+test("an answer that ends inside a character adds nothing to later prompts", async () => {
+  const { generate, willWrite, lastPrompt } = await serve();
+  for (const [text, maxTokens] of [
+    ["<|endoftext|>", 1],
+    ["<|endoftext|>abc", 2],
+  ]) {
+    willWrite("你");
+    await generate({ kind: "text", text }, { maxTokens });
+    willWrite("");
+    await generate({ kind: "text", text });
+    expect(lastPrompt()).toBe(text);
+  }
+});
+
+test("an empty answer at the end of a conversation is no start to go on from, and a cut call is dropped", async () => {
+  const { generate, willWrite, lastPrompt } = await serve();
+  willWrite("");
+  await generate(conversation([user("Hi"), { role: "assistant", content: "" }], { thinking: true }));
+  expect(lastPrompt()).toBe("user: Hi<|endoftext|>assistant: ");
+  willWrite('So CALL f {"a":\n1}');
+  const cut = await generate(conversation([user("Go")], { tools: [{ name: "f" }] }), { stops: ["\n"] });
+  expect(cut).toMatchObject({ text: "So", toolCalls: undefined, ending: "complete" });
+});
+
 test("a lease pauses an answer and refuses a new one, and sleep ends an answer with an error", async () => {
   const { generate, lend, clock, machine, pool } = await serve({ "idle.whileLent": "pause" });
   const prompt = { kind: "text", text: "x" };
@@ -152,11 +176,11 @@ test("a call keeps the digits that the model wrote, and a missing or broken one 
 
 test("with both tools and a schema, the model either calls or answers in the schema", async () => {
   const prompt = conversation([user("Go")], { tools: [{ name: "f" }], schema: { type: "object" } });
-  const answerIf = async (first, second = { text: "{}" }) => {
+  const answerIf = async (first) => {
     const streamed = [];
     const backend = {
       async generate({ prompt: { schema }, onProgress, signal }) {
-        const answer = { thinking: "", ending: "complete", ...(schema ? second : first) };
+        const answer = { thinking: "", ending: "complete", ...(schema ? { text: "{}" } : first) };
         onProgress(answer);
         return signal.aborted ? undefined : answer;
       },
@@ -166,7 +190,6 @@ test("with both tools and a schema, the model either calls or answers in the sch
   };
   expect(await answerIf({ text: "", toolCalls: [{ name: "f" }] })).toMatchObject({ toolCalls: [{ name: "f" }] });
   expect(await answerIf({ text: "Well" })).toMatchObject({ text: "{}", streamed: ["{}"] });
-  await expect(answerIf({ text: "Well" }, { text: "{" })).rejects.toThrow(/valid JSON/);
 });
 
 test("the latest four models stay in the pool, and so does any that is at work", () => {

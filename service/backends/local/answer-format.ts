@@ -8,7 +8,9 @@ import type { ChatGenerationOptions } from "./chat-generation";
 import type { PromptTokenizer } from "./prompt-tokenizer";
 
 export interface AnswerFormat
-  extends Pick<ChatGenerationOptions, "stops" | "splitter" | "closeThinking" | "requiredCall">, Disposable {
+  extends
+    Pick<ChatGenerationOptions, "stops" | "splitter" | "closeThinking" | "callStart" | "requiredCall">,
+    Disposable {
   constraint?: CallGrammar;
   reader: Pick<AnswerReader, "add" | "catchUp" | "finish" | "hasEnoughCalls">;
 }
@@ -22,13 +24,15 @@ export interface TemplateFormatOptions extends Omit<AnswerReaderOptions, "render
 export async function templateFormat(rendering: Rendering, options: TemplateFormatOptions): Promise<AnswerFormat> {
   const { tokenizer, requiresCall } = options;
   const tags = thinkingTagsOf(rendering);
-  const callStart = requiresCall ? callStartOf(rendering) : undefined;
+  const callStart = callStartOf(rendering);
   try {
     return {
       stops: rendering.stops,
       splitter: new ThinkingSplitter(tags, openedIn(rendering.generationPrompt, tags)),
       closeThinking: await tokenizer.encodeFragment(closingOf(rendering, options)),
-      requiredCall: callStart ? { text: callStart, tokens: await tokenizer.encodeFragment(callStart) } : undefined,
+      callStart,
+      requiredCall:
+        requiresCall && callStart ? { text: callStart, tokens: await tokenizer.encodeFragment(callStart) } : undefined,
       constraint: await callGrammarOf(rendering, tokenizer),
       reader: new AnswerReader({ ...options, rendering }),
       [Symbol.dispose]: () => rendering[Symbol.dispose](),

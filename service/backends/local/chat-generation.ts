@@ -17,8 +17,9 @@ export interface ChatGenerationOptions {
   endings: ReadonlySet<Token>;
   /** Text that does so. */
   stops: string[];
-  /** The answer ends before the first of these, which thinking may still contain. */
+  /** The answer ends before the first of these, which thinking and calls may still contain. */
   cutAt?: string[];
+  callStart?: string;
   /** Says when the model is thinking. */
   splitter: ThinkingSplitter;
   /** The engine's number for the grammar of its tool calls, and the part of the prompt that this covers. */
@@ -52,6 +53,7 @@ export class ChatGeneration implements Generation {
   private readonly cutter: StopTexts;
   private tail = "";
   private hasStartedCall = false;
+  private isCalling = false;
 
   constructor(private readonly options: ChatGenerationOptions) {
     this.tokens = [...options.prompt];
@@ -70,6 +72,11 @@ export class ChatGeneration implements Generation {
 
   get finished(): boolean {
     return this.ending !== undefined || this.tokens.length >= this.lengthMax;
+  }
+
+  /** Whether one of `cutAt` has ended it. */
+  get wasCut(): boolean {
+    return this.cutter.hasStopped;
   }
 
   beginInstalment(): void {
@@ -102,7 +109,7 @@ export class ChatGeneration implements Generation {
     this.generated++;
     this.options.onPick();
     this.append(token);
-    const isAtStop = this.cutter.hasStopped || this.options.stops.some((stop) => this.tail.endsWith(stop));
+    const isAtStop = this.wasCut || this.options.stops.some((stop) => this.tail.endsWith(stop));
     if (isAtStop || this.options.isEnough()) return this.end("complete");
     this.endLongThinking();
     this.startRequiredCall();
@@ -116,13 +123,15 @@ export class ChatGeneration implements Generation {
   }
 
   private append(token: Token): void {
-    const { vocabulary, splitter, onText } = this.options;
+    const { vocabulary, splitter, callStart, onText } = this.options;
     this.tokens.push(token);
     const text = this.decoder.decode(Buffer.from(vocabulary.piece(token), "latin1"), { stream: true });
     this.tail = (this.tail + text).slice(-STOP_CHARACTERS_MAX);
     const wasThinking = splitter.phase === "thinking";
     splitter.push(text);
-    onText(splitter.phase === "answering" && !wasThinking ? this.cutter.push(text) : text);
+    this.isCalling ||= callStart !== undefined && !wasThinking && this.tail.includes(callStart.trim());
+    const mayCut = splitter.phase === "answering" && !wasThinking && !this.isCalling;
+    onText(mayCut ? this.cutter.push(text) : this.cutter.flush() + text);
   }
 
   private startRequiredCall(): void {

@@ -1,7 +1,7 @@
 import { PilotlightError } from "../../base/errors";
 import { mapStrings } from "../../base/json";
 import type { Engine, ModelInfo, Token } from "../../engine/engine";
-import { unusableForChat } from "../../engine/template-process";
+import { UnusableForChat } from "../../engine/template-process";
 import type { Rendering, RenderRequest, Template, Templates, Turn } from "../../engine/templates";
 import { textOf } from "../../engine/vocabulary";
 import type { ChatJob } from "../backend";
@@ -64,11 +64,11 @@ export class ChatPrompter {
   async render(messages: Turn[], options: RenderOptions): Promise<Rendering> {
     const { thinking, continues, schema, tools: offered = [], toolChoice = "auto", parallelCalls = true } = options;
     const { templates } = this;
-    if (this.info.chat.template === "") throw unusableForChat("has no chat template");
+    if (this.info.chat.template === "") throw new UnusableForChat("has no chat template");
     const template = this.templateFor(offered.length > 0);
     const can = offered.length > 0 ? await templates.capabilitiesOf(template) : undefined;
     if (can?.callsTools === false && toolChoice !== "none")
-      throw unusableForChat("has a chat template that takes no tools");
+      throw new UnusableForChat("has a chat template that takes no tools");
 
     const tools = can?.callsTools ? declarationsOf(offered) : [];
     const request = {

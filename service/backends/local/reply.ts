@@ -97,7 +97,7 @@ export class Reply<Result> implements Disposable {
     this.parts.tokenizer.remember(tokens, prompt.length);
     const { promptTokensComputed = 0, promptTokensReused = 0 } = this.usage ?? {};
     return resultOf(
-      { ...(await format.reader.finish(ending)), ending },
+      { ...(await format.reader.finish(generation.wasCut ? "limit" : ending)), ending },
       {
         promptTokensComputed,
         promptTokensReused,

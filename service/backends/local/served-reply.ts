@@ -3,7 +3,7 @@ import type { Clock } from "../../base/clock";
 import { PilotlightError } from "../../base/errors";
 import { mapStrings } from "../../base/json";
 import type { ModelInfo, Token } from "../../engine/engine";
-import { unusableForChat } from "../../engine/template-process";
+import { UnusableForChat } from "../../engine/template-process";
 import type { RawCall, Turn } from "../../engine/templates";
 import type { ChatAnswer, Tool, ToolCall } from "../../protocol/chat";
 import type { Generated, ServedCall, ServedConversation, ServedPrompt } from "../../protocol/serving";
@@ -51,14 +51,18 @@ export async function planServedReply(
 
   const { tokens, format, thinks }: Start =
     prompt.kind === "conversation"
-      ? await startConversation(prompt, job, options)
+      ? await startConversation(prompt, job, options).catch((error: unknown) => blameRequest(error, options))
       : { tokens: await encodeRaw(prompt, options), format: plainFormat(job.onProgress), thinks: false };
-  if (tokens.length >= contextTokens) {
+  // The start of a required call is written for the model, and is no part of its allowance.
+  const givenLength = tokens.length + (format.requiredCall?.tokens.length ?? 0);
+  if (givenLength >= contextTokens) {
     format[Symbol.dispose]();
-    throw tooLong(`${tokens.length} tokens`, options);
+    throw tooLong(`${givenLength} tokens`, options);
   }
 
-  const room = Math.min(maxTokens, contextTokens - tokens.length);
+  const room = Math.min(maxTokens, contextTokens - givenLength);
+  // A stop could only break what must be a call or JSON.
+  const hasForm = prompt.kind === "conversation" && (prompt.schema !== undefined || prompt.toolChoice === "required");
   // Half of the room is kept for the answer itself.
   const thinkingTokens = thinks ? Math.min(settings["chat.thinkingTokens"], Math.floor(room / 2)) : 0;
   return {
@@ -68,13 +72,13 @@ export async function planServedReply(
     // A gap is filled once the model turns to anything else, such as another file.
     endings: new Set([...info.chat.endings, ...(prompt.kind === "gap" ? info.vocabulary.markers : [])]),
     format: grammar === undefined ? format : { ...format, constraint: wholeOutputGrammar(grammar) },
-    cutAt: job.stops,
+    cutAt: hasForm ? [] : job.stops,
     thinkingTokens,
-    lengthMax: tokens.length + room,
+    lengthMax: givenLength + room,
     instalmentTokens: thinkingTokens + INSTALMENT_TOKENS,
     sampling: samplingOf(settings, job.sampling),
     seed: seedOf(job.seed),
-    resultOf: (answer, tally) => generatedOf(answer, tally, tokens.length),
+    resultOf: (answer, tally) => generatedOf(answer, tally, givenLength),
   };
 }
 
@@ -84,7 +88,11 @@ async function startConversation(
   { prompter, clock, settings }: ServedReplyOptions,
 ): Promise<Start> {
   const { tokenizer } = prompter;
-  const { turns, tools, toolChoice, parallelCalls, schema } = conversation;
+  const { tools, toolChoice, parallelCalls, schema } = conversation;
+  // Some clients send the place for the answer, with nothing in it yet.
+  const last = conversation.turns.at(-1);
+  const turns =
+    last?.role === "assistant" && last.content === "" ? conversation.turns.slice(0, -1) : conversation.turns;
   const continues = turns.at(-1)?.role === "assistant";
   // An answer that has begun is past its thinking, and a client's grammar has no place for any.
   const thinking = !continues && grammar === undefined && (conversation.thinking ?? settings["chat.thinking"]);
@@ -101,12 +109,25 @@ async function startConversation(
   });
   try {
     if (schema && !format.constraint)
-      throw unusableForChat("has a chat template that llama.cpp cannot hold to a schema");
+      throw new UnusableForChat("has a chat template that llama.cpp cannot hold to a schema");
     return { tokens: await tokenizer.encode(rendering.prompt), format, thinks: thinking };
   } catch (error) {
     format[Symbol.dispose]();
     throw error;
   }
+}
+
+/** Here the program has chosen the model, and all that its template is given. */
+function blameRequest(error: unknown, { modelName }: ServedReplyOptions): never {
+  if (!(error instanceof UnusableForChat)) throw error;
+  if (error.complaint === undefined) {
+    const remedy = "Ask for another model from `pilotlight models list`.";
+    throw new PilotlightError("model-unsupported", { problem: `${modelName} ${error.fault}.`, remedy });
+  }
+  throw new PilotlightError("bad-argument", {
+    problem: `llama.cpp cannot use these messages, tools or schemas with ${modelName} (${error.complaint}).`,
+    remedy: "Correct them, or ask for a model whose chat template takes them.",
+  });
 }
 
 /** Undefined unless all are valid. Each keeps its JSON, in which a number may have more digits than JavaScript holds. */

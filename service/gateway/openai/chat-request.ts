@@ -3,9 +3,11 @@ import * as z from "zod";
 import { toolSchema } from "../../protocol/chat-schemas";
 import { TOOLS_MAX } from "../../protocol/limits";
 import { optional } from "../../protocol/optional";
-import type { ServedConversation } from "../../protocol/serving";
+import type { Generated, ServedConversation } from "../../protocol/serving";
 import { invalid } from "../errors";
 import { optionsSchema, unsupported } from "./options";
+import { checkFor } from "./schema-check";
+import { forGrammar, type JsonSchema } from "./schemas";
 
 const jsonObject = z.record(z.string(), z.unknown());
 
@@ -41,13 +43,18 @@ const message = z.discriminatedUnion("role", [
 
 const tool = z.object({
   type: z.literal("function"),
-  function: toolSchema.omit({ inputSchema: true }).extend({ parameters: optional(jsonObject) }),
+  function: toolSchema
+    .omit({ inputSchema: true })
+    .extend({ parameters: optional(jsonObject), strict: optional(z.boolean()) }),
 });
 
 const responseFormat = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text") }),
   z.object({ type: z.literal("json_object"), schema: optional(jsonObject) }),
-  z.object({ type: z.literal("json_schema"), json_schema: z.object({ schema: optional(jsonObject) }) }),
+  z.object({
+    type: z.literal("json_schema"),
+    json_schema: z.object({ schema: optional(jsonObject), strict: optional(z.boolean()) }),
+  }),
 ]);
 
 export const chatBodySchema = optionsSchema.extend({
@@ -72,7 +79,8 @@ export function conversationOf(body: ChatBody): ServedConversation {
     throw invalid("messages", "They must end with a question, a tool's result, or the start of one answer.");
   }
   const toolUse = toolUseOf(body);
-  const schema = schemaOf(body);
+  const asked = schemaOf(body);
+  const schema = asked && forGrammar(asked, "response_format");
   if (body.grammar && (schema ?? toolUse.tools.length > 0))
     throw invalid("grammar", "It cannot go with tools or a schema.");
   const thinking = body.chat_template_kwargs?.enable_thinking ?? (effort === undefined ? undefined : effort !== "none");
@@ -83,7 +91,11 @@ function toolUseOf({
   tools: given = [],
   tool_choice: choice = "auto",
 }: ChatBody): Pick<ServedConversation, "tools" | "toolChoice"> {
-  const tools = given.map(({ function: { parameters, ...rest } }) => ({ ...rest, inputSchema: parameters }));
+  const tools = given.map(({ function: { name, description, parameters } }) => ({
+    name,
+    description,
+    inputSchema: parameters,
+  }));
   const allowed = typeof choice === "string" ? tools : tools.filter(({ name }) => name === choice.function.name);
   const toolChoice = typeof choice === "string" ? choice : "required";
   if (toolChoice === "required" && allowed.length === 0)
@@ -91,14 +103,29 @@ function toolUseOf({
   return { tools: allowed, toolChoice };
 }
 
-function schemaOf({ response_format: format, json_schema: bare }: ChatBody): ServedConversation["schema"] {
+function schemaOf({ response_format: format, json_schema: bare }: ChatBody): JsonSchema | undefined {
   if (!bare && (!format || format.type === "text")) return undefined;
-  const schema =
-    format?.type === "json_schema"
-      ? format.json_schema.schema
-      : format?.type === "json_object"
-        ? format.schema
-        : undefined;
+  const { schema } = format?.type === "json_schema" ? format.json_schema : format?.type === "json_object" ? format : {};
   // llama.cpp takes an empty schema for none.
   return [schema, bare].find((each) => each && Object.keys(each).length > 0) ?? { type: "object" };
+}
+
+/** A call is validated only if its tool is `strict`. An agent would rather tell the model its mistake than get an error. */
+export function checkOf(body: ChatBody): (generated: Generated) => void {
+  const { response_format: format, tools = [], messages } = body;
+  const schema = schemaOf(body);
+  const isLax = format?.type === "json_schema" && format.json_schema.strict === false;
+  const checkText = schema && checkFor(schema, "response_format");
+  const checkCalls = new Map(
+    tools.map(({ function: { name, strict, parameters } }, index) => [
+      name,
+      strict && parameters ? checkFor(parameters, `tools.${index}.function.parameters`) : undefined,
+    ]),
+  );
+  const last = messages.at(-1);
+  return ({ text, toolCalls, ending }) => {
+    for (const call of toolCalls ?? []) checkCalls.get(call.name)?.(call.arguments);
+    if (!toolCalls && !isLax && ending === "complete")
+      checkText?.((last?.role === "assistant" ? last.content : "") + text);
+  };
 }

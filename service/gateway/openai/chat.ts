@@ -1,7 +1,7 @@
 import type { ServedCall } from "../../protocol/serving";
-import { parseBody } from "../errors";
+import { parseBody } from "../body";
 import type { Route } from "../route";
-import { chatBodySchema, conversationOf } from "./chat-request";
+import { chatBodySchema, checkOf, conversationOf } from "./chat-request";
 import { answerChoices, type ChoiceFormat } from "./choices";
 import { requestsFor } from "./options";
 
@@ -28,10 +28,11 @@ const FORMAT: ChoiceFormat = {
 
 export const chatCompletions: Route = (given, context) => {
   const body = parseBody(chatBodySchema, given);
+  const check = checkOf(body);
   const conversation = conversationOf(body);
   const { id, path } = context.models.find(body.model, "chat");
   const requests = requestsFor(conversation, path, body);
-  return answerChoices({ model: id, requests, options: body, format: FORMAT }, context);
+  return answerChoices({ model: id, requests, options: body, format: FORMAT, check }, context);
 };
 
 function callOf({ id, name, arguments: json }: ServedCall): object {

@@ -25,10 +25,12 @@ export interface Choices {
   requests: GenerateRequest[];
   options: Options;
   format: ChoiceFormat;
+  /** Throws if an answer must not be passed on. */
+  check?: (generated: Generated) => void;
 }
 
 export async function answerChoices(choices: Choices, context: RouteContext): Promise<object | string> {
-  const { model, requests, options, format } = choices;
+  const { model, requests, options, format, check } = choices;
   const { exchange, link, places } = context;
   const envelope = {
     id: `${format.idPrefix}-${randomUUID().replaceAll("-", "")}`,
@@ -47,12 +49,16 @@ export async function answerChoices(choices: Choices, context: RouteContext): Pr
     const generated = await link.generate(request, exchange.signal, (progress) =>
       progress.text || progress.thinking ? send(format.delta(progress)) : exchange.keepAlive(),
     );
+    check?.(generated);
     for (const fields of format.closing(generated)) send(fields);
     send(format.empty, finishReasonOf(generated));
     return generated;
   };
-  const collect = (request: GenerateRequest): Promise<Generated> =>
-    link.generate(request, exchange.signal, () => undefined);
+  const collect = async (request: GenerateRequest): Promise<Generated> => {
+    const generated = await link.generate(request, exchange.signal, () => undefined);
+    check?.(generated);
+    return generated;
+  };
 
   using _places = places.take(requests.length);
   const all = await Promise.all(requests.map(options.stream ? stream : collect));

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { optional } from "../../protocol/optional";
 import type { ServedPrompt } from "../../protocol/serving";
-import { invalid, parseBody } from "../errors";
+import { parseBody } from "../body";
+import { invalid } from "../errors";
 import { CHOICES_MAX } from "../limits";
 import type { Route } from "../route";
 import { answerChoices, type ChoiceFormat } from "./choices";
