@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import type { Engine, ModelInfo } from "../../engine/engine";
 import type { Templates } from "../../engine/templates";
 import type { ChatAnswer } from "../../protocol/chat";
@@ -24,6 +25,8 @@ export interface ChatWriterOptions extends Pick<ReplyParts, "scheduler" | "clock
 /** Begins one model's answers. */
 export class LocalChatWriter {
   private lazyPrompter?: ChatPrompter;
+  /** Tokenizing shares the engine's few threads with steps, so a crowd's prompts must not all be ahead of a key. */
+  private readonly planning = new Mutex();
 
   constructor(private readonly options: ChatWriterOptions) {}
 
@@ -76,7 +79,7 @@ export class LocalChatWriter {
   /** The result is undefined if it is stopped. */
   async beginServed(job: ServedJob, settings: Settings): Promise<Reply<Generated | undefined>> {
     const { prompter } = this;
-    const plan = await planServedReply(job, { ...this.options, prompter, settings });
+    const plan = await this.planning.runExclusive(() => planServedReply(job, { ...this.options, prompter, settings }));
     return new Reply({ ...this.options, tokenizer: prompter.tokenizer }, plan);
   }
 }
