@@ -35,7 +35,7 @@ export const LINE = "total = items.append(count, 12) + user";
 export const CLIENT_SETTINGS = { "completion.minConfidence": 0, "completion.projectTokens": 0 };
 export const SHARED_SETTINGS = {
   "completion.maxTokens": 4,
-  "chat.maxTokens": 48,
+  "chat.maxTokens": 128,
   "engine.backend": "cpu",
   "engine.threads": 1,
   "engine.contextTokens": 2048,

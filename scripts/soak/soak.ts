@@ -33,6 +33,7 @@ const SPARED_FROM = { service: 0.5, engines: 0.8 };
 const SAMPLE_MS = 250;
 /** A short run goes on until it has these, since it may end while a crashed engine is still backing off. */
 const ENGINE_SAMPLES_MIN = 16;
+const EXERCISED = ["calls", "renames", "predictions", "served", "servedCalls"] as const;
 /** It takes tools. */
 const CHAT_TEMPLATE = join(llamaSource, "models", "templates", "Qwen-Qwen2.5-7B-Instruct.jinja");
 
@@ -118,6 +119,9 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
     ...watched.flatMap(({ kind, trend }) => checkFlat(kind, trend)),
     ...checkLog(readFileSync(sandbox.home.log, "utf8")),
   );
+  const done = { ...windows.counts, ...programs.counts };
+  if (durationMs >= PATIENT_FROM_MS)
+    failures.push(...EXERCISED.filter((what) => done[what] === 0).map((what) => `Not exercised: ${what}.`));
   if (failures.length > 0) {
     cpSync(sandbox.home.log, join(buildFolder, "soak.log"));
     log("The service's log is in build/soak.log.");
@@ -131,7 +135,7 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   return {
     failures: [...new Set(failures)],
     longestSilenceMs,
-    counts: { ...windows.counts, ...programs.counts, ...counts },
+    counts: { ...done, ...counts },
     faults: Object.fromEntries([...faults.counts].sort()),
     trends: watched.flatMap(({ trend }) => trend ?? []),
   };

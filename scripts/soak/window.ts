@@ -164,7 +164,7 @@ async function callTool(connection: MessageConnection): Promise<void> {
   const question = { role: "user" as const, text: `Is ${random.int(0, 50)} even?` };
   const params = { id: `call ${options.seed}`, messages: [question], tools: [TOOL], toolChoice: "required" as const };
   const { ending, toolCalls: [call] = [] } = await connection.sendRequest(Chat, params);
-  if (ending !== "complete") return;
+  if (!call && ending !== "complete") return;
   if (isChoice(call?.input)) report({ type: "counted", what: "calls" });
   else report({ type: "wrong", problem: `A required call was ${JSON.stringify(call)}.` });
 }
