@@ -143,3 +143,15 @@ test("a program's answer stands still for a key on another model, but not for a 
   await key;
   expect(clock.timers.size).toBe(0);
 });
+
+test("programs that have waited long neither take each other's place nor stand before the panel's chat", async () => {
+  const world = createWorld({ slots: 1 });
+  const order = [];
+  const ask = (owner, priority) =>
+    world.ask(owner, prompt(2, 5), { count: 100, priority }).then(() => order.push(owner));
+  const answers = [..."abcde"].map((owner) => ask(owner, "served"));
+  world.onStep = () => void (world.engine.steps.length === 250 && answers.push(ask("panel", "chat")));
+  await answers[4];
+  expect(world.clock.now).toBeGreaterThan(5000);
+  expect(order).toEqual(["a", "b", "panel", "c", "d", "e"]);
+});

@@ -1,6 +1,6 @@
 // The service's side of `pilotlight serve`, on a fake engine.
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { StopTexts } from "../../service/backends/local/stop-texts";
 import { generateParamsSchema } from "../../service/protocol/serving-schemas";
 import { generate } from "../../service/serving/generate";
@@ -135,10 +135,10 @@ test("an answer that ends inside a character adds nothing to later prompts", asy
 });
 
 test("an empty answer at the end of a conversation is no start to go on from, and a cut call is dropped", async () => {
-  const { generate, willWrite, lastPrompt } = await serve();
-  willWrite("");
-  await generate(conversation([user("Hi"), { role: "assistant", content: "" }], { thinking: true }));
-  expect(lastPrompt()).toBe("user: Hi<|endoftext|>assistant: ");
+  const { generate, willWrite } = await serve();
+  const render = vi.spyOn(fakeTemplates, "render");
+  await generate(conversation([user("Hi"), { role: "assistant", content: "" }]), { maxTokens: 1 });
+  expect(render.mock.calls).toMatchObject([[{}, { messages: [user("Hi")], continues: false }]]);
   willWrite('So CALL f {"a":\n1}');
   const cut = await generate(conversation([user("Go")], { tools: [{ name: "f" }] }), { stops: ["\n"] });
   expect(cut).toMatchObject({ text: "So", toolCalls: undefined, ending: "complete" });
