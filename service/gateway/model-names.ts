@@ -30,12 +30,12 @@ export class ModelNames {
   }
 
   /** The chosen models come first, since many clients take the first. */
-  list(entries: LibraryEntry[] = this.library().entries()): NamedModel[] {
+  list(entries: LibraryEntry[] = this.library().entries(), also: ModelFile[] = []): NamedModel[] {
     const { settings } = this.configuration.file.read();
     const chosen = (["chat", ...ROLES] as const).flatMap((role) => this.fileOf(role) ?? []);
     const completing = this.fileOf("completion");
     const models = new Map<string, NamedModel>();
-    for (const file of [...chosen, ...entries.flatMap(({ file }) => file ?? [])]) {
+    for (const file of [...chosen, ...also, ...entries.flatMap(({ file }) => file ?? [])]) {
       if (models.has(file.identity)) continue;
       const { name } = entries.find((entry) => entry.file?.identity === file.identity) ?? file;
       const isTaken = [...models.values()].some(({ id }) => id.toLowerCase() === name.toLowerCase());
@@ -48,8 +48,10 @@ export class ModelNames {
   }
 
   find(name: string | undefined, role: "chat" | "completion"): NamedModel {
-    const wanted = name && name !== DEFAULT ? name : this.chosenFor(role).path;
-    const model = this.found.get(wanted) ?? this.lookUp(wanted);
+    const chosen = name && name !== DEFAULT ? undefined : this.chosenFor(role).path;
+    const wanted = chosen ?? String(name);
+    // The user may choose another model between the two readings of the settings.
+    const model = this.found.get(wanted) ?? this.lookUp(wanted, chosen ? [inspectModel(chosen).file] : []);
     if (!this.found.has(wanted)) this.found.set(wanted, model);
     return model;
   }
@@ -67,10 +69,10 @@ export class ModelNames {
     return configuration.targetOf(settings, hasNone && settings["chat.model"] === "" ? "completion" : role).model;
   }
 
-  private lookUp(name: string): NamedModel {
+  private lookUp(name: string, also: ModelFile[]): NamedModel {
     const library = this.library();
     const entries = library.entries();
-    const models = this.list(entries);
+    const models = this.list(entries, also);
     const named = models.find(({ id, path }) => id.toLowerCase() === name.toLowerCase() || path === name);
     const [entry] = named ? [] : library.matching(name, entries);
     const model = named ?? models.find(({ id, path }) => path === entry?.path || id === entry?.name);
