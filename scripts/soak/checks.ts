@@ -67,12 +67,23 @@ export async function checkChats(kept: Kept[], history: History): Promise<string
   ];
 }
 
-/** For the process of this kind that was seen most. */
+/** For the one that grew most, of the processes of this kind that were seen at least half as often as any. */
 export function trendOf(samples: Sample[], kind: Kind): Trend | undefined {
   const pids = new Set(samples.filter((sample) => sample.kind === kind).map(({ pid }) => pid));
-  const [own = []] = [...pids]
-    .map((pid) => samples.filter((each) => each.pid === pid))
-    .sort((a, b) => b.length - a.length);
+  const trends = [...pids].flatMap(
+    (pid) =>
+      trendIn(
+        samples.filter((each) => each.pid === pid),
+        kind,
+      ) ?? [],
+  );
+  const most = Math.max(...trends.map((trend) => trend.samples));
+  const growthOf = ({ mib, descriptors }: Trend): number =>
+    Math.max((mib[1] - mib[0]) / GROWTH_MAX.mib, (descriptors[1] - descriptors[0]) / GROWTH_MAX.descriptors);
+  return trends.filter((trend) => trend.samples >= most / 2).sort((a, b) => growthOf(b) - growthOf(a))[0];
+}
+
+function trendIn(own: Sample[], kind: Kind): Trend | undefined {
   const count = Math.floor(own.length * SHARE);
   if (count === 0) return undefined;
   const medians = (field: "mib" | "descriptors"): [number, number] => {
