@@ -1,4 +1,5 @@
 import type { Clock } from "../base/clock";
+import { PilotlightError } from "../base/errors";
 import { explainEngineError } from "../engine/explain";
 import type { LaunchRequest, RunningEngine } from "../engine/launch";
 import type { EngineTarget } from "../engine/placement";
@@ -107,7 +108,10 @@ export class TierMachine<T extends PooledModel, Target extends EngineTarget> {
     const running = await launch({ target, standsIn, predecessor: earlier?.running, sendStates });
     try {
       const memory = await running.engine.memoryUse();
-      if (this.current !== from) throw new Error("the engine was stopped while it loaded");
+      if (this.current !== from) {
+        const problem = "The engine was stopped while it loaded.";
+        throw new PilotlightError("service-unavailable", { problem, remedy: "Try again; it starts by itself." });
+      }
       const resident = { tier: "resident", running, memory, suspendedMs } as const;
       if (from.instance?.engine.moveTo(running)) return { ...resident, instance: from.instance };
       const engine = new RestartableEngine(running);
