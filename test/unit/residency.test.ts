@@ -82,6 +82,16 @@ describe("tiers", () => {
     expect([await key, held(), machine.alive]).toEqual(["failed", 0, []]);
   });
 
+  test("a stop during a load fails the key with a known error", async () => {
+    const { press, residency, machine } = createService({ "engine.backend": "cpu" });
+    const proceed = hold(machine, "memoryUse");
+    const key = press().catch((error) => error.code);
+    await settle();
+    await residency.halt();
+    proceed();
+    expect(await key).toBe("service-unavailable");
+  });
+
   test("the tokenizer is loaded once the key that woke the model has its answer", async () => {
     const { press, machine } = createService();
     const calls = [];
