@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { toolSchema } from "./chat-schemas";
 import { TOOLS_MAX } from "./limits";
+import { optional } from "./optional";
 
 const TURNS_MAX = 10_000;
 const QUOTED_FILES_MAX = 256;
@@ -11,22 +12,20 @@ const model = z.string().min(1).max(10_000);
 
 export const stopsSchema = z.array(z.string().max(1000)).max(64);
 
-export const samplingSchema = z
-  .object({
-    temperature: z.number().min(0).max(100),
-    topK: z.int32().min(0),
-    topP: z.number().min(0).max(1),
-    minP: z.number().min(0).max(1),
-    repeatPenalty: z.number().min(0.01).max(100),
-    frequencyPenalty: z.number().min(-2).max(2),
-    presencePenalty: z.number().min(-2).max(2),
-  })
-  .partial();
+export const samplingSchema = z.object({
+  temperature: optional(z.number().min(0).max(100)),
+  topK: optional(z.int32().min(0)),
+  topP: optional(z.number().min(0).max(1)),
+  minP: optional(z.number().min(0).max(1)),
+  repeatPenalty: optional(z.number().min(0.01).max(100)),
+  frequencyPenalty: optional(z.number().min(-2).max(2)),
+  presencePenalty: optional(z.number().min(-2).max(2)),
+});
 
 const turnSchema = z.object({
   role: z.enum(["system", "user", "assistant", "tool"]),
   content: z.string(),
-  reasoning_content: z.string().optional(),
+  reasoning_content: optional(z.string()),
   tool_calls: z
     .array(
       z.object({
@@ -36,7 +35,7 @@ const turnSchema = z.object({
       }),
     )
     .optional(),
-  tool_call_id: z.string().optional(),
+  tool_call_id: optional(z.string()),
 });
 
 const conversationSchema = z.object({
@@ -47,9 +46,9 @@ const conversationSchema = z.object({
   toolChoice: z.enum(["auto", "required", "none"]).default("auto"),
   parallelCalls: z.boolean().default(true),
   /** In place of `chat.thinking`. */
-  thinking: z.boolean().optional(),
+  thinking: optional(z.boolean()),
   /** A JSON Schema for the answer's text. */
-  schema: z.record(z.string(), z.unknown()).optional(),
+  schema: optional(z.record(z.string(), z.unknown())),
 });
 
 const promptSchema = z.discriminatedUnion("kind", [
@@ -66,12 +65,12 @@ export const generateParamsSchema = z.object({
   model,
   prompt: promptSchema,
   /** Thinking included. Without it, only the context limits the answer. */
-  maxTokens: z.int().min(1).optional(),
+  maxTokens: optional(z.int().min(1)),
   stops: stopsSchema.default([]),
-  seed: z.number().optional(),
+  seed: optional(z.number()),
   sampling: samplingSchema.default({}),
   /** GBNF for the whole output. */
-  grammar: z.string().min(1).optional(),
+  grammar: optional(z.string().min(1)),
 });
 export type GenerateParams = z.output<typeof generateParamsSchema>;
 export type ServedPrompt = GenerateParams["prompt"];
@@ -84,8 +83,8 @@ export const infillParamsSchema = z.object({
   /** Parts of other files, the oldest first. */
   quoted: z.array(z.object({ path: z.string().max(10_000), text: z.string() })).max(QUOTED_FILES_MAX),
   /** With 0 it only prepares for a later request that quotes the same. */
-  maxTokens: z.int().min(0).optional(),
+  maxTokens: optional(z.int().min(0)),
   /** After this long, the suggestion ends with its line. */
-  writingMs: z.number().min(0).optional(),
+  writingMs: optional(z.number().min(0)),
 });
 export type InfillParams = z.output<typeof infillParamsSchema>;
