@@ -114,18 +114,17 @@ export class EditorHost implements Host {
     const editor = window.activeTextEditor;
     const { uri, version } = offer.textDocument;
     if (editor?.document.uri.toString() !== uri || editor.document.version !== version) return false;
-    // Otherwise the new text would stand twice for a frame.
-    this.show(undefined, "none");
     this.isApplying = true;
     try {
       const isApplied = await editor.edit((builder) => {
         for (const { range, newText } of offer.changes) builder.replace(rangeOf(range), newText);
       });
-      if (isApplied)
-        this.parts.link.ifConnected((client) =>
-          client.sendRequest(ExecuteCommand, { command: EDIT_ACCEPTED, arguments: [offer.id] }),
-        );
-      return isApplied;
+      if (!isApplied) return false;
+      editor.revealRange(editor.selection, TextEditorRevealType.InCenterIfOutsideViewport);
+      this.parts.link.ifConnected((client) =>
+        client.sendRequest(ExecuteCommand, { command: EDIT_ACCEPTED, arguments: [offer.id] }),
+      );
+      return true;
     } finally {
       this.isApplying = false;
     }

@@ -39,7 +39,7 @@ export interface Host {
   /** Whether Tab and Escape come here. */
   claimKeys(keys: { tab: boolean; escape: boolean }): void;
   moveTo(position: Position, offer?: InlineEdit): void;
-  /** As one undo step. False if the document is no longer at the offer's version. */
+  /** As one undo step, which carries the cursor along. False if the document is no longer at the offer's version. */
   apply(offer: InlineEdit): Promise<boolean>;
   dismiss(offer: InlineEdit): void;
   typeTab(): Promise<void>;
@@ -158,14 +158,14 @@ export class Tabbing {
     });
   }
 
+  /** The cursor moves first. The user types on as soon as they see the edit, and a move after it could come too late. */
   private async accept(offer: InlineEdit): Promise<void> {
-    const { origin = this.host.caret()?.position } = this;
+    const resting = restingPlace(offer, this.origin ?? this.host.caret()?.position);
     this.isAdvancing = true;
-    const isApplied = await this.host.apply(offer);
-    if (isApplied) {
-      this.clear();
-      // An import is a detour from what the user was writing.
-      this.place(offer.source === "quick-fix" && origin ? positionAfter(offer, origin) : endOf(offer));
+    this.clear();
+    this.host.moveTo(resting);
+    if (await this.host.apply(offer)) {
+      this.placed = positionAfter(offer, resting);
       await new Promise<void>((resolve) => {
         this.clock.after(ADVANCE_PATIENCE_MS, resolve);
         void this.ask().then(resolve);
@@ -176,7 +176,7 @@ export class Tabbing {
     this.refresh();
   }
 
-  private place(position: Position, offer?: InlineEdit): void {
+  private place(position: Position, offer: InlineEdit): void {
     this.placed = position;
     this.host.moveTo(position, offer);
     this.refresh();
@@ -209,15 +209,23 @@ function endOf({ range: { start }, text }: InlineEdit): Position {
   return { line: start.line + lines.length - 1, character: (lines.length === 1 ? start.character : 0) + last.length };
 }
 
-function positionAfter(offer: InlineEdit, { line, character }: Position): Position {
-  const { start, end } = offer.range;
-  const isBefore = (other: Position): boolean =>
-    line < other.line || (line === other.line && character < other.character);
-  if (isBefore(start)) return { line, character };
+/** Where the user goes on from, in the text before the edit. An import is a detour from what they were writing. */
+function restingPlace({ source, range: { start, end } }: InlineEdit, origin: Position | undefined): Position {
+  return source === "quick-fix" && origin && (isBefore(origin, start) || isBefore(end, origin)) ? origin : end;
+}
+
+/** `position` is outside the offer's range, or at its end. */
+function positionAfter(offer: InlineEdit, position: Position): Position {
+  const { end } = offer.range;
+  if (isBefore(position, end)) return position;
+  const { line, character } = position;
   const moved = endOf(offer);
-  if (isBefore(end)) return moved;
   return {
     line: line + moved.line - end.line,
     character: line === end.line ? character + moved.character - end.character : character,
   };
+}
+
+function isBefore(one: Position, other: Position): boolean {
+  return one.line < other.line || (one.line === other.line && one.character < other.character);
 }

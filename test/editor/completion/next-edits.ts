@@ -65,11 +65,27 @@ async function editing(context, file, more = {}) {
     await window.press("Tab");
     await expect.poll(window.documentText).not.toBe(before);
   };
+  /** Accepts the offer, and types as soon as `shown` is on the screen. The extension hears of neither for a second. */
+  const acceptAndType = async (shown, keys) => {
+    await expect.poll(drawn).toContain("Tab to accept");
+    await window.inHost(({ workspace }) => {
+      const listener = workspace.onDidChangeTextDocument(() => {
+        listener.dispose();
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+      });
+    });
+    await window.press("Tab");
+    await window.page.locator(".editor-instance .view-line:not(:has([class*=ced-]))", { hasText: shown }).waitFor();
+    await window.page.keyboard.type(keys);
+    // A late move of the cursor would put this key elsewhere.
+    await expect.poll(window.documentText).toContain(keys);
+    await window.page.keyboard.type("!");
+  };
   const expectNoOffer = async () => {
     await delay(1000);
     expect(await drawn()).toBe("");
   };
-  return { window, drawn, goTo, retype, tabThrough, expectNoOffer };
+  return { window, drawn, goTo, retype, tabThrough, acceptAndType, expectNoOffer };
 }
 
 describe("next edits", () => {
@@ -110,29 +126,41 @@ describe("next edits", () => {
   });
 
   test("a missing import is offered, and the cursor comes back afterwards", async (context) => {
-    const { window, drawn, tabThrough } = await editing(context, "order.ts");
+    const { window, drawn, acceptAndType } = await editing(context, "order.ts");
     // A server that earlier tests started has not seen this project's tsconfig.json, and so knows of no other file.
     await window.execute("typescript.restartTsServer");
     await window.typeAtEnd("priceOf(count);");
     await expect.poll(drawn).toContain("import { priceOf }");
     await window.screenshot("next-edit-import");
-    await tabThrough();
-    await window.page.keyboard.type(" // here");
+    await window.press("Tab");
+    await acceptAndType(/import/, " // here");
     await expect
       .poll(window.documentText)
-      .toBe(`import { priceOf } from "./prices";\n\n${files["order.ts"]}priceOf(count); // here`);
+      .toBe(`import { priceOf } from "./prices";\n\n${files["order.ts"]}priceOf(count); // here!`);
+  });
+
+  test("keys that follow an accepted edit go after it, however busy the extension host is", async (context) => {
+    const { window, drawn, retype, acceptAndType } = await editing(context, "keys.py");
+    await retype(0, 6, "batch_size");
+    await expect.poll(drawn).toContain("Tab to go");
+    await window.press("Tab");
+    await acceptAndType(/return\sbatch_size/, " # here");
+    await expect.poll(window.documentText).toContain("return batch_size # here!\n");
   });
 
   test("a member follows by the editor's references", async (context) => {
     const { window, goTo, tabThrough } = await editing(context, "members.ts");
-    const definitions = ({ commands, Position, window }) =>
+    const countOf = ({ commands, Position, window }, command) =>
       commands
-        .executeCommand("vscode.executeDefinitionProvider", window.activeTextEditor.document.uri, new Position(1, 2))
-        .then(({ length }) => length);
-    await expect.poll(() => window.inHost(definitions)).toBe(1);
+        .executeCommand(command, window.activeTextEditor.document.uri, new Position(1, 2))
+        .then((found) => found?.length);
+    await expect.poll(() => window.inHost(countOf, "vscode.executeDefinitionProvider")).toBe(1);
     await goTo(1, 2);
     await window.press("Control+Shift+ArrowRight");
-    await delay(1500);
+    // The extension asks these two once the cursor rests. The server answers in order, however long it takes.
+    await window.inHost(() => new Promise((resolve) => setTimeout(resolve, 300)));
+    expect(await window.inHost(countOf, "vscode.executeDefinitionProvider")).toBe(1);
+    expect(await window.inHost(countOf, "vscode.executeDocumentHighlights")).toBe(2);
     await window.page.keyboard.type("size", { delay: 30 });
     await window.execute("hideSuggestWidget");
     await tabThrough();
