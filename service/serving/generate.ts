@@ -41,12 +41,15 @@ async function callOrAnswer(
   const calling = await backend.generate({
     ...withCalls,
     signal: AbortSignal.any([job.signal, answers.signal]),
-    onProgress: (progress) => {
-      if (progress.text.trim() !== "") answers.abort();
-      else job.onProgress({ ...progress, text: "" });
+    onProgress: ({ text }) => {
+      if (text.trim() !== "") answers.abort();
     },
   });
-  if (calling?.toolCalls) return { ...calling, text: "" };
+  if (calling?.toolCalls) {
+    // Only now is it known that this is the thinking behind the answer.
+    job.onProgress({ text: "", thinking: calling.thinking });
+    return { ...calling, text: "" };
+  }
   if (!calling && !answers.signal.aborted) return undefined;
   return backend.generate({ ...job, prompt: { ...prompt, toolChoice: "none" } });
 }

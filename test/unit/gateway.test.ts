@@ -139,6 +139,7 @@ test.each([
   [{ messages, tools, grammar: 'root ::= "a"' }, "grammar"],
   [{ messages, json_schema: { type: "strng" } }, "response_format"],
   [{ messages, json_schema: { $ref: "#/$defs/absent" } }, "response_format"],
+  [{ messages, json_schema: { items: { type: "integer", minimum: 2, maximum: 1 } } }, "response_format"],
   [{ messages, json_schema: { enum: [2 ** 60] } }, "response_format"],
   [Buffer.from(`${"[".repeat(20_000)}${"]".repeat(20_000)}`), "body"],
   [Buffer.from("{"), null],
