@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
-import { commands, Disposable, env } from "vscode";
+import { commands, Disposable, env, workspace } from "vscode";
 import { hasCode, PilotlightError, type Problem } from "../../service/base/errors";
 import type { Serving } from "../../service/protocol/serving";
 import { inform, warn } from "../editor/notices";
@@ -20,7 +21,7 @@ export function registerServing(cliPath: string): Disposable {
   };
 
   const start = (flags: string[]): Promise<Serving> => {
-    const child = spawn(process.execPath, [cliPath, "serve", "--json", ...flags], {
+    const child = spawn(process.execPath, [cliPath, "serve", "--json", ...flags, ...folderFlags()], {
       cwd: homedir(),
       env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" },
       // It ends when the channel closes, so it cannot outlive an editor that crashes.
@@ -56,6 +57,14 @@ export function registerServing(cliPath: string): Disposable {
     }),
     { dispose: stop },
   );
+}
+
+/** A workspace may list a folder that has gone, and `serve` would refuse that. */
+function folderFlags(): string[] {
+  const folders = (workspace.workspaceFolders ?? []).filter(
+    ({ uri }) => uri.scheme === "file" && existsSync(uri.fsPath),
+  );
+  return folders.flatMap(({ uri }) => ["--folder", uri.fsPath]);
 }
 
 async function firstLineOf(child: ChildProcess): Promise<Serving> {

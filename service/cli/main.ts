@@ -40,6 +40,7 @@ program
   .command("serve")
   .description("serve the installed models on this machine, by OpenAI's API and llama-server's /infill")
   .option("--port <PORT>", "0 takes a free one", "8012")
+  .option("--folder <FOLDER...>", "the projects that llama.vim quotes from, by default the current folder")
   .option("--no-key", "let every user of this machine call it, with no API key")
   .option("--json", "print the address and the key, as a line of JSON")
   .action(lazily(() => import("./serve"), "serve"));

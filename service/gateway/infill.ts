@@ -20,7 +20,7 @@ const bodySchema = z.object({
   response_fields: optional(z.array(z.string().max(200)).max(100)),
 });
 
-export const infill: Route = async (given, { exchange, link, models, places }) => {
+export const infill: Route = async (given, { exchange, folders, link, models, places }) => {
   const body = parseBody(bodySchema, given);
   const { prompt = "", input_extra: extra = [], n_predict: maxTokens = -1, t_max_predict_ms: writingMs = 0 } = body;
   const model = models.find(body.model, "completion");
@@ -29,16 +29,18 @@ export const infill: Route = async (given, { exchange, link, models, places }) =
     model: model.path,
     prefix: body.input_prefix + prompt,
     suffix: body.input_suffix,
-    quoted: extra.map(({ filename = "tmp", text }) => ({ path: filename, text })),
+    quoted: extra.map(({ filename = "", text }) => ({ path: filename, text })),
+    folders,
     maxTokens: maxTokens < 0 ? undefined : maxTokens,
     writingMs: writingMs > 0 ? writingMs : undefined,
   };
-  const { text, declined, effort } = await link.infill(params, exchange.signal);
+  const { text, declined, quotesLeftOut, effort } = await link.infill(params, exchange.signal);
 
   const stops = (body.stop ?? []).filter((stop) => stop !== "" && text.includes(stop));
   const answer = {
     content: text.slice(0, Math.min(...stops.map((stop) => text.indexOf(stop)))),
     declined,
+    quotes_left_out: quotesLeftOut,
     model: model.id,
     stop: true,
     truncated: false,

@@ -6,6 +6,7 @@ import type { ServiceLink } from "./service-link";
 
 export interface RouteContext {
   exchange: Exchange;
+  folders: string[];
   link: ServiceLink;
   models: ModelNames;
   places: Places;

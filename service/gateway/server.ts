@@ -25,6 +25,8 @@ export interface GatewayOptions {
   port: number;
   /** Without one, every program on this machine may call. */
   key: string | undefined;
+  /** Where a quote with a relative path is looked for. */
+  folders: string[];
   link: ServiceLink;
   models: ModelNames;
   requestMsMax?: number;
@@ -86,11 +88,11 @@ function createApp({ key, requestMsMax = REQUEST_MS_MAX }: GatewayOptions): Fast
   return app;
 }
 
-function addRoutes(app: FastifyInstance, { link, models }: GatewayOptions): void {
+function addRoutes(app: FastifyInstance, { folders, link, models }: GatewayOptions): void {
   const post = (path: string, route: Route, places: Places): void =>
     void app.post(path, async ({ body }, reply) => {
       const exchange = new Exchange(reply);
-      await exchange.answer(() => route(body, { exchange, link, models, places }));
+      await exchange.answer(() => route(body, { exchange, folders, link, models, places }));
       return reply;
     });
   const [answers, infills] = [new Places(ANSWERS_MAX), new Places(INFILLS_MAX)];

@@ -5,7 +5,7 @@ import { TOOLS_MAX } from "./limits";
 import { optional } from "./optional";
 
 const TURNS_MAX = 10_000;
-const QUOTED_FILES_MAX = 256;
+export const QUOTED_FILES_MAX = 256;
 
 /** As the setting `chat.model` takes it. */
 const model = z.string().min(1).max(10_000);
@@ -80,11 +80,14 @@ export const infillParamsSchema = z.object({
   model,
   prefix: z.string(),
   suffix: z.string(),
-  /** Parts of other files, the oldest first. */
+  /** Parts of other files, the oldest first. The path of a text that is in no file is empty. */
   quoted: z.array(z.object({ path: z.string().max(10_000), text: z.string() })).max(QUOTED_FILES_MAX),
+  /** Where a quote with a relative path is looked for. */
+  folders: optional(z.array(z.string().max(10_000)).max(1000)),
   /** With 0 it only prepares for a later request that quotes the same. */
   maxTokens: optional(z.int().min(0)),
   /** After this long, the suggestion ends with its line. */
   writingMs: optional(z.number().min(0)),
 });
 export type InfillParams = z.output<typeof infillParamsSchema>;
+export type Quote = InfillParams["quoted"][number];

@@ -2,7 +2,7 @@
 import type { Delta } from "./chat";
 import { request } from "./declare";
 
-export type { GenerateParams, InfillParams, ServedConversation, ServedPrompt } from "./serving-schemas";
+export type { GenerateParams, InfillParams, Quote, ServedConversation, ServedPrompt } from "./serving-schemas";
 
 /** What `pilotlight serve --json` prints. */
 export interface Serving {
@@ -40,6 +40,8 @@ export interface Infilled {
   text: string;
   /** Why the model was not asked. */
   declined?: string;
+  /** How many quotes were excluded, too long, or from a file that was not found. */
+  quotesLeftOut?: number;
   effort: Effort;
 }
 

@@ -54,7 +54,11 @@ export class Infiller implements Disposable {
     if (!outcome) return undefined;
     if ("reason" in outcome) return declinedBy(outcome);
     const [item] = outcome.items;
-    return { text: item ? insertionOf(item, request) : "", effort: effortOf(outcome, startMs, clock.nowMs()) };
+    return {
+      text: item ? insertionOf(item, request) : "",
+      quotesLeftOut: params.quoted.length - (request.snippets?.length ?? 0),
+      effort: effortOf(outcome, startMs, clock.nowMs()),
+    };
   }
 
   /**
@@ -67,6 +71,7 @@ export class Infiller implements Disposable {
       ...place,
       model: params.model,
       quoted: params.quoted,
+      folders: params.folders,
       writingMs: undefined,
     });
     if (!("reason" in request)) await this.feature.completer.prefetch(request, signal);
@@ -97,7 +102,7 @@ export class Infiller implements Disposable {
     return {
       ...request,
       excerpt: { ...request.excerpt, line },
-      snippets: await this.quotes.snippetsOf(params.quoted, shared),
+      snippets: await this.quotes.snippetsOf(params, shared),
       isLongEnough: this.timeLimitOf(params),
     };
   }

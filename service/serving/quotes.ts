@@ -1,15 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
-import { URI } from "vscode-uri";
 import type { Snippet } from "../completion/context/snippets";
 import { readableLines } from "../completion/excerpt";
 import { maskedForPrompt } from "../completion/masking";
 import { Policy } from "../privacy/policy";
 import { countPrivateKeys } from "../privacy/secret-files";
-import type { InfillParams } from "../protocol/serving";
+import type { InfillParams, Quote } from "../protocol/serving";
 import type { Settings } from "../protocol/settings";
+import { QuotedFiles } from "./quoted-files";
 
 /** A longer part of a file would not fit the prompt anyway. */
 const CHARACTERS_MAX = 50_000;
+/** A buffer that has no file. Its name in the prompt is llama-server's. */
+const UNNAMED = { uri: "untitled:tmp", path: "tmp" };
 
 /**
  * The privacy policy, for the parts of other files that come with an infill. llama.vim quotes every buffer that it
@@ -17,21 +19,30 @@ const CHARACTERS_MAX = 50_000;
  */
 export class Quotes {
   private readonly policy = new Policy(() => undefined);
+  private readonly files = new QuotedFiles();
   private last?: { allowed: Snippet[]; masked: Snippet[] };
 
   /** It is the same list for as long as its content is, so that a key neither masks nor tokenizes it again. */
-  async snippetsOf(quoted: InfillParams["quoted"], settings: Settings): Promise<Snippet[]> {
+  async snippetsOf({ quoted, folders = [] }: InfillParams, settings: Settings): Promise<Snippet[]> {
     const allowed: Snippet[] = [];
-    for (const { path, text } of quoted.filter((quote) => quote.text.length <= CHARACTERS_MAX)) {
-      // The editor may run on Windows while we run in WSL.
-      const uri = URI.file(path.replaceAll("\\", "/")).toString();
-      const exclusion = await this.policy.exclusionOf({ uri, holdsPrivateKey: countPrivateKeys(text) > 0 }, settings);
-      if (!exclusion) allowed.push({ uri, path, text });
+    for (const quote of quoted.filter(({ text }) => text.length <= CHARACTERS_MAX)) {
+      const uri = await this.allowedFileOf(quote, folders, settings);
+      if (uri) allowed.push({ uri, path: quote.path || UNNAMED.path, text: quote.text });
     }
     if (!this.last || !isDeepStrictEqual(this.last.allowed, allowed)) {
       const masked = allowed.map((each) => ({ ...each, text: maskedForPrompt(readableLines(each.text).join("\n")) }));
       this.last = { allowed, masked };
     }
     return this.last.masked;
+  }
+
+  /** Undefined if its file is excluded, or cannot be found: nothing is then known of its ignore rules. */
+  private async allowedFileOf(quote: Quote, folders: string[], settings: Settings): Promise<string | undefined> {
+    const uris = quote.path === "" ? [UNNAMED.uri] : (await this.files.filesOf(quote, folders)).map(String);
+    const holdsPrivateKey = countPrivateKeys(quote.text) > 0;
+    const exclusions = await Promise.all(
+      uris.map((uri) => this.policy.exclusionOf({ uri, holdsPrivateKey }, settings)),
+    );
+    return exclusions.some(Boolean) ? undefined : uris[0];
   }
 }

@@ -72,6 +72,7 @@ const REQUESTS = {
     prefix: "x = ",
     suffix: "\n",
     quoted: [{ path: "a.py", text: "y = 1" }],
+    folders: ["/project"],
     maxTokens: 1,
     writingMs: 1,
   },

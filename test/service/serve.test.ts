@@ -9,6 +9,7 @@ import { Sandbox } from "../../scripts/lib/sandbox";
 import { Served } from "../../scripts/lib/served";
 import { modelPath, onCpu } from "../support/models";
 import { needStarter } from "../support/needs";
+import { projectWith } from "../support/search";
 
 const CITY = {
   type: "object",
@@ -19,10 +20,10 @@ const CITY = {
 const isCity = new Ajv().compile(CITY);
 const user = (content) => ({ role: "user", content });
 
-async function serve(settings) {
+async function serve(settings, ...flags) {
   const sandbox = new Sandbox({ ...onCpu(), ...settings });
   onTestFinished(() => sandbox[Symbol.asyncDispose]());
-  const served = await Served.start(sandbox);
+  const served = await Served.start(sandbox, ...flags);
   onTestFinished(() => served[Symbol.asyncDispose]());
   return { sandbox, served, openai: new OpenAI({ baseURL: served.url, apiKey: served.key, maxRetries: 0 }) };
 }
@@ -96,6 +97,8 @@ test("a schema is kept where llama.cpp alone would drop it, and a client's mista
     finish_reason: "length",
     message: { content: "" },
   });
+  const either = (await ask({ ...toolWith(CITY), json_schema: CITY })).message;
+  expect(isCity(JSON.parse(either.tool_calls?.[0].function.arguments ?? either.content))).toBe(true);
   const mistaken = ask(toolWith({ type: "object", properties: { a: { type: "str" } } }));
   await expect(mistaken).rejects.toMatchObject({ status: 400, code: "bad_argument" });
 });
@@ -128,6 +131,21 @@ test("an installed model loads by its name, and seeds, a suffix and the context'
   };
   expect(await infill("c = a")).toBeGreaterThan(200);
   expect(await infill("c = a ")).toBeLessThanOrEqual(2);
+});
+
+test("llama.vim's quotes are judged by the ignore files of the folder that is served", async () => {
+  const text = "y = 1\n".repeat(10);
+  const project = projectWith({ "open.py": text, "private.py": text, ".pilotlightignore": "private.py" });
+  const { sandbox, served } = await serve({}, "--folder", project.folder);
+  const quoting = async (input_prefix, ...names) => {
+    const input_extra = names.map((filename) => ({ filename, text }));
+    const answer = await (await served.post("/infill", { input_prefix, input_suffix: "", input_extra })).json();
+    return { tokens: answer.tokens_evaluated, leftOut: answer.quotes_left_out };
+  };
+  const { tokens } = await quoting("a = ");
+  expect(await quoting("b = ", "private.py")).toEqual({ tokens, leftOut: 1 });
+  expect((await quoting("c = ", "open.py")).tokens).toBeGreaterThan(tokens + 10);
+  await expect(Served.start(sandbox, "--folder", project.path("open.py"))).rejects.toThrow(/is not a folder/);
 });
 
 test("32 clients are all answered beside an editor, and dropping them ends the work", async () => {

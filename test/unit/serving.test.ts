@@ -10,6 +10,7 @@ import { never } from "../support/fake-engine";
 import { createService, FakeMachine } from "../support/fake-machine";
 import { picksWriting, spell } from "../support/fake-model";
 import { fakeTemplates } from "../support/fake-templates";
+import { projectWith } from "../support/search";
 import { GITHUB_TOKEN } from "../support/secrets";
 
 const user = (content) => ({ role: "user", content });
@@ -177,19 +178,23 @@ test("a call keeps the digits that the model wrote, and a missing or broken one 
 test("with both tools and a schema, the model either calls or answers in the schema", async () => {
   const prompt = conversation([user("Go")], { tools: [{ name: "f" }], schema: { type: "object" } });
   const answerIf = async (first) => {
-    const streamed = [];
+    let streamed = "";
     const backend = {
       async generate({ prompt: { schema }, onProgress, signal }) {
-        const answer = { thinking: "", ending: "complete", ...(schema ? { text: "{}" } : first) };
-        onProgress(answer);
+        const answer = { thinking: "Hm. ", ending: "complete", ...(schema ? { text: "{}" } : first) };
+        onProgress({ ...answer, text: "" });
+        onProgress({ ...answer, thinking: "" });
         return signal.aborted ? undefined : answer;
       },
     };
-    const onProgress = ({ text }) => streamed.push(text);
+    const onProgress = ({ thinking, text }) => (streamed += thinking + text);
     return { ...(await generate(backend, { ...paramsOf(prompt), signal: never, onProgress })), streamed };
   };
-  expect(await answerIf({ text: "", toolCalls: [{ name: "f" }] })).toMatchObject({ toolCalls: [{ name: "f" }] });
-  expect(await answerIf({ text: "Well" })).toMatchObject({ text: "{}", streamed: ["{}"] });
+  expect(await answerIf({ text: "", toolCalls: [{ name: "f" }] })).toMatchObject({
+    toolCalls: [{ name: "f" }],
+    streamed: "Hm. ",
+  });
+  expect(await answerIf({ text: "Well" })).toMatchObject({ text: "{}", streamed: "Hm. {}" });
 });
 
 test("the latest four models stay in the pool, and so does any that is at work", () => {
@@ -240,22 +245,57 @@ test("infill quotes what the client sends, but no secret", async () => {
   const quoted = [
     { path: "src/a.py", text: `shown = "${GITHUB_TOKEN}"\n` },
     { path: ".env", text: "hidden=1\n" },
-    { path: "C:\\project\\.env", text: "hidden=2\n" },
     { path: "b.mine", text: "hidden=3\n" },
   ];
-  await infill("x = ", "\n", { quoted });
+  const { folder } = projectWith(Object.fromEntries(quoted.map(({ path, text }) => [path, text])));
+  await infill("x = ", "\n", { quoted, folders: [folder] });
   expect(lastPrompt()).toContain('shown = "[MASKED_SECRET]"');
   expect(lastPrompt()).not.toContain("hidden");
   expect(await infill(`key = "${GITHUB_TOKEN}`, '"\n')).toMatchObject({ text: "", declined: /credential/ });
 });
 
+test("a quote reaches the model only if its file is found, and no ignore file excludes it", async () => {
+  const { infill, lastPrompt } = await serve();
+  const text = "first = '值'\n\tsecond = 2\n";
+  const named = (...names) => Object.fromEntries(names.map((name) => [name, text]));
+  const project = projectWith({
+    ...named("open.py", "private/a.py", "built.py", "both.py"),
+    "saved.py": `\ufeff${text.replaceAll("\n", "\r\n")}`,
+    "namesake.py": "first = '值'\n\tsecond = 22\n",
+    ".pilotlightignore": "private/",
+    ".gitignore": "built.py",
+  });
+  const other = projectWith({ ...named("both.py", "other.py"), ".gitignore": "both.py" });
+  // A prompt that is repeated is answered with no step.
+  let count = 0;
+  const isQuoted = async (path, folders = [project.folder, other.folder]) => {
+    const { quotesLeftOut } = await infill(`x${count++} = `, "\n", { quoted: [{ path, text }], folders });
+    expect(quotesLeftOut, path).toBe(lastPrompt().includes("second") ? 0 : 1);
+    return quotesLeftOut === 0;
+  };
+
+  for (const path of ["open.py", "./saved.py", "other.py", project.path("open.py"), ""])
+    expect(await isQuoted(path), path).toBe(true);
+  const excluded = ["private/a.py", "private\\a.py", "built.py", "both.py", project.path("private/a.py")];
+  for (const path of [...excluded, "namesake.py", "absent.py", "private", "fugitive:///.git//0/open.py"])
+    expect(await isQuoted(path), path).toBe(false);
+  expect(await isQuoted("../open.py", [project.path("private")])).toBe(false);
+
+  project.write({ "open.py": "rewritten" });
+  expect(await isQuoted("open.py")).toBe(true);
+  project.write({ ".pilotlightignore": "open.py" });
+  await expect.poll(() => isQuoted("open.py")).toBe(false);
+});
+
 test("llama.vim's request in a pause computes new quotes for the next key, and wakes no model", async () => {
-  const { infill, pool, tier } = await serve();
+  const { infill, lastPrompt, pool, tier } = await serve();
   const text = windowOf(fileOf("first"));
   const quoted = [{ path: "a.py", text: "def helper():\n    pass\n" }];
+  const folders = [projectWith({ "a.py": quoted[0].text }).folder];
   await infill(`${text}a`);
-  await infill("", "", { quoted, maxTokens: 0 });
-  expect(computedBy(await infill(`${text}ab`, "\n", { quoted }))).toBeLessThan(5);
+  await infill("", "", { quoted, folders, maxTokens: 0 });
+  expect(computedBy(await infill(`${text}ab`, "\n", { quoted, folders }))).toBeLessThan(5);
+  expect(lastPrompt()).toContain("def helper");
 
   await pool.sleep("evicted");
   await infill("", "", { maxTokens: 0 });

@@ -1,8 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, statSync } from "node:fs";
-import { resolve } from "node:path";
 import { PilotlightError } from "../../base/errors";
-import { expandTilde } from "../../base/home";
+import { folderAt } from "../folder";
 import { loadChat, type StoredChat } from "./stored";
 
 export interface Flags {
@@ -29,8 +27,8 @@ export async function startOf(flags: Flags): Promise<StoredChat> {
 }
 
 function checkedFolder(given: string): string {
-  const folder = resolve(expandTilde(given));
-  if (given !== "" && existsSync(folder) && statSync(folder).isDirectory()) return folder;
+  const folder = folderAt(given);
+  if (folder !== undefined) return folder;
   throw new PilotlightError("bad-argument", {
     problem: `The project "${given}" is not a folder.`,
     remedy: "Give a folder with --project, such as . for this one. Without it, --continue takes the last chat's.",

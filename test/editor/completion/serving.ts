@@ -11,7 +11,11 @@ describe("serving", () => {
     const squatter = createServer().listen(8012, "127.0.0.1");
     context.onTestFinished(() => void squatter.close());
     await once(squatter, "listening").catch(() => undefined);
-    const { window, sandbox } = await openEditor(context, { file: "a.py", files: { "a.py": "" }, service: onCpu() });
+    const { window, sandbox } = await openEditor(context, {
+      file: "a.py",
+      files: { "a.py": "y = 1\n" },
+      service: onCpu(),
+    });
     await window.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
 
     await window.runCommand("Pilotlight: Serve Models");
@@ -25,6 +29,9 @@ describe("serving", () => {
     const request = { method: "POST", headers: { authorization: `Bearer ${key}` } };
     const ask = () => fetch(`${url}/completions`, { ...request, body: '{"prompt": "x", "max_tokens": 1}' });
     expect(await (await ask()).json()).toMatchObject({ model: "dense-short", usage: { prompt_tokens: 1 } });
+    const input_extra = ["a.py", "elsewhere.py"].map((filename) => ({ filename, text: "y = 1\n" }));
+    const body = JSON.stringify({ input_prefix: "x = ", input_suffix: "", input_extra });
+    expect(await (await fetch(`${url}/infill`, { ...request, body })).json()).toMatchObject({ quotes_left_out: 1 });
     await window.runCommand("Pilotlight: Stop Serving Models");
     await expect.poll(() => ask().catch(({ cause }) => cause.code)).toBe("ECONNREFUSED");
   });
