@@ -99,6 +99,11 @@ export class EditorHost implements Host {
     this.setContext("pilotlight.nextEditVisible", escape);
   }
 
+  /** The window's messages come in order, so any round trip will do. */
+  async catchUp(): Promise<void> {
+    await commands.executeCommand("noop");
+  }
+
   moveTo({ line, character }: ProtocolPosition, offer?: InlineEdit): void {
     const editor = window.activeTextEditor;
     if (!editor) return;

@@ -1,4 +1,4 @@
-import { Disposable, languages, TextDocumentChangeReason, window, workspace } from "vscode";
+import { commands, Disposable, languages, TextDocumentChangeReason, window, workspace } from "vscode";
 import { systemClock } from "../../service/base/clock";
 import type { ServiceLink } from "../connection/service-link";
 import { registerCommands } from "../editor/register-commands";
@@ -8,6 +8,9 @@ import { OfferView } from "./offer-view";
 import { QuickFixes } from "./quick-fixes";
 import { reportReferences } from "./references";
 import { Tabbing } from "./tabbing";
+
+const ACCEPT = "pilotlight.acceptNextEdit";
+const WARM_UP = Symbol("warm-up");
 
 export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Disposable {
   const view = new OfferView();
@@ -23,13 +26,17 @@ export function registerNextEdits(link: ServiceLink, statusItem: StatusItem): Di
     tabbing.resume();
   };
 
+  const keys = registerCommands({
+    [ACCEPT]: (given: unknown) => (given === WARM_UP ? undefined : tabbing.tab()),
+    "pilotlight.dismissNextEdit": () => tabbing.escape(),
+  });
+  // The window holds a command's first use back until its activation event is answered, and later keys would arrive first.
+  void commands.executeCommand(ACCEPT, WARM_UP);
+
   return Disposable.from(
     view,
+    keys,
     { dispose: () => tabbing.clear() },
-    registerCommands({
-      "pilotlight.acceptNextEdit": () => tabbing.tab(),
-      "pilotlight.dismissNextEdit": () => tabbing.escape(),
-    }),
     reportReferences(link, (document) => host.wantsOffers(document)),
     workspace.onDidChangeTextDocument(({ document, contentChanges, reason }) => {
       if (document !== window.activeTextEditor?.document || contentChanges.length === 0) return;

@@ -38,6 +38,8 @@ export interface Host {
   show(offer: InlineEdit | undefined, action: TabAction): void;
   /** Whether Tab and Escape come here. */
   claimKeys(keys: { tab: boolean; escape: boolean }): void;
+  /** Resolves once every edit that the user has made so far has been reported. */
+  catchUp(): Promise<void>;
   moveTo(position: Position, offer?: InlineEdit): void;
   /** As one undo step, which carries the cursor along. False if the document is no longer at the offer's version. */
   apply(offer: InlineEdit): Promise<boolean>;
@@ -58,6 +60,9 @@ export class Tabbing {
   /** From an acceptance until the next offer is known, so that a quick Tab is not typed. */
   private isAdvancing = false;
   private overshoot?: Disposable;
+  /** Not counting the Tabs that we type for the user. */
+  private editsByUser = 0;
+  private isTypingTab = false;
   private readonly keys = new Mutex();
 
   constructor(
@@ -67,6 +72,7 @@ export class Tabbing {
 
   /** The user has changed the active document. */
   noteEdit(): void {
+    if (!this.isTypingTab) this.editsByUser++;
     this.clear();
     this.timer = this.clock.after(PAUSE_MS, () => void this.ask());
   }
@@ -107,12 +113,16 @@ export class Tabbing {
   }
 
   tab(): Promise<void> {
+    const { editsByUser } = this;
     return this.keys.runExclusive(async () => {
+      // Later keys reach the document without waiting for us. Whatever this Tab did would then come between them.
+      await this.host.catchUp();
+      if (this.editsByUser !== editsByUser) return;
       const offer = this.currentOffer();
       const action = this.actionFor(offer);
       if (!offer && this.isOvershooting()) return this.expectOvershoot();
       // The editor learns a moment late that Tab is no longer ours.
-      if (!offer || action === "none") return this.host.typeTab();
+      if (!offer || action === "none") return this.typeTab();
       if (action === "accept") return this.accept(offer);
       this.origin = this.host.caret()?.position;
       this.place(offer.changes[0]?.range.end ?? offer.range.end, offer);
@@ -163,7 +173,7 @@ export class Tabbing {
     const resting = restingPlace(offer, this.origin ?? this.host.caret()?.position);
     this.isAdvancing = true;
     this.clear();
-    this.host.moveTo(resting);
+    if (!isDeepStrictEqual(this.host.caret()?.position, resting)) this.host.moveTo(resting);
     if (await this.host.apply(offer)) {
       this.placed = positionAfter(offer, resting);
       await new Promise<void>((resolve) => {
@@ -174,6 +184,11 @@ export class Tabbing {
     } else this.noteEdit();
     this.isAdvancing = false;
     this.refresh();
+  }
+
+  private async typeTab(): Promise<void> {
+    this.isTypingTab = true;
+    await this.host.typeTab().finally(() => (this.isTypingTab = false));
   }
 
   private place(position: Position, offer: InlineEdit): void {

@@ -36,6 +36,7 @@ function createWorld(random, delayMsMax) {
     },
     show: (offer, action) => Object.assign(world, { offer, action }),
     claimKeys: (keys) => (world.keys = keys),
+    catchUp: late,
     moveTo: (position) => (author.cursor = author.document.offsetAt(position)),
     /** As in VS Code, the window refuses an edit if its text has changed since the extension made that edit. */
     async apply(offer) {
@@ -47,8 +48,12 @@ function createWorld(random, delayMsMax) {
       return true;
     },
     dismiss: ({ id }) => author.session.dismiss(id),
-    typeTab: async () => void world.tabsTyped++,
+    async typeTab() {
+      world.tabsTyped++;
+      world.tabbing.noteEdit();
+    },
   };
+  world.pressTab = () => Promise.all([world.tabbing.tab(), clock.advance(200)]);
   return Object.assign(world, { tabbing: new Tabbing(host, clock) });
 }
 
@@ -68,7 +73,7 @@ test("Tab goes and then accepts, however quickly it is pressed and even in a lin
   // Two of these overshoot.
   for (let count = 0; count < 8; count++) void world.tabbing.tab();
   await world.clock.advance(2000);
-  await world.tabbing.tab();
+  await world.pressTab();
   expect(world.author.text).toBe(FUNCTION(1).replaceAll("bs", "size") + FUNCTION(2) + FUNCTION(3));
   expect(world).toMatchObject({ tabsTyped: 1, offer: undefined, keys: { tab: false, escape: false } });
 });
@@ -92,12 +97,28 @@ test("Tab stays with an offer while it is asked for again under new settings", a
   expect([world.applied.length, world.tabsTyped]).toEqual([1, 0]);
 });
 
+test("a Tab that a key overtakes does nothing, and those that follow a key are all typed", async () => {
+  const world = await withRename();
+  const { author, tabbing, clock } = world;
+  const key = () => (author.type("s"), tabbing.noteEdit());
+  void tabbing.tab();
+  key();
+  const { cursor } = author;
+  await clock.advance(100);
+  expect([author.cursor, world.tabsTyped]).toEqual([cursor, 0]);
+
+  key();
+  for (let count = 0; count < 2; count++) void tabbing.tab();
+  await clock.advance(100);
+  expect(world.tabsTyped).toBe(2);
+});
+
 test("a service that stalls after an acceptance does not keep Tab", async () => {
   const world = await withRename();
   world.author.session.next = () => new Promise(() => {});
   for (let count = 0; count < 2; count++) void world.tabbing.tab();
   await world.clock.advance(3000);
-  await world.tabbing.tab();
+  await world.pressTab();
   expect(world).toMatchObject({ applied: [{}], tabsTyped: 1, keys: { tab: false } });
 });
 
@@ -108,13 +129,13 @@ test("Tab first goes to an edit that is far along the cursor's own line", async 
   world.tabbing.noteEdit();
   await world.clock.advance(400);
   expect([world.offer.range.start.line, world.action]).toEqual([1, "go"]);
-  await world.tabbing.tab();
+  await world.pressTab();
   expect(world.action).toBe("accept");
 });
 
 test("no edit is applied to text that has changed since it was offered", async () => {
   let applied = 0;
-  for (let seed = 0; seed < 30; seed++) {
+  for (let seed = 0; seed < 50; seed++) {
     const random = seeded(seed);
     const world = createWorld(random, 120);
     const { author, tabbing, clock } = world;

@@ -1,4 +1,7 @@
 // With no model, and with the editor's IntelliSense and TypeScript server as they are by default.
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { MockTeamServer } from "../../support/mock-team-server";
@@ -34,7 +37,7 @@ const files = {
 };
 
 async function editing(context, file, more = {}) {
-  const { window } = await openEditor(context, { file, files, ...more });
+  const { window, workbench } = await openEditor(context, { file, files, ...more });
   /** The text that decorations add, which is in no element. */
   const drawn = () =>
     window.page.evaluate(() =>
@@ -85,7 +88,7 @@ async function editing(context, file, more = {}) {
     await delay(1000);
     expect(await drawn()).toBe("");
   };
-  return { window, drawn, goTo, retype, tabThrough, acceptAndType, expectNoOffer };
+  return { window, workbench, drawn, goTo, retype, tabThrough, acceptAndType, expectNoOffer };
 }
 
 describe("next edits", () => {
@@ -146,6 +149,31 @@ describe("next edits", () => {
     await window.press("Tab");
     await acceptAndType(/return\sbatch_size/, " # here");
     await expect.poll(window.documentText).toContain("return batch_size # here!\n");
+  });
+
+  test.for([
+    ["goes to the edit", [0, 10], "def f(size # here):\n    evaluate = 1\n    return bs\n"],
+    ["accepts it from afar", [2, 8], "def f(size):\n    evaluate = 1\n    retu # herern bs\n"],
+  ])("keys stay together if they overtake the Tab that %s", async ([, cursor, wanted], context) => {
+    const { window, workbench, drawn, goTo, retype } = await editing(context, "keys.py");
+    await retype(0, 6, "size");
+    await expect.poll(drawn).toContain("size");
+    await goTo(...cursor);
+    await expect.poll(drawn).toContain(cursor[0] === 0 ? "Tab to go" : "Tab to accept");
+    const signal = join(workbench.folder, randomUUID());
+    const blockUntil = (_, path) =>
+      void setImmediate(() => {
+        while (!process.getBuiltinModule("fs").existsSync(path))
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      });
+    await window.inHost(blockUntil, signal);
+    await window.press("Tab");
+    await window.page.keyboard.type(" #");
+    writeFileSync(signal, "");
+    await expect.poll(window.documentText).toContain(" #");
+    await window.execute("noop");
+    await window.page.keyboard.type(" here");
+    await expect.poll(window.documentText).toBe(wanted);
   });
 
   test("a member follows by the editor's references", async (context) => {
