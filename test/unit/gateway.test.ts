@@ -15,6 +15,7 @@ const ANSWER = { text: "Hi", thinking: "", ending: "complete", effort: EFFORT };
 const CHAT = "/v1/chat/completions";
 const messages = [{ role: "user", content: "Hello" }];
 const tools = ["f", "g"].map((name) => ({ type: "function", function: { name } }));
+const oddTool = { type: "function", function: { name: "odd", parameters: { minItems: 2, maxItems: 1 } } };
 
 async function gateway(generate = async () => ANSWER) {
   const link = { generate: vi.fn(generate), infill: async () => ({ text: "a; b", effort: EFFORT }) };
@@ -139,7 +140,14 @@ test.each([
   [{ messages, tools, grammar: 'root ::= "a"' }, "grammar"],
   [{ messages, json_schema: { type: "strng" } }, "response_format"],
   [{ messages, json_schema: { $ref: "#/$defs/absent" } }, "response_format"],
-  [{ messages, json_schema: { items: { type: "integer", minimum: 2, maximum: 1 } } }, "response_format"],
+  ...[
+    { minimum: 2, maximum: 1 },
+    { minimum: 5, exclusiveMaximum: 5 },
+    { type: "integer", exclusiveMinimum: 1, exclusiveMaximum: 2 },
+    { type: "integer", minimum: 1.2, maximum: 1.8 },
+    { minProperties: 3, maxProperties: 1 },
+  ].map((items) => [{ messages, json_schema: { items } }, "response_format"]),
+  [{ messages, tools: [tools[0], oddTool], tool_choice: "required" }, "tools.1.function.parameters"],
   [{ messages, json_schema: { enum: [2 ** 60] } }, "response_format"],
   [Buffer.from(`${"[".repeat(20_000)}${"]".repeat(20_000)}`), "body"],
   [Buffer.from("{"), null],
@@ -147,6 +155,16 @@ test.each([
 ])("%#: what cannot be answered as asked is refused, and names its field", async (body, param) => {
   const { call } = await gateway();
   expect(await call(CHAT, body)).toMatchObject({ status: 400, error: { type: "invalid_request_error", param } });
+});
+
+test("bounds that one value meets are taken, and so is an odd tool that need not be called", async () => {
+  const { call } = await gateway(async () => ({ ...ANSWER, text: "[1]" }));
+  for (const items of [
+    { minimum: 1, maximum: 1 },
+    { exclusiveMinimum: 0.9, exclusiveMaximum: 1.1 },
+    { type: "integer", exclusiveMinimum: 0, exclusiveMaximum: 2 },
+  ])
+    expect((await call(CHAT, { messages, json_schema: { items }, tools: [oddTool] })).status).toBe(200);
 });
 
 test("an answer that breaks its schema is an error, unless the client has said that it need not be strict", async () => {

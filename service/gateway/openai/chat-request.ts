@@ -5,6 +5,7 @@ import { TOOLS_MAX } from "../../protocol/limits";
 import { optional } from "../../protocol/optional";
 import type { Generated, ServedConversation } from "../../protocol/serving";
 import { invalid } from "../errors";
+import { refuseCrossedBounds } from "./bounds";
 import { optionsSchema, unsupported } from "./options";
 import { checkFor } from "./schema-check";
 import { forGrammar, type JsonSchema } from "./schemas";
@@ -80,6 +81,7 @@ export function conversationOf(body: ChatBody): ServedConversation {
   }
   const toolUse = toolUseOf(body);
   const asked = schemaOf(body);
+  if (asked) refuseCrossedBounds(asked, "response_format");
   const schema = asked && forGrammar(asked, "response_format");
   if (body.grammar && (schema ?? toolUse.tools.length > 0))
     throw invalid("grammar", "It cannot go with tools or a schema.");
@@ -100,6 +102,9 @@ function toolUseOf({
   const toolChoice = typeof choice === "string" ? choice : "required";
   if (toolChoice === "required" && allowed.length === 0)
     throw invalid("tool_choice", 'It requires a tool that is not in "tools".');
+  // Otherwise one odd tool would cost an agent all its others.
+  for (const tool of toolChoice === "required" ? allowed : [])
+    refuseCrossedBounds(tool.inputSchema ?? {}, `tools.${tools.indexOf(tool)}.function.parameters`);
   return { tools: allowed, toolChoice };
 }
 

@@ -7,12 +7,6 @@ export type JsonSchema = Record<string, unknown>;
 const HOLDERS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"];
 const HOLDERS_BY_NAME = ["properties", "$defs", "definitions"];
 
-const BOUNDS = [
-  ["minimum", "maximum"],
-  ["minLength", "maxLength"],
-  ["minItems", "maxItems"],
-] as const;
-
 const CLASSES: Partial<Record<string, string>> = { "\\d": "0-9", "\\w": "A-Za-z0-9_" };
 const ESCAPE = /\\./g;
 const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/g;
@@ -38,8 +32,6 @@ export function forGrammar(root: JsonSchema, param: string): JsonSchema {
     const { $ref, pattern } = schema;
     if ([schema.const, schema.enum].flat().some((value) => Number.isInteger(value) && !Number.isSafeInteger(value)))
       throw invalid(param, "It lists an integer beyond 2^53, which cannot be read exactly. Write that as a string.");
-    const crossed = BOUNDS.find(([least, most]) => Number(schema[least]) > Number(schema[most]));
-    if (crossed) throw invalid(param, `No answer can keep to it, since a ${crossed.join(" is above its ")}.`);
     if (typeof pattern === "string") schema.pattern = withPlainClasses(pattern);
     if (typeof $ref !== "string" || !isObject(targetOf($ref, root))) return schema;
     if (!references.includes($ref)) references.push($ref);
