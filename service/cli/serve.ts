@@ -15,7 +15,7 @@ const ENDINGS = ["SIGINT", "SIGTERM", "SIGHUP", "disconnect"];
 
 export async function serve(flags: { port: string; folder?: string[]; key: boolean; json?: boolean }): Promise<void> {
   const port = parsePort(flags.port);
-  const folders = (flags.folder ?? ["."]).map(checkedFolder);
+  const folders = [...new Set((flags.folder ?? ["."]).map(checkedFolder))];
   const home = findHome();
   createHome(home);
   const key = flags.key ? keyIn(home.serveKey) : undefined;

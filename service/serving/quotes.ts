@@ -38,11 +38,10 @@ export class Quotes {
 
   /** Undefined if its file is excluded, or cannot be found: nothing is then known of its ignore rules. */
   private async allowedFileOf(quote: Quote, folders: string[], settings: Settings): Promise<string | undefined> {
-    const uris = quote.path === "" ? [UNNAMED.uri] : (await this.files.filesOf(quote, folders)).map(String);
-    const holdsPrivateKey = countPrivateKeys(quote.text) > 0;
-    const exclusions = await Promise.all(
-      uris.map((uri) => this.policy.exclusionOf({ uri, holdsPrivateKey }, settings)),
-    );
-    return exclusions.some(Boolean) ? undefined : uris[0];
+    if (countPrivateKeys(quote.text) > 0) return undefined;
+    if (quote.path === "") return UNNAMED.uri;
+    const files = await this.files.filesOf(quote, folders);
+    const exclusions = await Promise.all(files.map((file) => this.policy.exclusionOf(file, settings)));
+    return exclusions.some(Boolean) ? undefined : files[0]?.uri;
   }
 }

@@ -11,7 +11,7 @@ import { createService, FakeMachine } from "../support/fake-machine";
 import { picksWriting, spell } from "../support/fake-model";
 import { fakeTemplates } from "../support/fake-templates";
 import { projectWith } from "../support/search";
-import { GITHUB_TOKEN } from "../support/secrets";
+import { GITHUB_TOKEN, KEY_LINE, privateKey } from "../support/secrets";
 
 const user = (content) => ({ role: "user", content });
 const conversation = (turns, more) => ({ kind: "conversation", turns, ...more });
@@ -254,7 +254,7 @@ test("infill quotes what the client sends, but no secret", async () => {
   expect(await infill(`key = "${GITHUB_TOKEN}`, '"\n')).toMatchObject({ text: "", declined: /credential/ });
 });
 
-test("a quote reaches the model only if its file is found, and no ignore file excludes it", async () => {
+test("a quote reaches the model only if its file is found, and the policy does not exclude it", async () => {
   const { infill, lastPrompt } = await serve();
   const text = "first = '值'\n\tsecond = 2\n";
   const named = (...names) => Object.fromEntries(names.map((name) => [name, text]));
@@ -262,6 +262,7 @@ test("a quote reaches the model only if its file is found, and no ignore file ex
     ...named("open.py", "private/a.py", "built.py", "both.py"),
     "saved.py": `\ufeff${text.replaceAll("\n", "\r\n")}`,
     "namesake.py": "first = '值'\n\tsecond = 22\n",
+    "deploy.py": `${privateKey(Array(8).fill(KEY_LINE))}${text}`,
     ".pilotlightignore": "private/",
     ".gitignore": "built.py",
   });
@@ -277,9 +278,18 @@ test("a quote reaches the model only if its file is found, and no ignore file ex
   for (const path of ["open.py", "./saved.py", "other.py", project.path("open.py"), ""])
     expect(await isQuoted(path), path).toBe(true);
   const excluded = ["private/a.py", "private\\a.py", "built.py", "both.py", project.path("private/a.py")];
-  for (const path of [...excluded, "namesake.py", "absent.py", "private", "fugitive:///.git//0/open.py"])
+  for (const path of [
+    ...excluded,
+    "deploy.py",
+    project.path("deploy.py"),
+    "namesake.py",
+    "absent.py",
+    "private",
+    "fugitive:///.git//0/open.py",
+  ])
     expect(await isQuoted(path), path).toBe(false);
   expect(await isQuoted("../open.py", [project.path("private")])).toBe(false);
+  expect(await isQuoted("../open.py", [project.path("private"), project.folder])).toBe(true);
 
   project.write({ "open.py": "rewritten" });
   expect(await isQuoted("open.py")).toBe(true);
