@@ -93,9 +93,11 @@ function trendIn(own: Sample[], kind: Kind): Trend | undefined {
   return { kind, samples: own.length, mib: medians("mib"), descriptors: medians("descriptors") };
 }
 
-export function checkFlat(kind: Kind, trend: Trend | undefined): string[] {
+/** An engine gains about 15 MiB over its first half minute of work, and a short run watches one for only seconds. */
+export function checkFlat(kind: Kind, trend: Trend | undefined, { isShort }: { isShort: boolean }): string[] {
   if (!trend) return [`Memory: no ${kind} lived long enough to be measured.`];
-  return (["mib", "descriptors"] as const)
+  const fields = isShort && kind === "engine" ? (["descriptors"] as const) : (["mib", "descriptors"] as const);
+  return fields
     .filter((field) => trend[field][1] - trend[field][0] > GROWTH_MAX[field])
     .map((field) => `Memory is not flat: the ${kind} went from ${trend[field].map(Math.round).join(" to ")} ${field}.`);
 }

@@ -88,6 +88,7 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
 
   for (let index = 0; index < WINDOWS; index++) windows.open(index === 0);
   const durationMs = minutes * 60_000;
+  const isShort = durationMs < PATIENT_FROM_MS;
   const { samples, longestSilenceMs } = await injectFaults({
     windows,
     programs,
@@ -106,7 +107,7 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
   }
 
   for (const client of clients) client.close();
-  if (durationMs < PATIENT_FROM_MS) await sandbox.cli("stop");
+  if (isShort) await sandbox.cli("stop");
   await within(LEAVE_MS, () => membersOf(folder).length === 0);
   failures.push(...membersOf(folder).map(({ kind, pid }) => `Process left: ${kind} ${pid}.`));
 
@@ -116,12 +117,11 @@ export async function soak({ minutes, seed, log = () => undefined }: SoakOptions
     ...wrong,
     ...clients.flatMap((client) => client.failures),
     ...(await checkChats(windows.kept, new History(sandbox.home.chats, WORKSPACE))),
-    ...watched.flatMap(({ kind, trend }) => checkFlat(kind, trend)),
+    ...watched.flatMap(({ kind, trend }) => checkFlat(kind, trend, { isShort })),
     ...checkLog(readFileSync(sandbox.home.log, "utf8")),
   );
   const done = { ...windows.counts, ...programs.counts };
-  if (durationMs >= PATIENT_FROM_MS)
-    failures.push(...EXERCISED.filter((what) => done[what] === 0).map((what) => `Not exercised: ${what}.`));
+  if (!isShort) failures.push(...EXERCISED.filter((what) => done[what] === 0).map((what) => `Not exercised: ${what}.`));
   if (failures.length > 0) {
     cpSync(sandbox.home.log, join(buildFolder, "soak.log"));
     log("The service's log is in build/soak.log.");

@@ -6,6 +6,9 @@ import { parseSettings } from "../../service/protocol/settings";
 import { templatePath } from "./chat-cases";
 import { never } from "./fake-engine";
 
+/** A chat's draws have no seed, and random weights now and then draw the end first. */
+const SETTINGS = { "chat.maxTokens": 8, "chat.temperature": 0 };
+
 export const sourceOf = (name) => readFileSync(templatePath(name), "utf8");
 
 /** `running`'s model, as if its file had this template. */
@@ -19,7 +22,7 @@ export function chatWith(running, template, { speculates = false } = {}) {
     const progress = [];
     const onProgress = (each) => progress.push(each);
     const job = { owner: "chat", system: "Be brief.", messages, thinking: false, signal: never, onProgress, ...more };
-    using reply = await model.chatWriter.begin(job, parseSettings({ "chat.maxTokens": 8, ...settings }, "a test"));
+    using reply = await model.chatWriter.begin(job, parseSettings({ ...SETTINGS, ...settings }, "a test"));
     await reply.advance(never);
     const answer = await reply.conclude();
     // The next model on this engine starts with empty slots.
