@@ -85,7 +85,7 @@ test("--continue goes on from a plain chat, of which only screened text is store
 });
 
 test("--model answers on this machine, and changes nothing for anyone else", async () => {
-  const { sandbox, chats } = await withServer({ ...onCpu(), "chat.maxTokens": 2 });
+  const { sandbox, chats } = await withServer({ ...onCpu(), "chat.maxTokens": 2, "chat.temperature": 0 });
   const settings = readFileSync(sandbox.home.settings, "utf8");
   const reportOf = async (...args) => JSON.parse((await sandbox.cli("chat", "--json", ...args, "Hi")).stdout).report;
   expect(await reportOf("--model", pathOf("usual"))).toMatchObject({ model: "terminal-usual" });
