@@ -104,11 +104,11 @@ describe("an answer from a model too large for the CPU", () => {
 
   test("says so if its model changes meanwhile", async () => {
     const { model, giveBack, clock, answer } = await interrupted(({ lend }) => lend());
-    const failure = answer.catch((error) => error.message);
+    const failure = answer.catch((error) => `${error.code}: ${error.message}`);
     model.identity = "2";
     giveBack();
     await clock.advance(1000);
-    expect(await failure).toMatch(/cannot go on.*changed or unloaded/);
+    expect(await failure).toMatch(/^engine-died: .*cannot go on.*changed or unloaded/);
   });
 
   test("can be stopped while it is paused, and keeps its text", async () => {

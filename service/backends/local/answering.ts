@@ -54,8 +54,9 @@ export async function answerAcrossMoves<Result>(answering: Answering<Result>): P
   }
 }
 
+/** Its engine has gone, but no model is missing: a client may simply ask again. */
 function modelChanged(): PilotlightError {
-  return new PilotlightError("model-missing", {
+  return new PilotlightError("engine-died", {
     problem: "The answer cannot go on, since its model was changed or unloaded while the GPU was lent.",
     remedy: "Ask again.",
   });
