@@ -1,10 +1,12 @@
 import { LRUCache } from "lru-cache";
 import { Configuration } from "../app/configuration";
+import { hasCode } from "../base/errors";
 import type { Home } from "../base/home";
 import { inspectModel, type ModelFile } from "../models/gguf/model-file";
 import { Library, type LibraryEntry } from "../models/store/library";
 import { ModelStore } from "../models/store/store";
 import { type Role, ROLES } from "../protocol/roles";
+import type { Settings } from "../protocol/settings";
 import { ApiError } from "./errors";
 
 /** For a client that must send a name, and wants whichever model the user has chosen. */
@@ -29,13 +31,27 @@ export class ModelNames {
     this.configuration = new Configuration(home);
   }
 
-  /** The chosen models come first, since many clients take the first. */
-  list(entries: LibraryEntry[] = this.library().entries(), also: ModelFile[] = []): NamedModel[] {
+  list(): NamedModel[] {
     const { settings } = this.configuration.file.read();
-    const chosen = (["chat", ...ROLES] as const).flatMap((role) => this.fileOf(role) ?? []);
-    const completing = this.fileOf("completion");
+    return this.modelsOf(this.library(settings).entries(), settings);
+  }
+
+  /** The settings are read once, since the user may choose another model meanwhile. */
+  find(name: string | undefined, role: "chat" | "completion"): NamedModel {
+    let reading: Settings | undefined;
+    const settings = (): Settings => (reading ??= this.configuration.file.read().settings);
+    const wanted = name && name !== DEFAULT ? name : this.chosenFor(role, settings()).path;
+    const model = this.found.get(wanted) ?? this.lookUp(wanted, settings());
+    if (!this.found.has(wanted)) this.found.set(wanted, model);
+    return model;
+  }
+
+  /** The chosen models come first, since many clients take the first. */
+  private modelsOf(entries: LibraryEntry[], settings: Settings): NamedModel[] {
+    const chosen = (["chat", ...ROLES] as const).flatMap((role) => this.fileOf(role, settings) ?? []);
+    const completing = this.fileOf("completion", settings);
     const models = new Map<string, NamedModel>();
-    for (const file of [...chosen, ...also, ...entries.flatMap(({ file }) => file ?? [])]) {
+    for (const file of [...chosen, ...entries.flatMap(({ file }) => file ?? [])]) {
       if (models.has(file.identity)) continue;
       const { name } = entries.find((entry) => entry.file?.identity === file.identity) ?? file;
       const isTaken = [...models.values()].some(({ id }) => id.toLowerCase() === name.toLowerCase());
@@ -47,32 +63,29 @@ export class ModelNames {
     return [...models.values()];
   }
 
-  find(name: string | undefined, role: "chat" | "completion"): NamedModel {
-    const chosen = name && name !== DEFAULT ? undefined : this.chosenFor(role).path;
-    const wanted = chosen ?? String(name);
-    // The user may choose another model between the two readings of the settings.
-    const model = this.found.get(wanted) ?? this.lookUp(wanted, chosen ? [inspectModel(chosen).file] : []);
-    if (!this.found.has(wanted)) this.found.set(wanted, model);
-    return model;
-  }
-
-  private fileOf(role: Role): ModelFile | undefined {
-    const { target } = this.configuration.inspect(role);
-    return target && inspectModel(target.model.path).file;
+  /** A role whose model cannot be used is only missing from the list. */
+  private fileOf(role: Role, settings: Settings): ModelFile | undefined {
+    try {
+      return inspectModel(this.configuration.targetOf(settings, role).model.path).file;
+    } catch {
+      return undefined;
+    }
   }
 
   /** With no chat model, the completion model is tried, as it may be an instruct model. */
-  private chosenFor(role: "chat" | "completion"): { path: string } {
-    const { configuration } = this;
-    const { settings } = configuration.file.read();
-    const hasNone = role === "chat" && configuration.inspect(role).problem?.code === "no-model";
-    return configuration.targetOf(settings, hasNone && settings["chat.model"] === "" ? "completion" : role).model;
+  private chosenFor(role: "chat" | "completion", settings: Settings): { path: string } {
+    try {
+      return this.configuration.targetOf(settings, role).model;
+    } catch (error) {
+      if (role !== "chat" || settings["chat.model"] !== "" || !hasCode(error, "no-model")) throw error;
+      return this.chosenFor("completion", settings);
+    }
   }
 
-  private lookUp(name: string, also: ModelFile[]): NamedModel {
-    const library = this.library();
+  private lookUp(name: string, settings: Settings): NamedModel {
+    const library = this.library(settings);
     const entries = library.entries();
-    const models = this.list(entries, also);
+    const models = this.modelsOf(entries, settings);
     const named = models.find(({ id, path }) => id.toLowerCase() === name.toLowerCase() || path === name);
     const [entry] = named ? [] : library.matching(name, entries);
     const model = named ?? models.find(({ id, path }) => path === entry?.path || id === entry?.name);
@@ -89,8 +102,7 @@ export class ModelNames {
     );
   }
 
-  private library(): Library {
-    const { settings } = this.configuration.file.read();
+  private library(settings: Settings): Library {
     return new Library(this.home, new ModelStore(this.home, settings["models.directory"]));
   }
 }
