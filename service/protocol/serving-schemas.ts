@@ -80,7 +80,7 @@ export const infillParamsSchema = z.object({
   model,
   prefix: z.string(),
   suffix: z.string(),
-  /** Parts of other files, the oldest first. The path of a text that is in no file is empty. */
+  /** Parts of other files, the oldest first. */
   quoted: z.array(z.object({ path: z.string().max(10_000), text: z.string() })).max(QUOTED_FILES_MAX),
   /** Where a quote with a relative path is looked for. */
   folders: optional(z.array(z.string().max(10_000)).max(1000)),

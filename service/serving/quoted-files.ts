@@ -2,7 +2,7 @@
 import { isAbsolute } from "node:path";
 import { LRUCache } from "lru-cache";
 import { URI } from "vscode-uri";
-import { localDisk, resolvePath } from "../privacy/files";
+import { localDisk, resolvePath, UNREADABLE } from "../privacy/files";
 import type { FileToCheck } from "../privacy/policy";
 import { countPrivateKeys } from "../privacy/secret-files";
 import { type Quote, QUOTED_FILES_MAX } from "../protocol/serving-schemas";
@@ -46,8 +46,11 @@ async function find({ path, text }: Quote, folders: URI[]): Promise<FileToCheck[
   return files;
 }
 
+/** Undefined if it cannot be searched for a key. */
 async function textOf(file: URI): Promise<string | undefined> {
-  return ((await localDisk.sizeOf(file)) ?? Infinity) <= FILE_BYTES_MAX ? localDisk.read(file) : undefined;
+  if (((await localDisk.sizeOf(file)) ?? Infinity) > FILE_BYTES_MAX) return undefined;
+  const text = await localDisk.read(file);
+  return text?.includes(UNREADABLE) ? undefined : text;
 }
 
 /** By whole lines, so that a caller cannot read a file by guessing one character after another. */

@@ -10,8 +10,6 @@ import { QuotedFiles } from "./quoted-files";
 
 /** A longer part of a file would not fit the prompt anyway. */
 const CHARACTERS_MAX = 50_000;
-/** A buffer that has no file. Its name in the prompt is llama-server's. */
-const UNNAMED = { uri: "untitled:tmp", path: "tmp" };
 
 /**
  * The privacy policy, for the parts of other files that come with an infill. llama.vim quotes every buffer that it
@@ -27,7 +25,7 @@ export class Quotes {
     const allowed: Snippet[] = [];
     for (const quote of quoted.filter(({ text }) => text.length <= CHARACTERS_MAX)) {
       const uri = await this.allowedFileOf(quote, folders, settings);
-      if (uri) allowed.push({ uri, path: quote.path || UNNAMED.path, text: quote.text });
+      if (uri) allowed.push({ uri, ...quote });
     }
     if (!this.last || !isDeepStrictEqual(this.last.allowed, allowed)) {
       const masked = allowed.map((each) => ({ ...each, text: maskedForPrompt(readableLines(each.text).join("\n")) }));
@@ -39,7 +37,6 @@ export class Quotes {
   /** Undefined if its file is excluded, or cannot be found: nothing is then known of its ignore rules. */
   private async allowedFileOf(quote: Quote, folders: string[], settings: Settings): Promise<string | undefined> {
     if (countPrivateKeys(quote.text) > 0) return undefined;
-    if (quote.path === "") return UNNAMED.uri;
     const files = await this.files.filesOf(quote, folders);
     const exclusions = await Promise.all(files.map((file) => this.policy.exclusionOf(file, settings)));
     return exclusions.some(Boolean) ? undefined : files[0]?.uri;

@@ -248,6 +248,7 @@ test("infill quotes what the client sends, but no secret", async () => {
     { path: "b.mine", text: "hidden=3\n" },
   ];
   const { folder } = projectWith(Object.fromEntries(quoted.map(({ path, text }) => [path, text])));
+  quoted.push({ path: "C:\\project\\.env", text: "hidden=2\n" });
   await infill("x = ", "\n", { quoted, folders: [folder] });
   expect(lastPrompt()).toContain('shown = "[MASKED_SECRET]"');
   expect(lastPrompt()).not.toContain("hidden");
@@ -263,6 +264,7 @@ test("a quote reaches the model only if its file is found, and the policy does n
     "saved.py": `\ufeff${text.replaceAll("\n", "\r\n")}`,
     "namesake.py": "first = '值'\n\tsecond = 22\n",
     "deploy.py": `${privateKey(Array(8).fill(KEY_LINE))}${text}`,
+    "wide.py": Buffer.from(`\ufeff${privateKey(Array(8).fill(KEY_LINE))}${text}`, "utf16le"),
     ".pilotlightignore": "private/",
     ".gitignore": "built.py",
   });
@@ -275,13 +277,15 @@ test("a quote reaches the model only if its file is found, and the policy does n
     return quotesLeftOut === 0;
   };
 
-  for (const path of ["open.py", "./saved.py", "other.py", project.path("open.py"), ""])
+  for (const path of ["open.py", "./saved.py", "other.py", project.path("open.py")])
     expect(await isQuoted(path), path).toBe(true);
   const excluded = ["private/a.py", "private\\a.py", "built.py", "both.py", project.path("private/a.py")];
   for (const path of [
     ...excluded,
     "deploy.py",
     project.path("deploy.py"),
+    project.path("wide.py"),
+    "",
     "namesake.py",
     "absent.py",
     "private",
