@@ -69,6 +69,14 @@ export function cpuMilliseconds(pid: number | null): number {
   return nanoseconds.reduce((sum, each) => sum + each, 0) / 1e6;
 }
 
+/** How often its present threads have given up their cores of their own accord. */
+export function timesSlept(pid: number | null): number {
+  const tasks = `/proc/${String(pid)}/task`;
+  const countOf = (task: string): number =>
+    Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(readFileSync(`${tasks}/${task}/status`, "utf8"))?.[1]);
+  return readdirSync(tasks).reduce((sum, task) => sum + countOf(task), 0);
+}
+
 /** The environment in which Mesa's software device is the only GPU. */
 export function softwareVulkan(): NodeJS.ProcessEnv | undefined {
   const driver = ["lvp_icd.x86_64.json", "lvp_icd.json"]

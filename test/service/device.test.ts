@@ -1,14 +1,17 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { checkGraphsDropped, checkOwnCards, checkRestingThreads } from "../../bench/gpu-kit/engine-checks";
 import { Session } from "../../bench/gpu-kit/session";
-import { cpuMilliseconds } from "../../scripts/lib/machine";
+import { startBareEngine } from "../../scripts/lib/bare-engine";
+import { timesSlept } from "../../scripts/lib/machine";
 import { Sandbox } from "../../scripts/lib/sandbox";
 import { withShortVocabulary, modelPath, onCpu } from "../support/models";
 import { needSoftwareVulkan } from "../support/needs";
 import { inBash } from "../support/shell";
 
 const MODEL = modelPath(withShortVocabulary("dense"));
+const STEPS = 20;
 /** The software device, twice. */
 const TWO_CARDS = { GGML_VK_VISIBLE_DEVICES: "0,0" };
 
@@ -30,17 +33,16 @@ test("the prebuilt CPU back end waits at our barrier", async () => {
 });
 
 test("threads that share one core sleep for each other, and do not spin", async () => {
-  const workOn = async (threads) => {
-    await using session = await Session.open({ settings: { ...onCpu(), "engine.threads": threads } });
-    const { enginePid } = await session.client.wake();
-    const core = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
-    await inBash(session.sandbox, `taskset --all-tasks --pid --cpu-list ${core} ${enginePid}`);
-    const before = cpuMilliseconds(enginePid);
-    for (const key of "7391") await session.press(key);
-    return cpuMilliseconds(enginePid) - before;
-  };
-  // In time on the core, which other work does not add to. Spinning makes it fifty times as much.
-  expect((await workOn(4)) / (await workOn(1))).toBeLessThan(8);
+  await using running = await startBareEngine(MODEL, { threads: 4 });
+  const step = (position) => running.engine.step([{ sequence: 0, position, tokens: [100], required: [""] }]);
+  await step(0);
+  const core = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
+  execFileSync("taskset", ["--all-tasks", "--pid", "--cpu-list", core, String(running.pid)]);
+
+  const before = timesSlept(running.pid);
+  for (let position = 1; position <= STEPS; position++) await step(position);
+  // A sleep at nearly every barrier makes over 60 a step, however busy the machine is. Spinning leaves the dozen between steps.
+  expect((timesSlept(running.pid) - before) / STEPS).toBeGreaterThan(30);
 });
 
 test("no graph is replayed after the weights have moved", async (context) => {
