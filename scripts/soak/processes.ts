@@ -5,6 +5,9 @@ import { basename } from "node:path";
 const KINDS = { "service.js": "service", "worker.js": "engine", "cli.js": "bridge", "window.js": "window" } as const;
 export type Kind = (typeof KINDS)[keyof typeof KINDS] | "serve";
 
+/** The service's ends of its standard error, its calls and its state pipe. */
+const DESCRIPTORS_PER_ENGINE = 3;
+
 export interface Member {
   pid: number;
   kind: Kind;
@@ -26,11 +29,16 @@ export function signal({ pid, kind }: Member, folder: string, name: NodeJS.Signa
   }
 }
 
-/** Its own memory, without the mapped files that the kernel may drop. Undefined if it has gone. */
-export function footprintOf({ pid }: Member): { mib: number; descriptors: number } | undefined {
+/**
+ * Its own memory, without the mapped files that the kernel may drop. Its descriptors, without those for engines that still run, since
+ * their number comes and goes with the faults. Undefined if it has gone.
+ */
+export function footprintOf({ pid, kind }: Member, all: Member[]): { mib: number; descriptors: number } | undefined {
+  const engines = kind === "service" ? all.filter((member) => member.kind === "engine").length : 0;
   try {
     const kib = /RssAnon:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-    return kib ? { mib: Number(kib) / 1024, descriptors: readdirSync(`/proc/${pid}/fd`).length } : undefined;
+    const descriptors = readdirSync(`/proc/${pid}/fd`).length - DESCRIPTORS_PER_ENGINE * engines;
+    return kib ? { mib: Number(kib) / 1024, descriptors } : undefined;
   } catch {
     return undefined;
   }

@@ -181,10 +181,11 @@ async function injectFaults(options: FaultLoopOptions): Promise<{ samples: Sampl
       log(`${due.progress / 60_000} min: ${faults.total} faults, ${windows.counts.suggestions} suggestions`);
       due.progress += 60_000;
     }
-    for (const member of spared === "none" ? [] : membersOf(folder)) {
+    const members = spared === "none" ? [] : membersOf(folder);
+    for (const member of members) {
       const isWatched =
         ["service", "serve"].includes(member.kind) || (member.kind === "engine" && spared === "engines");
-      const footprint = isWatched && footprintOf(member);
+      const footprint = isWatched && footprintOf(member, members);
       if (footprint) samples.push({ ...member, ...footprint });
     }
     longestSilenceMs = Math.max(longestSilenceMs, silenceMs());
