@@ -34,6 +34,7 @@ async function setUp(kind, role, traits = {}, more = {}) {
   };
 }
 
+const UNTOLD = { tellsContext: false };
 const shown = (text) => text.replaceAll("\u200b", "·");
 const withFile = (text) => ({ messages: [{ role: "user", text: "Why?", attachments: [{ label: "a.txt", text }] }] });
 
@@ -285,6 +286,35 @@ describe("a plain server", () => {
     await expect(chat("", question)).rejects.toThrow(/read only 1024 tokens.*"server.contextTokens"/);
     const told = await setUp("plain", "chat", traits, { "server.contextTokens": 1024 });
     expect((await told.chat("", question)).report.shortened).toEqual(["a.txt"]);
+  });
+
+  test.each(["chat", "completion"])("that would cut only a little of a prompt for %s is not sent it", async (role) => {
+    const { server, chat, complete } = await setUp("plain", role, {
+      ...UNTOLD,
+      cutsPrompts: true,
+      contextTokens: 720,
+    });
+    const ask = (words) => {
+      const text = `${"a ".repeat(9)}b\n`.repeat(words / 10);
+      return role === "chat" ? chat("", withFile(text)) : complete(`${text}items.app▮`);
+    };
+    await ask(200);
+    server.requests = [];
+    await expect(ask(750)).rejects.toThrow(/read only 720 tokens of a test prompt.*"server.contextTokens"/);
+    expect(server.asked).toEqual([]);
+  });
+
+  test("gets each test prompt once and only when it is needed, and is not down if that is too much for it", async () => {
+    const tests = [];
+    const intercept = ({ body, reply }) =>
+      body?.messages?.[0].content.startsWith(" a a") && tests.push(body) > 1 && reply({}, 504);
+    const { chat, status } = await setUp("plain", "chat", { ...UNTOLD, contextTokens: 4096, intercept });
+    const counts = [];
+    for (const words of [10, 600, 700, 2200, 2300]) {
+      expect((await chat("word ".repeat(words))).text).toBe("end(item)\n");
+      counts.push(tests.length);
+    }
+    expect([counts, status().problem]).toEqual([[0, 1, 1, 2, 2], null]);
   });
 
   test("keeps the control tokens of well-known models as text, and leaves code alone", async () => {

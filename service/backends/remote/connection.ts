@@ -77,6 +77,11 @@ export class Connection {
     }
   }
 
+  /** The same for a question that may be too much for a slow server, so that not even its silence is an outage. */
+  attempt<T>(path: string, schema: z.ZodType<T>, body: object): Promise<T | undefined> {
+    return new Connection(this.endpoint).json(path, schema, body).catch(() => undefined);
+  }
+
   /**
    * For requests that may make the server load its model. The caller times out as usual, but their connections stay open,
    * or a model that takes longer than the time-out would never be loaded.

@@ -25,10 +25,12 @@ const cardSchema = z.object({
 });
 type Card = z.infer<typeof cardSchema>;
 
-export interface Wanted {
+export interface ModelChoice {
   role: Role;
   /** Empty for the first that suits. */
   model: string;
+  /** For a server that does not tell its own. */
+  contextTokens: number;
 }
 
 export interface Found {
@@ -37,7 +39,11 @@ export interface Found {
 }
 
 /** Sends no text of the user's. */
-export async function discover(connection: Connection, wanted: Wanted, clock: Pick<Clock, "nowMs">): Promise<Found> {
+export async function discover(
+  connection: Connection,
+  wanted: ModelChoice,
+  clock: Pick<Clock, "nowMs">,
+): Promise<Found> {
   const { role } = wanted;
   const cards = (await connection.json("/v1/models", z.object({ data: z.array(cardSchema).nullable() }))).data ?? [];
   const targetOf = ({ id }: Card): Target => ({ connection, role, model: id });
@@ -50,10 +56,11 @@ export async function discover(connection: Connection, wanted: Wanted, clock: Pi
   const ollama = await findOllama(connection);
   const card = ollama && wanted.model === "" ? await firstOwnCard(cards, ollama, targetOf(listed)) : listed;
   const native = ollama && (await OllamaDialect.open(targetOf(card), ollama, clock));
-  return { name: card.id, dialect: native ?? (await PlainDialect.open(targetOf(card), contextOf(card))) };
+  const context = { listed: contextOf(card), assumed: wanted.contextTokens };
+  return { name: card.id, dialect: native ?? (await PlainDialect.open(targetOf(card), context)) };
 }
 
-function cardFor({ role, model }: Wanted, cards: Card[], connection: Connection): Card {
+function cardFor({ role, model }: ModelChoice, cards: Card[], connection: Connection): Card {
   const [first] = cards;
   if (!first) throw connection.failure("has no model", "Start it with one.");
   // The OpenAI API does not say what a model is for.

@@ -5,15 +5,10 @@ import { ignoresToolFormat } from "../chat/calls";
 import { RemoteCompletionWriter } from "./completion-writer";
 import type { Connection } from "./connection";
 import type { Dialect } from "./dialects/dialect";
-import type { Found, Wanted } from "./discovery";
+import type { Found, ModelChoice } from "./discovery";
 
 /** Fewer than code usually has, so that an estimate errs on the long side. */
 const CHARACTERS_PER_TOKEN = 3;
-
-export interface ModelChoice extends Wanted {
-  /** For a server that does not tell its own. */
-  contextTokens: number;
-}
 
 /** One model on a team server. */
 export class ServedModel implements CompletionModel {

@@ -4,8 +4,9 @@ import type { Clock } from "../../base/clock";
 import { hasCode, type PilotlightError, type Problem, problemOf } from "../../base/errors";
 import { originOf, type ServerKeys, type ServerStatus } from "../../protocol/team";
 import type { Connection, Observer } from "./connection";
+import type { ModelChoice } from "./discovery";
 import { UnfitServer } from "./failures";
-import { type ModelChoice, ServedModel } from "./served-model";
+import { ServedModel } from "./served-model";
 
 const RETRY_MS = { first: 1000, last: 30_000 };
 /** Finding a server unfit takes several requests, which no key should repeat. */

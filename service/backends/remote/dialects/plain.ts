@@ -5,6 +5,7 @@ import type { Tokenizer } from "../../../engine/tokenizer";
 import type { Connection } from "../connection";
 import { UnfitServer } from "../failures";
 import { FILE_NAME } from "../marker-names";
+import { ContextCheck } from "../text/context-check";
 import { fewestTokensIn } from "../text/estimates";
 import { breaksOfLikelyMarkers } from "../text/likely-markers";
 import { CHAT_STYLE, findStyle, type PromptStyle, TextPrompts } from "../text/text-prompts";
@@ -60,6 +61,7 @@ export class PlainDialect implements Dialect {
   readonly breaks = breaksOfLikelyMarkers();
   private prompts = new TextPrompts(CHAT_STYLE, this.breaks);
   private continues?: boolean;
+  private contextCheck?: ContextCheck;
 
   private constructor(
     private readonly target: Target,
@@ -70,7 +72,7 @@ export class PlainDialect implements Dialect {
   ) {}
 
   /** It has the model write a few single tokens. */
-  static async open(target: Target, listedContextTokens?: number): Promise<Dialect> {
+  static async open(target: Target, context: { listed?: number; assumed: number }): Promise<Dialect> {
     const { connection, model, role } = target;
     const accepted = await connection.whileLoading((patient) => {
       const loading = { ...target, connection: patient };
@@ -82,8 +84,10 @@ export class PlainDialect implements Dialect {
             GREEDY,
           ]);
     });
-    const loaded = listedContextTokens ? undefined : await loadedContextOf(connection, model);
-    const dialect = new PlainDialect(target, accepted, listedContextTokens ?? loaded, loaded !== undefined);
+    const loaded = context.listed ? undefined : await loadedContextOf(connection, model);
+    const dialect = new PlainDialect(target, accepted, context.listed ?? loaded, loaded !== undefined);
+    if (dialect.contextTokens === undefined && accepted.promptTokens > 0)
+      dialect.contextCheck = contextCheckOf(target, accepted, context.assumed);
     if (role !== "chat") dialect.prompts = new TextPrompts(await dialect.findStyle(), dialect.breaks);
     return dialect;
   }
@@ -178,6 +182,7 @@ export class PlainDialect implements Dialect {
 
   /** No request here can forbid cutting the prompt, so the server's own count is held against `text`. */
   private async *stream(path: string, body: object, text: string, signal: AbortSignal): AsyncGenerator<Chunk> {
+    await unlessAborted(signal, () => this.refuseIfCut(body));
     const fewest = Math.floor(UNCUT_SHARE * fewestTokensIn(text));
     for await (const chunk of streamChunks(this.target, path, body, signal)) {
       const read = chunk.usage ? chunk.usage.promptTokensComputed + chunk.usage.promptTokensReused : 0;
@@ -187,6 +192,12 @@ export class PlainDialect implements Dialect {
         throw this.cut(`got a prompt of ${read} tokens, and has room for ${this.contextTokens}`);
       yield chunk;
     }
+  }
+
+  /** As JSON, a request has more tokens than its prompt will, with the template and the tools. */
+  private async refuseIfCut(body: object): Promise<void> {
+    const cut = await this.contextCheck?.cutAt((await this.tokenizer.encode(JSON.stringify(body))).length);
+    if (cut) throw this.cut(`read only ${cut.read} tokens of a test prompt that has ${cut.sent}`);
   }
 
   private cut(what: string): Error {
@@ -213,6 +224,16 @@ async function firstAccepted(target: Target, path: string, body: object, choices
 async function countOf({ connection, model }: Target, path: string, body: object): Promise<number | undefined> {
   const reply = await connection.probe(path, replySchema, { model, ...body, max_tokens: 1 });
   return reply && (reply.usage?.prompt_tokens ?? 0);
+}
+
+function contextCheckOf({ connection, model, role }: Target, accepted: Accepted, contextTokens: number): ContextCheck {
+  const countOf = async (prompt: string): Promise<number | undefined> => {
+    const [path, asked] =
+      role === "chat" ? [CHAT_PATH, { messages: [{ role: "user", content: prompt }] }] : [TEXT_PATH, { prompt }];
+    const reply = await connection.attempt(path, replySchema, { model, ...accepted.fields, ...asked, max_tokens: 1 });
+    return reply?.usage?.prompt_tokens ?? undefined;
+  };
+  return new ContextCheck({ contextTokens, templateTokens: accepted.promptTokens, countOf });
 }
 
 /** LM Studio tells the context only of a model that it has loaded, and only in its own API. */
