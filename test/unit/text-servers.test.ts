@@ -240,7 +240,7 @@ describe("Ollama", () => {
   test("that is too old to refuse a long prompt is treated as any other server", async () => {
     const traits = { version: "0.9.6", cutsPrompts: true, contextTokens: 512 };
     const { chat } = await setUp("Ollama", "chat", traits);
-    await expect(chat("word ".repeat(1000))).rejects.toThrow("read only 512 tokens");
+    await expect(chat("word ".repeat(1000))).rejects.toThrow("to 512 tokens");
     const { complete } = await setUp("Ollama", "completion", traits);
     await expect(complete("x = ▮")).rejects.toThrow("Ollama must be 0.12.6 or later");
   });
@@ -283,7 +283,7 @@ describe("a plain server", () => {
     const traits = { tellsContext: false, cutsPrompts: true, contextTokens: 1024 };
     const question = withFile("word ".repeat(1500));
     const { chat } = await setUp("plain", "chat", traits);
-    await expect(chat("", question)).rejects.toThrow(/read only 1024 tokens.*"server.contextTokens"/);
+    await expect(chat("", question)).rejects.toThrow(/to 1024 tokens.*"server.contextTokens"/);
     const told = await setUp("plain", "chat", traits, { "server.contextTokens": 1024 });
     expect((await told.chat("", question)).report.shortened).toEqual(["a.txt"]);
   });
@@ -300,21 +300,45 @@ describe("a plain server", () => {
     };
     await ask(200);
     server.requests = [];
-    await expect(ask(750)).rejects.toThrow(/read only 720 tokens of a test prompt.*"server.contextTokens"/);
+    await expect(ask(750)).rejects.toThrow(/to 720 tokens, so it was not sent.*"server.contextTokens"/);
     expect(server.asked).toEqual([]);
   });
 
-  test("gets each test prompt once and only when it is needed, and is not down if that is too much for it", async () => {
-    const tests = [];
-    const intercept = ({ body, reply }) =>
-      body?.messages?.[0].content.startsWith(" a a") && tests.push(body) > 1 && reply({}, 504);
-    const { chat, status } = await setUp("plain", "chat", { ...UNTOLD, contextTokens: 4096, intercept });
-    const counts = [];
-    for (const words of [10, 600, 700, 2200, 2300]) {
-      expect((await chat("word ".repeat(words))).text).toBe("end(item)\n");
-      counts.push(tests.length);
-    }
-    expect([counts, status().problem]).toEqual([[0, 1, 1, 2, 2], null]);
+  test("that tells a longer context than it has is found out by its count", async () => {
+    const { server, chat } = await setUp("plain", "chat", { cutsPrompts: true });
+    await chat("Why?");
+    server.contextTokens = 512;
+    await expect(chat("word ".repeat(1000))).rejects.toThrow("read only 512 tokens");
+  });
+
+  test("that cuts a prompt with more tokens than were estimated is found out afterwards", async () => {
+    const traits = { ...UNTOLD, cutsPrompts: true, contextTokens: 1024 };
+    const { server, chat } = await setUp("plain", "chat", traits, { "server.contextTokens": 1024 });
+    const tokensIn = server.tokensIn.bind(server);
+    server.tokensIn = (body) => tokensIn(body) * (body.stream ? 3 : 1);
+    expect((await chat("word ".repeat(300))).ending).toBe("complete");
+    await expect(chat("word ".repeat(350))).rejects.toThrow(/read only 1024 tokens.*ask with less text/);
+  });
+
+  test("gets a test prompt only when one is needed, and again only if it has failed or was stopped", async () => {
+    const { server, caller, chatter, chat } = await setUp("plain", "chat", { ...UNTOLD, contextTokens: 4096 });
+    const isTest = ({ body }) => body?.messages?.[0].content.startsWith(" a a");
+    const testsAfter = async (words) => {
+      await chat("word ".repeat(words));
+      return server.requests.filter(isTest).length;
+    };
+    expect([await testsAfter(10), await testsAfter(600), await testsAfter(700)]).toEqual([0, 1, 1]);
+
+    const stop = new AbortController();
+    server.intercept = (request) => isTest(request) && (stop.abort(), true);
+    const messages = [{ role: "user", text: "word ".repeat(2200) }];
+    expect((await chatter.answer({ id: "1", messages }, caller, stop.signal, () => {})).ending).toBe("stopped");
+    await server.requests.findLast(isTest).closed;
+
+    server.intercept = (request) => isTest(request) && request.reply({}, 500);
+    const failed = await testsAfter(2200);
+    server.intercept = undefined;
+    expect([await testsAfter(2200), await testsAfter(1500)]).toEqual([failed + 1, failed + 1]);
   });
 
   test("keeps the control tokens of well-known models as text, and leaves code alone", async () => {

@@ -53,33 +53,28 @@ export class Connection {
     return this.endpoint.url;
   }
 
-  async text(path: string, body?: object): Promise<string> {
+  async text(path: string, body?: object, signal?: AbortSignal): Promise<string> {
     let text = "";
-    for await (const more of this.exchange(path, body)) text += more;
+    for await (const more of this.exchange(path, body, signal)) text += more;
     return text;
   }
 
-  async json<T>(path: string, schema: z.ZodType<T>, body?: object): Promise<T> {
-    return this.parse(await this.text(path, body), schema, path);
+  async json<T>(path: string, schema: z.ZodType<T>, body?: object, signal?: AbortSignal): Promise<T> {
+    return this.parse(await this.text(path, body, signal), schema, path);
   }
 
   /**
    * For a question that a server may not understand, or a gateway may not let through. No answer is then no failure, and
-   * the observer hears nothing.
+   * the observer hears nothing. There is none either if `signal` aborts.
    */
-  async probe<T>(path: string, schema: z.ZodType<T>, body?: object): Promise<T | undefined> {
+  async probe<T>(path: string, schema: z.ZodType<T>, body?: object, signal?: AbortSignal): Promise<T | undefined> {
     try {
-      return await new Connection(this.endpoint).json(path, schema, body);
+      return await new Connection(this.endpoint).json(path, schema, body, signal);
     } catch (error) {
       if (hasCode(error, "server-unavailable")) this.observer?.onOutage((this.outage ??= error as PilotlightError));
       if (hasCode(error, "server-failed", "server-key-refused")) return undefined;
       throw error;
     }
-  }
-
-  /** The same for a question that may be too much for a slow server, so that not even its silence is an outage. */
-  attempt<T>(path: string, schema: z.ZodType<T>, body: object): Promise<T | undefined> {
-    return new Connection(this.endpoint).json(path, schema, body).catch(() => undefined);
   }
 
   /**

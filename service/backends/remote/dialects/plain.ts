@@ -182,31 +182,28 @@ export class PlainDialect implements Dialect {
 
   /** No request here can forbid cutting the prompt, so the server's own count is held against `text`. */
   private async *stream(path: string, body: object, text: string, signal: AbortSignal): AsyncGenerator<Chunk> {
-    await unlessAborted(signal, () => this.refuseIfCut(body));
+    // As JSON, a request has about as many tokens as its prompt will, with the template and the tools.
+    const cut = await this.contextCheck?.cutOf((await this.tokenizer.encode(JSON.stringify(body))).length, signal);
+    if (cut) throw this.cutTo(cut, `cuts a prompt of this length to ${cut} tokens, so it was not sent`);
+
     const fewest = Math.floor(UNCUT_SHARE * fewestTokensIn(text));
     for await (const chunk of streamChunks(this.target, path, body, signal)) {
       const read = chunk.usage ? chunk.usage.promptTokensComputed + chunk.usage.promptTokensReused : 0;
-      if (read > 0 && read < fewest) throw this.cut(`read only ${read} tokens of a prompt that has over ${fewest}`);
+      if (read > 0 && (read < fewest || (await this.contextCheck?.wasCut(read, signal))))
+        throw this.cutTo(read, `read only ${read} tokens of a longer prompt, so its answer cannot be trusted`);
       // LM Studio may then end the stream as if the model had nothing to say.
-      if (read > (this.contextTokens ?? Infinity))
-        throw this.cut(`got a prompt of ${read} tokens, and has room for ${this.contextTokens}`);
+      if (read > (this.contextTokens ?? Infinity)) {
+        const what = `got a prompt of ${read} tokens, and has room for ${this.contextTokens}`;
+        throw this.cutTo(read, `${what}, so its answer cannot be trusted`);
+      }
       yield chunk;
     }
   }
 
-  /** As JSON, a request has more tokens than its prompt will, with the template and the tools. */
-  private async refuseIfCut(body: object): Promise<void> {
-    const cut = await this.contextCheck?.cutAt((await this.tokenizer.encode(JSON.stringify(body))).length);
-    if (cut) throw this.cut(`read only ${cut.read} tokens of a test prompt that has ${cut.sent}`);
-  }
-
-  private cut(what: string): Error {
-    return this.target.connection.failure(
-      `${what}, so its answer cannot be trusted`,
-      this.contextTokens === undefined
-        ? 'Give the model a longer context there, or set "server.contextTokens" to the one that it has.'
-        : "Give the model a longer context there, or ask with less text.",
-    );
+  private cutTo(tokens: number, what: string): Error {
+    const isAssumedLonger = tokens < (this.contextCheck?.contextTokens ?? 0);
+    const otherwise = isAssumedLonger ? 'set "server.contextTokens" to the one that it has' : "ask with less text";
+    return this.target.connection.failure(what, `Give the model a longer context there, or ${otherwise}.`);
   }
 }
 
@@ -221,19 +218,23 @@ async function firstAccepted(target: Target, path: string, body: object, choices
 }
 
 /** The tokens of a prompt: 0 if the server does not say, and undefined if it refuses the request. */
-async function countOf({ connection, model }: Target, path: string, body: object): Promise<number | undefined> {
-  const reply = await connection.probe(path, replySchema, { model, ...body, max_tokens: 1 });
+async function countOf(
+  { connection, model }: Target,
+  path: string,
+  body: object,
+  signal?: AbortSignal,
+): Promise<number | undefined> {
+  const reply = await connection.probe(path, replySchema, { model, ...body, max_tokens: 1 }, signal);
   return reply && (reply.usage?.prompt_tokens ?? 0);
 }
 
-function contextCheckOf({ connection, model, role }: Target, accepted: Accepted, contextTokens: number): ContextCheck {
-  const countOf = async (prompt: string): Promise<number | undefined> => {
+function contextCheckOf(target: Target, accepted: Accepted, contextTokens: number): ContextCheck {
+  const count = (prompt: string, signal: AbortSignal): Promise<number | undefined> => {
     const [path, asked] =
-      role === "chat" ? [CHAT_PATH, { messages: [{ role: "user", content: prompt }] }] : [TEXT_PATH, { prompt }];
-    const reply = await connection.attempt(path, replySchema, { model, ...accepted.fields, ...asked, max_tokens: 1 });
-    return reply?.usage?.prompt_tokens ?? undefined;
+      target.role === "chat" ? [CHAT_PATH, { messages: [{ role: "user", content: prompt }] }] : [TEXT_PATH, { prompt }];
+    return countOf(target, path, { ...accepted.fields, ...asked }, signal);
   };
-  return new ContextCheck({ contextTokens, templateTokens: accepted.promptTokens, countOf });
+  return new ContextCheck({ contextTokens, templateTokens: accepted.promptTokens, countOf: count });
 }
 
 /** LM Studio tells the context only of a model that it has loaded, and only in its own API. */

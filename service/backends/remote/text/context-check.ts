@@ -1,4 +1,4 @@
-// A server that does not tell its context may cut a prompt without a word. Only a prompt of known length can show that.
+// A server that does not tell its context may cut a prompt without a word. Only a test prompt of known length can show that.
 import { ASSUMED_CONTEXT_TOKENS } from "../../../protocol/team";
 
 /** The shortest context that the setting allows. */
@@ -8,41 +8,53 @@ const SPARE_TOKENS = 16;
 /** One token in every vocabulary. */
 const WORD = " a";
 
-export interface Cut {
-  sent: number;
-  read: number;
-}
-
 export interface ContextCheckOptions {
   /** What prompts are fitted to. */
   contextTokens: number;
   /** What the server adds to any prompt. */
   templateTokens: number;
   /** The server's count for a prompt. Undefined if it refuses that, or gives none. */
-  countOf: (prompt: string) => Promise<number | undefined>;
+  countOf: (prompt: string, signal: AbortSignal) => Promise<number | undefined>;
 }
 
 /**
- * Tries sizes that double, each once and only when a prompt needs it, so a slow server gets little more than it would anyway.
+ * Tries sizes that double, each only when a prompt needs it, so a slow server gets little more than it would anyway.
  * A context beyond the default is the user's own word, and is not tried.
  */
 export class ContextCheck {
-  private readonly bySize = new Map<number, Promise<Cut | undefined>>();
+  private provenTokens = TRUSTED_TOKENS;
+  /** For each size that was cut, the tokens that the server read. */
+  private readonly cuts = new Map<number, number>();
 
   constructor(private readonly options: ContextCheckOptions) {}
 
-  /** Undefined unless the server is seen to cut a prompt of about this length. */
-  async cutAt(tokens: number): Promise<Cut | undefined> {
-    const size = Math.min(2 ** Math.ceil(Math.log2(tokens)), this.options.contextTokens, ASSUMED_CONTEXT_TOKENS);
-    if (size <= TRUSTED_TOKENS) return undefined;
-    const cut = this.bySize.get(size) ?? this.tryWith(size);
-    this.bySize.set(size, cut);
-    return cut;
+  get contextTokens(): number {
+    return this.options.contextTokens;
   }
 
-  private async tryWith(size: number): Promise<Cut | undefined> {
-    const sent = Math.max(1, size - this.options.templateTokens - SPARE_TOKENS);
-    const read = await this.options.countOf(WORD.repeat(sent));
-    return read && read < sent ? { sent, read } : undefined;
+  /** Before a prompt is sent: the tokens that the server cuts one of about this length to, if it does. */
+  cutOf(estimate: number, signal: AbortSignal): Promise<number | undefined> {
+    return this.tryWith(Math.min(sizeFor(estimate), this.contextTokens, ASSUMED_CONTEXT_TOKENS), signal);
   }
+
+  /** Afterwards, since an estimate can be short: whether a longer prompt is cut to just what the server has read of this one. */
+  async wasCut(read: number, signal: AbortSignal): Promise<boolean> {
+    if (read > ASSUMED_CONTEXT_TOKENS) return false;
+    return (await this.tryWith(sizeFor(read + 2 * SPARE_TOKENS), signal)) === read;
+  }
+
+  private async tryWith(size: number, signal: AbortSignal): Promise<number | undefined> {
+    if (size <= this.provenTokens) return undefined;
+    if (this.cuts.has(size)) return this.cuts.get(size);
+    const words = Math.max(1, size - this.options.templateTokens - SPARE_TOKENS);
+    const read = await this.options.countOf(WORD.repeat(words), signal);
+    if (!read) return undefined;
+    if (read < words) this.cuts.set(size, read);
+    else this.provenTokens = Math.max(this.provenTokens, size);
+    return this.cuts.get(size);
+  }
+}
+
+function sizeFor(tokens: number): number {
+  return 2 ** Math.ceil(Math.log2(tokens));
 }
