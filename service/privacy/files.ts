@@ -33,6 +33,17 @@ export const localDisk: Disk = {
   },
 };
 
+/**
+ * All that a file may say, for finding secrets in it. In Windows PowerShell, `>` writes UTF-16 and `>>` adds that to any file, so no one
+ * encoding need be right for the whole. Without its zeros, it has all its ASCII text.
+ */
+export async function readingsOf(file: URI, disk: Disk): Promise<string[]> {
+  const text = (await disk.read(file).catch(() => "")) ?? "";
+  if (!text.includes(UNREADABLE)) return [text];
+  const asUtf16 = file.scheme === "file" ? await readFile(file.fsPath, "utf16le").catch(() => "") : "";
+  return [text.replaceAll(/[\0\uFFFD]/g, ""), asUtf16];
+}
+
 /** Undefined if there is no such file. */
 export type ReadText = (uri: URI) => Promise<string | undefined>;
 

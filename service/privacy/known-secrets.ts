@@ -2,7 +2,7 @@
 import ignore from "ignore";
 import { type URI, Utils } from "vscode-uri";
 import { findCredentials } from "./credentials";
-import { type Disk, foldersAbove, textReader, UNREADABLE } from "./files";
+import { type Disk, foldersAbove, readingsOf, textReader, UNREADABLE } from "./files";
 import { OWN_FILE } from "./ignore-files";
 import { looksRandom } from "./named-credentials";
 import type { Exclusion, Policy, PrivacySettings } from "./policy";
@@ -89,7 +89,7 @@ export async function readExcludedFiles(
     const exclusion = await policy.exclusionOf({ uri: uri.toString(), holdsPrivateKey: false }, settings);
     if (!exclusion || exclusion.kind === "git-ignored") continue;
     bytesLeft -= size;
-    found.push({ exclusion, text: (await disk.read(uri).catch(() => "")) ?? "" });
+    for (const text of await readingsOf(uri, disk)) found.push({ exclusion, text });
   }
   return found;
 }

@@ -9,12 +9,18 @@ import { Screening } from "../../service/privacy/screening";
 import { writeAll } from "../support/git";
 
 const SECRET = "SITE=north-gate-marker\n";
+const KEY = `-----BEGIN RSA PRIVATE KEY-----\n${"MIIEowIBAAKCAQEA7x9k".repeat(4)}\n-----END RSA PRIVATE KEY-----\n`;
+const inUtf16 = (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le");
 const many = (count, entry) => Object.fromEntries(Array.from({ length: count }, (_, index) => entry(index)));
 
 test.each([
   ["below many folders", { ...many(300, (i) => [`p${i}/a.ts`, ""]), "z/deploy/.env": SECRET }],
   ["behind many files", { ...many(2100, (i) => [`${i}.ts`, ""]), "z/.env": SECRET }],
   ["that is large", { ".env": `${"# padding\n".repeat(30_000)}${SECRET}` }],
+  ["that PowerShell wrote", { ".env": inUtf16(SECRET) }],
+  ["in big-endian UTF-16", { ".env": inUtf16(SECRET).swap16() }],
+  ["that PowerShell added to", { ".env": Buffer.concat([Buffer.from("A=1\n\n"), inUtf16(SECRET).subarray(2)]) }],
+  ["that was UTF-16 before this line", { ".env": Buffer.concat([inUtf16("A=1\n"), Buffer.from(SECRET)]) }],
   [
     "behind much private data",
     { ".pilotlightignore": "*.csv\n", ...many(17, (i) => [`${i}.csv`, "\n".repeat(246_723)]), "z/.env": SECRET },
@@ -27,8 +33,12 @@ test.each([
 
 test("a project on another machine has its secret files, private files and keys looked for too", async () => {
   const record = "Ada, 12 North Gate\nGrace, 7 South Gate\n";
-  const key = `-----BEGIN RSA PRIVATE KEY-----\n${"MIIEowIBAAKCAQEA7x9k".repeat(4)}\n-----END RSA PRIVATE KEY-----\n`;
-  const files = { "deploy/.env": SECRET, "data/.pilotlightignore": "*.csv", "data/a.csv": record, "notes.txt": key };
+  const files = {
+    "deploy/.env": inUtf16(SECRET),
+    "data/.pilotlightignore": "*.csv",
+    "data/a.csv": record,
+    "notes.txt": KEY,
+  };
   const root = projectWith(files).with({ scheme: "vscode-remote", authority: "box" });
   const through = (look) => (uri) => look(uri.with({ scheme: "file", authority: "" }));
   const remote = Object.fromEntries(Object.entries(localDisk).map(([name, look]) => [name, through(look)]));
@@ -38,6 +48,20 @@ test("a project on another machine has its secret files, private files and keys 
   const message = await screening.message({ role: "user", text: `${SECRET}${record}`, attachments });
   expect(message.text).not.toMatch(/gate/i);
   expect(message.attachments).toEqual([]);
+});
+
+test("in UTF-16, a private file and a file with a key are what they would be in UTF-8", async () => {
+  const record = "Анна, улица Ленина 12\nИван, улица Мира 7\n";
+  const files = {
+    "a.csv": record,
+    "deploy.ps1": `${KEY}$pin = 1`,
+    "open.ps1": "$pin = 1",
+  };
+  const wide = Object.entries(files).map(([name, text]) => [name, inUtf16(text)]);
+  const root = projectWith({ ".pilotlightignore": "*.csv", ...Object.fromEntries(wide) });
+  const attachments = ["deploy.ps1", "open.ps1"].map((label) => ({ uri: `${root}/${label}`, label, text: "$pin = 1" }));
+  const message = await screeningIn(root).message({ role: "user", text: record, attachments });
+  expect(message).toMatchObject({ text: "[MASKED_SECRET]\n[MASKED_SECRET]\n", attachments: [{ label: "open.ps1" }] });
 });
 
 function projectWith(files) {
