@@ -41,13 +41,17 @@ export async function checkSuggestions(
     await using running = await startBareEngine(path, { contextTokens: 2048 });
     const reference = new Reference(running, parsers);
     for (const each of [...unexplained].filter(({ models }) => models.includes(model))) {
-      let isTie = false;
-      for await (const suggestion of reference.suggestionsAt(each)) {
-        if (!isTie) expected.set(each, suggestion);
-        if (suggestion === each.suggestion && unexplained.delete(each)) break;
-        isTie = true;
+      expected.set(each, await reference.greedyAt(each));
+      if (expected.get(each) === each.suggestion) {
+        unexplained.delete(each);
+        continue;
       }
-      if (isTie && !unexplained.has(each)) ties++;
+      for await (const suggestion of reference.tiesAt(each)) {
+        if (suggestion !== each.suggestion) continue;
+        unexplained.delete(each);
+        ties++;
+        break;
+      }
     }
   }
   const failures = [...unexplained].map(

@@ -32,7 +32,12 @@ export const FILES = 6;
 /** Each file is typed in on one line, and is short enough to be all in the prompt, so the prompt has no history. */
 export const LINE = "total = items.append(count, 12) + user";
 
-export const CLIENT_SETTINGS = { "completion.minConfidence": 0, "completion.projectTokens": 0 };
+export const CLIENT_SETTINGS = {
+  "completion.minConfidence": 0,
+  "completion.projectTokens": 0,
+  // A paused engine seems slow, and the reference cannot know how short a prompt that would lead to.
+  "completion.shortPrompt": "never",
+};
 export const SHARED_SETTINGS = {
   "completion.maxTokens": 4,
   "chat.maxTokens": 128,

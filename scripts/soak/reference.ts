@@ -1,7 +1,7 @@
 // What an undisturbed model suggests: computed from nothing, a token at a time, with no cache or scheduler.
 import { LocalCompletionWriter } from "../../service/backends/local/completion-writer";
 import { prepareRequest } from "../../service/completion/request";
-import type { Candidate, Choice } from "../../service/engine/engine";
+import type { Bytes, Choice, Token } from "../../service/engine/engine";
 import type { RunningEngine } from "../../service/engine/launch";
 import { Tokenizer } from "../../service/engine/tokenizer";
 import { Vocabulary } from "../../service/engine/vocabulary";
@@ -16,6 +16,14 @@ import { CLIENT_SETTINGS, fileAt, SHARED_SETTINGS, type Spot } from "./plan";
 
 /** Batches of other sizes round differently, so a logit this close to the best may have won. */
 const TIE_LOGITS = 0.05;
+/** Paths multiply with each pick, and a wrong suggestion matches none of them. */
+const PATHS_MAX = 100;
+
+/** The first picks of a suggestion, of which some are not the best. */
+interface Path {
+  picks: Choice[];
+  logitsLost: number;
+}
 
 export class Reference {
   private readonly tokenizer: Tokenizer;
@@ -28,39 +36,47 @@ export class Reference {
     this.tokenizer = new Tokenizer(running.engine, new Vocabulary(running.info.vocabulary));
   }
 
-  /** The greedy suggestion, then each that other winners of its ties lead to. */
-  async *suggestionsAt(spot: Spot): AsyncGenerator<string> {
-    yield await this.suggest(spot, (best) => Promise.resolve(best));
-    // A path says which of the tied candidates to take at each pick.
-    for (const paths: number[][] = [[]]; paths.length > 0;) {
-      const path = paths.shift() ?? [];
-      const taken: number[] = [];
-      yield await this.suggest(spot, async (best, isFree) => {
-        const tied = await this.tiedWith(best, isFree);
-        if (taken.length >= path.length) paths.push(...tied.slice(1).map((_, index) => [...taken, index + 1]));
-        taken.push(path[taken.length] ?? 0);
-        return { ...best, ...tied[taken.at(-1) ?? 0] };
+  greedyAt(spot: Spot): Promise<string> {
+    return this.suggest(spot, (best) => Promise.resolve(best));
+  }
+
+  /** The suggestions that other winners of its ties lead to, the closest ties first. */
+  async *tiesAt(spot: Spot): AsyncGenerator<string> {
+    const paths: Path[] = [{ picks: [], logitsLost: 0 }];
+    for (let tried = 0; tried < PATHS_MAX; tried++) {
+      const path = paths.sort((a, b) => a.logitsLost - b.logitsLost).shift();
+      if (!path) return;
+      const picks: Choice[] = [];
+      yield await this.suggest(spot, async (best, required) => {
+        const given = path.picks[picks.length];
+        for (const { token, gap } of given ? [] : await this.rivalsOf(best, required))
+          paths.push({ picks: [...picks, { ...best, token }], logitsLost: path.logitsLost + gap });
+        picks.push(given ?? best);
+        return given ?? best;
       });
     }
   }
 
-  /** A pick that must spell a word has only its runner-up to show. */
-  private async tiedWith(best: Choice, isFree: boolean): Promise<Candidate[]> {
-    if (Math.log(best.probability / best.runnerUp.probability) > TIE_LOGITS) return [best];
-    if (!isFree) return [best, best.runnerUp];
+  /** Random weights repeat, so several tokens share each logit exactly. However a batch rounds, the first of those wins. */
+  private async rivalsOf(best: Choice, required: Bytes): Promise<{ token: Token; gap: number }[]> {
     const logits = await this.running.engine.lastLogits();
-    const least = (logits[best.token] ?? 0) - TIE_LOGITS;
-    return [
-      best,
-      ...logits.flatMap((logit, token) => (logit >= least && token !== best.token ? { ...best, token } : [])),
-    ];
+    const bestLogit = logits[best.token] ?? 0;
+    const seen = new Set([bestLogit]);
+    return logits.flatMap((logit, token) => {
+      const gap = Math.abs(bestLogit - logit);
+      if (gap > TIE_LOGITS || seen.has(logit)) return [];
+      const piece = this.tokenizer.vocabulary.piece(token);
+      if (!piece.startsWith(required) && !required.startsWith(piece)) return [];
+      seen.add(logit);
+      return { token, gap };
+    });
   }
 
-  private async suggest(spot: Spot, choose: (best: Choice, isFree: boolean) => Promise<Choice>): Promise<string> {
+  private async suggest(spot: Spot, choose: (best: Choice, required: Bytes) => Promise<Choice>): Promise<string> {
     const run = async ({ generation }: { generation: Generation }): Promise<Usage> => {
       while (!generation.finished) {
         const [required = ""] = generation.propose(0).required;
-        generation.accept(await choose(await this.pickAfter(generation.tokens, required), required === ""));
+        generation.accept(await choose(await this.pickAfter(generation.tokens, required), required));
       }
       return { promptTokensComputed: 0, promptTokensReused: 0, tokensGenerated: 0 };
     };
