@@ -33,15 +33,20 @@ export const localDisk: Disk = {
   },
 };
 
+/** Brings out the ASCII text of UTF-16 that was read as UTF-8. */
+export function withoutZeros(text: string): string {
+  return text.includes(UNREADABLE) ? text.replaceAll(/[\0\uFFFD]/g, "") : text;
+}
+
 /**
  * All that a file may say, for finding secrets in it. In Windows PowerShell, `>` writes UTF-16 and `>>` adds that to any file, so no one
- * encoding need be right for the whole. Without its zeros, it has all its ASCII text.
+ * encoding need be right for the whole.
  */
 export async function readingsOf(file: URI, disk: Disk): Promise<string[]> {
   const text = (await disk.read(file).catch(() => "")) ?? "";
   if (!text.includes(UNREADABLE)) return [text];
   const asUtf16 = file.scheme === "file" ? await readFile(file.fsPath, "utf16le").catch(() => "") : "";
-  return [text.replaceAll(/[\0\uFFFD]/g, ""), asUtf16];
+  return [withoutZeros(text), asUtf16];
 }
 
 /** Undefined if there is no such file. */

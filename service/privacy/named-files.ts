@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { URI } from "vscode-uri";
 import { MESSAGE_CHARACTERS_MAX } from "../protocol/limits";
 import { mayBeExpression } from "./command-words";
-import { readingsOf, repositoryAround, resolvePath } from "./files";
+import { repositoryAround, resolvePath, withoutZeros } from "./files";
 import { type ExcludedText, readExcludedFiles } from "./known-secrets";
 import { type Exclusion, Policy, type PrivacySettings } from "./policy";
 import { countPrivateKeys } from "./secret-files";
@@ -92,6 +92,6 @@ export class NamedFiles {
 async function holdsKeyOnDisk(file: URI, policy: Policy): Promise<boolean> {
   const disk = policy.diskOf(file);
   const size = await disk?.sizeOf(file).catch(() => undefined);
-  if (!disk || size === undefined || size > MESSAGE_CHARACTERS_MAX) return false;
-  return (await readingsOf(file, disk)).some((text) => countPrivateKeys(text) > 0);
+  if (size === undefined || size > MESSAGE_CHARACTERS_MAX) return false;
+  return countPrivateKeys(withoutZeros((await disk?.read(file).catch(() => "")) ?? "")) > 0;
 }
