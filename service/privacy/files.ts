@@ -45,8 +45,12 @@ export function withoutZeros(text: string): string {
 export async function readingsOf(file: URI, disk: Disk): Promise<string[]> {
   const text = (await disk.read(file).catch(() => "")) ?? "";
   if (!text.includes(UNREADABLE)) return [text];
-  const asUtf16 = file.scheme === "file" ? await readFile(file.fsPath, "utf16le").catch(() => "") : "";
-  return [withoutZeros(text), asUtf16];
+  const bytes = file.scheme === "file" ? await readFile(file.fsPath).catch(() => undefined) : undefined;
+  if (!bytes) return [withoutZeros(text)];
+  // What was added starts on the line that has the first zero. The byte before that zero may be this line's own end.
+  const addedFrom = bytes.lastIndexOf("\n", Math.max(0, bytes.indexOf(0) - 2)) + 1;
+  const littleEndian = [...new Set([0, addedFrom])].map((from) => bytes.toString("utf16le", from));
+  return [withoutZeros(text), ...littleEndian, new TextDecoder("utf-16be").decode(bytes)];
 }
 
 /** Undefined if there is no such file. */

@@ -50,6 +50,17 @@ test("a project on another machine has its secret files, private files and keys 
   expect(message.attachments).toEqual([]);
 });
 
+test.each([
+  ["is big-endian", (wide) => wide.swap16()],
+  ["got it from PowerShell at an even offset", (wide) => Buffer.concat([Buffer.from("id,x\r\n"), wide.subarray(2)])],
+  ["got it from PowerShell at an odd offset", (wide) => Buffer.concat([Buffer.from("id,x\n"), wide.subarray(2)])],
+])("Cyrillic from a private file that %s is masked", async (_, saved) => {
+  const record = "Анна, улица Ленина 12\nИван, улица Мира 7\n";
+  const root = projectWith({ ".pilotlightignore": "*.csv", "a.csv": saved(inUtf16(record)) });
+  const { text } = await screeningIn(root).message({ role: "user", text: record });
+  expect(text).toBe("[MASKED_SECRET]\n[MASKED_SECRET]\n");
+});
+
 test("in UTF-16, a private file and a file with a key are what they would be in UTF-8", async () => {
   const record = "Анна, улица Ленина 12\nИван, улица Мира 7\n";
   const files = {
