@@ -188,6 +188,8 @@ test("the key is private and lasts, a taken port is explained, and a stopped ser
   expect((await sandbox.cli("serve", "--port", "0")).stderr).toMatch(/Other users can read the key/);
 
   await sandbox.cli("stop");
+  // A request that reaches it together with the news of the stop gets a 503, so it is given a turn first.
+  expect(await statusOf(served)).toBe(401);
   const { usage } = await openai.completions.create({ model: "default", prompt: "x", max_tokens: 1 });
   expect(usage.prompt_tokens).toBe(1);
 });
